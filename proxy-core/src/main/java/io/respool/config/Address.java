@@ -1,0 +1,31 @@
+package io.respool.config;
+
+/** A TCP host and port, or, when the port is negative, the path of a Unix socket. Never resolves a name. */
+public record Address(String host, int port) {
+    public static Address unix(String path) {
+        return new Address(path, -1);
+    }
+
+    /** Reads {@code host:port}, {@code [v6]:port} or {@code unix:PATH}. Port 0 asks for a free port. */
+    public static Address parse(String text) {
+        if (text.startsWith("unix:") && text.length() > 5) {
+            return unix(text.substring(5));
+        }
+        int colon = text.lastIndexOf(':');
+        String host = colon < 0 ? "" : text.substring(0, colon);
+        String port = text.substring(colon + 1);
+        if (!host.matches("[\\w.-]+|\\[[\\w:.%]+]") || !port.matches("\\d{1,5}") || Integer.parseInt(port) > 65535) {
+            throw new ConfigException("expected host:port or unix:PATH, such as 127.0.0.1:6380");
+        }
+        return new Address(host.replaceAll("[\\[\\]]", ""), Integer.parseInt(port));
+    }
+
+    public boolean isUnix() {
+        return port < 0;
+    }
+
+    @Override
+    public String toString() {
+        return isUnix() ? "unix:" + host : (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+    }
+}

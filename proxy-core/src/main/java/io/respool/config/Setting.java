@@ -1,0 +1,24 @@
+package io.respool.config;
+
+import java.util.function.Function;
+
+/**
+ * One setting: a flag, a YAML key and an environment variable of the same name.
+ *
+ * @param label what its value is called in help, such as DURATION. BOOLEAN marks a switch, and a label ending in
+ *     {@code ,...} a comma-separated list
+ * @param defaultText the default as a user would write it; empty for none
+ * @param reloadable whether a change takes effect without a restart
+ * @param parser turns text into the value, or throws {@link ConfigException} without quoting the text
+ */
+public record Setting<T>(
+        String name, String label, String defaultText, boolean reloadable, Function<String, T> parser, String help) {
+
+    public boolean isList() {
+        return label.endsWith(",...");
+    }
+
+    public boolean isSwitch() {
+        return label.equals("BOOLEAN");
+    }
+}

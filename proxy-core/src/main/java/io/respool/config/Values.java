@@ -1,0 +1,120 @@
+package io.respool.config;
+
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The parsers of setting values. */
+final class Values {
+    private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12}(?:\\.\\d{1,6})?) ?([a-z]+)");
+    private static final Map<String, Long> MILLIS = Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L);
+    private static final Map<String, Long> BYTES = Map.of("b", 1L, "kb", 1L << 10, "mb", 1L << 20, "gb", 1L << 30);
+
+    private Values() {}
+
+    static Function<String, Integer> atLeast(int least) {
+        return text -> {
+            if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < least) {
+                throw new ConfigException("expected a whole number from " + least + " to 999999999");
+            }
+            return Integer.parseInt(text);
+        };
+    }
+
+    /** A positive number, or 0 for {@code auto}. */
+    static int autoOrPositive(String text) {
+        return text.equalsIgnoreCase("auto") ? 0 : atLeast(1).apply(text);
+    }
+
+    static Duration duration(String text) {
+        long millis = quantity(text, MILLIS, "a duration with a unit (ms, s, m, h), such as 500ms or 30s");
+        if (millis > Duration.ofDays(365).toMillis()) {
+            throw new ConfigException("expected a duration of at most a year");
+        }
+        return Duration.ofMillis(millis);
+    }
+
+    /** A duration, or zero for {@code off}. */
+    static Duration durationOrOff(String text) {
+        return text.matches("(?i)off|0(ms|s|m|h)?") ? Duration.ZERO : duration(text);
+    }
+
+    static long size(String text) {
+        return quantity(text, BYTES, "a size with a unit (b, kb, mb, gb), such as 256mb");
+    }
+
+    /** A size that fits one buffer. */
+    static long sizeUpToOneGb(String text) {
+        long size = size(text);
+        if (size > 1L << 30) {
+            throw new ConfigException("expected a size of at most 1gb");
+        }
+        return size;
+    }
+
+    private static long quantity(String text, Map<String, Long> units, String expected) {
+        Matcher matcher = QUANTITY.matcher(text.toLowerCase(Locale.ROOT));
+        Long unit = matcher.matches() ? units.get(matcher.group(2)) : null;
+        if (unit == null) {
+            throw new ConfigException("expected " + expected);
+        }
+        long value = Math.round(Double.parseDouble(matcher.group(1)) * unit.doubleValue());
+        if (value == 0) {
+            throw new ConfigException("expected more than zero");
+        }
+        return value;
+    }
+
+    static boolean bool(String text) {
+        return switch (text.toLowerCase(Locale.ROOT)) {
+            case "true", "yes", "on" -> true;
+            case "false", "no", "off" -> false;
+            default -> throw new ConfigException("expected true or false");
+        };
+    }
+
+    static Function<String, String> oneOf(String... choices) {
+        return text -> {
+            String choice = text.toLowerCase(Locale.ROOT);
+            if (!List.of(choices).contains(choice)) {
+                throw new ConfigException("expected one of " + String.join(", ", choices));
+            }
+            return choice;
+        };
+    }
+
+    static <T> Function<String, Optional<T>> optional(Function<String, T> parser) {
+        return text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text));
+    }
+
+    static <T> Function<String, List<T>> list(Function<String, T> parser) {
+        return text -> Arrays.stream(text.split(","))
+                .map(String::strip)
+                .filter(item -> !item.isEmpty())
+                .map(parser)
+                .toList();
+    }
+
+    /** Reads {@code user=number} pairs. */
+    static Map<String, Integer> perUser(String text) {
+        Map<String, Integer> limits = new HashMap<>();
+        for (String pair : list(Function.identity()).apply(text)) {
+            int equals = pair.lastIndexOf('=');
+            if (equals <= 0) {
+                throw new ConfigException("expected user=number, such as reports=100");
+            }
+            String user = pair.substring(0, equals).strip();
+            if (limits.put(user, atLeast(1).apply(pair.substring(equals + 1).strip())) != null) {
+                throw new ConfigException("a user is named twice");
+            }
+        }
+        return Map.copyOf(limits);
+    }
+}

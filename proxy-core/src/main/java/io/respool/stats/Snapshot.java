@@ -1,0 +1,94 @@
+package io.respool.stats;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What a proxy is doing now and has done since it started. Holds no value or secret, and every map and list is
+ * bounded whatever clients send.
+ *
+ * @param state serving, paused, draining or stopped
+ * @param bufferBytes bytes held for clients, in both directions
+ */
+public record Snapshot(
+        String state,
+        boolean ready,
+        long uptimeSeconds,
+        int workers,
+        String transport,
+        Clients clients,
+        Commands commands,
+        Upstream upstream,
+        long bufferBytes,
+        long bufferLimitBytes) {
+
+    /**
+     * The client connections.
+     *
+     * @param byState a count for each of idle, active, transaction, blocked, subscribed and monitor
+     * @param closed a count for every {@link CloseReason}, by its label
+     */
+    public record Clients(
+            int connected,
+            int limit,
+            long accepted,
+            Map<String, Integer> byState,
+            Map<String, Long> closed,
+            long bytesIn,
+            long bytesOut,
+            int watchedKeys,
+            int trackedKeys,
+            int subscriptions) {}
+
+    /**
+     * The commands that clients sent.
+     *
+     * @param coalesced reads answered by another client's identical read
+     * @param byName those seen at least once; names that the server does not know count as "unknown"
+     */
+    public record Commands(long total, long errors, long coalesced, Map<String, Command> byName) {}
+
+    /** One command. Its latency runs from the proxy's read to Redis's reply, and is sampled once per read. */
+    public record Command(long calls, long errors, Histogram latencyMicros) {}
+
+    /**
+     * The connections to Redis.
+     *
+     * @param url without credentials
+     * @param budget per node
+     * @param connections open now, to all nodes
+     * @param peak the most ever open at once to one node
+     * @param inFlight commands sent and not yet answered
+     * @param waiting commands not yet sent
+     * @param batchCommands commands per write to Redis
+     */
+    public record Upstream(
+            String url,
+            int budget,
+            int connections,
+            int peak,
+            long inFlight,
+            long waiting,
+            long reconnects,
+            long redirects,
+            Histogram batchCommands,
+            List<Node> nodes) {}
+
+    /**
+     * One Redis node.
+     *
+     * @param role primary or replica
+     * @param problem why it is down; empty while it is up
+     * @param connections a count for each of data, control, pubsub and spare
+     */
+    public record Node(
+            String address, String role, boolean up, String problem, Map<String, Integer> connections, int peak) {}
+
+    /**
+     * A distribution.
+     *
+     * @param bounds the inclusive upper bound of each bucket but the last, which has none
+     * @param counts per bucket, not cumulative; one more than bounds
+     */
+    public record Histogram(List<Long> bounds, List<Long> counts, long sum) {}
+}
