@@ -12,5 +12,10 @@
   <description>Real Redis servers, a byte-exact client and faulty links, for tests</description>
 
   <dependencies>
+    <dependency>
+      <groupId>org.testcontainers</groupId>
+      <artifactId>testcontainers</artifactId>
+      <version>2.0.5</version>
+    </dependency>
   </dependencies>
 </project>
