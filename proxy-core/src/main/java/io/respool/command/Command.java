@@ -1,0 +1,87 @@
+package io.respool.command;
+
+import io.respool.resp.Request;
+import java.util.HashMap;
+import java.util.Map;
+
+/** A command or subcommand. Not changed once its table is built. */
+public final class Command {
+    /** Every command has it. */
+    public static final int ANY = 1;
+    /** Its kind is not {@link Kind#PLAIN}. */
+    public static final int SPECIAL = 1 << 1;
+    /** Its reply may hold text that splits into several frames. */
+    public static final int FENCED = 1 << 2;
+    /** May run for long, or write to keys that it does not name. */
+    public static final int SCRIPT = 1 << 3;
+    /** May give a parked client what it waits for. */
+    public static final int FEEDS = 1 << 4;
+    /** Its reply counts subscribers. */
+    public static final int COUNTS_SUBSCRIBERS = 1 << 5;
+    /** A read whose reply depends on nothing but the data. */
+    public static final int COALESCES = 1 << 6;
+
+    public static final int READS = 1 << 7;
+    public static final int WRITES = 1 << 8;
+    public static final int NO_MULTI = 1 << 9;
+
+    final Map<String, Command> subcommands = new HashMap<>();
+    private final String name;
+    private final int id;
+    Kind kind = Kind.PLAIN;
+    int traits = ANY;
+    int arity = -1;
+    int firstKey;
+    int lastKey;
+    int keyStep;
+    boolean exists = true;
+
+    Command(String name, int id) {
+        this.name = name;
+        this.id = id;
+    }
+
+    /** In lower case, as in {@code get} or {@code client|list}. */
+    public String name() {
+        return name;
+    }
+
+    /** A small number that stays the same for the life of the proxy. */
+    public int id() {
+        return id;
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    public int traits() {
+        return traits;
+    }
+
+    public boolean has(int anyOfTraits) {
+        return (traits & anyOfTraits) != 0;
+    }
+
+    public boolean is(String otherName) {
+        return name.equals(otherName);
+    }
+
+    /** Whether the server has this command, as far as the proxy knows. */
+    public boolean exists() {
+        return exists;
+    }
+
+    public boolean acceptsArgumentsOf(Request request) {
+        return arity >= 0 ? request.size() == arity : request.size() >= -arity;
+    }
+
+    /** The subcommand that the request names; this command if it has none of that name. */
+    public Command resolve(Request request) {
+        return subcommands.isEmpty() ? this : subcommands.getOrDefault(request.keyword(1), this);
+    }
+
+    public boolean hasSubcommands() {
+        return !subcommands.isEmpty();
+    }
+}

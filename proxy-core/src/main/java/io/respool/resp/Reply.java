@@ -1,0 +1,136 @@
+package io.respool.resp;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One whole reply frame, read only as deep as it is asked. Immutable. Strings hold one byte per char. */
+public final class Reply {
+    /** Stands for the reply to a command that may have run, but whose connection was lost. */
+    public static final Reply LOST = error("ERR respool: the connection to Redis was lost");
+
+    private final byte[] bytes;
+    private final int start;
+    private final int end;
+
+    private Reply(byte[] bytes, int start, int end) {
+        this.bytes = bytes;
+        this.start = start;
+        this.end = end;
+    }
+
+    /** Takes the bytes of one frame. */
+    public static Reply of(byte[] frame) {
+        return new Reply(frame, 0, frame.length);
+    }
+
+    public static Reply error(String message) {
+        return of(Resp.error(message));
+    }
+
+    /**
+     * Splits a stretch of whole frames.
+     *
+     * @throws ProtocolException if it holds anything else
+     */
+    public static List<Reply> split(byte[] bytes, int from, int to) {
+        List<Reply> frames = new ArrayList<>();
+        ReplyScanner scanner = new ReplyScanner();
+        for (int at = from; at < to; ) {
+            int after = scanner.next(bytes, at, to);
+            if (after == ReplyScanner.INCOMPLETE) {
+                throw new ProtocolException("unfinished reply");
+            }
+            frames.add(new Reply(bytes, at, after));
+            at = after;
+        }
+        return frames;
+    }
+
+    public byte type() {
+        return bytes[start];
+    }
+
+    public boolean isError() {
+        return type() == '-' || type() == '!';
+    }
+
+    public boolean isError(String prefix) {
+        return isError() && text().startsWith(prefix);
+    }
+
+    /** Whether the command did not run for a reason that passes: a script, a load, or no connection. */
+    public boolean isPassingError() {
+        return isError("BUSY ") || isError("LOADING ") || isError("MASTERDOWN ") || isError(Resp.OWN_ERROR);
+    }
+
+    public boolean isNull() {
+        return type() == '_' || ((type() == '$' || type() == '*') && bytes[start + 1] == '-');
+    }
+
+    public boolean isAggregate() {
+        return "*~>%".indexOf(type()) >= 0 && !isNull();
+    }
+
+    /** The content of a string, error or number; empty for a null. */
+    public String text() {
+        if (isNull()) {
+            return "";
+        }
+        int from = switch (type()) {
+            case '$', '!' -> afterHeader();
+            case '=' -> afterHeader() + "txt:".length();
+            default -> start + 1;
+        };
+        return new String(bytes, from, Math.max(0, end - 2 - from), Resp.BYTES);
+    }
+
+    /** The value of an integer, or of a string that holds one; otherwise -1. */
+    public long integer() {
+        Long value = Resp.integerOrNull(text());
+        return value == null ? -1 : value;
+    }
+
+    /** The elements of an aggregate, a map's keys and values in turn; none for anything else. */
+    public List<Reply> elements() {
+        return isAggregate() ? split(bytes, afterHeader(), end) : List.of();
+    }
+
+    /** The value of a key in a map, or in an array of keys and values. */
+    public @Nullable Reply field(String key) {
+        List<Reply> elements = elements();
+        for (int i = 0; i + 1 < elements.size(); i += 2) {
+            if (elements.get(i).text().equals(key)) {
+                return elements.get(i + 1);
+            }
+        }
+        return null;
+    }
+
+    /** The text of {@link #field}; empty if there is none. */
+    public String fieldText(String key) {
+        Reply value = field(key);
+        return value == null ? "" : value.text();
+    }
+
+    /** The value of a {@code name:value} line of INFO; empty if there is none. */
+    public String infoField(String name) {
+        String info = text();
+        int line = info.indexOf("\n" + name + ":");
+        return line < 0 ? "" : info.substring(line + name.length() + 2, info.indexOf('\r', line));
+    }
+
+    /** The frame as it came, which the caller must not change. */
+    public byte[] bytes() {
+        return start == 0 && end == bytes.length ? bytes : Arrays.copyOfRange(bytes, start, end);
+    }
+
+    private int afterHeader() {
+        int at = start;
+        while (bytes[at] != '\n') {
+            at++;
+        }
+        return at + 1;
+    }
+}

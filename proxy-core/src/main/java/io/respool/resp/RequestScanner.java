@@ -1,0 +1,212 @@
+package io.respool.resp;
+
+import io.netty.buffer.ByteBuf;
+import java.util.List;
+
+/**
+ * Finds the ends of one client's commands, accepting what Redis accepts and refusing the rest in Redis's words. The
+ * caller keeps an unfinished command's bytes, and the scanner resumes where it stopped.
+ */
+public final class RequestScanner {
+    private static final int LINE_LIMIT = 64 * 1024;
+    private static final int UNAUTHENTICATED_ARGUMENTS = 10;
+    private static final int UNAUTHENTICATED_BYTES = 16384;
+    private static final long PARTIAL = Long.MIN_VALUE;
+
+    /** The longest command name that is looked up; the window's lookahead covers it. */
+    private static final int NAME_LIMIT = 64;
+
+    /** What {@link #next} found. */
+    public enum Found {
+        /** A command whose bytes Redis is sure to read as this one command. */
+        CANONICAL,
+        /** A command with other bytes in place of a line end, which Redis does not check. It must be encoded again. */
+        IRREGULAR,
+        INLINE,
+        /** A frame that Redis skips without a reply. */
+        NOTHING,
+        INCOMPLETE
+    }
+
+    /** Gives a command name its number. */
+    public interface Names {
+        int UNKNOWN = 0;
+
+        /** The array has eight readable bytes from any offset in the name. */
+        int lookup(byte[] bytes, int offset, int length);
+    }
+
+    /** The server's limits on a request. */
+    public record Limits(int arguments, long bulkBytes) {}
+
+    private final Window window;
+    private int scanned;
+    private int arguments;
+    private int argumentsLeft;
+    private long bulk = PARTIAL;
+    private boolean regular;
+    private int name;
+    private int end;
+
+    public RequestScanner(Window window) {
+        this.window = window;
+    }
+
+    /** The index after what {@link #next} found. */
+    public int end() {
+        return end;
+    }
+
+    /** The number that {@link Names} gave the array-form command just found. */
+    public int name() {
+        return name;
+    }
+
+    /**
+     * Scans the command that starts at that index. Between calls of {@link Window#clear}, indexes only grow.
+     *
+     * @throws ProtocolException after which the connection must close
+     */
+    public Found next(ByteBuf in, int start, Names names, Limits limits, boolean authenticated) {
+        int available = in.writerIndex();
+        int at = start + scanned;
+        int left = argumentsLeft;
+        if (left == 0) {
+            if (at == available) {
+                return Found.INCOMPLETE;
+            }
+            if (window.bytes[window.cover(in, at)] != '*') {
+                return inline(in, at);
+            }
+            regular = true;
+            long count = header(in, at, '*');
+            if (count <= 0) {
+                return count == PARTIAL ? Found.INCOMPLETE : Found.NOTHING;
+            }
+            if (count > limits.arguments()) {
+                throw invalidLength('*');
+            }
+            if (count > UNAUTHENTICATED_ARGUMENTS && !authenticated) {
+                throw new ProtocolException("unauthenticated multibulk length");
+            }
+            at = end;
+            left = (int) count;
+            arguments = left;
+        }
+        long length = bulk;
+        do {
+            if (length == PARTIAL) {
+                length = header(in, at, '$');
+                if (length == PARTIAL) {
+                    break;
+                }
+                if (length < 0 || length > limits.bulkBytes()) {
+                    throw invalidLength('$');
+                }
+                if (length > UNAUTHENTICATED_BYTES && !authenticated) {
+                    throw new ProtocolException("unauthenticated bulk length");
+                }
+                at = end;
+            }
+            if (length > available - at - 2) {
+                break;
+            }
+            if (left == arguments) {
+                name = length > NAME_LIMIT
+                        ? Names.UNKNOWN
+                        : names.lookup(window.bytes, window.cover(in, at), (int) length);
+            }
+            at += (int) length;
+            int offset = window.cover(in, at);
+            if (window.bytes[offset] != '\r' || window.bytes[offset + 1] != '\n') {
+                regular = false;
+            }
+            at += 2;
+            length = PARTIAL;
+        } while (--left > 0);
+        argumentsLeft = left;
+        bulk = length;
+        if (left > 0) {
+            scanned = at - start;
+            return Found.INCOMPLETE;
+        }
+        scanned = 0;
+        end = at;
+        return regular ? Found.CANONICAL : Found.IRREGULAR;
+    }
+
+    /** Reads the number on a header line, leaving {@link #end} after the line. */
+    private long header(ByteBuf in, int index, char type) {
+        byte[] bytes = window.bytes;
+        int first = window.cover(in, index) + 1;
+        int at = first;
+        long value = 0;
+        if (bytes[first - 1] == type) {
+            for (int digit; (digit = bytes[at] - '0') >= 0 && digit <= 9; at++) {
+                value = value * 10 + digit;
+            }
+            int digits = at - first;
+            boolean canonical = digits == 1 || (digits > 1 && digits <= 18 && bytes[first] != '0');
+            if (canonical && bytes[at] == '\r' && bytes[at + 1] == '\n') {
+                end = window.base + at + 2;
+                return value;
+            }
+        }
+        return unusualHeader(in, index, type);
+    }
+
+    /** A header that is unfinished, negative, oddly ended or wrong. */
+    private long unusualHeader(ByteBuf in, int index, char type) {
+        int cr = find(in, index, '\r', type == '*' ? "too big mbulk count string" : "too big bulk count string");
+        if (cr < 0 || cr + 1 == in.writerIndex()) {
+            return PARTIAL;
+        }
+        if (in.getByte(index) != type) {
+            throw new ProtocolException("expected '$', got '" + (char) in.getUnsignedByte(index) + "'");
+        }
+        Long value = Resp.integerOrNull(in.toString(index + 1, cr - index - 1, Resp.BYTES));
+        if (value == null) {
+            throw invalidLength(type);
+        }
+        regular = false;
+        end = cr + 2;
+        return Math.max(value, -1);
+    }
+
+    private Found inline(ByteBuf in, int start) {
+        int lf = find(in, start, '\n', "too big inline request");
+        end = lf + 1;
+        return lf < 0 ? Found.INCOMPLETE : Found.INLINE;
+    }
+
+    /** Like Redis, does not see past a NUL. */
+    private static int find(ByteBuf in, int from, char wanted, String tooBig) {
+        int index = in.indexOf(from, in.writerIndex(), (byte) wanted);
+        if (index >= 0 && in.indexOf(from, index, (byte) 0) < 0) {
+            return index;
+        }
+        if (in.writerIndex() - from > LINE_LIMIT) {
+            throw new ProtocolException(tooBig);
+        }
+        return -1;
+    }
+
+    private static ProtocolException invalidLength(char type) {
+        return new ProtocolException(type == '*' ? "invalid multibulk length" : "invalid bulk length");
+    }
+
+    /** Copies out the command just found, in canonical form. A blank inline command has no arguments. */
+    public Request request(ByteBuf in, int start, Found found) {
+        if (found == Found.INLINE) {
+            return Request.of(Inline.split(in.toString(start, end - start - 1, Resp.BYTES)));
+        }
+        byte[] bytes = new byte[end - start];
+        in.getBytes(start, bytes);
+        Request request = new Request(bytes, arguments);
+        if (found == Found.CANONICAL) {
+            return request;
+        }
+        List<String> words = request.arguments(0);
+        return Request.of(words);
+    }
+}

@@ -1,0 +1,165 @@
+package io.respool.resp;
+
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes commands and the proxy's own replies. Strings hold one byte per char, and no caller changes an array. */
+public final class Resp {
+    /** Maps bytes to chars one to one, so that a String can be a binary-safe key. */
+    public static final Charset BYTES = StandardCharsets.ISO_8859_1;
+
+    /** How every error that is not Redis's begins. */
+    public static final String OWN_ERROR = "ERR respool: ";
+
+    public static final byte[] OK = status("OK");
+    public static final byte[] SYNTAX_ERROR = error("ERR syntax error");
+    public static final byte[] NOT_AN_INTEGER = error("ERR value is not an integer or out of range");
+
+    private Resp() {}
+
+    public static byte[] status(String text) {
+        return raw("+" + text + "\r\n");
+    }
+
+    public static byte[] error(String text) {
+        return raw("-" + text.replace('\r', ' ').replace('\n', ' ') + "\r\n");
+    }
+
+    public static byte[] ownError(String text) {
+        return error(OWN_ERROR + text);
+    }
+
+    public static byte[] integer(long value) {
+        return header(':', value);
+    }
+
+    public static byte[] bulk(String text) {
+        return raw("$" + text.length() + "\r\n" + text + "\r\n");
+    }
+
+    public static byte[] verbatim(String text, int protocol) {
+        return protocol == 2 ? bulk(text) : raw("=" + (text.length() + 4) + "\r\ntxt:" + text + "\r\n");
+    }
+
+    public static byte[] nullBulk(int protocol) {
+        return raw(protocol == 2 ? "$-1\r\n" : "_\r\n");
+    }
+
+    public static byte[] nullArray(int protocol) {
+        return raw(protocol == 2 ? "*-1\r\n" : "_\r\n");
+    }
+
+    public static byte[] array(List<byte[]> elements) {
+        return aggregate('*', elements.size(), elements);
+    }
+
+    public static byte[] set(List<byte[]> elements, int protocol) {
+        return aggregate(protocol == 2 ? '*' : '~', elements.size(), elements);
+    }
+
+    public static byte[] push(List<byte[]> elements, int protocol) {
+        return aggregate(protocol == 2 ? '*' : '>', elements.size(), elements);
+    }
+
+    public static byte[] map(List<byte[]> keysAndValues, int protocol) {
+        return protocol == 2 ? array(keysAndValues) : aggregate('%', keysAndValues.size() / 2, keysAndValues);
+    }
+
+    public static List<byte[]> bulks(Collection<String> texts) {
+        return texts.stream().map(Resp::bulk).toList();
+    }
+
+    public static byte[] header(char type, long count) {
+        return raw(type + Long.toString(count) + "\r\n");
+    }
+
+    public static byte[] command(String... arguments) {
+        return command(List.of(arguments));
+    }
+
+    public static byte[] command(String name, Collection<String> arguments) {
+        List<String> all = new ArrayList<>(arguments.size() + 1);
+        all.add(name);
+        all.addAll(arguments);
+        return command(all);
+    }
+
+    public static byte[] command(List<String> arguments) {
+        StringBuilder text =
+                new StringBuilder(64).append('*').append(arguments.size()).append("\r\n");
+        for (String argument : arguments) {
+            text.append('$')
+                    .append(argument.length())
+                    .append("\r\n")
+                    .append(argument)
+                    .append("\r\n");
+        }
+        return raw(text.toString());
+    }
+
+    public static byte[] concat(List<byte[]> parts) {
+        if (parts.size() == 1) {
+            return parts.get(0);
+        }
+        int length = 0;
+        for (byte[] part : parts) {
+            length = Math.addExact(length, part.length);
+        }
+        byte[] whole = new byte[length];
+        int at = 0;
+        for (byte[] part : parts) {
+            System.arraycopy(part, 0, whole, at, part.length);
+            at += part.length;
+        }
+        return whole;
+    }
+
+    /** Reads an integer as strictly as Redis does: no plus sign, spaces or leading zeros. */
+    public static @Nullable Long integerOrNull(String text) {
+        if (text.isEmpty() || text.length() > 20) {
+            return null;
+        }
+        try {
+            long value = Long.parseLong(text);
+            return Long.toString(value).equals(text) ? value : null;
+        } catch (NumberFormatException e) {
+            return null;
+        }
+    }
+
+    /** Text from a setting, as the bytes that Redis expects. */
+    public static String fromUnicode(String text) {
+        return new String(text.getBytes(StandardCharsets.UTF_8), BYTES);
+    }
+
+    /** A client's text made fit for a log or a page: cut short, with odd bytes as \xHH. */
+    public static String printable(String text) {
+        int limit = 128;
+        StringBuilder shown = new StringBuilder();
+        for (int i = 0; i < Math.min(text.length(), limit); i++) {
+            char c = text.charAt(i);
+            if (c >= ' ' && c <= '~') {
+                shown.append(c);
+            } else {
+                shown.append("\\x").append(HexFormat.of().toHexDigits((byte) c));
+            }
+        }
+        return text.length() > limit ? shown + "..." : shown.toString();
+    }
+
+    private static byte[] aggregate(char type, int count, List<byte[]> elements) {
+        List<byte[]> parts = new ArrayList<>(elements.size() + 1);
+        parts.add(header(type, count));
+        parts.addAll(elements);
+        return concat(parts);
+    }
+
+    private static byte[] raw(String text) {
+        return text.getBytes(BYTES);
+    }
+}
