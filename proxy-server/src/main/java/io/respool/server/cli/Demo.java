@@ -1,0 +1,69 @@
+package io.respool.server.cli;
+
+import io.respool.config.Address;
+import io.respool.config.ConfigException;
+import io.respool.config.Settings;
+import io.respool.server.settings.Entry;
+import io.respool.server.settings.Sources;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.List;
+
+/** The proxy before a private Redis that keeps nothing. */
+final class Demo {
+    private Demo() {}
+
+    static void run(List<Entry> flags) {
+        if (flags.stream().anyMatch(flag -> flag.name().equals(Settings.UPSTREAM.name()))) {
+            throw new ConfigException("demo starts a Redis of its own; to use --upstream, leave out demo");
+        }
+        try {
+            int port = freePort();
+            Sources sources = Sources.of(System.getenv(), flags)
+                    .with(List.of(new Entry(Settings.UPSTREAM.name(), "redis://127.0.0.1:" + port, "demo")));
+            try (PrivateRedis redis = new PrivateRedis(port);
+                    Server server = Server.start(sources)) {
+                // There is nothing to drain for: Ctrl-C reaches Redis too.
+                Signals.on("INT", server.proxy()::close);
+                if (server.proxy().awaitReady(Duration.ofSeconds(20))) {
+                    System.out.print(banner(server, port));
+                } else if (!server.proxy().stopped().isDone()) {
+                    throw new ConfigException("demo: the private Redis does not answer");
+                }
+                server.awaitStop();
+            }
+        } catch (IOException e) {
+            throw new ConfigException("demo: cannot start Redis: " + e.getMessage(), e);
+        }
+    }
+
+    private static String banner(Server server, int redisPort) {
+        Address proxy = server.proxy().addresses().get(0);
+        Address admin = server.adminAddress();
+        return """
+
+                  respool    %s
+                  Redis      127.0.0.1:%d (private; its data ends with the demo)
+                  Dashboard  %s
+
+                Try 1,000 clients on a budget of %d connections, and stop with Ctrl-C:
+
+                  %s %s -c 1000 -n 500000 -t set,get -r 10000 -q
+
+                """.formatted(
+                        proxy,
+                        redisPort,
+                        admin.isUnix() ? admin : "http://" + admin + "/",
+                        server.proxy().settings().get(Settings.BUDGET),
+                        System.getProperty("respool.demo.benchmark", "redis-benchmark"),
+                        proxy.isUnix() ? "-s " + proxy.host() : "-h " + proxy.host() + " -p " + proxy.port());
+    }
+
+    private static int freePort() throws IOException {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package io.respool.server.cli;
+
+import io.respool.config.ConfigException;
+import io.respool.proxy.Finding;
+import io.respool.proxy.Proxy;
+import io.respool.server.settings.Sources;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+
+/** The entry point. Exits 0 after a drain or a good check, and 1 with one line when it cannot start. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        int status = 1;
+        try {
+            status = run(Arguments.parse(args));
+        } catch (ConfigException e) {
+            System.err.println("respool: " + e.getMessage());
+        }
+        System.exit(status);
+    }
+
+    private static int run(Arguments arguments) {
+        switch (arguments.action()) {
+            case HELP -> System.out.print(Arguments.help());
+            case VERSION -> System.out.println("respool " + version());
+            case DEMO -> Demo.run(arguments.flags());
+            case CHECK -> {
+                return check(Sources.of(System.getenv(), arguments.flags()).load());
+            }
+            case SERVE -> {
+                try (Server server = Server.start(Sources.of(System.getenv(), arguments.flags()))) {
+                    server.awaitStop();
+                }
+            }
+        }
+        return 0;
+    }
+
+    private static int check(Sources.Loaded loaded) {
+        setLogLevel(loaded.logLevel());
+        List<Finding> findings = Proxy.check(loaded.settings());
+        for (Finding finding : findings) {
+            System.out.printf("%-7s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.message());
+        }
+        return findings.stream().anyMatch(finding -> finding.level() == Finding.Level.ERROR) ? 1 : 0;
+    }
+
+    /** Must come before the first logger is made, which reads its level once. */
+    static void setLogLevel(String level) {
+        System.setProperty("org.slf4j.simpleLogger.log.io.respool", level);
+    }
+
+    static String version() {
+        return Objects.requireNonNullElse(Main.class.getPackage().getImplementationVersion(), "(unpackaged)");
+    }
+}

@@ -1,0 +1,113 @@
+package io.respool.server.cli;
+
+import io.respool.config.Address;
+import io.respool.config.ConfigException;
+import io.respool.config.Setting;
+import io.respool.config.Settings;
+import io.respool.proxy.Proxy;
+import io.respool.server.admin.AdminServer;
+import io.respool.server.settings.Sources;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The running program: a proxy, its admin endpoint and the signals that steer them. */
+final class Server implements AutoCloseable {
+    private final Logger log = LoggerFactory.getLogger(Server.class);
+    private final AtomicBoolean stopping = new AtomicBoolean();
+    private final Sources sources;
+    private final String logLevel;
+    private final Proxy proxy;
+    private final AdminServer admin;
+
+    private Server(Sources sources, Sources.Loaded loaded) {
+        this.sources = sources;
+        logLevel = loaded.logLevel();
+        proxy = Proxy.start(loaded.settings());
+        try {
+            // Before /readyz can answer, so that whoever has seen it may send a signal.
+            Signals.on("TERM", this::stop);
+            Signals.on("INT", this::stop);
+            Signals.on("HUP", this::reloadOnSignal);
+            admin = new AdminServer(proxy, this::reload);
+        } catch (RuntimeException e) {
+            proxy.close();
+            throw e;
+        }
+        log.info(
+                "respool {}: clients on {}, admin on {}, Redis at {} with a budget of {}",
+                Main.version(),
+                proxy.addresses().stream().map(Address::toString).collect(Collectors.joining(" and ")),
+                admin.address(),
+                loaded.settings().get(Settings.UPSTREAM),
+                loaded.settings().get(Settings.BUDGET));
+    }
+
+    static Server start(Sources sources) {
+        Sources.Loaded loaded = sources.load();
+        Main.setLogLevel(loaded.logLevel());
+        return new Server(sources, loaded);
+    }
+
+    Proxy proxy() {
+        return proxy;
+    }
+
+    Address adminAddress() {
+        return admin.address();
+    }
+
+    void awaitStop() {
+        proxy.stopped().join();
+    }
+
+    /** The first signal drains; an operator who sends a second does not want to wait. */
+    private void stop() {
+        if (stopping.compareAndSet(false, true)) {
+            proxy.drain();
+        } else {
+            proxy.close();
+        }
+    }
+
+    private void reloadOnSignal() {
+        try {
+            reload();
+        } catch (ConfigException e) {
+            log.debug("A signal has no caller to tell; the refusal is in the log");
+        }
+    }
+
+    /** Reads every source again, and returns a line that says what changed. */
+    private synchronized String reload() {
+        try {
+            Sources.Loaded next = sources.load();
+            if (!next.logLevel().equals(logLevel)) {
+                throw new ConfigException("log-level: changing it needs a restart");
+            }
+            Settings before = proxy.settings();
+            proxy.reload(next.settings());
+            List<String> changed = Settings.declared().stream()
+                    .filter(setting ->
+                            !before.get(setting).equals(next.settings().get(setting)))
+                    .map(Setting::name)
+                    .toList();
+            String outcome = "reloaded; changed: " + (changed.isEmpty() ? "no setting" : String.join(", ", changed))
+                    + next.shadowed().stream().map(line -> "; " + line).collect(Collectors.joining());
+            log.info("{}", outcome);
+            return outcome;
+        } catch (ConfigException e) {
+            String refusal = "reload refused, the old settings stay: " + e.getMessage();
+            log.error("{}", refusal);
+            throw new ConfigException(refusal, e);
+        }
+    }
+
+    @Override
+    public void close() {
+        admin.close();
+        proxy.close();
+    }
+}

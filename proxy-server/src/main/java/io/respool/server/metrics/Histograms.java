@@ -1,0 +1,55 @@
+package io.respool.server.metrics;
+
+import io.prometheus.metrics.model.registry.MultiCollector;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot.HistogramDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import io.respool.stats.Snapshot;
+import java.util.function.Supplier;
+
+/** Hands the proxy's finished buckets to Micrometer's Prometheus registry; a Micrometer meter takes only samples. */
+final class Histograms implements MultiCollector {
+    private static final double MICROS_PER_SECOND = 1e6;
+
+    private final Supplier<Snapshot> current;
+
+    Histograms(Supplier<Snapshot> current) {
+        this.current = current;
+    }
+
+    @Override
+    public MetricSnapshots collect() {
+        Snapshot snapshot = current.get();
+        HistogramSnapshot.Builder latency = HistogramSnapshot.builder()
+                .name("respool_command_duration_seconds")
+                .help("Time from reading a command to Redis's reply, sampled once per read");
+        snapshot.commands()
+                .byName()
+                .forEach((name, command) -> latency.dataPoint(
+                        point(command.latencyMicros(), MICROS_PER_SECOND, Labels.of("command", name))));
+        return MetricSnapshots.of(
+                latency.build(),
+                HistogramSnapshot.builder()
+                        .name("respool_upstream_batch_commands")
+                        .help("Commands per write to Redis")
+                        .dataPoint(point(snapshot.upstream().batchCommands(), 1, Labels.EMPTY))
+                        .build());
+    }
+
+    private static HistogramDataPointSnapshot point(Snapshot.Histogram histogram, double divisor, Labels labels) {
+        ClassicHistogramBuckets.Builder buckets = ClassicHistogramBuckets.builder();
+        for (int i = 0; i < histogram.counts().size(); i++) {
+            double bound = i < histogram.bounds().size()
+                    ? histogram.bounds().get(i).doubleValue() / divisor
+                    : Double.POSITIVE_INFINITY;
+            buckets.bucket(bound, histogram.counts().get(i));
+        }
+        return HistogramDataPointSnapshot.builder()
+                .classicHistogramBuckets(buckets.build())
+                .sum((double) histogram.sum() / divisor)
+                .labels(labels)
+                .build();
+    }
+}

@@ -1,0 +1,5 @@
+/** Meters that read one snapshot per scrape. */
+@NullMarked
+package io.respool.server.metrics;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,59 @@
+// The live charts, drawn by uPlot over the last five minutes.
+import * as format from './format.js';
+
+const MIN_WINDOW_SECONDS = 60;
+const MAX_WINDOW_SECONDS = 300;
+const HEIGHT = 170;
+
+// Read at each draw, so that the charts follow a change between light and dark.
+const colour = (name, alpha = '') => () =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + alpha;
+
+/** Returns a function that adds one value per series, or leaves a gap when given none. */
+export function chart(id, {series, tick, value, least, log = false, empty}) {
+  const box = document.getElementById(id);
+  const data = [[], ...series.map(() => [])];
+  const axis = {stroke: colour('quiet'), font: `11px ${getComputedStyle(box).fontFamily}`, ticks: {show: false}};
+  const plot = new uPlot({
+    width: box.clientWidth,
+    height: HEIGHT,
+    padding: [10, 8, 0, 0],
+    cursor: {y: false, drag: {x: false, y: false}, sync: {key: 'time'}},
+    legend: {markers: {width: 0, fill: (u, i) => `var(--${series[i - 1].tone})`}},
+    scales: {
+      x: {range: () => [Math.min(data[0][0], data[0].at(-1) - MIN_WINDOW_SECONDS), data[0].at(-1)]},
+      // Arcsinh is a log scale that can show zero.
+      y: {distr: log ? 4 : 1, range: (u, min, max) => [0, Math.max(least, (max ?? 0) * (log ? 2 : 1.15))]},
+    },
+    axes: [
+      {...axis, size: 26, space: 90, grid: {show: false}, values: (u, ticks) => ticks.map(t => format.clock(t * 1000))},
+      {
+        ...axis,
+        size: 52,
+        space: 34,
+        grid: {stroke: colour('line'), width: 1},
+        ...(log && {splits: (u, i, min, max) => [0, 10, 100, 1e3, 1e4, 1e5].filter(at => at <= max), filter: (u, all) => all}),
+        values: (u, ticks) => ticks.map(tick),
+      },
+    ],
+    series: [{}, ...series.map(({label, tone, fill}) => ({
+      label,
+      stroke: colour(tone),
+      fill: fill ? colour(tone, '1f') : undefined,
+      width: 1.75,
+      points: {show: false},
+      value: (u, hovered, i, at) => value(at == null ? data[i].at(-1) : hovered),
+    }))],
+  }, data, box);
+  new ResizeObserver(() => plot.setSize({width: box.clientWidth, height: HEIGHT})).observe(box);
+
+  return (...values) => {
+    const now = Date.now() / 1000;
+    data.forEach((column, i) => column.push(i === 0 ? now : values[i - 1] ?? null));
+    while (data[0][0] < now - MAX_WINDOW_SECONDS) data.forEach(column => column.shift());
+    plot.setData(data);
+    plot.setLegend({idx: plot.cursor.idx ?? null});
+    if (empty && !data.slice(1).flat().some(Boolean)) box.dataset.empty = empty;
+    else delete box.dataset.empty;
+  };
+}
