@@ -105,11 +105,10 @@ final class Routes {
     }
 
     private FullHttpResponse views(QueryStringDecoder target) {
-        String expected = "rows=N, from 1 to " + MAX_ROWS;
         String query = target.rawQuery().isEmpty() ? "rows=100" : target.rawQuery();
         int rows = query.matches("rows=\\d{1,9}") ? Integer.parseInt(query.substring("rows=".length())) : 0;
         if (rows < 1 || rows > MAX_ROWS) {
-            return Answer.text(BAD_REQUEST, "expected " + expected);
+            return Answer.text(BAD_REQUEST, "expected rows=N, from 1 to " + MAX_ROWS);
         }
         return Json.answer(proxy.views(rows));
     }

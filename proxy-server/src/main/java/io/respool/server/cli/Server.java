@@ -43,6 +43,7 @@ final class Server implements AutoCloseable {
                 admin.address(),
                 loaded.settings().get(Settings.UPSTREAM),
                 loaded.settings().get(Settings.BUDGET));
+        loaded.shadowed().forEach(line -> log.info("{}", line));
     }
 
     static Server start(Sources sources) {

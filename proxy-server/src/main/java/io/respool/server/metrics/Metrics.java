@@ -7,7 +7,6 @@ import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.jvm.JvmGcMetrics;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
-import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
 import io.micrometer.core.instrument.config.MeterFilter;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -41,8 +40,18 @@ public final class Metrics {
         registry.getPrometheusRegistry().register(new Histograms(() -> snapshot));
         new JvmMemoryMetrics().bindTo(registry);
         new JvmGcMetrics().bindTo(registry);
-        new ProcessorMetrics().bindTo(registry);
+        FunctionCounter.builder("process.cpu.seconds", this, metrics -> cpuSeconds())
+                .description("CPU time used, user and system")
+                .register(registry);
         new FileDescriptorMetrics().bindTo(registry);
+    }
+
+    private static double cpuSeconds() {
+        return ProcessHandle.current()
+                .info()
+                .totalCpuDuration()
+                .map(cpu -> (double) cpu.toMillis() / 1000)
+                .orElse(0.0);
     }
 
     public String scrape(Snapshot next) {

@@ -1,7 +1,7 @@
 // The live charts, drawn by uPlot over the last five minutes.
 import * as format from './format.js';
 
-const MIN_WINDOW_SECONDS = 60;
+const MIN_WINDOW_SECONDS = 30;
 const MAX_WINDOW_SECONDS = 300;
 const HEIGHT = 170;
 
@@ -38,7 +38,8 @@ export function chart(id, {series, tick, value, least, log = false, empty}) {
     ],
     series: [{}, ...series.map(({label, tone, fill}) => ({
       label,
-      stroke: colour(tone),
+      // A line of zeros, such as that of errors, would only hide the one beneath it.
+      stroke: (u, i) => fill || data[i].some(Boolean) ? colour(tone)() : 'transparent',
       fill: fill ? colour(tone, '1f') : undefined,
       width: 1.75,
       points: {show: false},
