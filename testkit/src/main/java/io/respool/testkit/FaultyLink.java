@@ -38,9 +38,9 @@ public final class FaultyLink implements AutoCloseable {
     private final EventLoopGroup loop = new MultiThreadIoEventLoopGroup(
             1, new DefaultThreadFactory("faulty-link", true), NioIoHandler.newFactory());
     private final Set<LinkConnection> connections = new LinkedHashSet<>();
-    private final int serverPort;
     private final int port;
     private Channel listener;
+    private volatile int serverPort;
     private volatile boolean dropping;
     private volatile boolean silent;
     private int accepted;
@@ -86,6 +86,11 @@ public final class FaultyLink implements AutoCloseable {
     public FaultyLink rewrite(BiFunction<Direction, byte[], byte[]> rewriter) {
         this.rewriter = rewriter;
         return this;
+    }
+
+    /** Leads new connections to another server, as a host name that has moved does. Open ones carry on. */
+    public void redirect(int serverPort) {
+        this.serverPort = serverPort;
     }
 
     /** Refuses new connections until {@link #restore}. Open ones carry on. */

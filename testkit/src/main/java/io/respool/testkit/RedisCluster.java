@@ -255,8 +255,12 @@ public final class RedisCluster implements AutoCloseable {
         }
 
         public Move keys(Collection<String> keys) {
-            Stream<Object> command = Stream.of("MIGRATE", "127.0.0.1", to.port(), "", 0, 10_000, "KEYS");
-            from.admin().ok(Stream.concat(command, keys.stream()).toArray());
+            List<Object> command = new ArrayList<>(List.of("MIGRATE", "127.0.0.1", to.port(), "", 0, 10_000));
+            String password =
+                    to.admin().ok("CONFIG", "GET", "requirepass").get(1).text();
+            command.addAll(password.isEmpty() ? List.of("KEYS") : List.of("AUTH", password, "KEYS"));
+            command.addAll(keys);
+            from.admin().ok(command.toArray());
             return this;
         }
 

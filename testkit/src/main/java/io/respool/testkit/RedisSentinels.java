@@ -41,11 +41,11 @@ public final class RedisSentinels implements AutoCloseable {
     }
 
     /**
-     * Starts a lone primary with those arguments, and a sentinel that knows it only by the port of a {@link #link}.
+     * Starts a lone primary with that password and those arguments, and a sentinel that knows it only by the port of a {@link #link}.
      * The sentinel's own two connections go through the link too.
      */
-    public static RedisSentinels startBehindLink(String... arguments) {
-        RedisSentinels group = new RedisSentinels("");
+    public static RedisSentinels startBehindLink(String password, String... arguments) {
+        RedisSentinels group = new RedisSentinels(password);
         return group.form(() -> {
             FaultyLink link = FaultyLink.to(group.addServer(arguments).port());
             group.link = link;
