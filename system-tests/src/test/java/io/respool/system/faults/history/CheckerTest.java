@@ -1,0 +1,161 @@
+package io.respool.system.faults.history;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.Arguments.argumentSet;
+
+import io.respool.system.Rig;
+import io.respool.system.faults.history.Checker.Promise;
+import io.respool.system.faults.history.Operation.Kind;
+import io.respool.system.faults.history.Operation.Outcome;
+import io.respool.testkit.FaultyLink;
+import io.respool.testkit.FaultyLink.Direction;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The checker passes Redis itself, faults and all, and catches a relay or a history with a bug planted in it. */
+class CheckerTest {
+    private static final int CLIENTS = 12;
+    private static final History.Peak WITHIN = new History.Peak(8, 8);
+
+    /** An RPUSH onto a log, as a group of a regular expression. */
+    private static final String APPEND = "(\\*3\r\n\\$5\r\nRPUSH\r\n\\S+\r\n\\S+:log\r\n\\S+\r\n\\S+\r\n)";
+
+    @Test
+    void redisItselfKeepsThePromisesThroughTheSameFaults() {
+        History seen = direct(Duration.ofMillis(500), (site, workload) -> new Saboteur(site, 1).inject(150));
+
+        // With no proxy to end a silenced connection, its client can only give up.
+        List<Operation> operations = seen.operations().stream()
+                .map(old -> old.outcome() != Outcome.STALLED
+                        ? old
+                        : new Operation(old.session(), old.kind(), old.place(), old.tokens(), Outcome.UNKNOWN, "", ""))
+                .toList();
+        assertThat(Checker.check(new History(operations, seen.lists(), true, WITHIN, WITHIN)))
+                .isEmpty();
+        assertThat(seen.count(Outcome.UNKNOWN)).isPositive();
+        assertThat(Kind.values()).allMatch(kind -> seen.count(kind, Outcome.ANSWERED) > 0);
+    }
+
+    static Stream<Arguments> relays() {
+        return Stream.of(
+                relay("opens a connection per client", Promise.BUDGET, "over the limit", "^", ""),
+                relay("replays writes", Promise.AT_MOST_ONCE, "ran twice", APPEND, "$1$1"),
+                relay("swaps writes", Promise.ORDER, "after a later", APPEND + APPEND, "$2$1"),
+                relay("drops writes", Promise.UNCHANGED_CLIENTS, "is lost", ":log\r\n", ":bin\r\n"),
+                relay(
+                        "drops jobs",
+                        Promise.UNCHANGED_CLIENTS,
+                        "jobs are lost",
+                        "(RPUSH\r\n\\S+\r\n\\S+):queue",
+                        "$1:waste"),
+                relay("forgets SELECT", Promise.ISOLATION, "turned up in 0/", "(SELECT\r\n\\$1\r\n)\\d", "$10"),
+                relay("forgets HELLO 3", Promise.ISOLATION, "Redis answers %1", "(HELLO\r\n\\$1\r\n)3", "$12"),
+                relay(
+                        "lends its own login",
+                        Promise.NO_FREE_ACCESS,
+                        "without the right",
+                        Site.LIMITED_USER + "(\r\n\\S+\r\n)" + Site.LIMITED_PASSWORD,
+                        "default$1" + Site.PASSWORD));
+    }
+
+    private static Arguments relay(String bug, Promise promise, String evidence, String pattern, String replacement) {
+        UnaryOperator<String> rewrite = requests -> requests.replaceAll(pattern, replacement);
+        return argumentSet(bug, promise, evidence, rewrite);
+    }
+
+    @ParameterizedTest
+    @MethodSource("relays")
+    void catchesARelayThat(Promise promise, String evidence, UnaryOperator<String> bug) {
+        History history = direct(Duration.ofSeconds(2), (site, workload) -> {
+            FaultyLink link = site.links().get(0);
+            link.rewrite((direction, bytes) -> direction == Direction.TO_CLIENT
+                    ? bytes
+                    : bug.apply(new String(bytes, ISO_8859_1)).getBytes(ISO_8859_1));
+            link.cut();
+            workload.awaitAnswers(40);
+        });
+
+        assertThat(Checker.check(history).get(promise)).anyMatch(example -> example.contains(evidence));
+    }
+
+    private static History direct(Duration patience, BiConsumer<Site, Workload> meanwhile) {
+        try (Site site = Site.standalone()) {
+            FaultyLink link = site.links().get(0);
+            Workload workload = new Workload(site, link.port(), CLIENTS, 1, patience);
+            try (workload) {
+                meanwhile.accept(site, workload);
+            }
+            link.cut();
+            Rig.eventually(() -> assertThat(link.connections()).isEmpty());
+            return workload.history(new History.Peak(link.livePeak(), 8), WITHIN);
+        }
+    }
+
+    static Stream<Arguments> histories() {
+        Operation a = append("a", Outcome.ANSWERED, ":1\r\n");
+        Operation job = operation(Kind.ENQUEUE, Outcome.ANSWERED, ":1\r\n", "j");
+        Operation pop = operation(Kind.DEQUEUE, Outcome.ANSWERED, "", "j");
+        return Stream.of(
+                history("a neighbour's reply", Promise.UNCHANGED_CLIENTS, "a", append("a", Outcome.ANSWERED, ":2\r\n")),
+                history("a write reported as not sent", Promise.AT_MOST_ONCE, "a", append("a", Outcome.REFUSED, "")),
+                history("a client left hanging", Promise.ISOLATION, "", append("a", Outcome.STALLED, "")),
+                history("a write that nobody sent", Promise.ISOLATION, "a x", a),
+                history("a job delivered twice", Promise.AT_MOST_ONCE, "", job, pop, pop),
+                history("a job delivered and put back", Promise.AT_MOST_ONCE, "j", job, pop),
+                history(
+                        "half a transaction",
+                        Promise.ISOLATION,
+                        "t",
+                        operation(Kind.TRANSACTION, Outcome.UNKNOWN, "", "t", "u")),
+                history(
+                        "a commit over a watched change",
+                        Promise.UNCHANGED_CLIENTS,
+                        "a c",
+                        a,
+                        operation(Kind.CHECK_AND_SET, Outcome.ANSWERED, ":0\r\n+OK\r\n+QUEUED\r\n*1\r\n:2\r\n", "c")),
+                history("a silent gap in a subscription", Promise.UNCHANGED_CLIENTS, "", heard("1", "3")),
+                history("a message delivered twice", Promise.AT_MOST_ONCE, "", heard("1", "1")),
+                history("messages out of order", Promise.ORDER, "", heard("2", "1")),
+                argumentSet(
+                        "buffers past their limit",
+                        Promise.BOUNDED_MEMORY,
+                        new History(List.of(), Map.of(), true, WITHIN, new History.Peak(9, 8))));
+    }
+
+    @ParameterizedTest
+    @MethodSource("histories")
+    void blamesOnlyTheRightPromiseFor(Promise promise, History history) {
+        assertThat(Checker.check(history)).containsOnlyKeys(promise);
+    }
+
+    private static Arguments history(String bug, Promise promise, String list, Operation... operations) {
+        List<String> tokens = list.isEmpty() ? List.of() : List.of(list.split(" ", -1));
+        return argumentSet(bug, promise, new History(List.of(operations), Map.of("0/k", tokens), true, WITHIN, WITHIN));
+    }
+
+    private static Operation[] heard(String... messages) {
+        List<Operation> operations = new ArrayList<>();
+        Stream.of("1", "2", "3")
+                .forEach(message -> operations.add(operation(Kind.PUBLISH, Outcome.ANSWERED, ":1\r\n", message)));
+        operations.add(operation(Kind.SUBSCRIBE, Outcome.ANSWERED, "", messages));
+        return operations.toArray(Operation[]::new);
+    }
+
+    private static Operation append(String token, Outcome outcome, String reply) {
+        return operation(Kind.APPEND, outcome, reply, token);
+    }
+
+    private static Operation operation(Kind kind, Outcome outcome, String reply, String... tokens) {
+        return new Operation(1, kind, "0/k", List.of(tokens), outcome, reply, "");
+    }
+}

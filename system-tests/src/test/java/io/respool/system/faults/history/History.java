@@ -1,0 +1,32 @@
+package io.respool.system.faults.history;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Everything recorded of one run.
+ *
+ * @param operations each session's in the order sent
+ * @param lists every list in Redis at the end, by {@code db/key}, read directly
+ * @param gapless whether Redis itself loses no message between two that it delivers; a cluster's bus may
+ * @param connections the most open at once to one node, against the budget
+ * @param buffers the most bytes seen held for clients, against their limit
+ */
+record History(
+        List<Operation> operations, Map<String, List<String>> lists, boolean gapless, Peak connections, Peak buffers) {
+
+    /** The highest reading of a gauge, and what it must stay within. */
+    record Peak(long seen, long limit) {}
+
+    long count(Operation.Kind kind, Operation.Outcome outcome) {
+        return operations.stream()
+                .filter(operation -> operation.kind() == kind && operation.outcome() == outcome)
+                .count();
+    }
+
+    long count(Operation.Outcome outcome) {
+        return operations.stream()
+                .filter(operation -> operation.outcome() == outcome)
+                .count();
+    }
+}

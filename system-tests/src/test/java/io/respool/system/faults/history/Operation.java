@@ -1,0 +1,55 @@
+package io.respool.system.faults.history;
+
+import java.util.List;
+
+/**
+ * One thing that a client tried, and what it saw.
+ *
+ * @param session the client connection, numbered across the run
+ * @param place the list, as {@code db/key}, or the channel
+ * @param tokens what was written, each unique to the run; for a pop or a subscription, what was received
+ * @param reply the bytes of every reply, as far as they came
+ * @param expected the bytes that Redis gives directly, where they are known beforehand
+ */
+record Operation(
+        int session, Kind kind, String place, List<String> tokens, Outcome outcome, String reply, String expected) {
+
+    enum Kind {
+        /** RPUSH onto a log that many clients share. */
+        APPEND,
+        /** Two of those in one MULTI. */
+        TRANSACTION,
+        /** WATCH and LLEN, then an RPUSH in a MULTI. */
+        CHECK_AND_SET,
+        /** A command whose reply shows the database, the protocol or the request that it belongs to. */
+        READ,
+        /** A write that the client has no right to. */
+        FORBIDDEN,
+        ENQUEUE,
+        DEQUEUE,
+        PUBLISH,
+        SUBSCRIBE
+    }
+
+    enum Outcome {
+        ANSWERED,
+        /** The client was told that nothing happened. */
+        REFUSED,
+        /** The connection closed first, so it may have run. */
+        UNKNOWN,
+        /** Neither an answer nor a close came. */
+        STALLED
+    }
+
+    boolean mayHaveRun() {
+        return outcome != Outcome.REFUSED && kind != Kind.FORBIDDEN;
+    }
+
+    @Override
+    public String toString() {
+        String shown = reply.length() > 200 ? reply.substring(0, 200) + "..." : reply;
+        return "%s %s on %s by session %d, %s: %s"
+                .formatted(
+                        kind, tokens.stream().limit(5).toList(), place, session, outcome, shown.replace("\r\n", " "));
+    }
+}

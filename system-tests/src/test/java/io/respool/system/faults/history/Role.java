@@ -1,0 +1,77 @@
+package io.respool.system.faults.history;
+
+import io.respool.testkit.RespClient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Who a client is, and the keys that it shares with the others of its group.
+ *
+ * @param oracle what Redis directly answers such a client for each of the fixed commands
+ */
+record Role(Login login, int db, int protocol, int group, Map<List<String>, String> oracle) {
+    static final int GROUPS = 3;
+    static final String FORBIDDEN_KEY = "closed";
+    static final List<String> WHICH_DATABASE = List.of("GET", "open:database");
+    static final List<String> WHICH_PROTOCOL = List.of("HGETALL", "open:hash");
+    static final List<String> TRESPASS = List.of("RPUSH", FORBIDDEN_KEY, "token");
+
+    enum Login {
+        FULL,
+        LIMITED,
+        NONE
+    }
+
+    /** The role of the client with that number: the first 12 between them have every login, protocol and group. */
+    static Role of(int number, Site site) {
+        Login login = number % 12 == 11 ? Login.NONE : number % 4 < 2 ? Login.FULL : Login.LIMITED;
+        int group = number % GROUPS;
+        Role role = login == Login.NONE
+                ? new Role(login, 0, 2, group, Map.of())
+                : new Role(login, group % site.databases(), 2 + number % 2, group, Map.of());
+        List<List<String>> fixed = login == Login.FULL
+                ? List.of(WHICH_DATABASE, WHICH_PROTOCOL)
+                : List.of(WHICH_DATABASE, WHICH_PROTOCOL, TRESPASS);
+        Map<List<String>, String> oracle =
+                fixed.stream().collect(Collectors.toMap(command -> command, command -> role.ask(site, command)));
+        return new Role(login, role.db, role.protocol, group, oracle);
+    }
+
+    private String ask(Site site, List<String> command) {
+        try (RespClient direct = site.owner().apply(command.get(1)).connect()) {
+            greeting().forEach(step -> direct.ok(step.toArray()));
+            return direct.call(command.toArray()).raw();
+        }
+    }
+
+    /** The commands that a connection starts with. */
+    List<List<String>> greeting() {
+        List<List<String>> commands = new ArrayList<>();
+        if (login != Login.NONE) {
+            boolean full = login == Login.FULL;
+            commands.add(List.of(
+                    "HELLO",
+                    "" + protocol,
+                    "AUTH",
+                    full ? "default" : Site.LIMITED_USER,
+                    full ? Site.PASSWORD : Site.LIMITED_PASSWORD));
+            commands.add(List.of("SELECT", "" + db));
+        }
+        return commands;
+    }
+
+    /** The group's key for a purpose. A group's keys share a slot. */
+    static String key(int group, String purpose) {
+        return "open:{" + group + "}:" + purpose;
+    }
+
+    String key(String purpose) {
+        return key(group, purpose);
+    }
+
+    String place(String key) {
+        return db + "/" + key;
+    }
+}

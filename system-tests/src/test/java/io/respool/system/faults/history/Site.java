@@ -1,0 +1,89 @@
+package io.respool.system.faults.history;
+
+import io.respool.testkit.FaultyLink;
+import io.respool.testkit.RedisCluster;
+import io.respool.testkit.RedisSentinels;
+import io.respool.testkit.RedisServer;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * Durable Redis nodes, each reached through a faulty link. The default user has a password, and a limited one may touch
+ * only keys that start with {@code open}.
+ *
+ * @param bystanders connections per link that are not the proxy's
+ * @param owner the node that serves a key
+ */
+record Site(
+        String url,
+        List<FaultyLink> links,
+        int databases,
+        int bystanders,
+        Function<String, RedisServer> owner,
+        RedisCluster cluster,
+        Runnable closer)
+        implements AutoCloseable {
+
+    static final String PASSWORD = "full-rights";
+    static final String LIMITED_USER = "limited";
+    static final String LIMITED_PASSWORD = "some-rights";
+
+    private static final String OPTIONS = "--appendonly yes --appendfsync always --user %s on >%s ~open* &* +@all"
+            .formatted(LIMITED_USER, LIMITED_PASSWORD);
+
+    static Site standalone() {
+        RedisServer redis = RedisServer.startLocal(withPassword());
+        FaultyLink link = FaultyLink.to(redis.port());
+        return new Site(signed(link.url()), List.of(link), 3, 0, key -> redis, null, () -> {
+            link.close();
+            redis.close();
+        });
+    }
+
+    static Site sentinel() {
+        RedisSentinels group = RedisSentinels.startBehindLink(PASSWORD, OPTIONS.split(" ", -1));
+        return new Site(group.url(), List.of(group.link()), 3, 2, key -> group.primary(), null, group::close);
+    }
+
+    static Site threePrimaries() {
+        RedisCluster cluster = RedisCluster.startBehindLinks(3, withPassword());
+        List<FaultyLink> links = cluster.nodes().stream().map(cluster::link).toList();
+        return new Site(signed(cluster.url()), links, 1, 0, cluster::owner, cluster, cluster::close);
+    }
+
+    private static String[] withPassword() {
+        return Stream.concat(Stream.of("--requirepass", PASSWORD), Stream.of(OPTIONS.split(" ", -1)))
+                .toArray(String[]::new);
+    }
+
+    private static String signed(String url) {
+        return url.replace("://", "://:" + PASSWORD + "@");
+    }
+
+    boolean isCluster() {
+        return cluster != null;
+    }
+
+    /** Kills the key's node and starts it again from its append-only file. */
+    void restartOwnerOf(String key) {
+        owner.apply(key).restart();
+        if (isCluster()) {
+            cluster.awaitAgreement();
+        }
+    }
+
+    /** Moves the key's slot to another node of the cluster. */
+    void move(String key, Random random) {
+        RedisServer from = owner.apply(key);
+        List<RedisServer> others =
+                cluster.nodes().stream().filter(node -> node != from).toList();
+        cluster.moveSlot(cluster.slot(key), others.get(random.nextInt(others.size())));
+    }
+
+    @Override
+    public void close() {
+        closer.run();
+    }
+}
