@@ -1,0 +1,73 @@
+package io.respool.system.topology;
+
+import static io.respool.system.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.system.faults.Front;
+import io.respool.testkit.RedisCluster;
+import io.respool.testkit.RedisSentinels;
+import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
+import org.junit.jupiter.api.Test;
+
+class ReplicaReadsTest {
+    @Test
+    void behindSentinel() {
+        try (RedisSentinels group = RedisSentinels.start(1, 1)) {
+            check(group.url(), "k", group.primary(), group.replicas().get(0));
+        }
+    }
+
+    @Test
+    void inACluster() {
+        try (RedisCluster cluster = RedisCluster.start(2, 1)) {
+            RedisServer primary = cluster.owner("k");
+            check(cluster.url(), "k", primary, cluster.replicasOf(primary).get(0));
+        }
+    }
+
+    private static void check(String url, String key, RedisServer primary, RedisServer replica) {
+        primary.admin().ok("SET", key, "v");
+        primary.admin().ok("WAIT", 1, 10_000);
+
+        try (Front front = Front.start(url)) {
+            RespClient client = front.connect();
+            assertReadsFrom(primary, client, key);
+
+            client.ok("READONLY");
+            eventually(() -> assertReadsFrom(replica, client, key));
+            assertReadsFrom(primary, front.connect(), key);
+
+            client.ok("READWRITE");
+            assertReadsFrom(primary, client, key);
+        }
+
+        try (Front front = Front.start(url, "replica-reads=true")) {
+            RespClient client = front.connect();
+            eventually(() -> assertReadsFrom(replica, client, key));
+            assertThat(client.ok("APPEND", key, "").integer()).isEqualTo(1);
+
+            // A check-and-set on a stale read would commit a lost update.
+            client.ok("WATCH", key);
+            assertReadsFrom(primary, client, key);
+            long before = primary.calls("get");
+            assertThat(client.pipeline("MULTI", "GET " + key, "EXEC").get(2).texts())
+                    .containsExactly("v");
+            assertThat(primary.calls("get")).isEqualTo(before + 1);
+
+            replica.kill();
+            eventually(() -> assertThat(front.snapshot().upstream().nodes())
+                    .noneMatch(node -> node.address().equals(replica.address()) && node.up()));
+            assertReadsFrom(primary, client, key);
+            assertThat(front.proxy().isReady()).isTrue();
+        }
+    }
+
+    private static void assertReadsFrom(RedisServer server, RespClient client, String key) {
+        long before = server.calls("get");
+        for (int i = 0; i < 10; i++) {
+            assertThat(client.ok("GET", key).text()).isEqualTo("v");
+        }
+        assertThat(server.calls("get") - before).isEqualTo(10);
+    }
+}

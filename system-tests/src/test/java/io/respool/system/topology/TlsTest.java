@@ -1,0 +1,218 @@
+package io.respool.system.topology;
+
+import static io.respool.system.Rig.eventually;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.netty.handler.ssl.OpenSsl;
+import io.respool.config.ConfigException;
+import io.respool.system.faults.Front;
+import io.respool.system.faults.LogTap;
+import io.respool.system.faults.ProxyProcess;
+import io.respool.testkit.Certificates;
+import io.respool.testkit.Certificates.Identity;
+import io.respool.testkit.FaultyLink;
+import io.respool.testkit.RedisCluster;
+import io.respool.testkit.RedisSentinels;
+import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import javax.net.ssl.SSLContext;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TlsTest {
+    private final Path folder;
+    private final Certificates certificates;
+    private final String trust;
+    private final int tlsPort = RedisServer.freePort();
+    private final String url = "rediss://localhost:" + tlsPort;
+
+    @AutoClose
+    private final LogTap log = new LogTap();
+
+    TlsTest(@TempDir Path folder) {
+        this.folder = folder;
+        certificates = new Certificates(folder);
+        trust = "upstream-ca=" + certificates.ca();
+    }
+
+    private RedisServer redis(Identity identity, boolean mutual) {
+        return RedisServer.startLocal(
+                certificates.redisArguments(tlsPort, identity, mutual).toArray(String[]::new));
+    }
+
+    private String[] mutualOnBothSides() {
+        Identity server = certificates.server();
+        Identity client = certificates.client();
+        return new String[] {
+            trust,
+            "upstream-cert=" + client.cert(),
+            "upstream-key=" + client.key(),
+            "tls-cert=" + server.cert(),
+            "tls-key=" + server.key(),
+            "tls-client-ca=" + certificates.ca()
+        };
+    }
+
+    private void assertServes(int port, SSLContext context) {
+        String value = "v".repeat(3 << 20);
+        try (RespClient client = RespClient.connectTls("localhost", port, context)) {
+            client.send("SET", "k", value)
+                    .sendRaw(RespClient.encode("INCR", "n").repeat(5000));
+            assertThat(client.read(5001).get(5000).integer()).isEqualTo(5000);
+            assertThat(client.ok("GET", "k").text().equals(value)).isTrue();
+            client.ok("DEL", "n");
+            client.ok("SUBSCRIBE", "channel");
+        }
+    }
+
+    @Test
+    void certificatesOnBothSidesThroughBoringSsl() {
+        try (RedisServer redis = redis(certificates.server(), true);
+                Front front = Front.start(url, mutualOnBothSides())) {
+            assertServes(front.port(), certificates.context(certificates.client()));
+
+            assertThat(redis.calls("incr")).isEqualTo(5000);
+            assertThat(OpenSsl.versionString()).isEqualTo("BoringSSL");
+        }
+    }
+
+    @Test
+    void andThroughTheJdkWhereThatDoesNotLoad() {
+        List<String> flags = List.of("-Dio.netty.handler.ssl.noOpenSsl=true");
+        try (RedisServer redis = redis(certificates.server(), true);
+                ProxyProcess proxy = new ProxyProcess(List.of(), flags, url, mutualOnBothSides())) {
+            assertServes(proxy.port(), certificates.context(certificates.client()));
+
+            assertThat(redis.calls("incr")).isEqualTo(5000);
+        }
+    }
+
+    @Test
+    void clientsWithoutATrustedCertificateOrWithoutTlsAreRefused() {
+        try (RedisServer redis = redis(certificates.server(), true);
+                Front front = Front.start(url, mutualOnBothSides())) {
+            assertThat(front.connect().send("INCR", "n").readUntilClosed()).doesNotStartWith(":");
+            eventually(() -> assertThat(log.text()).containsPattern("(?i)plain|not an SSL/TLS record"));
+
+            Identity stranger = new Certificates(folder).client();
+            for (SSLContext context : List.of(certificates.context(), certificates.context(stranger))) {
+                assertThatThrownBy(() -> {
+                            try (RespClient client = RespClient.connectTls("localhost", front.port(), context)) {
+                                client.call("INCR", "n");
+                            }
+                        })
+                        .isInstanceOf(UncheckedIOException.class);
+            }
+
+            eventually(() -> assertThat(front.snapshot().clients().closed()).containsEntry("tls_error", 3L));
+            assertThat(redis.calls("incr")).isZero();
+        }
+    }
+
+    @Test
+    void clientsNeedNoCertificateUnlessAnAuthorityIsNamed() {
+        Identity server = certificates.server();
+        try (RedisServer redis = RedisServer.start();
+                Front front = Front.start(redis.url(), "tls-cert=" + server.cert(), "tls-key=" + server.key())) {
+            assertServes(front.port(), certificates.context());
+        }
+    }
+
+    @Test
+    void aMissingOrMismatchedFileStopsTheStart() {
+        Identity server = certificates.server();
+
+        assertThatThrownBy(() -> Front.startUnready(url, "upstream-ca=" + folder.resolve("absent.pem")))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContaining("upstream-ca");
+        assertThatThrownBy(() -> Front.startUnready(url, "tls-cert=" + server.key(), "tls-key=" + server.cert()))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContaining("tls-");
+    }
+
+    @Test
+    void aWrongNameIsRefusedUntilItIsTheOneConfiguredWhichIsAlsoSentBySni() {
+        try (RedisServer redis = redis(certificates.wrongName(), false);
+                FaultyLink link = FaultyLink.to(tlsPort)) {
+            assertRefused(redis, "(?i)name.*localhost|localhost.*name", url, trust);
+
+            List<String> sent = new CopyOnWriteArrayList<>();
+            link.rewrite((direction, bytes) -> {
+                if (direction == FaultyLink.Direction.TO_SERVER) {
+                    sent.add(new String(bytes, ISO_8859_1));
+                }
+                return bytes;
+            });
+            try (Front front = Front.start(
+                    "rediss://127.0.0.1:" + link.port(), trust, "upstream-server-name=" + Certificates.OTHER_NAME)) {
+                front.connect("SET k v");
+                assertThat(sent.get(0)).contains(Certificates.OTHER_NAME);
+            }
+        }
+    }
+
+    @Test
+    void anExpiredCertificateIsRefused() {
+        try (RedisServer redis = redis(certificates.expired(), false)) {
+            assertRefused(redis, "(?i)expired|NotAfter", url, trust);
+        }
+    }
+
+    @Test
+    void anUnknownAuthorityAMissingClientCertificateAndTheWrongSchemeAreEachExplained() {
+        try (RedisServer redis = redis(certificates.server(), true)) {
+            assertRefused(redis, "(?i)upstream-ca|certification path|trust", url);
+            assertRefused(redis, "(?i)certificate", url, trust);
+            assertRefused(redis, "(?i)rediss|TLS", "redis://localhost:" + tlsPort);
+            assertRefused(redis, "(?i)TLS|SSL", "rediss://localhost:" + redis.port(), trust);
+        }
+    }
+
+    private void assertRefused(RedisServer redis, String problem, String upstream, String... settings) {
+        List<String> all = new ArrayList<>(List.of(settings));
+        all.add("timeout=700ms");
+        try (Front front = Front.startUnready(upstream, all.toArray(String[]::new))) {
+            assertThat(front.connect().call("INCR", "n").text()).contains("command not sent");
+            eventually(
+                    () -> assertThat(front.snapshot().upstream().nodes().get(0).problem())
+                            .containsPattern(problem));
+            assertThat(redis.calls("incr")).isZero();
+        }
+    }
+
+    @Test
+    void aClusterOverTls() {
+        try (RedisCluster cluster = RedisCluster.startTls(2, certificates);
+                Front front = Front.start(cluster.url(), trust)) {
+            front.connect("MSET a 1 b 2");
+
+            assertThat(cluster.nodes())
+                    .allMatch(node -> node.admin().ok("DBSIZE").integer() == 1);
+        }
+    }
+
+    @Test
+    void sentinelOverTls() {
+        int sentinelPort = RedisServer.freePort();
+        List<String> arguments =
+                new ArrayList<>(certificates.redisArguments(sentinelPort, certificates.server(), false));
+        arguments.addAll(List.of("--tls-replication", "yes"));
+        String config = "sentinel monitor %s 127.0.0.1 %d 1\n".formatted(RedisSentinels.NAME, tlsPort);
+        try (RedisServer redis = redis(certificates.server(), false);
+                RedisServer sentinel = RedisServer.startSentinel(config, arguments.toArray(String[]::new));
+                Front front =
+                        Front.start("rediss+sentinel://localhost:" + sentinelPort + "/" + RedisSentinels.NAME, trust)) {
+            front.connect("SET k v");
+
+            assertThat(redis.admin().ok("GET", "k").text()).isEqualTo("v");
+        }
+    }
+}
