@@ -71,7 +71,7 @@ final class Saboteur {
             count(Fault.SLOT_MOVE);
         } else if (!whole.isEmpty()) {
             LinkConnection victim = whole.get(random.nextInt(whole.size()));
-            Direction direction = Direction.values()[random.nextInt(2)];
+            Direction direction = random.nextBoolean() ? Direction.TO_SERVER : Direction.TO_CLIENT;
             int bytes = random.nextInt(1 << random.nextInt(12));
             long silences = silencedAt.size()
                     + armed.values().stream().filter(Fault.SILENCE::equals).count();

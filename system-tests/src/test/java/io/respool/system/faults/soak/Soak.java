@@ -21,6 +21,7 @@ public final class Soak {
     private static final int THREADS = 8;
     private static final int PAUSE_MILLIS = 25;
     private static final int SAMPLES = 20;
+    private static final List<Visit> VISITS = List.of(Visit.values());
 
     private final Deployment proxy;
     private final AtomicLong visits = new AtomicLong();
@@ -66,7 +67,7 @@ public final class Soak {
         long number = visits.incrementAndGet();
         turn.readLock().lock();
         try (RespClient client = proxy.connect()) {
-            Visit.values()[(int) (number % Visit.values().length)].pay(client, helper, "visit-" + number);
+            VISITS.get((int) (number % VISITS.size())).pay(client, helper, "visit-" + number);
             if (number % 2 == 0) {
                 client.abort();
             }
