@@ -79,10 +79,11 @@ class RedisFaultsTest {
 
     @Test
     void aRedisThatIsLoadingFailsNoClientForGood() {
-        String[] slowLoad = {"--key-load-delay", "1000", "--loading-process-events-interval-bytes", "1024"};
+        // Redis answers LOADING once per 2 MB read, so the file must be large as well as slow.
+        String[] slowLoad = {"--key-load-delay", "1000", "--rdbcompression", "no"};
         try (RedisServer redis = RedisServer.startLocal(slowLoad);
                 Front front = Front.start(redis.url())) {
-            redis.admin().ok("DEBUG", "POPULATE", 1500, "key", 100);
+            redis.admin().ok("DEBUG", "POPULATE", 1500, "key", 20_000);
             redis.admin().ok("SAVE");
             RespClient client = front.connect("SELECT 1");
             redis.kill();
