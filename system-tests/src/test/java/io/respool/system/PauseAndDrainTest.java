@@ -1,0 +1,130 @@
+package io.respool.system;
+
+import static io.respool.system.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Holding and ending the service without losing work. */
+class PauseAndDrainTest {
+    private static void await(CompletableFuture<Void> future) {
+        future.copy().orTimeout(20, TimeUnit.SECONDS).join();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void redisRestartsInsideAPauseWithNoFailedRequest(int workers) {
+        try (Rig rig = Rig.before(RedisServer.startLocal(), "workers=" + workers);
+                Crowd load = Crowd.counting(12, () -> rig.connect("SELECT 1"))) {
+            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient late = rig.connect();
+            rig.awaitBlocked(1);
+            load.awaitRounds(20);
+
+            await(rig.proxy().pause());
+            assertThat(rig.proxy().snapshot().state()).isEqualTo("paused");
+            late.send("RPUSH", "q", "job");
+            rig.admin().ok("SAVE");
+            rig.redis().restart();
+            rig.limitRedis();
+            assertThat(late.hasInput(Duration.ofMillis(100))).isFalse();
+            rig.proxy().resume();
+
+            load.awaitRounds(20);
+            assertThat(late.read().integer()).isEqualTo(1);
+            assertThat(worker.read().texts()).containsExactly("q", "job");
+        }
+    }
+
+    @Test
+    void aDrainTurnsUnreadyAndFinishesWhatIsInFlight() {
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            RespClient busy = rig.connect("PING");
+            List<RespClient> idle =
+                    List.of(rig.connect("PING"), rig.connect("SUBSCRIBE c"), rig.connect("MULTI", "INCR n"));
+            rig.redis().freeze();
+            try {
+                busy.sendRaw(Twins.encode("INCR n", "INCR n"));
+                eventually(() ->
+                        assertThat(rig.proxy().snapshot().upstream().inFlight()).isGreaterThanOrEqualTo(2));
+                rig.proxy().drain();
+                eventually(() -> assertThat(rig.proxy().isReady()).isFalse());
+                assertThat(rig.proxy().stopped()).isNotDone();
+            } finally {
+                rig.redis().thaw();
+            }
+            assertThat(busy.readUntilClosed()).isEqualTo(":1\r\n:2\r\n");
+            idle.forEach(RespClient::expectClosed);
+            await(rig.proxy().stopped());
+            assertThat(rig.admin().ok("GET", "n").text()).isEqualTo("2");
+            eventually(() -> assertThat(rig.redis().stat("connected_clients")).isEqualTo(1));
+        }
+    }
+
+    @Test
+    void aDrainEndsAtItsDeadlineThoughRedisDoesNotAnswer() {
+        try (Rig rig = Rig.before(RedisServer.startLocal(), "drain-timeout=200ms")) {
+            RespClient busy = rig.connect("PING");
+            rig.redis().freeze();
+            try {
+                busy.send("INCR", "n");
+                eventually(() ->
+                        assertThat(rig.proxy().snapshot().upstream().inFlight()).isPositive());
+                await(rig.proxy().drain());
+                busy.expectClosed();
+            } finally {
+                rig.redis().thaw();
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 3})
+    void aDrainLosesNoPoppedJob(int workers) {
+        Queue<String> seen = new ConcurrentLinkedQueue<>();
+        AtomicLong pushed = new AtomicLong();
+        try (Rig rig = Rig.start("workers=" + workers)) {
+            RespClient direct = rig.direct();
+            List<RespClient> clients =
+                    Stream.generate(() -> rig.connect("PING")).limit(20).toList();
+            try (Crowd producer = Crowd.repeat(1, index -> () -> direct.ok("RPUSH", "q", pushed.getAndIncrement()))) {
+                Crowd.run(clients.size() + 1, index -> {
+                    if (index < clients.size()) {
+                        workUntilClosed(clients.get(index), seen);
+                    } else {
+                        eventually(() -> assertThat(seen).hasSizeGreaterThan(500));
+                        await(rig.proxy().drain());
+                    }
+                });
+                producer.awaitRounds(1);
+            }
+            seen.addAll(direct.ok("LRANGE", "q", 0, -1).texts());
+            assertThat(seen.stream().map(Long::valueOf).sorted().toList())
+                    .isEqualTo(LongStream.range(0, pushed.get()).boxed().toList());
+        }
+    }
+
+    private static void workUntilClosed(RespClient worker, Queue<String> seen) {
+        try {
+            while (true) {
+                worker.call("BLPOP", "q", 0).texts().stream().skip(1).forEach(seen::add);
+            }
+        } catch (UncheckedIOException closed) {
+            worker.expectClosed();
+        }
+    }
+}
