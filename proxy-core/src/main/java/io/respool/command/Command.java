@@ -34,6 +34,7 @@ public final class Command {
     int firstKey;
     int lastKey;
     int keyStep;
+    boolean movableKeys;
     boolean exists = true;
 
     Command(String name, int id) {
@@ -83,5 +84,10 @@ public final class Command {
 
     public boolean hasSubcommands() {
         return !subcommands.isEmpty();
+    }
+
+    /** Whether it works on keys, even if none can be made out in a malformed request. */
+    public boolean takesKeys() {
+        return firstKey > 0 || movableKeys;
     }
 }

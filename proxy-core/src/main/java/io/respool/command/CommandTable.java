@@ -151,6 +151,7 @@ public final class CommandTable implements RequestScanner.Names {
                 case "readonly" -> command.traits |= Command.READS;
                 case "write" -> command.traits |= Command.WRITES;
                 case "module" -> command.traits |= Command.FENCED;
+                case "movablekeys" -> command.movableKeys = true;
                 case "no_multi" -> command.traits |= Command.NO_MULTI;
                 case "blocking" -> command.kind = command.kind == Kind.PLAIN ? Kind.REFUSED : command.kind;
                 default -> {}

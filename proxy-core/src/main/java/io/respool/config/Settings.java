@@ -11,7 +11,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -77,7 +76,7 @@ public final class Settings {
             "COMMAND,...",
             "",
             RELOAD,
-            list(name -> name.toLowerCase(Locale.ROOT)),
+            list(oneOf("debug", "shutdown", "module", "replicaof", "slaveof", "failover", "config")),
             "Commands to let through that are refused by default, such as debug.");
     public static final Setting<Boolean> LEND_CREDENTIALS = declare(
             "lend-credentials",

@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** A running proxy. Any thread but its own event loops may call it. */
-@SuppressWarnings("DoNotCallSuggester")
 public interface Proxy extends AutoCloseable {
     /**
      * Opens the client ports and starts connecting to Redis, which need not be up.
@@ -17,12 +16,15 @@ public interface Proxy extends AutoCloseable {
      * @throws io.respool.config.ConfigException if the settings are unusable or a port is taken
      */
     static Proxy start(Settings settings) {
-        throw new UnsupportedOperationException("no engine yet");
+        return new Engine(settings).listen();
     }
 
     /** Checks Redis's reachability, version, rights and limits against the settings, without opening a client port. */
     static List<Finding> check(Settings settings) {
-        throw new UnsupportedOperationException("no engine yet");
+        try (Engine engine = new Engine(settings)) {
+            Engine.await(engine::isWhollyConnected, Inspection.patience(settings));
+            return engine.inspect().join();
+        }
     }
 
     /** The addresses that clients can connect to, with the real port where 0 was asked for. */

@@ -121,6 +121,22 @@ public final class Reply {
         return line < 0 ? "" : info.substring(line + name.length() + 2, info.indexOf('\r', line));
     }
 
+    public int length() {
+        return end - start;
+    }
+
+    /** A RESP3 frame of maps, arrays, nulls, strings and integers, as that protocol has it. */
+    public byte[] inProtocol(int protocol) {
+        if (protocol == 3 || !(isAggregate() || isNull())) {
+            return bytes();
+        }
+        return isNull()
+                ? Resp.nullBulk(2)
+                : Resp.array(elements().stream()
+                        .map(element -> element.inProtocol(2))
+                        .toList());
+    }
+
     /** The frame as it came, which the caller must not change. */
     public byte[] bytes() {
         return start == 0 && end == bytes.length ? bytes : Arrays.copyOfRange(bytes, start, end);

@@ -1,0 +1,70 @@
+package io.respool.auth;
+
+import io.respool.config.Settings;
+import io.respool.resp.Resp;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** One user's limits on clients and on command rate, across all its passwords. Thread-safe. */
+public final class Quota {
+    private static final long SECOND_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A user that has been quiet may catch up by this much. */
+    private static final long BURST_NANOS = SECOND_NANOS / 10;
+
+    private final String user;
+    private final AtomicInteger clients = new AtomicInteger();
+    private final AtomicLong paidUntilNanos = new AtomicLong(System.nanoTime() - BURST_NANOS);
+    private volatile int maxClients;
+    private volatile int maxRate;
+
+    Quota(String user, Settings settings) {
+        this.user = user;
+        apply(settings);
+    }
+
+    void apply(Settings settings) {
+        maxClients = limit(settings.get(Settings.USER_MAX_CLIENTS));
+        maxRate = limit(settings.get(Settings.USER_MAX_RATE));
+    }
+
+    private int limit(Map<String, Integer> limits) {
+        return limits.entrySet().stream()
+                .filter(entry -> Resp.fromUnicode(entry.getKey()).equals(user))
+                .map(Map.Entry::getValue)
+                .findFirst()
+                .orElse(limits.getOrDefault("*", 0));
+    }
+
+    boolean admit() {
+        int limit = maxClients;
+        if (clients.incrementAndGet() > limit && limit > 0) {
+            leave();
+            return false;
+        }
+        return true;
+    }
+
+    void leave() {
+        clients.decrementAndGet();
+    }
+
+    /** The most commands to take from a client at once. */
+    public int burst() {
+        int rate = maxRate;
+        return rate == 0 ? Integer.MAX_VALUE : rate / 10 + 1;
+    }
+
+    /** Pays for that many commands, and returns how long their client must now wait. */
+    public long spend(int commands, long nowNanos) {
+        int rate = maxRate;
+        if (rate == 0) {
+            return 0;
+        }
+        long cost = commands * SECOND_NANOS / rate;
+        long earliest = nowNanos - BURST_NANOS;
+        return paidUntilNanos.updateAndGet(paid -> (paid - earliest < 0 ? earliest : paid) + cost) - nowNanos;
+    }
+}

@@ -1,0 +1,82 @@
+package io.respool.auth;
+
+import io.respool.command.Command;
+import io.respool.command.Server;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.route.Router;
+import io.respool.upstream.Control;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * Asks Redis whether a user may run a command, without running it, for the commands that the proxy answers itself. Any
+ * thread may call it; a callback runs on the hub loop and gets the refusal, if there is one.
+ */
+public final class Rights {
+    private static final byte[] MULTI = Resp.command("MULTI");
+
+    /** Ends a transaction for any user and applies nothing, where a DISCARD might be denied. */
+    private static final byte[] REJECTED_EXEC = Resp.command("EXEC", "never");
+
+    private final Router router;
+    private volatile boolean dryRunDenied;
+
+    public Rights(Router router) {
+        this.router = router;
+    }
+
+    /** Tries ACL DRYRUN again, since the proxy's own rights may have changed. */
+    public void connected() {
+        dryRunDenied = false;
+    }
+
+    public void check(Login login, Command command, Request request, Consumer<Optional<Reply>> callback) {
+        Consumer<Optional<Reply>> remembering = refusal -> {
+            if (refusal.isEmpty()) {
+                login.remember(command, request);
+            }
+            callback.accept(refusal);
+        };
+        Runnable byProbe = () -> probe(
+                login,
+                request,
+                refusal -> remembering.accept(
+                        refusal.filter(error -> error.isError("NOPERM") || error.isError(Resp.OWN_ERROR))));
+        Server server = router.upstreams().server();
+        Control control = router.topology().home().control();
+        if (server.version() < Server.V7 || dryRunDenied || !control.isPrivileged()) {
+            byProbe.run();
+            return;
+        }
+        List<String> arguments = request.arguments(0);
+        arguments.addAll(0, List.of("DRYRUN", login.credentials().user()));
+        control.send(Resp.command("ACL", arguments), reply -> {
+            if (!reply.isError()) {
+                remembering.accept(
+                        reply.type() == '+' ? Optional.empty() : Optional.of(server.permissionError(reply.text())));
+            } else {
+                dryRunDenied |= reply.isError("NOPERM") || reply.isError("ERR unknown");
+                byProbe.run();
+            }
+        });
+    }
+
+    /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
+    public void probe(Login login, Request request, Consumer<Optional<Reply>> callback) {
+        router.askAs(login.credentials(), List.of(MULTI), List.of(request.bytes(), REJECTED_EXEC), replies -> {
+            if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {
+                callback.accept(Optional.of(Reply.error(
+                        "NOPERM respool cannot check this user's rights: allow it MULTI, or on Redis 7 and later"
+                                + " allow the proxy's own user ACL DRYRUN")));
+            } else if (replies.get(0).isError("WRONGPASS")) {
+                callback.accept(Optional.of(
+                        Reply.error(Resp.OWN_ERROR + "Redis no longer accepts this login; command not sent")));
+            } else {
+                callback.accept(Optional.of(replies.get(1)).filter(Reply::isError));
+            }
+        });
+    }
+}

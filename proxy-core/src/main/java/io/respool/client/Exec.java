@@ -1,0 +1,322 @@
+package io.respool.client;
+
+import io.respool.client.Transaction.Queued;
+import io.respool.client.Transaction.Watched;
+import io.respool.command.Command;
+import io.respool.command.Keys;
+import io.respool.command.Kind;
+import io.respool.push.Watches;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Delivery;
+import io.respool.route.Slots;
+import io.respool.upstream.Call;
+import io.respool.upstream.Lane;
+import io.respool.upstream.Lease;
+import io.respool.upstream.Node;
+import io.respool.upstream.Pool;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Commits one transaction, which goes to Redis whole.
+ *
+ * <p>With watched keys it leases a link and sets a real WATCH there, which guards from then on. The control connection
+ * then confirms that nothing changed before, and only then is the transaction sent.
+ */
+final class Exec {
+    private static final byte[] MULTI = Resp.command("MULTI");
+    private static final byte[] EXEC = Resp.command("EXEC");
+
+    private final Client client;
+    private final Command exec;
+    private final List<Queued> queued;
+    private final List<Queued> forRedis;
+    private final boolean answered;
+    private final Watches.@Nullable Watch watch;
+    private final Set<Watched> watched;
+    private final Effects effects;
+    private final int protocol;
+    private int traits = Lane.TRANSACTION;
+    private int slot = Slots.NONE;
+
+    /** If the commands have not been answered, the client gets all of Redis's replies instead of only the last. */
+    Exec(
+            Client client,
+            Command exec,
+            List<Queued> queued,
+            boolean answered,
+            Watches.@Nullable Watch watch,
+            Set<Watched> watched) {
+        this.client = client;
+        this.exec = exec;
+        this.queued = queued;
+        this.answered = answered;
+        this.watch = watch;
+        this.watched = watched;
+        forRedis = answered ? queued.stream().filter(entry -> !entry.local()).toList() : queued;
+        effects = new Effects(client);
+        protocol = client.identity.protocol;
+    }
+
+    /** Whether Redis's replies to these commands can go to the client unread. */
+    static boolean isPlain(Client client, List<Queued> queued) {
+        for (Queued entry : queued) {
+            if (entry.local()
+                    || entry.command().kind() == Kind.SELECT
+                    || client.pubsub.countCorrection(entry.command(), entry.request()) != null) {
+                return false;
+            }
+        }
+        return !client.tracking.isOn();
+    }
+
+    static byte[] abortedBecause(String error) {
+        return Resp.error("EXECABORT Transaction discarded because of: " + error);
+    }
+
+    void run() {
+        for (Queued entry : forRedis) {
+            traits |= entry.command().traits() & ~Command.COALESCES;
+            if (client.services.upstreams().isCluster()) {
+                slot = Slots.join(slot, Slots.of(entry.request(), Keys.positions(entry.command(), entry.request())));
+            }
+        }
+        if (client.services.upstreams().isCluster()) {
+            slot = Slots.join(slot, Slots.of(watched.stream().map(Watched::key).toList()));
+        }
+        if (slot == Slots.SEVERAL) {
+            releaseWatch();
+            if (!answered) {
+                client.reply(Resp.OK);
+                queued.forEach(entry -> client.reply(Resp.status("QUEUED")));
+            }
+            client.reply(Slots.CROSS_SLOT);
+        } else if (watch == null && isPlain(client, queued)) {
+            sendPlain();
+        } else {
+            List<String> reads = client.tracking.keysRead(forRedis);
+            client.afterReplies(() -> client.tracking.arm(reads, () -> sendAndCompose(reads)));
+        }
+    }
+
+    private byte[] bytes() {
+        List<byte[]> parts = new ArrayList<>(forRedis.size() + 2);
+        parts.add(MULTI);
+        forRedis.forEach(entry -> parts.add(entry.request().bytes()));
+        parts.add(EXEC);
+        return Resp.concat(parts);
+    }
+
+    private void followUp() {
+        forRedis.forEach(entry -> effects.add(entry.command(), entry.request()));
+        effects.apply();
+    }
+
+    /** The client's later commands need not wait for this one's reply. */
+    private void sendPlain() {
+        if (!answered && !client.forwarder.routesEach()) {
+            List<Command> commands = new ArrayList<>(forRedis.size() + 2);
+            commands.add(exec);
+            forRedis.forEach(entry -> commands.add(entry.command()));
+            commands.add(exec);
+            client.forwarder.sendRun(commands, bytes(), Lane.TRANSACTION, this::followUp);
+        } else {
+            send(
+                    replies -> answered
+                            ? outcome(replies).bytes()
+                            : Resp.concat(replies.stream().map(Reply::bytes).toList()),
+                    this::followUp);
+        }
+    }
+
+    private void send(Function<List<Reply>, byte[]> merge, Runnable sent) {
+        Delivery.Parcel parcel = new Delivery.Parcel(slot, bytes(), forRedis.size() + 2, traits);
+        client.forwarder.send(exec, List.of(new Forwarder.Target(parcel, null)), true, merge, sent);
+    }
+
+    /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
+    private static Reply outcome(List<Reply> replies) {
+        Reply last = replies.get(replies.size() - 1);
+        if (replies.get(0).isError() && !replies.get(0).isError(Resp.OWN_ERROR)) {
+            return Reply.error(Resp.OWN_ERROR + "Redis refused MULTI, so the commands ran outside a transaction: "
+                    + replies.get(0).text());
+        }
+        Reply refusal = replies.stream().filter(Reply::isError).findFirst().orElse(last);
+        return last.isError("EXECABORT") && refusal != last ? Reply.of(abortedBecause(refusal.text())) : last;
+    }
+
+    private void sendAndCompose(List<String> reads) {
+        client.output.holdPushes();
+        client.tracking.remember(reads);
+        Consumer<Reply> compose = client.await(this::compose);
+        if (watch == null && !selects()) {
+            send(
+                    replies -> {
+                        compose.accept(outcome(replies));
+                        return new byte[0];
+                    },
+                    () -> {});
+            return;
+        }
+        // The client may be closed by now, and the lease and the watch must be let go regardless.
+        Consumer<Reply> finish = reply -> {
+            releaseWatch();
+            compose.accept(reply);
+        };
+        if (watch != null && watch.isDirty()) {
+            finish.accept(aborted());
+            return;
+        }
+        client.forwarder.wrote(traits);
+        Node node = client.services.router().topology().owner(slot);
+        int db = client.identity.db;
+        node.pool(client.loop)
+                .lane(client.identity.session(), Pool.Traffic.COMMITS)
+                .lease(
+                        lease -> guard(lease, node, db, finish),
+                        error -> finish.accept(
+                                Reply.of(error).isError(Pool.NODE_LEFT) && watch != null
+                                        ? aborted()
+                                        : Reply.of(error)));
+    }
+
+    private boolean selects() {
+        return forRedis.stream().anyMatch(entry -> entry.command().kind() == Kind.SELECT);
+    }
+
+    private Reply aborted() {
+        return Reply.of(Resp.nullArray(protocol));
+    }
+
+    private void guard(Lease lease, Node node, int db, Consumer<Reply> finish) {
+        Watches.Watch current = watch;
+        if (current == null) {
+            commit(lease, finish);
+            return;
+        }
+        if (current.isDirty()) {
+            lease.release(false);
+            finish.accept(aborted());
+            return;
+        }
+        List<byte[]> commands = watchCommands(db);
+        boolean switches = commands.size() > 1;
+        Runnable giveUp = () -> {
+            // An empty transaction clears the WATCH even for a user who may not run UNWATCH.
+            lease.send(Call.ignoring(MULTI, EXEC), 0);
+            lease.release(switches);
+        };
+        lease.send(
+                new Call(commands, replies -> {
+                    Reply failure =
+                            replies.stream().filter(Reply::isError).findFirst().orElse(null);
+                    if (failure != null) {
+                        giveUp.run();
+                        finish.accept(
+                                failure.isPassingError() || Delivery.isRedirect(failure)
+                                        ? aborted()
+                                        : Reply.of(abortedBecause(failure.text())));
+                        return;
+                    }
+                    lease.resume();
+                    client.services
+                            .hub()
+                            .watches
+                            .confirm(
+                                    current,
+                                    node,
+                                    unchanged -> client.loop.execute(() -> {
+                                        if (unchanged) {
+                                            commit(lease, finish);
+                                        } else {
+                                            giveUp.run();
+                                            finish.accept(aborted());
+                                        }
+                                    }));
+                }),
+                0);
+        if (switches) {
+            lease.suspend();
+        }
+    }
+
+    private List<byte[]> watchCommands(int db) {
+        List<byte[]> commands = new ArrayList<>();
+        watched.stream()
+                .collect(Collectors.groupingBy(Watched::db, Collectors.mapping(Watched::key, Collectors.toList())))
+                .forEach((keysDb, keys) -> {
+                    if (keysDb != db) {
+                        commands.add(Resp.command("SELECT", Integer.toString(keysDb)));
+                    }
+                    commands.add(Resp.command("WATCH", keys));
+                    if (keysDb != db) {
+                        commands.add(Resp.command("SELECT", Integer.toString(db)));
+                    }
+                });
+        return commands;
+    }
+
+    private void commit(Lease lease, Consumer<Reply> finish) {
+        lease.send(
+                new Call(bytes(), forRedis.size() + 2, client.readNanos, replies -> {
+                    boolean notRun = watch != null
+                            && replies.get(replies.size() - 1).isError()
+                            && replies.stream()
+                                    .anyMatch(reply -> Delivery.isRedirect(reply) || reply.isError(Lease.NOT_SENT));
+                    finish.accept(notRun ? aborted() : replies.get(0) == Reply.LOST ? Reply.LOST : outcome(replies));
+                }),
+                traits);
+        lease.release(selects());
+    }
+
+    private void releaseWatch() {
+        if (watch != null) {
+            client.services.hub().watches.release(watch);
+        }
+    }
+
+    /** Writes EXEC's reply, running the proxy's own commands in their places. */
+    private void compose(Reply outcome) {
+        if (outcome == Reply.LOST) {
+            client.lose();
+            return;
+        }
+        if (!outcome.isAggregate()) {
+            client.reply(outcome.bytes());
+            client.output.releasePushes();
+            return;
+        }
+        client.reply(Resp.header('*', queued.size()));
+        Iterator<Reply> results = outcome.elements().iterator();
+        for (Queued entry : queued) {
+            Reply result = entry.local() ? null : results.next();
+            client.then(() -> {
+                if (result == null) {
+                    client.dispatcher.execute(entry.command(), entry.request(), true);
+                } else {
+                    client.reply(applied(entry, result));
+                }
+            });
+        }
+        client.then(client.output::releasePushes);
+        client.then(this::followUp);
+    }
+
+    private byte[] applied(Queued entry, Reply result) {
+        if (entry.command().kind() == Kind.SELECT && !result.isError()) {
+            client.identity.db = Objects.requireNonNull(
+                            Resp.integerOrNull(entry.request().get(1)))
+                    .intValue();
+        }
+        Function<Reply, byte[]> correction = client.pubsub.countCorrection(entry.command(), entry.request());
+        return correction == null ? result.bytes() : correction.apply(result);
+    }
+}

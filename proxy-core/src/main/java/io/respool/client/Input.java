@@ -1,0 +1,201 @@
+package io.respool.client;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.CompositeByteBuf;
+import io.respool.command.Command;
+import io.respool.command.CommandTable;
+import io.respool.command.Server;
+import io.respool.config.Settings;
+import io.respool.resp.ProtocolException;
+import io.respool.resp.Request;
+import io.respool.resp.RequestScanner;
+import io.respool.resp.RequestScanner.Found;
+import io.respool.resp.Resp;
+import io.respool.stats.CloseReason;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns one client's bytes into commands. Plain ones are gathered into runs without being copied out; the rest go to
+ * the dispatcher. It keeps a buffer only while bytes are left over, and that grows with the bytes, not with what they
+ * declare.
+ */
+final class Input {
+    /** A client that cannot be served just now is read from until this much is waiting. */
+    static final int PAUSE_BYTES = 64 * 1024;
+
+    private static final int LONGEST_SAMPLE = 64 * 1024;
+
+    private final Client client;
+    private final RequestScanner scanner;
+    private @Nullable CompositeByteBuf kept;
+
+    /** Whether what is kept is only the start of a command. */
+    private boolean starved = true;
+
+    private boolean scanning;
+    private boolean discarding;
+
+    Input(Client client) {
+        this.client = client;
+        scanner = new RequestScanner(client.loop.requestWindow);
+    }
+
+    int size() {
+        return kept == null ? 0 : kept.readableBytes();
+    }
+
+    /** Whether it holds no whole command. */
+    boolean isStarved() {
+        return starved;
+    }
+
+    /** Borrows newly read bytes, and serves what it may of them. */
+    void read(ByteBuf in) {
+        if (discarding) {
+            return;
+        }
+        starved = false;
+        if (kept == null && client.mayServe()) {
+            scan(in);
+        }
+        if (in.isReadable() && !discarding) {
+            if (kept == null) {
+                kept = in.alloc().compositeDirectBuffer(Integer.MAX_VALUE);
+                client.worker.watchMemoryOf(client);
+            }
+            kept.writeBytes(in);
+            serveKept();
+        }
+    }
+
+    void serveKept() {
+        CompositeByteBuf buffer = kept;
+        if (buffer == null) {
+            return;
+        }
+        if (!starved && client.mayServe()) {
+            scan(buffer);
+        }
+        if (discarding || !buffer.isReadable()) {
+            release();
+        } else {
+            buffer.discardReadComponents();
+            checkSize(buffer.readableBytes());
+        }
+    }
+
+    private boolean checkSize(long bytes) {
+        long limit = client.services.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
+        long serverLimit = client.services.upstreams().server().queryBufferBytes();
+        if (bytes > Math.min(limit, serverLimit)) {
+            String setting = limit < serverLimit ? "client-input-limit" : "Redis's client-query-buffer-limit";
+            client.refuseAndClose(CloseReason.INPUT_LIMIT, "the request is larger than " + setting);
+        }
+        return !discarding;
+    }
+
+    private void scan(ByteBuf in) {
+        scanning = true;
+        client.loop.requestWindow.clear();
+        try {
+            while (!starved && !discarding && client.mayServe()) {
+                Found found = gatherRun(in);
+                if (found == Found.INCOMPLETE) {
+                    starved = true;
+                } else if (found != null) {
+                    dispatch(in, found);
+                    starved = !in.isReadable();
+                }
+            }
+        } catch (ProtocolException e) {
+            client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
+            client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);
+        } finally {
+            scanning = false;
+        }
+    }
+
+    /** Forwards the plain commands at the front as one run. Returns what ended the run; null if it was only full. */
+    private @Nullable Found gatherRun(ByteBuf in) {
+        Server server = client.services.upstreams().server();
+        CommandTable table = server.commands();
+        RequestScanner.Limits limits = server.limits();
+        Activity activity = client.worker.activity;
+        boolean authenticated = client.identity.mayBeAuthenticated();
+        int needingALook = client.dispatcher.traitsNeedingALook();
+        int room = client.forwarder.room();
+        int start = in.readerIndex();
+        int end = start;
+        Run run = null;
+        try {
+            for (; room > 0 && end - start < PAUSE_BYTES; room--) {
+                Found found = scanner.next(in, end, table, limits, authenticated);
+                if (found != Found.CANONICAL) {
+                    return found;
+                }
+                int id = scanner.name();
+                int traits = table.get(id).traits();
+                int length = scanner.end() - end;
+                if ((traits & needingALook) != 0 || (length > PAUSE_BYTES && !fits(length))) {
+                    return found;
+                }
+                if (activity.count(id)) {
+                    sample(in, end, table.get(id));
+                }
+                if (run == null) {
+                    run = client.forwarder.newRun();
+                }
+                run.add(id, traits);
+                end += length;
+            }
+            return end == in.writerIndex() ? Found.INCOMPLETE : null;
+        } finally {
+            if (run != null) {
+                in.readerIndex(end);
+                client.counted(run.lastId(), run.size());
+                client.forwarder.send(run, in, start, end - start, 0);
+            }
+        }
+    }
+
+    private boolean fits(int length) {
+        return length <= client.services.upstreams().server().queryBufferBytes()
+                && length <= client.services.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
+    }
+
+    private void sample(ByteBuf in, int start, Command command) {
+        if (scanner.end() - start > LONGEST_SAMPLE) {
+            client.worker.activity.skipSample();
+        } else {
+            client.worker.activity.sample(client.identity.db, command, scanner.request(in, start, Found.CANONICAL));
+        }
+    }
+
+    private void dispatch(ByteBuf in, Found found) {
+        int start = in.readerIndex();
+        if (scanner.end() - start > PAUSE_BYTES && !checkSize(scanner.end() - start)) {
+            return;
+        }
+        Request request = found == Found.NOTHING ? null : scanner.request(in, start, found);
+        in.readerIndex(scanner.end());
+        if (request != null && request.size() > 0) {
+            client.dispatcher.accept(request);
+        }
+    }
+
+    /** Drops what is kept, and all that comes later. */
+    void discard() {
+        discarding = true;
+        if (!scanning) {
+            release();
+        }
+    }
+
+    private void release() {
+        starved = true;
+        if (kept != null) {
+            kept.release();
+            kept = null;
+        }
+    }
+}

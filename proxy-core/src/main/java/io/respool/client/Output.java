@@ -1,0 +1,297 @@
+package io.respool.client;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
+import io.respool.config.Settings;
+import io.respool.net.ByteQueue;
+import io.respool.net.Loop;
+import io.respool.push.Message;
+import io.respool.stats.CloseReason;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's replies, in the order of its commands. The first slot's reply streams straight to the socket; later ones
+ * wait. Pushes go behind whatever is owed, so they neither split a reply nor overtake the read that they invalidate.
+ */
+final class Output implements Runnable {
+    /** What a waiting reply is taken to cost beside its bytes. */
+    private static final int SLOT_BYTES = 96;
+
+    private static final long READING_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long SOFT_LIMIT_NANOS = TimeUnit.SECONDS.toNanos(60);
+
+    private final Client client;
+    private final Channel channel;
+    private final Loop loop;
+    private final ByteQueue unwritten = new ByteQueue(0);
+    private @Nullable Slot first;
+    private @Nullable Slot last;
+    private @Nullable List<byte[]> heldPushes;
+    private long earlyBytes;
+    private long largestReply;
+    private long written;
+    private long sentSeen;
+    private long sentNanos;
+    private long underSoftLimitNanos;
+    private boolean flushScheduled;
+    private boolean advancing;
+    private boolean discarding;
+
+    Output(Client client, Channel channel, Loop loop) {
+        this.client = client;
+        this.channel = channel;
+        this.loop = loop;
+    }
+
+    /** Whether no reply is owed. */
+    boolean isIdle() {
+        return first == null;
+    }
+
+    Slot reserve(Slot slot, boolean muted) {
+        slot.next = null;
+        slot.done = false;
+        slot.muted = muted;
+        if (last == null) {
+            first = slot;
+        } else {
+            last.next = slot;
+        }
+        last = slot;
+        return slot;
+    }
+
+    /** Borrows part of a slot's reply, which has that many bytes so far. */
+    void stream(Slot slot, ByteBuf in, int index, int length, long replyBytes) {
+        if (slot.muted || discarding) {
+            return;
+        }
+        largestReply = Math.max(largestReply, replyBytes);
+        if (slot == first) {
+            unwritten.add(in, index, length);
+            flushSoon();
+        } else {
+            keep(slot, ByteBufUtil.getBytes(in, index, length));
+        }
+    }
+
+    void finish(Slot slot, byte[] reply) {
+        if (!slot.muted && !discarding) {
+            largestReply = Math.max(largestReply, reply.length);
+            if (slot == first) {
+                write(reply);
+            } else {
+                keep(slot, reply);
+            }
+        }
+        finish(slot);
+    }
+
+    /** Ends a slot's reply, and says whether the slot is free to be used again. */
+    boolean finish(Slot slot) {
+        boolean wasFirst = slot == first && !advancing;
+        slot.done = true;
+        if (wasFirst) {
+            advance();
+        }
+        return wasFirst;
+    }
+
+    /** The client is closed when it has been sent the replies before this one. */
+    void lose(Slot slot) {
+        slot.lost = true;
+        finish(slot);
+    }
+
+    private void advance() {
+        advancing = true;
+        for (Slot slot; (slot = first) != null && slot.done; ) {
+            discarding |= slot.lost;
+            first = slot.next;
+            if (first == null) {
+                last = null;
+            } else {
+                begin(first);
+            }
+        }
+        advancing = false;
+    }
+
+    private void begin(Slot slot) {
+        List<byte[]> early = slot.early;
+        List<Runnable> tasks = slot.whenFirst;
+        slot.early = null;
+        slot.whenFirst = null;
+        if (early != null) {
+            for (byte[] bytes : early) {
+                earlyBytes -= bytes.length + SLOT_BYTES;
+                write(bytes);
+            }
+        }
+        if (tasks != null) {
+            tasks.forEach(Runnable::run);
+        }
+    }
+
+    void whenFirst(Slot slot, Runnable task) {
+        if (slot == first) {
+            task.run();
+        } else {
+            slot.whenFirst = slot.whenFirst == null ? new ArrayList<>(1) : slot.whenFirst;
+            slot.whenFirst.add(task);
+        }
+    }
+
+    /** Runs the task once the replies owed now have been written. */
+    void afterOwed(Runnable task) {
+        Slot slot = reserve(new Slot(), true);
+        whenFirst(slot, task);
+        finish(slot);
+    }
+
+    /** Adds a reply behind those that are owed. */
+    void reply(byte[] reply) {
+        if (first == null) {
+            write(reply);
+        } else {
+            finish(reserve(new Slot(), false), reply);
+        }
+    }
+
+    void push(byte[] frame) {
+        if (heldPushes == null) {
+            reply(frame);
+        } else {
+            heldPushes.add(frame);
+        }
+    }
+
+    void push(Message message, int protocol) {
+        if (first != null || heldPushes != null) {
+            push(message.frame(protocol));
+        } else if (!discarding) {
+            message.addTo(unwritten, protocol);
+            flushSoon();
+        }
+    }
+
+    /** Keeps pushes out of a reply that is written in parts. */
+    void holdPushes() {
+        heldPushes = new ArrayList<>();
+    }
+
+    void releasePushes() {
+        List<byte[]> held = heldPushes;
+        heldPushes = null;
+        if (held != null) {
+            held.forEach(this::reply);
+        }
+    }
+
+    private void keep(Slot slot, byte[] bytes) {
+        slot.keep(bytes);
+        earlyBytes += bytes.length + SLOT_BYTES;
+        if (earlyBytes > Input.PAUSE_BYTES) {
+            client.worker.watchMemoryOf(client);
+        }
+    }
+
+    private void write(byte[] bytes) {
+        if (!discarding && bytes.length > 0) {
+            unwritten.add(bytes);
+            flushSoon();
+        }
+    }
+
+    private void flushSoon() {
+        if (!flushScheduled) {
+            flushScheduled = true;
+            loop.atEndOfTurn(this);
+        }
+    }
+
+    /** Flushes. */
+    @Override
+    public void run() {
+        flushScheduled = false;
+        flush();
+        if (channel.isWritable()) {
+            largestReply = first == null ? 0 : largestReply;
+        } else if (channel.isActive()) {
+            client.worker.watchMemoryOf(client);
+            checkLimit(loop.now());
+        }
+    }
+
+    private void flush() {
+        if (unwritten.size() > 0) {
+            written += unwritten.size();
+            loop.counters.bytesOut += unwritten.size();
+            unwritten.moveTo(channel);
+            channel.flush();
+        }
+    }
+
+    /** The bytes that the client has not read. Under the channel's low water mark they count as none. */
+    long backlog() {
+        return earlyBytes + unwritten.size() + (channel.isActive() ? channel.bytesBeforeWritable() : 0);
+    }
+
+    /** Whether the client is far behind but still reading, so that it is worth waiting for. */
+    boolean isCatchingUp(long now) {
+        return !channel.isWritable()
+                && now - sentNanos < READING_NANOS
+                && backlog() > settings().get(Settings.CLIENT_OUTPUT_LIMIT) / 16;
+    }
+
+    /** For how long the client has had a backlog and read none of it. */
+    long stuckNanos(long now) {
+        return now - sentNanos;
+    }
+
+    void checkLimit(long now) {
+        long backlog = backlog();
+        long sent = written - backlog;
+        if (sent > sentSeen || backlog == 0 || sentNanos == 0) {
+            sentNanos = now;
+        }
+        sentSeen = sent;
+        boolean subscriber = client.isListening();
+        long limit = settings().get(subscriber ? Settings.SUBSCRIBER_OUTPUT_LIMIT : Settings.CLIENT_OUTPUT_LIMIT);
+        if (!subscriber || backlog <= limit / 4 || underSoftLimitNanos == 0) {
+            underSoftLimitNanos = now;
+        }
+        if (backlog - largestReply > limit || now - underSoftLimitNanos > SOFT_LIMIT_NANOS) {
+            String setting = subscriber ? "subscriber-output-limit" : "client-output-limit";
+            client.closeForLimit(
+                    CloseReason.OUTPUT_LIMIT, "it left " + backlog + " bytes unread (see " + setting + ")");
+        }
+    }
+
+    private Settings settings() {
+        return client.services.upstreams().settings();
+    }
+
+    /** Closes the channel once everything has been written to it. */
+    void closeWhenSent() {
+        flush();
+        discarding = true;
+        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
+    }
+
+    /** Whether nothing more will be written. */
+    boolean isDiscarding() {
+        return discarding;
+    }
+
+    void discard() {
+        discarding = true;
+        unwritten.clear();
+    }
+}

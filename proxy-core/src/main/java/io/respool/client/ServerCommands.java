@@ -1,0 +1,110 @@
+package io.respool.client;
+
+import io.respool.command.Command;
+import io.respool.config.Settings;
+import io.respool.net.Countdown;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.route.ClusterInfo;
+import io.respool.upstream.Credentials;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** The commands that must get through while data connections are stuck. They run on control, as the client's user. */
+final class ServerCommands {
+    private static final Pattern BLOCKED = Pattern.compile("(?<=\nblocked_clients:)\\d+");
+
+    private ServerCommands() {}
+
+    static void info(Client client, Request request) {
+        askEveryPrimary(client, List.of(request.bytes()), List.of(), replies -> {
+            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
+            if (failure != null && (replies.stream().allMatch(Reply::isError) || !failure.isPassingError())) {
+                client.reply(failure.bytes());
+                return;
+            }
+            List<String> texts = replies.stream()
+                    .filter(reply -> !reply.isError())
+                    .map(Reply::text)
+                    .toList();
+            String info = client.services.upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
+            int blocked = client.services.roster().blocked().get();
+            info = BLOCKED.matcher(info).replaceFirst(match -> Long.toString(Long.parseLong(match.group()) + blocked));
+            boolean withOwn = request.size() == 1
+                    || IntStream.range(1, request.size())
+                            .anyMatch(i -> request.keyword(i).matches("respool|default|all|everything"));
+            client.reply(Resp.verbatim(
+                    withOwn ? info + (info.isEmpty() ? "" : "\r\n") + ownSection(client, texts.size()) : info,
+                    client.identity.protocol));
+        });
+    }
+
+    private static String ownSection(Client client, int nodes) {
+        Upstreams upstreams = client.services.upstreams();
+        return String.join(
+                "\r\nrespool_",
+                "# Respool",
+                "clients:" + client.services.roster().size(),
+                "blocked_clients:" + client.services.roster().blocked().get(),
+                "subscriptions:" + client.services.hub().subscriptions.size(),
+                "budget:" + upstreams.settings().get(Settings.BUDGET),
+                "upstream_connections:" + upstreams.connections(),
+                "primaries:" + client.services.router().topology().primaries().size(),
+                "primaries_answering:" + nodes + "\r\n");
+    }
+
+    static void urgent(Client client, Command command, Request request) {
+        if (command.is("client|unpause")) {
+            client.services.roster().pauseWritesUntil(System.nanoTime());
+        }
+        askEveryPrimary(client, List.of(), List.of(request.bytes()), replies -> {
+            // Where one node was busy and the others not, its answer is the one that matters.
+            Reply reply = replies.stream()
+                    .min(Comparator.comparing((Reply each) -> each.isError("NOTBUSY") || isIdleStats(each)))
+                    .orElseThrow();
+            if (reply == Reply.LOST) {
+                client.lose();
+            } else {
+                client.reply(reply.inProtocol(client.identity.protocol));
+            }
+        });
+    }
+
+    private static boolean isIdleStats(Reply stats) {
+        Reply running = stats.field("running_script");
+        return running != null && running.isNull();
+    }
+
+    /** Gives the last reply of each primary. In a cluster, those that are down are left out unless all are. */
+    private static void askEveryPrimary(
+            Client client, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> handler) {
+        Credentials user = client.identity.verified().credentials();
+        Consumer<List<Reply>> callback = client.await(handler);
+        List<Node> nodes = client.services.router().topology().primaries().stream()
+                .filter(node -> node.control().isUp())
+                .toList();
+        if (nodes.size() <= 1) {
+            client.services.router().askAs(user, harmless, guarded, callback);
+            return;
+        }
+        List<Reply> replies = new ArrayList<>(Collections.nCopies(nodes.size(), Reply.LOST));
+        Countdown answers = new Countdown(() -> callback.accept(replies));
+        for (int i = 0; i < nodes.size(); i++) {
+            int index = i;
+            Runnable answered = answers.add();
+            nodes.get(i).control().sendAs(user, harmless, guarded, answer -> {
+                replies.set(index, answer.get(0));
+                answered.run();
+            });
+        }
+        answers.start();
+    }
+}

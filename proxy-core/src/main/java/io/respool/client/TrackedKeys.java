@@ -1,0 +1,112 @@
+package io.respool.client;
+
+import io.respool.config.Settings;
+import io.respool.net.Loop;
+import io.respool.push.Caching;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The keys that are armed for one loop's caching clients, and who has read each. Confined to its loop. */
+final class TrackedKeys implements Caching.Caches {
+    /** A long key counts against the limit as several. */
+    private static final int BYTES_PER_ENTRY = 256;
+
+    private final Loop loop;
+    private final Services services;
+    private final Set<Tracking> clients = new LinkedHashSet<>();
+
+    /** The oldest first. Clients that have turned tracking off stay until the key goes, as in Redis. */
+    private final Map<String, Set<Tracking.Cache>> readers = new LinkedHashMap<>();
+
+    private long entries;
+
+    TrackedKeys(Loop loop, Services services) {
+        this.loop = loop;
+        this.services = services;
+    }
+
+    int size() {
+        return readers.size();
+    }
+
+    void add(Tracking client) {
+        clients.add(client);
+        services.hub().caching.listen(loop, this);
+    }
+
+    void remove(Tracking client) {
+        clients.remove(client);
+        if (clients.isEmpty()) {
+            services.hub().caching.listen(loop, null);
+            forgetAll();
+        }
+    }
+
+    boolean isArmed(String key) {
+        return readers.containsKey(key);
+    }
+
+    void armed(List<String> keys) {
+        for (String key : keys) {
+            if (!clients.isEmpty() && readers.putIfAbsent(key, new HashSet<>(2)) == null) {
+                entries += weight(key);
+            }
+        }
+    }
+
+    /** Notes that the cache may hold the key, or returns false if a change to it would go unreported. */
+    boolean remember(String key, Tracking.Cache cache) {
+        Set<Tracking.Cache> caches = readers.get(key);
+        if (caches != null && caches.add(cache) && caches.size() > 1) {
+            entries++;
+        }
+        return caches != null;
+    }
+
+    /** Invalidates the oldest keys while there are too many. */
+    void trim() {
+        long limit = Math.max(
+                1,
+                services.upstreams().settings().get(Settings.MAX_TRACKED_KEYS)
+                        / services.roster().workers().size());
+        while (entries > limit) {
+            invalidate(readers.keySet().iterator().next());
+        }
+    }
+
+    private static int weight(String key) {
+        return 1 + key.length() / BYTES_PER_ENTRY;
+    }
+
+    @Override
+    public void invalidate(List<String> keys, boolean broadcast) {
+        if (broadcast) {
+            clients.forEach(client -> client.broadcast(keys));
+        } else {
+            keys.forEach(this::invalidate);
+        }
+    }
+
+    private void invalidate(String key) {
+        Set<Tracking.Cache> caches = readers.remove(key);
+        if (caches != null) {
+            entries -= weight(key) + Math.max(0, caches.size() - 1);
+            caches.forEach(cache -> cache.invalidate(key));
+        }
+    }
+
+    @Override
+    public void flush() {
+        forgetAll();
+        clients.forEach(Tracking::flush);
+    }
+
+    private void forgetAll() {
+        readers.clear();
+        entries = 0;
+    }
+}

@@ -1,0 +1,303 @@
+package io.respool.client;
+
+import io.respool.client.Transaction.Queued;
+import io.respool.command.Command;
+import io.respool.command.CommandException;
+import io.respool.command.Keys;
+import io.respool.command.Kind;
+import io.respool.push.Caching;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's CLIENT TRACKING. A key is armed before it is read, so no change after the read can go unreported. If
+ * that fails, or the key has changed again by the time the read is sent, an invalidation follows the reply at once.
+ */
+final class Tracking {
+    private static final int READS_ARMED_AT_ONCE = 256;
+    private static final int MOST_PREFIXES = 4096;
+
+    /** What the table of keys holds in a client's place, so that it does not keep a closed client alive. */
+    static final class Cache {
+        private @Nullable Tracking owner;
+
+        void invalidate(String key) {
+            if (owner != null) {
+                owner.invalidate(List.of(key));
+            }
+        }
+    }
+
+    private final Client client;
+    private @Nullable TrackingOptions options;
+    private @Nullable Cache cache;
+
+    /** Reads that wait to be armed together. */
+    private List<Queued> reads = List.of();
+
+    private boolean cachingSaid;
+    private boolean redirectBroken;
+
+    Tracking(Client client) {
+        this.client = client;
+    }
+
+    boolean isOn() {
+        return options != null;
+    }
+
+    private boolean has(String mode) {
+        return options != null && options.has(mode);
+    }
+
+    long redirect() {
+        return options == null ? -1 : options.redirect();
+    }
+
+    String flags() {
+        return (isOn() ? "t" : "") + (redirectBroken ? "R" : "") + (has("bcast") ? "B" : "");
+    }
+
+    void command(Request request) {
+        switch (request.keyword(1)) {
+            case "tracking" -> client.afterReplies(() -> set(request));
+            case "caching" -> caching(request.keyword(2));
+            case "getredir" -> client.reply(Resp.integer(redirect()));
+            default -> client.reply(info());
+        }
+    }
+
+    private void set(Request request) {
+        if (request.size() > 2 * MOST_PREFIXES
+                || (options != null && options.prefixes().size() > MOST_PREFIXES && request.size() > 3)) {
+            throw CommandException.own("a client can track at most " + MOST_PREFIXES + " prefixes");
+        }
+        TrackingOptions asked =
+                TrackingOptions.parse(request, id -> client.services.roster().find(id) != null);
+        if (request.keyword(2).equals("off")) {
+            turnOff();
+            client.reply(Resp.OK);
+            return;
+        }
+        if (!request.keyword(2).equals("on")) {
+            throw CommandException.syntax();
+        }
+        TrackingOptions next = asked.after(options);
+        Caching caching = client.services.hub().caching;
+        caching.refusal().ifPresent(refusal -> {
+            throw new CommandException(refusal.text());
+        });
+        boolean startsBroadcast = options == null && next.has("bcast");
+        options = next;
+        redirectBroken = false;
+        if (cache == null) {
+            cache = new Cache();
+            cache.owner = this;
+            client.worker.trackedKeys.add(this);
+        }
+        if (!startsBroadcast) {
+            client.reply(Resp.OK);
+            return;
+        }
+        client.output.holdPushes();
+        caching.addBroadcastClient(client.await(error -> {
+            error.ifPresent(unused -> turnOff());
+            client.reply(error.map(failure -> Resp.ownError("cannot start tracking: " + failure.text()))
+                    .orElse(Resp.OK));
+            client.output.releasePushes();
+        }));
+    }
+
+    void turnOff() {
+        if (has("bcast")) {
+            client.services.hub().caching.removeBroadcastClient();
+        }
+        if (cache != null) {
+            cache.owner = null;
+            cache = null;
+            client.worker.trackedKeys.remove(this);
+        }
+        options = null;
+        cachingSaid = false;
+        redirectBroken = false;
+    }
+
+    private void caching(String answer) {
+        if (!isOn()) {
+            throw new CommandException(
+                    "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled");
+        }
+        if (!answer.matches("yes|no")) {
+            throw CommandException.syntax();
+        }
+        if (!has(answer.equals("yes") ? "optin" : "optout")) {
+            throw new CommandException("ERR CLIENT CACHING %s is only valid when tracking is enabled in %s mode."
+                    .formatted(answer.equals("yes") ? "YES" : "NO", answer.equals("yes") ? "OPTIN" : "OPTOUT"));
+        }
+        cachingSaid = true;
+        client.reply(Resp.OK);
+    }
+
+    /** CLIENT CACHING holds for the next command or transaction, not counting other CLIENT subcommands. */
+    void commandDone(Command command) {
+        cachingSaid =
+                cachingSaid && (client.transaction.isOpen() || command.name().startsWith("client"));
+    }
+
+    private byte[] info() {
+        List<String> flags = new ArrayList<>(List.of(isOn() ? "on" : "off"));
+        for (String mode : options == null ? List.<String>of() : options.modes()) {
+            flags.add(mode);
+            if (cachingSaid && mode.startsWith("opt")) {
+                flags.add(mode.equals("optin") ? "caching-yes" : "caching-no");
+            }
+        }
+        if (redirectBroken) {
+            flags.add("broken_redirect");
+        }
+        int protocol = client.identity.protocol;
+        return Resp.map(
+                List.of(
+                        Resp.bulk("flags"), Resp.set(Resp.bulks(flags), protocol),
+                        Resp.bulk("redirect"), Resp.integer(redirect()),
+                        Resp.bulk("prefixes"),
+                                Resp.array(Resp.bulks(options == null ? List.of() : options.prefixes()))),
+                protocol);
+    }
+
+    private boolean tracks(Command command) {
+        return isOn()
+                && !has("bcast")
+                && command.has(Command.READS | Command.SCRIPT)
+                && (has("optin") ? cachingSaid : !cachingSaid);
+    }
+
+    /** The keys that these commands may bring into the client's cache. */
+    List<String> keysRead(List<Queued> commands) {
+        return !isOn()
+                ? List.of()
+                : commands.stream()
+                        .filter(entry -> tracks(entry.command()))
+                        .flatMap(entry -> Keys.of(entry.command(), entry.request()).stream())
+                        .toList();
+    }
+
+    /** Whether the command can join the reads that wait to be armed. */
+    boolean gathers(Command command) {
+        return !reads.isEmpty()
+                && reads.size() < READS_ARMED_AT_ONCE
+                && command.kind() == Kind.PLAIN
+                && tracks(command)
+                && !client.isListening();
+    }
+
+    /** Takes over the sending of a read that is tracked, and says whether it is one. */
+    boolean holdsRead(Command command, Request request) {
+        if (!tracks(command)) {
+            return false;
+        }
+        reads = reads.isEmpty() ? new ArrayList<>() : reads;
+        reads.add(new Queued(command, request, false));
+        if (client.dispatcher.isMuted()) {
+            sendReads();
+        }
+        return true;
+    }
+
+    /** Arms and sends the reads that were held, and says whether there were any. */
+    boolean sendReads() {
+        List<Queued> held = reads;
+        if (held.isEmpty()) {
+            return false;
+        }
+        reads = List.of();
+        arm(
+                held.stream()
+                        .flatMap(read -> Keys.of(read.command(), read.request()).stream())
+                        .toList(),
+                () -> {});
+        for (Queued read : held) {
+            client.then(() -> client.forwarder.forward(read.command(), read.request(), null, () -> {
+                remember(Keys.of(read.command(), read.request()));
+                Effects.follow(client, read.command(), read.request());
+            }));
+        }
+        return true;
+    }
+
+    /** Runs the step once Redis has been asked to report changes to these keys. */
+    void arm(List<String> keys, Runnable step) {
+        TrackedKeys table = client.worker.trackedKeys;
+        List<String> unarmed =
+                keys.stream().filter(key -> !table.isArmed(key)).distinct().toList();
+        if (unarmed.isEmpty()) {
+            step.run();
+        } else {
+            client.services
+                    .hub()
+                    .caching
+                    .arm(unarmed, armed -> client.loop.execute(() -> table.armed(armed)), client.await(step));
+        }
+    }
+
+    /** Notes the keys of a read that has just been sent. */
+    void remember(List<String> keys) {
+        for (String key : keys) {
+            if (cache != null && !client.worker.trackedKeys.remember(key, cache)) {
+                invalidate(List.of(key));
+            }
+        }
+        client.worker.trackedKeys.trim();
+    }
+
+    void broadcast(List<String> keys) {
+        for (String prefix : options == null ? List.<String>of() : options.prefixes()) {
+            invalidate(keys.stream().filter(key -> key.startsWith(prefix)).toList());
+        }
+    }
+
+    void invalidate(List<String> keys) {
+        if (!keys.isEmpty()) {
+            send(Resp.array(Resp.bulks(keys)));
+        }
+    }
+
+    void flush() {
+        send(null);
+    }
+
+    /** Sends an invalidation of those keys, or of all if null, behind the replies that are owed now. */
+    private void send(byte @Nullable [] keys) {
+        long redirect = redirect();
+        if (redirect <= 0 || redirect == client.id) {
+            deliver(client, keys, redirect > 0);
+            return;
+        }
+        client.output.afterOwed(() -> {
+            Client target = client.services.roster().find(redirect);
+            if (target != null) {
+                target.loop.execute(() -> deliver(target, keys, true));
+            } else if (isOn()) {
+                redirectBroken = true;
+                if (client.identity.protocol == 3) {
+                    client.output.push(
+                            Resp.push(List.of(Resp.bulk("tracking-redir-broken"), Resp.integer(redirect)), 3));
+                }
+            }
+        });
+    }
+
+    private static void deliver(Client target, byte @Nullable [] keys, boolean redirected) {
+        int protocol = target.identity.protocol;
+        byte[] payload = keys == null ? Resp.nullBulk(protocol) : keys;
+        if (protocol == 3) {
+            target.output.push(Resp.push(List.of(Resp.bulk("invalidate"), payload), protocol));
+        } else if (redirected && target.pubsub.isSubscribed()) {
+            target.output.push(
+                    Resp.push(List.of(Resp.bulk("message"), Resp.bulk("__redis__:invalidate"), payload), protocol));
+        }
+    }
+}

@@ -1,0 +1,357 @@
+package io.respool.client;
+
+import io.respool.auth.Login;
+import io.respool.command.BlockingCommand;
+import io.respool.command.Command;
+import io.respool.command.CommandException;
+import io.respool.command.Keys;
+import io.respool.command.Kind;
+import io.respool.config.Settings;
+import io.respool.net.Countdown;
+import io.respool.push.Watches;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.route.Broadcasts;
+import io.respool.route.Slots;
+import io.respool.stats.CloseReason;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's MULTI and WATCH. Commands are buffered until EXEC. Their answers are put off while more input is at
+ * hand, so that a transaction that arrives in one piece can be sent as it is and get Redis's own answers.
+ */
+final class Transaction {
+    private static final byte[] QUEUED = Resp.status("QUEUED");
+
+    /** What a buffered command or a watched key is taken to cost beside its bytes. */
+    private static final int ENTRY_BYTES = 128;
+
+    /**
+     * A command in the transaction.
+     *
+     * @param local whether the proxy runs it, after Redis has run the others
+     */
+    record Queued(Command command, Request request, boolean local) {}
+
+    /** A watched key. */
+    record Watched(int db, String key) {}
+
+    private final Client client;
+    private @Nullable List<Queued> queued;
+
+    /** How many of the queued commands have been answered; -1 if not even the MULTI has. */
+    private int answered;
+
+    private boolean doomed;
+    private long queuedBytes;
+    private Watches.@Nullable Watch watch;
+    private Set<Watched> watched = Set.of();
+    private long watchedBytes;
+
+    Transaction(Client client) {
+        this.client = client;
+    }
+
+    boolean isOpen() {
+        return queued != null;
+    }
+
+    int size() {
+        return queued == null ? 0 : queued.size();
+    }
+
+    boolean isWatching() {
+        return watch != null;
+    }
+
+    int watchedKeys() {
+        return watched.size();
+    }
+
+    boolean isDirty() {
+        return watch != null && watch.isDirty();
+    }
+
+    /** Whether it runs at once inside MULTI. */
+    static boolean controls(Command command) {
+        return switch (command.kind()) {
+            case MULTI, EXEC, DISCARD, WATCH, QUIT, RESET -> true;
+            default -> false;
+        };
+    }
+
+    /** Whether the command is simply added, to be judged later by Redis or by {@link #answerQueued}. */
+    boolean takesUnseen(Command command, Request request) {
+        if (queued == null || command.kind() == Kind.EXEC || command.kind() == Kind.HTTP) {
+            return false;
+        }
+        if (command.kind() == Kind.UNKNOWN) {
+            return request.get(0).indexOf(0) < 0;
+        }
+        if (!command.exists() || !command.acceptsArgumentsOf(request)) {
+            return true;
+        }
+        boolean forRedis = Dispatcher.isForwarded(command)
+                || switch (command.kind()) {
+                    case BLOCKING, INFO, URGENT -> true;
+                    case SELECT -> !client.services.upstreams().isCluster();
+                    default -> false;
+                };
+        return forRedis && Refusals.of(client, command, request) == null && !coversCluster(command, request);
+    }
+
+    /** Whether EXEC can follow without the answers that were put off having been given. */
+    boolean endsUnanswered(Command command, Request request) {
+        return command.kind() == Kind.EXEC
+                && request.size() == 1
+                && queued != null
+                && answered < 0
+                && watch == null
+                && Exec.isPlain(client, queued);
+    }
+
+    private boolean coversCluster(Command command, Request request) {
+        return client.services.upstreams().isCluster()
+                && Keys.positions(command, request).length == 0
+                && (command.kind() == Kind.INFO
+                        || Broadcasts.plan(client.services.router().topology(), command, request) != null);
+    }
+
+    void queue(Command command, Request request, boolean local) {
+        long bytes = request.bytes().length + ENTRY_BYTES;
+        queuedBytes += bytes;
+        if (client.holdState(bytes) > client.services.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT)) {
+            client.refuseAndClose(
+                    CloseReason.INPUT_LIMIT, "the transaction is larger than client-input-limit; none of it was sent");
+        } else if (queued != null) {
+            queued.add(new Queued(
+                    command, command.kind() == Kind.BLOCKING ? unableToBlock(command, request) : request, local));
+            if (client.dispatcher.isMuted()) {
+                answerQueued();
+            }
+        }
+    }
+
+    /** Inside EXEC nothing blocks. This is for the case that Redis refuses the MULTI and runs the rest regardless. */
+    private static Request unableToBlock(Command command, Request request) {
+        try {
+            BlockingCommand blocking = command.exists() && command.acceptsArgumentsOf(request)
+                    ? BlockingCommand.parse(command, request)
+                    : null;
+            return blocking == null ? request : blocking.withTimeout("1");
+        } catch (CommandException e) {
+            return request;
+        }
+    }
+
+    /** Adds a command that the proxy serves, whose checks are over. */
+    void queueLocal(Command command, Request request) {
+        boolean unfit = Dispatcher.isForwarded(command)
+                || command.is("client|reply")
+                || List.of(Kind.AUTH, Kind.HELLO, Kind.MONITOR, Kind.INFO, Kind.URGENT)
+                        .contains(command.kind());
+        if (unfit) {
+            String where = coversCluster(command, request)
+                    ? "a transaction, which runs on one node of the cluster"
+                    : "a transaction";
+            client.dispatcher.reject(
+                    command, Resp.ownError("'" + command.name().replace('|', ' ') + "' is refused inside " + where));
+        } else {
+            queue(command, request, true);
+            answered = size();
+            client.reply(QUEUED);
+        }
+    }
+
+    /** Gives the answers that were put off, and says whether there were any. */
+    boolean answerQueued() {
+        List<Queued> all = queued;
+        if (all == null || answered == all.size()) {
+            return false;
+        }
+        if (answered < 0) {
+            client.reply(Resp.OK);
+            answered = 0;
+        }
+        List<Queued> unanswered = List.copyOf(all.subList(answered, all.size()));
+        all.subList(answered, all.size()).clear();
+        List<Optional<Reply>> refusals = new ArrayList<>(Collections.nCopies(unanswered.size(), Optional.empty()));
+        Runnable answer = () -> {
+            for (int i = 0; i < unanswered.size(); i++) {
+                doomed |= refusals.get(i).isPresent();
+                if (refusals.get(i).isEmpty()) {
+                    all.add(unanswered.get(i));
+                }
+                client.reply(refusals.get(i).map(Reply::bytes).orElse(QUEUED));
+            }
+            answered = all.size();
+        };
+        if (unanswered.stream().allMatch(this::isSurelyAccepted)) {
+            answer.run();
+        } else {
+            client.afterReplies(() -> judge(unanswered, refusals, client.await(answer)));
+        }
+        return true;
+    }
+
+    private boolean isSurelyAccepted(Queued entry) {
+        return isWellFormed(entry) && client.identity.verified().mayRun(entry.command(), entry.request());
+    }
+
+    private static boolean isWellFormed(Queued entry) {
+        Command command = entry.command();
+        boolean noSuchSubcommand = command.hasSubcommands() && !command.name().contains("|");
+        return command.exists()
+                && command.acceptsArgumentsOf(entry.request())
+                && !command.has(Command.NO_MULTI)
+                && !noSuchSubcommand
+                && command.kind() != Kind.GUARDED;
+    }
+
+    private void judge(List<Queued> entries, List<Optional<Reply>> refusals, Runnable done) {
+        Login login = client.identity.verified();
+        Countdown verdicts = new Countdown(done);
+        for (int i = 0; i < entries.size(); i++) {
+            Queued entry = entries.get(i);
+            if (isSurelyAccepted(entry)) {
+                continue;
+            }
+            int index = i;
+            Runnable judged = verdicts.add();
+            Consumer<Optional<Reply>> note = refusal -> {
+                refusals.set(index, refusal);
+                judged.run();
+            };
+            if (isWellFormed(entry)) {
+                client.services.rights().check(login, entry.command(), entry.request(), note);
+            } else {
+                client.services.rights().probe(login, entry.request(), note);
+            }
+        }
+        verdicts.start();
+    }
+
+    /** Notes that a command was turned away, and returns the error that the client gets for it. */
+    byte[] rejected(Command command, byte[] error) {
+        doomed |= queued != null;
+        if (command.kind() != Kind.EXEC) {
+            return error;
+        }
+        discard();
+        String text = Reply.of(error).text();
+        return Exec.abortedBecause(text.startsWith("ERR wrong") ? text.substring("ERR ".length()) : text);
+    }
+
+    void command(Command command, Request request) {
+        switch (command.kind()) {
+            case MULTI -> multi();
+            case WATCH -> watch(request.arguments(1));
+            case UNWATCH -> {
+                unwatch();
+                client.reply(Resp.OK);
+            }
+            default -> end(command);
+        }
+    }
+
+    private void multi() {
+        if (queued != null) {
+            throw new CommandException("ERR MULTI calls can not be nested");
+        }
+        queued = new ArrayList<>();
+        answered = -1;
+        doomed = false;
+        if (client.dispatcher.isMuted()) {
+            answerQueued();
+        }
+    }
+
+    private void end(Command command) {
+        List<Queued> commands = queued;
+        if (commands == null) {
+            throw new CommandException("ERR " + (command.kind() == Kind.EXEC ? "EXEC" : "DISCARD") + " without MULTI");
+        }
+        if (command.kind() == Kind.DISCARD || doomed) {
+            discard();
+            client.reply(
+                    command.kind() == Kind.DISCARD
+                            ? Resp.OK
+                            : Resp.error("EXECABORT Transaction discarded because of previous errors."));
+            return;
+        }
+        Exec exec = new Exec(client, command, commands, answered >= 0, watch, watched);
+        // The watch now belongs to the commit, which lets it go.
+        watch = null;
+        discard();
+        exec.run();
+    }
+
+    private void watch(List<String> keys) {
+        if (queued != null) {
+            throw new CommandException("ERR WATCH inside MULTI is not allowed");
+        }
+        Watches.Watch current = watch == null ? new Watches.Watch() : watch;
+        watched = watch == null ? new LinkedHashSet<>() : watched;
+        watch = current;
+        int db = client.identity.db;
+        List<String> fresh = keys.stream()
+                .distinct()
+                .filter(key -> !watched.contains(new Watched(db, key)))
+                .toList();
+        Settings settings = client.services.upstreams().settings();
+        long bytes = fresh.stream().mapToLong(key -> key.length() + ENTRY_BYTES).sum();
+        boolean tooMany = watched.size() + fresh.size() > settings.get(Settings.MAX_WATCHED_KEYS);
+        boolean tooLarge = client.holdState(0) + bytes > settings.get(Settings.CLIENT_INPUT_LIMIT);
+        boolean scattered = client.services.upstreams().isCluster() && Slots.of(keys) == Slots.SEVERAL;
+        if (tooMany || tooLarge || scattered) {
+            // A client that has pipelined its EXEC behind this must not commit unguarded.
+            current.spoil();
+            client.reply(
+                    scattered
+                            ? Slots.CROSS_SLOT
+                            : Resp.ownError("too many watched keys (see "
+                                    + (tooMany ? "max-watched-keys)" : "client-input-limit)")));
+        } else if (fresh.isEmpty()) {
+            client.reply(Resp.OK);
+        } else {
+            fresh.forEach(key -> watched.add(new Watched(db, key)));
+            watchedBytes += bytes;
+            client.holdState(bytes);
+            client.afterReplies(() -> client.services
+                    .hub()
+                    .watches
+                    .watch(
+                            current,
+                            db,
+                            fresh,
+                            client.await(error ->
+                                    client.reply(error.map(Reply::bytes).orElse(Resp.OK)))));
+        }
+    }
+
+    private void unwatch() {
+        if (watch != null) {
+            client.services.hub().watches.release(watch);
+            watch = null;
+        }
+        watched = Set.of();
+        client.holdState(-watchedBytes);
+        watchedBytes = 0;
+    }
+
+    /** Forgets the transaction and the watched keys. */
+    void discard() {
+        queued = null;
+        client.holdState(-queuedBytes);
+        queuedBytes = 0;
+        unwatch();
+    }
+}

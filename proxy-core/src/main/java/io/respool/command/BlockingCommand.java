@@ -1,0 +1,92 @@
+package io.respool.command;
+
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A command that waits for data, seen as its twin: the command that does the same without waiting. Immutable. */
+public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, BlockingRead {
+    final Request request;
+    private final List<String> keys;
+    private final int timeoutIndex;
+    private final long timeoutMillis;
+
+    BlockingCommand(Request request, List<String> keys, int timeoutIndex, long timeoutMillis) {
+        this.request = request;
+        this.keys = keys;
+        this.timeoutIndex = timeoutIndex;
+        this.timeoutMillis = timeoutMillis;
+    }
+
+    /**
+     * Reads a command of the blocking kind and the right arity.
+     *
+     * @return null if it cannot block, so that it can be forwarded as it is
+     * @throws CommandException with Redis's error for malformed arguments
+     */
+    public static @Nullable BlockingCommand parse(Command command, Request request) {
+        return switch (command.name()) {
+            case "xread", "xreadgroup" -> BlockingRead.parse(request);
+            case "blmove", "brpoplpush" -> BlockingMove.parse(request);
+            default -> BlockingPop.of(command, request);
+        };
+    }
+
+    /** The keys that it waits on, in the order given. */
+    public final List<String> keys() {
+        return keys;
+    }
+
+    public final long timeoutMillis() {
+        return timeoutMillis;
+    }
+
+    /** The command itself with another timeout, in its own unit. */
+    public final Request withTimeout(String timeout) {
+        List<String> arguments = request.arguments(0);
+        arguments.set(timeoutIndex, timeout);
+        return Request.of(arguments);
+    }
+
+    /** What TYPE says of a key that can serve it. */
+    public abstract String type();
+
+    /** Equal for the waiters on a key that want the same data: if one of them finds nothing, all would. */
+    public String rivalry(String key) {
+        return type();
+    }
+
+    /** Whether what it gets is gone for its rivals. */
+    public boolean consumes() {
+        return true;
+    }
+
+    /** The key that it writes to; null if there is none. */
+    public @Nullable String destination() {
+        return null;
+    }
+
+    /** Whether one twin can try several keys on a server of that version. */
+    public boolean triesSeveralKeys(int version) {
+        return true;
+    }
+
+    /** The command that tries those keys without waiting. */
+    public abstract byte[] twin(List<String> tried);
+
+    /** The reply that the client gets for the twin's, which is no error; null if the twin found nothing. */
+    public byte @Nullable [] shape(List<String> tried, Reply reply) {
+        return reply.isNull() ? null : reply.bytes();
+    }
+
+    /** The key that a reply came from. */
+    public String source(Reply shaped) {
+        return keys.get(0);
+    }
+
+    /** The command that puts back what a reply holds; null where nothing would be lost without it. */
+    public byte @Nullable [] undo(Reply shaped) {
+        return null;
+    }
+}

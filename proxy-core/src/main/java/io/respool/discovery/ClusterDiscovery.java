@@ -1,0 +1,189 @@
+package io.respool.discovery;
+
+import io.respool.config.Address;
+import io.respool.config.UpstreamUrl;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Router;
+import io.respool.route.Slots;
+import io.respool.route.Topology;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the cluster's layout from a primary: once a second, and ten times as often after a redirect or while a primary
+ * is down. The seeds in the URL are used only while no known primary answers, and are closed before the nodes open,
+ * since a seed may be one of them under another name.
+ */
+final class ClusterDiscovery implements Discovery {
+    private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long URGENT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long SEED_AFTER_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final byte[] NODES = Resp.command("CLUSTER", "NODES");
+
+    private final Router router;
+    private final Upstreams upstreams;
+    private final Members members;
+    private final Set<Node> asking = new HashSet<>();
+    private List<Address> seedAddresses = List.of();
+    private List<Node> seeds = List.of();
+    private boolean tls;
+    private boolean startOver;
+    private boolean doubted;
+    private int turn;
+    private long epoch;
+    private long askedNanos = System.nanoTime();
+    private long heardNanos = askedNanos;
+
+    ClusterDiscovery(Router router) {
+        this.router = router;
+        upstreams = router.upstreams();
+        members = new Members(upstreams);
+        router.onDoubt(() -> doubted = true);
+        upstreams.hub().execute(() -> upstreams.hub().startTicking(this::tick));
+    }
+
+    @Override
+    public void follow(UpstreamUrl url) {
+        closeSeeds();
+        seedAddresses = url.addresses();
+        startOver = true;
+        tls = url.tls();
+        router.report("no seed node has described the cluster");
+        tick(System.nanoTime() + CALM_NANOS);
+    }
+
+    @Override
+    public void suspect(Node node) {
+        doubted = true;
+    }
+
+    private void tick(long now) {
+        List<Node> primaries = router.isKnown() ? router.topology().primaries() : List.of();
+        List<Node> up = primaries.stream().filter(node -> node.control().isUp()).toList();
+        boolean urgent = doubted || startOver || up.size() < primaries.size();
+        if (now - askedNanos < (urgent ? URGENT_NANOS : CALM_NANOS)
+                || seedAddresses.isEmpty()
+                || upstreams.isStopping()) {
+            return;
+        }
+        askedNanos = System.nanoTime();
+        doubted = false;
+        if (startOver || (up.isEmpty() && now - heardNanos > SEED_AFTER_NANOS)) {
+            if (seeds.isEmpty()) {
+                seeds = seeds(primaries);
+            }
+            seeds.forEach(this::ask);
+        } else if (!up.isEmpty()) {
+            ask(up.get(Math.floorMod(turn++, up.size())));
+        }
+    }
+
+    /** Those in the URL, and the replicas, one of which may be the only primary left. */
+    private List<Node> seeds(List<Node> primaries) {
+        List<Address> addresses = new ArrayList<>(seedAddresses);
+        if (!startOver) {
+            primaries.forEach(primary ->
+                    router.topology().replicas(primary).forEach(replica -> addresses.add(replica.address())));
+        }
+        return addresses.stream()
+                .distinct()
+                .map(address -> upstreams.node(address, Node.Role.SEED))
+                .toList();
+    }
+
+    private void closeSeeds() {
+        List<Node> open = seeds;
+        seeds = List.of();
+        open.forEach(seed -> seed.retire(null, true));
+    }
+
+    private void ask(Node node) {
+        if (asking.add(node)) {
+            node.control().send(NODES, reply -> {
+                asking.remove(node);
+                if (!node.isRetired()) {
+                    answered(node, reply);
+                }
+            });
+        }
+    }
+
+    private void answered(Node node, Reply reply) {
+        List<ClusterNodes.Entry> entries = reply.isError()
+                ? List.of()
+                : ClusterNodes.parse(reply.text(), node.address().host());
+        if (entries.stream().allMatch(entry -> entry.slots().isEmpty())) {
+            String problem =
+                    node + " does not describe a cluster: " + (reply.isError() ? reply.text() : "no slot is assigned");
+            router.report(problem);
+            if (reply != Reply.LOST) {
+                upstreams.log().warn("cluster " + node, problem);
+            }
+            return;
+        }
+        long theirs =
+                entries.stream().mapToLong(ClusterNodes.Entry::epoch).max().orElse(0);
+        long now = System.nanoTime();
+        // A node that has not heard of a failover yet must not undo it.
+        if (theirs < epoch && !startOver && now - heardNanos < SEED_AFTER_NANOS) {
+            return;
+        }
+        epoch = theirs;
+        heardNanos = now;
+        closeSeeds();
+        publish(entries);
+    }
+
+    private void publish(List<ClusterNodes.Entry> entries) {
+        List<Node> departed = new ArrayList<>(startOver ? members.takeAll() : List.of());
+        boolean deposed = !startOver;
+        startOver = false;
+        List<Node> primaries = new ArrayList<>();
+        @Nullable Node[] owners = new Node[Slots.COUNT];
+        Map<Node, List<Node>> replicas = new HashMap<>();
+        Map<String, Node> endpoints = new HashMap<>();
+        List<ClusterNodes.Entry> sorted = entries.stream()
+                .filter(entry -> entry.isPrimary()
+                        && !(entry.isFailing() && entry.slots().isEmpty()))
+                .sorted(Comparator.comparingInt(entry -> entry.slots().nextSetBit(0)))
+                .toList();
+        for (ClusterNodes.Entry entry : sorted) {
+            Node primary = members.get(address(entry), Node.Role.PRIMARY);
+            for (String host : List.of(entry.address().host(), entry.hostName())) {
+                endpoints.put(host + ":" + entry.address().port(), primary);
+            }
+            if (!entry.slots().isEmpty()) {
+                primaries.add(primary);
+                entry.slots().stream().forEach(slot -> owners[slot] = primary);
+                replicas.put(
+                        primary,
+                        entries.stream()
+                                .filter(other -> other.primaryId().equals(entry.id()) && !other.isFailing())
+                                .sorted(Comparator.comparing(ClusterNodes.Entry::id))
+                                .map(other -> members.get(address(other), Node.Role.REPLICA))
+                                .toList());
+                primary.open();
+            }
+        }
+        router.publish(new Topology(primaries, owners, replicas, endpoints));
+        departed.addAll(members.takeDeparted());
+        departed.forEach(node -> node.retire(null, deposed));
+    }
+
+    /** A certificate is for the announced name, if there is one. */
+    private Address address(ClusterNodes.Entry entry) {
+        return tls && !entry.hostName().isEmpty()
+                ? new Address(entry.hostName(), entry.address().port())
+                : entry.address();
+    }
+}

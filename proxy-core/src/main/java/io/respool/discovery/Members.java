@@ -1,0 +1,49 @@
+package io.respool.discovery;
+
+import io.respool.config.Address;
+import io.respool.config.Settings;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The nodes in use, so that one server in one role stays the same node from one topology to the next. */
+final class Members {
+    private record Member(Address address, Node.Role role) {}
+
+    private final Upstreams upstreams;
+    private final Map<Member, Node> nodes = new HashMap<>();
+    private final Set<Node> named = new HashSet<>();
+
+    Members(Upstreams upstreams) {
+        this.upstreams = upstreams;
+    }
+
+    /** The node for that server and role, which thereby belongs to the topology being built. */
+    Node get(Address address, Node.Role role) {
+        Node node = nodes.computeIfAbsent(new Member(address, role), member -> upstreams.node(address, role));
+        named.add(node);
+        if (role == Node.Role.REPLICA && upstreams.settings().get(Settings.REPLICA_READS)) {
+            node.open();
+        }
+        return node;
+    }
+
+    /** Forgets and returns the nodes that were not named since the last call. */
+    List<Node> takeDeparted() {
+        List<Node> departed =
+                nodes.values().stream().filter(node -> !named.contains(node)).toList();
+        nodes.values().retainAll(named);
+        named.clear();
+        return departed;
+    }
+
+    /** Forgets every node, so that the next topology has new ones, and returns them. */
+    List<Node> takeAll() {
+        named.clear();
+        return takeDeparted();
+    }
+}

@@ -1,0 +1,26 @@
+package io.respool.net;
+
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Runs a task once all the parts added to it are done, on the thread that finishes the last. */
+public final class Countdown {
+    private final AtomicInteger left = new AtomicInteger(1);
+    private final Runnable task;
+
+    public Countdown(Runnable task) {
+        this.task = task;
+    }
+
+    /** Adds a part, and returns what to run when it is done. A part may add others before it is done. */
+    public Runnable add() {
+        left.incrementAndGet();
+        return this::start;
+    }
+
+    /** Says that the first parts have all been added. */
+    public void start() {
+        if (left.decrementAndGet() == 0) {
+            task.run();
+        }
+    }
+}

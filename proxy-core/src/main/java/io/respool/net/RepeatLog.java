@@ -1,0 +1,45 @@
+package io.respool.net;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Warnings that may come in floods: each topic is printed once a period, with the count of those left out. Thread-safe. */
+public final class RepeatLog {
+    private static final Logger LOG = LoggerFactory.getLogger("io.respool");
+    private static final long PERIOD_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+    private static final class Topic {
+        final long sinceNanos = System.nanoTime();
+        String latest = "";
+        long repeats;
+    }
+
+    private final Map<String, Topic> topics = new HashMap<>();
+
+    /** The topic must come from a small set, never from a client's text. */
+    public synchronized void warn(String topic, String message) {
+        Topic known = topics.get(topic);
+        if (known == null) {
+            topics.put(topic, new Topic());
+            LOG.warn(message);
+        } else {
+            known.latest = message;
+            known.repeats++;
+        }
+    }
+
+    /** Prints the counts of topics whose period is over. */
+    public synchronized void tick(long nowNanos) {
+        topics.replaceAll((name, topic) -> {
+            if (topic.repeats == 0 || nowNanos - topic.sinceNanos < PERIOD_NANOS) {
+                return topic;
+            }
+            LOG.warn("{} (repeated {} times in 30 s)", topic.latest, topic.repeats);
+            return new Topic();
+        });
+        topics.values().removeIf(topic -> nowNanos - topic.sinceNanos >= PERIOD_NANOS);
+    }
+}

@@ -1,0 +1,466 @@
+package io.respool.push;
+
+import io.respool.command.BlockingCommand;
+import io.respool.command.BlockingRead;
+import io.respool.command.Server;
+import io.respool.net.Countdown;
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.route.Router;
+import io.respool.stats.Views;
+import io.respool.upstream.Lane;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Clients that wait for data without holding a connection. Each key's queue goes round one cycle: arm the key; when it
+ * may hold data, try the twin command for the longest waiting, and for twice as many while all succeed; arm again.
+ *
+ * <p>Unlike the other registries it has a lock instead of a loop, so that a worker can put the attempts for a push right
+ * behind that push. Any loop may call it.
+ */
+public final class Parking {
+    private static final long POLL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final int POLLS_PER_TICK = 25;
+    private static final int UNTRACKED_POLLS_PER_TICK = 500;
+    private static final int LARGEST_BURST = 1024;
+
+    /** After so many losses to a client that blocks on Redis itself, a queue's first waiter really blocks too. */
+    private static final int CONTEST_AT_LOSSES = 2;
+
+    private static final byte[] NO_REPLY = {};
+
+    private final Upstreams upstreams;
+    private final Attempts attempts;
+    private final WaitQueues queues = new WaitQueues();
+    private long arrivals;
+    private volatile int parked;
+
+    Parking(Router router, Spares spares) {
+        upstreams = router.upstreams();
+        attempts = new Attempts(router, spares);
+        Loop hub = upstreams.hub();
+        hub.execute(() -> hub.startTicking(this::poll));
+    }
+
+    /** How many clients are parked. */
+    public int size() {
+        return parked;
+    }
+
+    /** Whether nobody waits, and nothing is on its way to being put back. */
+    public boolean isIdle() {
+        return parked == 0 && attempts.isIdle();
+    }
+
+    /** Serves the waiter at once if Redis can, behind those already waiting, and else parks it. */
+    public synchronized void enter(Waiter waiter) {
+        waiter.order = arrivals++;
+        if (waiter.command instanceof BlockingRead read
+                && !read.lastEntryQueries().isEmpty()) {
+            fixStart(waiter, read, new ArrayList<>());
+            return;
+        }
+        List<String> untried = new ArrayList<>(waiter.command.keys());
+        untried.removeIf(key -> {
+            WaitQueue queue = queues.find(waiter, key);
+            return queue != null
+                    && !queue.isStream()
+                    && !queue.idle.isEmpty()
+                    && List.of("", "none", queue.type).contains(queue.seenType);
+        });
+        tryFirst(waiter, untried);
+    }
+
+    private synchronized void fixStart(Waiter waiter, BlockingRead read, List<Reply> lastEntries) {
+        List<byte[]> queries = read.lastEntryQueries();
+        Countdown answers = new Countdown(() -> startFixed(waiter, read, lastEntries));
+        for (byte[] query : queries) {
+            int index = lastEntries.size();
+            lastEntries.add(Reply.LOST);
+            Runnable done = answers.add();
+            attempts.send(waiter, read.keys().get(0), query, null, reply -> {
+                lastEntries.set(index, reply);
+                done.run();
+            });
+        }
+        answers.start();
+    }
+
+    private synchronized void startFixed(Waiter waiter, BlockingRead read, List<Reply> lastEntries) {
+        Reply failure = lastEntries.stream().filter(Reply::isError).findFirst().orElse(null);
+        if (failure != null) {
+            fail(waiter, failure);
+        } else {
+            waiter.command = read.startingAfter(lastEntries);
+            tryFirst(waiter, read.keys());
+        }
+    }
+
+    private void tryFirst(Waiter waiter, List<String> keys) {
+        if (keys.isEmpty()) {
+            park(waiter);
+            return;
+        }
+        List<String> tried = waiter.command.triesSeveralKeys(upstreams.server().version()) ? keys : keys.subList(0, 1);
+        attempts.send(
+                waiter,
+                tried.get(0),
+                waiter.command.twin(tried),
+                null,
+                reply -> firstTried(waiter, tried, keys, reply));
+    }
+
+    private synchronized void firstTried(Waiter waiter, List<String> tried, List<String> keys, Reply reply) {
+        byte[] shaped = reply.isError() ? null : waiter.command.shape(tried, reply);
+        if (reply.isError()) {
+            fail(waiter, reply);
+        } else if (shaped != null) {
+            serve(waiter, shaped);
+        } else {
+            tryFirst(waiter, keys.subList(tried.size(), keys.size()));
+        }
+    }
+
+    private void park(Waiter waiter) {
+        if (waiter.verdict == null) {
+            queues.join(waiter);
+            waiter.parked = true;
+            parked++;
+            waiter.loop.execute(waiter.owner::parked);
+        }
+        rest(waiter);
+    }
+
+    /** Ends the wait with that reply, unless an attempt in flight succeeds. Returns whether it was still waiting. */
+    public synchronized boolean release(Waiter waiter, byte[] reply) {
+        if (waiter.finished || waiter.verdict != null) {
+            return false;
+        }
+        waiter.verdict = reply;
+        if (!waiter.attempting) {
+            finish(waiter, reply);
+        } else if (waiter.interrupt != null) {
+            waiter.interrupt.run();
+        }
+        return true;
+    }
+
+    /** The client has gone. */
+    public void leave(Waiter waiter) {
+        release(waiter, NO_REPLY);
+    }
+
+    /**
+     * Puts attempts right behind a command that adds that many elements, so that its client's next command finds the
+     * waiters served. Returns false, having done nothing, if they cannot all go in that lane.
+     */
+    public synchronized boolean serveBehind(Lane lane, String key, String type, int elements) {
+        List<WaitQueue> fed = new ArrayList<>();
+        List<Waiter> served = new ArrayList<>();
+        for (WaitQueue queue : queues.on(key)) {
+            if (queue.db != lane.session().db() || !queue.type.equals(type)) {
+                continue;
+            }
+            int left = elements;
+            for (Waiter waiter : queue.idle) {
+                if (waiter.command.consumes() && left-- == 0) {
+                    break;
+                }
+                String destination = waiter.command.destination();
+                if (waiter.twinDenied
+                        || !waiter.session.equals(lane.session())
+                        || (destination != null && isWanted(List.of(destination)))) {
+                    return false;
+                }
+                fed.add(queue);
+                served.add(waiter);
+            }
+        }
+        for (int i = 0; i < served.size(); i++) {
+            fed.get(i).touched = true;
+            attempt(fed.get(i), served.get(i), lane);
+        }
+        return true;
+    }
+
+    /** Whether anyone waits on a key of one of these names. */
+    public synchronized boolean isWanted(Collection<String> keys) {
+        return keys.stream().anyMatch(key -> !queues.on(key).isEmpty());
+    }
+
+    /** Serves the waiters on these keys, or on all keys if null, and then runs the task. */
+    public synchronized void settle(@Nullable Collection<String> keys, Runnable done) {
+        Countdown countdown = new Countdown(done);
+        for (WaitQueue queue : keys == null
+                ? queues.all()
+                : keys.stream().flatMap(key -> queues.on(key).stream()).toList()) {
+            settle(queue, List.of(countdown));
+        }
+        countdown.start();
+    }
+
+    private void settle(WaitQueue queue, List<Countdown> countdowns) {
+        countdowns.forEach(countdown -> queue.settling.add(new WaitQueue.Settling(countdown, countdown.add())));
+        queue.promising = true;
+        queue.touched = true;
+        advance(queue);
+    }
+
+    synchronized void invalidate(String key) {
+        for (WaitQueue queue : queues.on(key)) {
+            // After the proxy's own change, arming again is the cheaper way to learn whether anything is left.
+            queue.signalled = !queue.touched;
+            queue.promising |= !queue.touched;
+            queue.seenType = "";
+            disarm(queue);
+        }
+    }
+
+    /** Arms every key again: Redis has forgotten them, or they are on another node now. */
+    synchronized void invalidateAll() {
+        queues.all().forEach(this::disarm);
+    }
+
+    private void disarm(WaitQueue queue) {
+        queue.armed = false;
+        advance(queue);
+    }
+
+    /** The safety net, for what changes a key without an invalidation. */
+    private synchronized void poll(long now) {
+        boolean untracked = attempts.isPolling();
+        for (WaitQueue queue : queues.takeDue(
+                now, untracked ? 0 : POLL_NANOS, untracked ? UNTRACKED_POLLS_PER_TICK : POLLS_PER_TICK)) {
+            disarm(queue);
+        }
+    }
+
+    private void advance(WaitQueue queue) {
+        if (queue.attempts > 0) {
+            return;
+        }
+        if (queue.promising && !queue.idle.isEmpty()) {
+            queue.promising = false;
+            queue.missed = false;
+            for (int i = 0; i < queue.burst && !queue.idle.isEmpty(); i++) {
+                queue.attempts++;
+                attempt(queue, queue.idle.first(), null);
+            }
+            return;
+        }
+        queue.releaseSettling();
+        if (queue.idle.isEmpty() || queue.arming) {
+            return;
+        }
+        if (!queue.armed) {
+            queue.arming = true;
+            attempts.arm(queue, type -> armed(queue, type));
+        } else if (queue.losses >= CONTEST_AT_LOSSES && !queue.contesting) {
+            upstreams.hub().execute(() -> contest(queue));
+        }
+    }
+
+    private synchronized void armed(WaitQueue queue, String type) {
+        queue.arming = false;
+        queue.armed = true;
+        queue.touched = false;
+        queue.seenType = type;
+        // A group's readers are told when their stream has gone, so they try whatever the type.
+        queue.promising |= type.isEmpty() || type.equals(queue.type) || queue.rivalry.startsWith("group");
+        advance(queue);
+    }
+
+    private void claim(Waiter waiter) {
+        waiter.attempting = true;
+        waiter.queues.forEach(queue -> queue.idle.remove(waiter));
+    }
+
+    /** An attempt in a given lane follows a push, and is not part of the queue's rounds. */
+    private void attempt(WaitQueue queue, Waiter waiter, @Nullable Lane lane) {
+        claim(waiter);
+        String seenType = queue.seenType;
+        attempts.send(
+                waiter,
+                queue.key,
+                waiter.command.twin(List.of(queue.key)),
+                lane,
+                reply -> attempted(queue, waiter, lane == null, seenType, reply));
+    }
+
+    private synchronized void attempted(WaitQueue queue, Waiter waiter, boolean inRound, String seenType, Reply reply) {
+        byte[] shaped = reply.isError() ? null : waiter.command.shape(List.of(queue.key), reply);
+        Reply failure = reply.isError() ? failure(waiter.command, queue, seenType, reply) : null;
+        queue.touched |= shaped != null;
+        if (shaped != null) {
+            served(queue, waiter, shaped);
+        } else if (failure != null) {
+            fail(waiter, failure);
+        } else {
+            rest(waiter);
+        }
+        if (inRound) {
+            queue.missed |= shaped == null && failure == null;
+            if (--queue.attempts == 0) {
+                endRound(queue);
+            }
+        }
+        advance(queue);
+    }
+
+    private static void endRound(WaitQueue queue) {
+        if (queue.signalled && waitsInVain(queue)) {
+            queue.losses = Math.min(queue.losses + 1, 2 * CONTEST_AT_LOSSES);
+        } else if (queue.signalled && queue.losses > 0) {
+            queue.losses--;
+        }
+        queue.signalled = false;
+        queue.promising |= !queue.missed;
+        queue.burst = queue.missed || queue.idle.isEmpty() ? 1 : Math.min(2 * queue.burst, LARGEST_BURST);
+    }
+
+    private static boolean waitsInVain(WaitQueue queue) {
+        return queue.missed && !queue.touched && !queue.rivalry.startsWith("after");
+    }
+
+    /** The error that ends a parked client's wait; null if, as on Redis, it goes on waiting. */
+    private @Nullable Reply failure(BlockingCommand command, WaitQueue queue, String seenType, Reply error) {
+        if (error == Reply.LOST) {
+            return command.consumes() ? error : null;
+        }
+        if (error.isPassingError() || error.isError("OOM") || error.isError("CLUSTERDOWN")) {
+            return null;
+        }
+        if (error.isError("READONLY")) {
+            return upstreams.followsFailover()
+                    ? null
+                    : Reply.error(
+                            "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)");
+        }
+        if (command instanceof BlockingRead read && read.readsGroup()) {
+            if (upstreams.server().version() >= Server.V7_2 || error.isError("NOPERM")) {
+                return error;
+            }
+            return seenType.isEmpty()
+                    ? null
+                    : Reply.error(
+                            seenType.equals("stream")
+                                    ? "NOGROUP the consumer group this client was blocked on no longer exists"
+                                    : "UNBLOCKED the stream key no longer exists");
+        }
+        // With a source of the right type, it is the destination that is wrong.
+        boolean wrongSource =
+                error.isError("WRONGTYPE") && (command.destination() == null || !seenType.equals(queue.type));
+        return wrongSource ? null : error;
+    }
+
+    private void served(WaitQueue queue, Waiter waiter, byte[] shaped) {
+        Waiter earlier = queue.idle.isEmpty() ? waiter : queue.idle.first();
+        if (earlier.order < waiter.order && earlier.canTakeFor(waiter, queue.key)) {
+            serve(earlier, shaped);
+            rest(waiter);
+        } else {
+            serve(waiter, shaped);
+        }
+    }
+
+    private void serve(Waiter waiter, byte[] shaped) {
+        String destination = waiter.command.destination();
+        if (destination != null && waiter.parked) {
+            List<Countdown> settling = waiter.queues.get(0).settling.stream()
+                    .map(WaitQueue.Settling::countdown)
+                    .toList();
+            claim(waiter);
+            queues.on(destination).forEach(next -> settle(next, settling));
+        }
+        String key = waiter.command.source(Reply.of(shaped));
+        queues.countServed(waiter.session.db(), key);
+        remove(waiter);
+        waiter.loop.execute(() -> {
+            if (!waiter.owner.answer(shaped)) {
+                giveBack(waiter, key, shaped);
+            }
+        });
+    }
+
+    private synchronized void giveBack(Waiter gone, String key, byte[] shaped) {
+        WaitQueue queue = queues.find(gone, key);
+        byte[] undo = gone.command.undo(Reply.of(shaped));
+        if (queue != null
+                && !queue.idle.isEmpty()
+                && !queue.isStream()
+                && queue.idle.first().canTakeFor(gone, key)) {
+            serve(queue.idle.first(), shaped);
+        } else if (undo != null) {
+            attempts.undo(gone, key, undo);
+        }
+    }
+
+    /** Takes the waiter back among the idle, its attempt having found nothing. */
+    private void rest(Waiter waiter) {
+        waiter.attempting = false;
+        waiter.interrupt = null;
+        if (waiter.verdict != null) {
+            finish(waiter, waiter.verdict);
+        } else {
+            waiter.queues.forEach(queue -> queue.idle.add(waiter));
+            waiter.queues.forEach(this::advance);
+        }
+    }
+
+    private void fail(Waiter waiter, Reply error) {
+        if (error == Reply.LOST) {
+            remove(waiter);
+            waiter.loop.execute(waiter.owner::lost);
+        } else {
+            finish(waiter, error.bytes());
+        }
+    }
+
+    private void finish(Waiter waiter, byte[] reply) {
+        remove(waiter);
+        waiter.loop.execute(() -> waiter.owner.answer(reply));
+    }
+
+    private void remove(Waiter waiter) {
+        waiter.finished = true;
+        if (waiter.parked) {
+            parked--;
+            queues.leave(waiter);
+        }
+    }
+
+    private synchronized void contest(WaitQueue queue) {
+        if (queue.contesting || queue.idle.isEmpty() || !attempts.mayContest(queue)) {
+            return;
+        }
+        Waiter waiter = queue.idle.first();
+        queue.contesting = true;
+        claim(waiter);
+        waiter.interrupt = attempts.contest(waiter, reply -> contested(queue, waiter, reply));
+    }
+
+    private synchronized void contested(WaitQueue queue, Waiter waiter, Reply reply) {
+        queue.contesting = false;
+        queue.losses = reply.isError() ? 0 : queue.losses - (reply.isNull() ? 0 : 1);
+        if (reply == Reply.LOST) {
+            fail(waiter, reply);
+        } else if (reply.isError() || reply.isNull()) {
+            // An ordinary attempt will tell whether an error concerns the client.
+            waiter.queues.forEach(each -> each.promising = true);
+            rest(waiter);
+        } else {
+            queue.touched = true;
+            serve(waiter, reply.bytes());
+        }
+        advance(queue);
+    }
+
+    public synchronized List<Views.Queue> view() {
+        return queues.view();
+    }
+}

@@ -1,0 +1,41 @@
+package io.respool.route;
+
+import io.respool.resp.Reply;
+import io.respool.upstream.Node;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a command that no one node can answer is served: the parts to send, and how their replies become one.
+ *
+ * @param merge is given one reply for each part, in their order
+ */
+public record Plan(List<Part> parts, Function<List<Reply>, byte[]> merge) {
+
+    /**
+     * One command of a plan.
+     *
+     * @param node where it goes; null for the owner of the slot
+     */
+    public record Part(int slot, @Nullable Node node, byte[] request) {}
+
+    /** A plan that sends nothing. */
+    static Plan answer(byte[] reply) {
+        return new Plan(List.of(), replies -> reply);
+    }
+
+    static Plan toEach(List<Node> nodes, byte[] request, Function<List<Reply>, byte[]> merge) {
+        return new Plan(
+                nodes.stream().map(node -> new Part(Slots.NONE, node, request)).toList(), merge);
+    }
+
+    /** A merge that gives the first error, if there is one, in place of its own result. */
+    static Function<List<Reply>, byte[]> unlessFailed(Function<List<Reply>, byte[]> merge) {
+        return replies -> replies.stream()
+                .filter(Reply::isError)
+                .findFirst()
+                .map(Reply::bytes)
+                .orElseGet(() -> merge.apply(replies));
+    }
+}

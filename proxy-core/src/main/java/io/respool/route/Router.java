@@ -1,0 +1,112 @@
+package io.respool.route;
+
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.upstream.Credentials;
+import io.respool.upstream.Pool;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Holds the current topology, which discovery publishes on the hub loop. Thread-safe. */
+public final class Router {
+    static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
+    private final Upstreams upstreams;
+    private final List<Runnable> listeners = new ArrayList<>();
+    private Runnable refresher = () -> {};
+    private volatile @Nullable Topology topology;
+    private volatile String problem = "no node has been found yet";
+
+    public Router(Upstreams upstreams) {
+        this.upstreams = upstreams;
+    }
+
+    public Upstreams upstreams() {
+        return upstreams;
+    }
+
+    /** Adds a task for the hub loop, for whenever a key's primary has changed. Call it before discovery starts. */
+    public void onMove(Runnable listener) {
+        listeners.add(listener);
+    }
+
+    /** Sets the hub loop's task for when the topology seems out of date. */
+    public void onDoubt(Runnable refresh) {
+        refresher = refresh;
+    }
+
+    public void doubt() {
+        upstreams.hub().execute(refresher);
+    }
+
+    public void publish(Topology next) {
+        Topology old = topology;
+        if (old == null || !old.sameAs(next)) {
+            topology = next;
+            if (old != null && !old.sameOwners(next)) {
+                listeners.forEach(Runnable::run);
+            }
+        }
+    }
+
+    /** Says why there is no topology yet. */
+    public void report(String reason) {
+        problem = reason;
+    }
+
+    public String problem() {
+        return problem;
+    }
+
+    public boolean isKnown() {
+        return topology != null;
+    }
+
+    /** The topology, which is known by the time any client has a login. */
+    public Topology topology() {
+        return Objects.requireNonNull(topology);
+    }
+
+    /**
+     * Runs commands as a user on the home node's control connection, waiting up to the timeout for there to be one. If
+     * all are harmless, they are sent again when the link is lost. The callback runs on the hub loop.
+     *
+     * @see io.respool.upstream.OwnConnection#sendAs
+     */
+    public void askAs(Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback) {
+        askAs(user, harmless, guarded, callback, System.nanoTime());
+    }
+
+    private void askAs(
+            Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback, long since) {
+        Loop hub = upstreams.hub();
+        Runnable retry = () -> hub.after(RETRY_NANOS, () -> askAs(user, harmless, guarded, callback, since));
+        if (isKnown()) {
+            topology().home().control().sendAs(user, harmless, guarded, replies -> {
+                Reply last = replies.get(replies.size() - 1);
+                if (mayWait(since) && (last.isError(Pool.NODE_LEFT) || (last == Reply.LOST && guarded.isEmpty()))) {
+                    retry.run();
+                } else {
+                    callback.accept(replies);
+                }
+            });
+        } else if (mayWait(since)) {
+            hub.execute(retry);
+        } else {
+            Reply error = Reply.error(Resp.OWN_ERROR + problem + " (see timeout); command not sent");
+            hub.execute(() -> callback.accept(Collections.nCopies(harmless.size() + guarded.size(), error)));
+        }
+    }
+
+    /** Whether something that has waited since then is still within the timeout. */
+    public boolean mayWait(long sinceNanos) {
+        return upstreams.isPaused() || System.nanoTime() - sinceNanos < upstreams.timeoutNanos();
+    }
+}

@@ -1,0 +1,100 @@
+package io.respool.route;
+
+import io.respool.upstream.Node;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Which node serves what. A standalone Redis is the topology with one primary. Immutable. */
+public final class Topology {
+    private final List<Node> primaries;
+    private final @Nullable Node[] owners;
+    private final Map<Node, List<Node>> replicas;
+    private final Map<String, Node> endpoints;
+
+    /**
+     * Describes a cluster.
+     *
+     * @param primaries those with slots, in an order that changes seldom
+     * @param owners the primary of each slot
+     * @param replicas the healthy replicas of each primary
+     * @param endpoints every primary, with or without slots, by each host:port that a redirect may call it
+     */
+    public Topology(
+            List<Node> primaries,
+            @Nullable Node[] owners,
+            Map<Node, List<Node>> replicas,
+            Map<String, Node> endpoints) {
+        this.primaries = primaries;
+        this.owners = owners;
+        this.replicas = replicas;
+        this.endpoints = endpoints;
+    }
+
+    public static Topology of(Node primary, List<Node> replicas) {
+        return new Topology(List.of(primary), new Node[0], Map.of(primary, replicas), Map.of());
+    }
+
+    public List<Node> primaries() {
+        return primaries;
+    }
+
+    /** The node for what has no key: the first primary that is up. */
+    public Node home() {
+        if (primaries.size() > 1) {
+            for (Node primary : primaries) {
+                if (primary.isUp()) {
+                    return primary;
+                }
+            }
+        }
+        return primaries.get(0);
+    }
+
+    /** The primary for a slot. For one that nobody serves it is a node that can say so. */
+    public Node owner(int slot) {
+        Node owner = slot < 0 || owners.length == 0 ? null : owners[slot];
+        return owner == null ? home() : owner;
+    }
+
+    /** The slot of a key; {@link Slots#NONE} outside a cluster. */
+    public int slot(String key) {
+        return owners.length == 0 ? Slots.NONE : Slots.of(key);
+    }
+
+    public Node owner(String key) {
+        return owner(slot(key));
+    }
+
+    public List<Node> replicas(Node primary) {
+        return replicas.getOrDefault(primary, List.of());
+    }
+
+    /** A replica of that primary that is up, the same one for the same client; otherwise the primary. */
+    public Node reader(Node primary, long client) {
+        List<Node> candidates = replicas(primary);
+        for (int i = 0; i < candidates.size(); i++) {
+            Node replica = candidates.get((int) ((client + i) % candidates.size()));
+            replica.open();
+            if (replica.isUp()) {
+                return replica;
+            }
+        }
+        return primary;
+    }
+
+    @Nullable
+    Node endpoint(String hostAndPort) {
+        return endpoints.get(hostAndPort);
+    }
+
+    /** Whether every key has the same primary in both. */
+    public boolean sameOwners(Topology other) {
+        return primaries.equals(other.primaries) && Arrays.equals(owners, other.owners);
+    }
+
+    boolean sameAs(Topology other) {
+        return sameOwners(other) && replicas.equals(other.replicas) && endpoints.equals(other.endpoints);
+    }
+}

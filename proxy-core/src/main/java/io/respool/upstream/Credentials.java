@@ -1,0 +1,95 @@
+package io.respool.upstream;
+
+import io.respool.config.Secret;
+import io.respool.resp.Resp;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** A user and password, and what has been learned of them. Compared by identity. Thread-safe. */
+public final class Credentials {
+    public static final String DEFAULT_USER = "default";
+
+    /** Redis accepts any password for a user that needs none, and this one for no other. */
+    private static final String NO_PASSWORD = "respool-" + UUID.randomUUID();
+
+    private final String user;
+    private final String password;
+    private volatile boolean unrestricted;
+    private volatile boolean echoRefused;
+    private volatile boolean doubted;
+
+    public Credentials(String user, String password) {
+        this.user = user;
+        this.password = password;
+    }
+
+    /** Those of a connection that has not authenticated. */
+    public static Credentials anonymous() {
+        return new Credentials(DEFAULT_USER, NO_PASSWORD);
+    }
+
+    public static Credentials fromSettings(String user, @Nullable Secret password) {
+        return password == null
+                ? anonymous()
+                : new Credentials(Resp.fromUnicode(user), Resp.fromUnicode(password.value()));
+    }
+
+    public String user() {
+        return user;
+    }
+
+    public boolean isAnonymous() {
+        return password.equals(NO_PASSWORD);
+    }
+
+    public boolean sameAs(@Nullable Credentials other) {
+        return this == other || (other != null && user.equals(other.user) && password.equals(other.password));
+    }
+
+    /** Equal for credentials that are the same. It holds the password. */
+    public String key() {
+        return user.length() + ":" + user + password;
+    }
+
+    public byte[] auth() {
+        return Resp.command("AUTH", user, password);
+    }
+
+    /** The AUTH of one argument. */
+    public byte[] authAsDefault() {
+        return Resp.command("AUTH", password);
+    }
+
+    /** Whether the user could run every command, on every key and channel, when last checked. */
+    public boolean isUnrestricted() {
+        return unrestricted;
+    }
+
+    public void setUnrestricted(boolean value) {
+        unrestricted = value;
+    }
+
+    /** Whether Redis has refused these since the last call. */
+    public boolean takeDoubt() {
+        boolean was = doubted;
+        doubted = false;
+        return was;
+    }
+
+    void doubt() {
+        doubted = true;
+    }
+
+    boolean isEchoRefused() {
+        return echoRefused;
+    }
+
+    void setEchoRefused() {
+        echoRefused = true;
+    }
+
+    @Override
+    public String toString() {
+        return Resp.printable(user);
+    }
+}

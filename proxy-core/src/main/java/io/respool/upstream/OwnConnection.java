@@ -1,0 +1,278 @@
+package io.respool.upstream;
+
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A RESP3 connection on which the proxy speaks for itself. It opens on first use. Any thread may send; callbacks run
+ * on the hub loop, in the order of the replies and pushes.
+ */
+public class OwnConnection extends Connection {
+    private static final Reply NO_LOGIN = Reply.error(Resp.OWN_ERROR
+            + "this needs a login for the proxy itself, and Redis wants a password; put one in the upstream URL");
+
+    /** Told of what comes unasked, on the hub loop. */
+    public interface Listener {
+        /** Takes a frame that came unasked, or returns false if it answers a command after all. */
+        boolean push(Node node, Reply frame);
+
+        /** A link that was in use has gone, and its state in Redis with it. */
+        void lost(Node node);
+
+        default void ready(Node node) {}
+    }
+
+    /**
+     * Commands waiting for the link.
+     *
+     * @param user who runs them; null for the proxy
+     * @param then sent only if all the first commands succeed, with nothing in between
+     */
+    private record Job(
+            @Nullable Credentials user,
+            List<byte[]> first,
+            List<byte[]> then,
+            long arrivalNanos,
+            Consumer<List<Reply>> callback) {
+
+        void refuse(Reply error) {
+            callback.accept(Collections.nCopies(first.size() + then.size(), error));
+        }
+    }
+
+    private final Budget.Use use;
+    private final ArrayDeque<Job> jobs = new ArrayDeque<>();
+    private @Nullable Credentials login;
+    private volatile boolean privileged;
+    private boolean inUse;
+    private boolean between;
+    private boolean silenceExpected;
+
+    OwnConnection(Node node, Loop loop, Budget.Use use) {
+        super(node, loop, use);
+        this.use = use;
+    }
+
+    /** Whether it was last logged in as the proxy. If not, it can only run commands as a client's user. */
+    public boolean isPrivileged() {
+        return privileged;
+    }
+
+    public void send(byte[] command, Consumer<Reply> callback) {
+        send(List.of(command), replies -> callback.accept(replies.get(0)));
+    }
+
+    public void send(List<byte[]> commands, Consumer<List<Reply>> callback) {
+        submit(new Job(null, commands, List.of(), System.nanoTime(), callback));
+    }
+
+    /**
+     * Runs commands as a client's user, giving one reply for each. If Redis refuses the login, each reply is that error.
+     *
+     * @param harmless commands that do no harm even if they run as the proxy
+     * @param guarded sent only once the login and the harmless commands have succeeded; otherwise they get that error
+     */
+    public void sendAs(Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback) {
+        submit(new Job(user, harmless, guarded, System.nanoTime(), callback));
+    }
+
+    /** Says, on the hub loop, whether what is in flight blocks or streams, so that silence is no sign of a dead link. */
+    public void expectSilence(boolean expected) {
+        silenceExpected = expected;
+    }
+
+    /** Redis's id of this connection, on the hub loop; empty if it is not known. */
+    public String id() {
+        return serverId();
+    }
+
+    /** Replaces the link, on the hub loop, to be rid of its state. */
+    public void renew() {
+        Link link = link();
+        if (link != null && link.isIdle()) {
+            link.quit("renewed");
+        } else if (link != null) {
+            link.abort("renewed");
+        }
+    }
+
+    private void submit(Job job) {
+        if (!loop.isCurrent()) {
+            loop.execute(() -> submit(job));
+        } else if (isRetired()) {
+            loop.atEndOfTurn(() -> job.refuse(Reply.error(Pool.NODE_LEFT)));
+        } else {
+            jobs.add(job);
+            start();
+            flushSoon();
+        }
+    }
+
+    @Override
+    final void greeted(Link link, @Nullable Credentials own, Reply hello, boolean open) {
+        login = own;
+        privileged = own != null;
+        prepare(link, hello, open, () -> {
+            inUse = true;
+            becomeReady();
+            listener().ready(node);
+        });
+    }
+
+    /** Sets the link up after its login, then runs the task. */
+    void prepare(Link link, Reply hello, boolean open, Runnable done) {
+        done.run();
+    }
+
+    /** Logs in again if the proxy's credentials have changed. */
+    private void refreshLogin() {
+        Link link = readyLink();
+        Credentials own = node.ownCredentials();
+        if (link != null && !own.sameAs(login) && !(login == null && own.isAnonymous()) && !isHeld()) {
+            logIn(link);
+        }
+    }
+
+    @Override
+    final void flush(Link link) {
+        for (Job job; !between && !isRetired() && (job = jobs.poll()) != null; ) {
+            if (job.user() != null) {
+                writeAs(job.user(), job, link);
+            } else if (login == null) {
+                job.refuse(NO_LOGIN);
+            } else {
+                link.write(new Call(job.first(), job.callback()));
+            }
+        }
+    }
+
+    private void writeAs(Credentials user, Job job, Link link) {
+        List<byte[]> commands = new ArrayList<>(job.first());
+        commands.add(0, user.auth());
+        between = !job.then().isEmpty();
+        link.write(commands, replies -> {
+            List<Reply> first = replies.subList(1, replies.size());
+            if (replies.get(0).isError("WRONGPASS")) {
+                user.doubt();
+            }
+            if (job.then().isEmpty()) {
+                job.callback()
+                        .accept(replies.get(0).isError() ? Collections.nCopies(first.size(), replies.get(0)) : first);
+            } else {
+                writeGuarded(user, job, link, replies);
+            }
+        });
+        if (!between) {
+            restoreLogin(user, link);
+        }
+    }
+
+    private void writeGuarded(Credentials user, Job job, Link link, List<Reply> earlier) {
+        Reply failure = earlier.stream().filter(Reply::isError).findFirst().orElse(null);
+        UnaryOperator<List<Reply>> joined = later -> {
+            List<Reply> all = new ArrayList<>(earlier.subList(1, earlier.size()));
+            all.addAll(later);
+            return all;
+        };
+        if (failure == null) {
+            link.write(job.then(), later -> job.callback().accept(joined.apply(later)));
+        } else {
+            if (earlier.get(0).isError() && earlier.stream().anyMatch(reply -> !reply.isError())) {
+                // What ran as the proxy may have been a MULTI.
+                link.write(Call.ignoring(Resp.command("EXEC")));
+            }
+            job.refuse(failure);
+        }
+        restoreLogin(user, link);
+        between = false;
+        flushSoon();
+    }
+
+    private void restoreLogin(Credentials user, Link link) {
+        if (login != null && !login.user().equals(user.user())) {
+            link.write(List.of(login.auth()), replies -> {
+                if (replies.get(0).isError()) {
+                    link.abort("Redis no longer accepts the proxy's own login");
+                }
+            });
+        }
+    }
+
+    @Override
+    final boolean takesPushes() {
+        return true;
+    }
+
+    @Override
+    final boolean push(Reply frame) {
+        return listener().push(node, frame);
+    }
+
+    @Override
+    final boolean expectsSilence() {
+        return silenceExpected && readyLink() != null;
+    }
+
+    @Override
+    final boolean isHeld() {
+        return between || silenceExpected;
+    }
+
+    @Override
+    void linkLost(boolean wasReady) {
+        between = false;
+        silenceExpected = false;
+        announceLoss();
+    }
+
+    private void announceLoss() {
+        if (inUse) {
+            inUse = false;
+            listener().lost(node);
+        }
+    }
+
+    /** Closes for good, turning away what is unsent. */
+    final void leave(long graceNanos) {
+        retire(silenceExpected ? 0 : graceNanos);
+        announceLoss();
+        for (Job job; (job = jobs.poll()) != null; ) {
+            job.refuse(Reply.error(Pool.NODE_LEFT));
+        }
+    }
+
+    @Override
+    final void expire(long arrivedBeforeNanos) {
+        for (Job first; (first = jobs.peek()) != null && first.arrivalNanos() - arrivedBeforeNanos < 0; ) {
+            jobs.remove().refuse(Reply.of(notSent()));
+        }
+    }
+
+    @Override
+    void tick(long now) {
+        super.tick(now);
+        refreshLogin();
+        Link link = readyLink();
+        if (link != null && isFree() && link.stalledNanos(now) == 0) {
+            killGhosts(link);
+        }
+    }
+
+    /** Whether the link is free for the proxy's own housekeeping. */
+    final boolean isFree() {
+        Link link = readyLink();
+        return link != null && login != null && !isHeld() && !isRetired();
+    }
+
+    private Listener listener() {
+        return node.listener(use);
+    }
+}

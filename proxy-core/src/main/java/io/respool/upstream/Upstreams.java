@@ -1,0 +1,269 @@
+package io.respool.upstream;
+
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandler;
+import io.respool.command.Server;
+import io.respool.config.Address;
+import io.respool.config.Settings;
+import io.respool.config.UpstreamUrl;
+import io.respool.net.Dialer;
+import io.respool.net.Loop;
+import io.respool.net.RepeatLog;
+import io.respool.net.Tls;
+import io.respool.resp.Reply;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What all connections to Redis have in common: the settings, the proxy's login, the budgets and what is known of the
+ * server. The first loop is the hub, which also runs every connection that is not for data. Thread-safe.
+ */
+public final class Upstreams {
+    private final List<Loop> loops;
+    private final Dialer dialer;
+    private final boolean cluster;
+    private final RepeatLog log = new RepeatLog();
+    private final Map<Address, Budget> budgets = new ConcurrentHashMap<>();
+    private final Set<Node> nodes = ConcurrentHashMap.newKeySet();
+    private final Set<Node> retiring = ConcurrentHashMap.newKeySet();
+    private final Map<Budget.Use, OwnConnection.Listener> listeners = new EnumMap<>(Budget.Use.class);
+    private OwnConnection.@Nullable Listener sentinelListener;
+    private Consumer<Node> suspicion = node -> {};
+
+    private volatile Settings settings;
+    private volatile Tls tls;
+    private volatile Credentials configured;
+    private volatile @Nullable Credentials adopted;
+    private volatile Credentials sentinel;
+    private volatile long timeoutNanos;
+    private volatile boolean coalescesReads;
+    private volatile boolean readsReplicas;
+    private volatile Server server = Server.unknown();
+    private volatile boolean paused;
+    private volatile boolean stopping;
+    private volatile int peakOfRetired;
+
+    public Upstreams(Settings settings, Tls tls, List<Loop> loops, Dialer dialer) {
+        this.loops = loops;
+        this.dialer = dialer;
+        cluster = settings.get(Settings.UPSTREAM).mode() == UpstreamUrl.Mode.CLUSTER;
+        apply(settings, tls);
+    }
+
+    /** Takes new settings, opening or retiring connections to match. */
+    public void apply(Settings next, Tls nextTls) {
+        UpstreamUrl url = next.get(Settings.UPSTREAM);
+        settings = next;
+        tls = nextTls;
+        configured = Credentials.fromSettings(url.user(), url.password());
+        sentinel = Credentials.fromSettings(
+                next.get(Settings.SENTINEL_USER),
+                next.get(Settings.SENTINEL_PASSWORD).orElse(null));
+        timeoutNanos = next.get(Settings.TIMEOUT).toNanos();
+        coalescesReads = next.get(Settings.COALESCE_READS);
+        readsReplicas = next.get(Settings.REPLICA_READS);
+        nodes.forEach(Node::adjust);
+    }
+
+    /** Sets who hears from connections of that use. Call it before any node opens. */
+    public void listen(Budget.Use use, OwnConnection.Listener listener) {
+        listeners.put(use, listener);
+    }
+
+    public void listenToSentinels(OwnConnection.Listener listener) {
+        sentinelListener = listener;
+    }
+
+    /** Sets who is told, on the hub loop, of a node that answers as if it had another role. */
+    public void onSuspicion(Consumer<Node> listener) {
+        suspicion = listener;
+    }
+
+    /** A node that connects when it is opened or used. Nodes at one address share one budget. */
+    public Node node(Address address, Node.Role role) {
+        Node node = new Node(this, address, role, budgets.computeIfAbsent(address, unused -> new Budget()));
+        nodes.add(node);
+        return node;
+    }
+
+    /** A node in another's place and within its budget, since two names may lead to one server. */
+    public Node successorOf(Node old, Address address) {
+        budgets.remove(old.address());
+        budgets.put(address, old.budget);
+        return node(address, old.role());
+    }
+
+    void forget(Node node) {
+        nodes.remove(node);
+        retiring.add(node);
+        hub().after(2 * timeoutNanos, () -> retiring.remove(node));
+        peakOfRetired = Math.max(peakOfRetired, node.budget.peak());
+        budgets.values()
+                .removeIf(budget -> budget.total() == 0 && nodes.stream().noneMatch(live -> live.budget == budget));
+    }
+
+    public List<Node> nodes() {
+        return List.copyOf(nodes);
+    }
+
+    public int nodeCount() {
+        return nodes.size();
+    }
+
+    /** The connections open now, to all servers. */
+    public int connections() {
+        return budgets.values().stream().mapToInt(Budget::total).sum();
+    }
+
+    /** The most connections that were ever open at once to one server. */
+    public int peak() {
+        return budgets.values().stream().mapToInt(Budget::peak).reduce(peakOfRetired, Math::max);
+    }
+
+    public Settings settings() {
+        return settings;
+    }
+
+    public Tls tls() {
+        return tls;
+    }
+
+    public List<Loop> loops() {
+        return loops;
+    }
+
+    public Loop hub() {
+        return loops.get(0);
+    }
+
+    public Dialer dialer() {
+        return dialer;
+    }
+
+    public RepeatLog log() {
+        return log;
+    }
+
+    public boolean isCluster() {
+        return cluster;
+    }
+
+    /** Whether a primary that turns read-only will be replaced by another. */
+    public boolean followsFailover() {
+        UpstreamUrl url = settings.get(Settings.UPSTREAM);
+        return url.mode() != UpstreamUrl.Mode.STANDALONE;
+    }
+
+    public long timeoutNanos() {
+        return timeoutNanos;
+    }
+
+    public String timeoutText() {
+        long millis = timeoutNanos / 1_000_000;
+        return millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";
+    }
+
+    /** Whether every client's reads go to replicas. */
+    public boolean readsReplicas() {
+        return readsReplicas;
+    }
+
+    boolean coalescesReads() {
+        return coalescesReads;
+    }
+
+    /** The credentials in the upstream URL. */
+    public Credentials configuredCredentials() {
+        return configured;
+    }
+
+    /** The login of the proxy's own connections. */
+    public Credentials ownCredentials() {
+        Credentials borrowed = adopted;
+        return borrowed != null && configured.isAnonymous() ? borrowed : configured;
+    }
+
+    /** Uses a client's verified password for the proxy's own connections, when the URL gives none; null to stop. */
+    public void adopt(@Nullable Credentials credentials) {
+        adopted = credentials;
+    }
+
+    Credentials sentinelCredentials() {
+        return sentinel;
+    }
+
+    public Server server() {
+        return server;
+    }
+
+    /** Takes a server's answers to HELLO 3 and COMMAND. Call it on the hub loop. */
+    public void describe(Reply hello, Reply commands) {
+        server = server.describedBy(hello, commands);
+    }
+
+    /** Takes a newer answer to HELLO 3, unless the server's modules, and so its commands, have changed. */
+    boolean greet(Reply hello) {
+        Server known = server;
+        if (known.hello() == null || !Arrays.equals(modules(known.hello()), modules(hello))) {
+            return false;
+        }
+        server = new Server(known.version(), hello, known.commands(), known.limits(), known.queryBufferBytes());
+        return true;
+    }
+
+    private static byte[] modules(Reply hello) {
+        return Objects.requireNonNullElse(hello.field("modules"), hello).bytes();
+    }
+
+    void limit(long bulkBytes, long queryBytes) {
+        server = server.limitedTo(bulkBytes, queryBytes);
+    }
+
+    public boolean isPaused() {
+        return paused;
+    }
+
+    /** While paused, no client command is written and none times out. */
+    public void setPaused(boolean value) {
+        paused = value;
+        nodes.forEach(Node::adjust);
+    }
+
+    /** Whether that loop has no client command in flight. Call it on that loop. */
+    public boolean isQuiet(Loop loop) {
+        return Stream.concat(nodes.stream(), retiring.stream())
+                .allMatch(node -> node.pool(loop).isQuiet());
+    }
+
+    public boolean isStopping() {
+        return stopping;
+    }
+
+    /** Stops connecting, and lets go of that loop's unsent commands. Call it on that loop. */
+    public void stop(Loop loop) {
+        stopping = true;
+        Stream.concat(nodes.stream(), retiring.stream())
+                .forEach(node -> node.pool(loop).abandon());
+    }
+
+    ChannelFuture dial(Loop loop, Address address, ChannelHandler handler) {
+        String name = settings.get(Settings.UPSTREAM_SERVER_NAME).orElse(address.host());
+        return dialer.connect(loop, address, tls.forUpstream(), name, handler);
+    }
+
+    OwnConnection.Listener listener(Budget.@Nullable Use use) {
+        return Objects.requireNonNull(use == null ? sentinelListener : listeners.get(use));
+    }
+
+    void suspect(Node node) {
+        hub().execute(() -> suspicion.accept(node));
+    }
+}
