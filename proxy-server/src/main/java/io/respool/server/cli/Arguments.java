@@ -83,6 +83,8 @@ record Arguments(Action action, List<Entry> flags) {
     }
 
     private static CommandLine commandLine() {
+        // Every flag is text, so picocli need not load the JDK's SQL and time classes for their converters.
+        System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*,java.nio.*");
         CommandSpec spec = CommandSpec.create().name("respool");
         spec.parser().expandAtFiles(false).overwrittenOptionsAllowed(true).unmatchedArgumentsAllowed(true);
         spec.interpolateVariables(false);

@@ -1,5 +1,7 @@
 package io.respool.server.cli;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.DefaultChannelId;
 import io.respool.config.ConfigException;
 import io.respool.proxy.Finding;
 import io.respool.proxy.Proxy;
@@ -10,9 +12,13 @@ import java.util.Objects;
 
 /** The entry point. Exits 0 after a drain or a good check, and 1 with one line when it cannot start. */
 public final class Main {
+    /** Starts the logger and Netty on a second core while the first reads the settings. */
+    private static final Thread WARM_UP = new Thread(Main::warmUp, "respool-warm-up");
+
     private Main() {}
 
     public static void main(String[] args) {
+        WARM_UP.start();
         int status = 1;
         try {
             status = run(Arguments.parse(args));
@@ -40,7 +46,7 @@ public final class Main {
     }
 
     private static int check(Sources.Loaded loaded) {
-        setLogLevel(loaded.logLevel());
+        prepare(loaded.logLevel());
         List<Finding> findings = Proxy.check(loaded.settings());
         for (Finding finding : findings) {
             System.out.printf("%-7s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.message());
@@ -48,9 +54,22 @@ public final class Main {
         return findings.stream().anyMatch(finding -> finding.level() == Finding.Level.ERROR) ? 1 : 0;
     }
 
-    /** Must come before the first logger is made, which reads its level once. */
-    static void setLogLevel(String level) {
-        System.setProperty("org.slf4j.simpleLogger.log.io.respool", level);
+    private static void warmUp() {
+        ByteBufAllocator.DEFAULT.directBuffer(1).release();
+        DefaultChannelId.newInstance();
+    }
+
+    /**
+     * Comes before the engine. A logger reads its level once, and two threads that initialise Netty's classes at the
+     * same time could deadlock.
+     */
+    static void prepare(String logLevel) {
+        System.setProperty("org.slf4j.simpleLogger.log.io.respool", logLevel);
+        try {
+            WARM_UP.join();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     static String version() {

@@ -48,7 +48,7 @@ final class Server implements AutoCloseable {
 
     static Server start(Sources sources) {
         Sources.Loaded loaded = sources.load();
-        Main.setLogLevel(loaded.logLevel());
+        Main.prepare(loaded.logLevel());
         return new Server(sources, loaded);
     }
 
