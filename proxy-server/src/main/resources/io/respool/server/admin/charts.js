@@ -9,6 +9,8 @@ const HEIGHT = 170;
 const colour = (name, alpha = '') => () =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + alpha;
 
+const lonePoints = values => values.flatMap((at, i) => at && values[i - 1] == null && values[i + 1] == null ? [i] : []);
+
 /** Returns a function that adds one value per series, or leaves a gap when given none. */
 export function chart(id, {series, tick, value, least, log = false, empty}) {
   const box = document.getElementById(id);
@@ -17,7 +19,7 @@ export function chart(id, {series, tick, value, least, log = false, empty}) {
   const plot = new uPlot({
     width: box.clientWidth,
     height: HEIGHT,
-    padding: [10, 8, 0, 0],
+    padding: [10, 26, 0, 0],
     cursor: {y: false, drag: {x: false, y: false}, sync: {key: 'time'}},
     legend: {markers: {width: 0, fill: (u, i) => `var(--${series[i - 1].tone})`}},
     scales: {
@@ -42,11 +44,13 @@ export function chart(id, {series, tick, value, least, log = false, empty}) {
       stroke: (u, i) => fill || data[i].some(Boolean) ? colour(tone)() : 'transparent',
       fill: fill ? colour(tone, '1f') : undefined,
       width: 1.75,
-      points: {show: false},
+      // A value between two gaps has no line to show it.
+      points: {show: false, size: 4, width: 0, fill: colour(tone), filter: (u, i) => lonePoints(data[i])},
       value: (u, hovered, i, at) => value(at == null ? data[i].at(-1) : hovered),
     }))],
   }, data, box);
   new ResizeObserver(() => plot.setSize({width: box.clientWidth, height: HEIGHT})).observe(box);
+  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => plot.redraw());
 
   return (...values) => {
     const now = Date.now() / 1000;
