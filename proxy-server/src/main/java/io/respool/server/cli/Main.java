@@ -46,7 +46,8 @@ public final class Main {
     }
 
     private static int check(Sources.Loaded loaded) {
-        prepare(loaded.logLevel());
+        // The engine's warnings would only repeat the findings.
+        prepare(loaded.logLevel().equals("debug") ? "debug" : "error");
         List<Finding> findings = Proxy.check(loaded.settings());
         for (Finding finding : findings) {
             System.out.printf("%-7s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.message());
