@@ -18,6 +18,7 @@ public final class Login {
     private final Quota quota;
     private final AtomicInteger clients = new AtomicInteger();
     private final Set<String> permits = ConcurrentHashMap.newKeySet();
+    private final Set<String> databases = ConcurrentHashMap.newKeySet();
     private volatile boolean revoked;
 
     // Confined to the hub loop.
@@ -71,13 +72,17 @@ public final class Login {
         return credentials.isUnrestricted() || isRemembered(command, request);
     }
 
-    /** Whether Redis has allowed this very request since the user's rights last changed. */
-    public boolean isRemembered(Command command, Request request) {
+    /** The arguments of SELECT that Redis has accepted since the user's rights last changed. */
+    public Set<String> databases() {
+        return databases;
+    }
+
+    private boolean isRemembered(Command command, Request request) {
         String permit = permit(command, request);
         return permit != null && permits.contains(permit);
     }
 
-    public void remember(Command command, Request request) {
+    void remember(Command command, Request request) {
         String permit = permit(command, request);
         if (permit != null) {
             if (permits.size() >= REMEMBERED_PERMITS) {
@@ -88,6 +93,7 @@ public final class Login {
     }
 
     void forgetPermits() {
+        databases.clear();
         permits.clear();
     }
 

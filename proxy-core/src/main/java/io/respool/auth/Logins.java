@@ -181,7 +181,11 @@ public final class Logins {
             login.usedNanos = System.nanoTime();
             adoptIfNeeded(login);
             Runnable accept = () -> callback.accept(new Verdict(login, reply));
-            if (upstreams.server().hello() == null) {
+            Control control = router.topology().home().control();
+            if (!control.isPrivileged() && !upstreams.ownCredentials().isAnonymous()) {
+                // This is answered once the control connection has logged in with the adopted password.
+                control.send(Resp.command("HELLO"), hello -> readRules(login, accept));
+            } else if (upstreams.server().hello() == null) {
                 describeServer(login, accept);
             } else if (known == null) {
                 readRules(login, accept);

@@ -164,9 +164,6 @@ final class Blocking {
             long left = TimeUnit.MILLISECONDS.toNanos(timeoutMillis) - (System.nanoTime() - sinceNanos);
             timer = client.loop.after(left, () -> unblock(false));
         }
-        if (client.isGone()) {
-            endIfWaiting(true);
-        }
         client.wake();
     }
 
@@ -194,12 +191,12 @@ final class Blocking {
      * @param gone whether the client has gone, so that it must not be given what an attempt in flight takes
      */
     void endIfWaiting(boolean gone) {
-        if (!waiting) {
-            return;
-        }
-        abandoned |= gone;
         if (parked != null) {
+            abandoned |= gone;
             client.services.hub().parking.leave(parked.waiter);
+            if (gone) {
+                client.closeAfterReplies(CloseReason.CLIENT);
+            }
         } else {
             unblock(false);
         }

@@ -293,6 +293,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         cutOff = true;
         output.lose(slot);
         closeAfterReplies(CloseReason.UPSTREAM_LOST);
+        wake();
     }
 
     /** The same, for the current command. */
@@ -319,8 +320,8 @@ final class Client extends ChannelInboundHandlerAdapter {
             reason = why;
             input.discard();
             blocking.endIfWaiting(true);
+            wake();
         }
-        wake();
     }
 
     void refuseAndClose(CloseReason why, String cause) {

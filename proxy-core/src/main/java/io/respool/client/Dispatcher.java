@@ -126,7 +126,8 @@ final class Dispatcher {
                 && !(NEED_NO_LOGIN.contains(command.kind()) && command.acceptsArgumentsOf(request))) {
             boolean unknown =
                     command.kind() == Kind.UNKNOWN && server.commands().isComplete();
-            client.reply(
+            reject(
+                    command,
                     unknown
                             ? server.unknownCommand(request)
                             : command.acceptsArgumentsOf(request) ? NO_AUTH : server.wrongArity(command));
@@ -205,7 +206,7 @@ final class Dispatcher {
             case AUTH -> Handshake.auth(client, request);
             case HELLO -> Handshake.hello(client, request);
             case RESET -> Handshake.reset(client);
-            case SELECT -> Handshake.select(client, command, request);
+            case SELECT -> Handshake.select(client, request);
             case READ_MODE -> Handshake.readMode(client, command, request);
             case QUIT -> {
                 client.reply(Resp.OK);

@@ -15,14 +15,16 @@ import io.respool.upstream.Lane;
 import io.respool.upstream.Lease;
 import io.respool.upstream.Node;
 import io.respool.upstream.Pool;
+import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -177,11 +179,11 @@ final class Exec {
         }
         client.forwarder.wrote(traits);
         Node node = client.services.router().topology().owner(slot);
-        int db = client.identity.db;
+
         node.pool(client.loop)
                 .lane(client.identity.session(), Pool.Traffic.COMMITS)
                 .lease(
-                        lease -> guard(lease, node, db, finish),
+                        lease -> guard(lease, node, finish),
                         error -> finish.accept(
                                 Reply.of(error).isError(Pool.NODE_LEFT) && watch != null
                                         ? aborted()
@@ -196,7 +198,7 @@ final class Exec {
         return Reply.of(Resp.nullArray(protocol));
     }
 
-    private void guard(Lease lease, Node node, int db, Consumer<Reply> finish) {
+    private void guard(Lease lease, Node node, Consumer<Reply> finish) {
         Watches.Watch current = watch;
         if (current == null) {
             commit(lease, finish);
@@ -207,60 +209,70 @@ final class Exec {
             finish.accept(aborted());
             return;
         }
-        List<byte[]> commands = watchCommands(db);
+        List<byte[]> commands = watchCommands(lease.session());
         boolean switches = commands.size() > 1;
         Runnable giveUp = () -> {
             // An empty transaction clears the WATCH even for a user who may not run UNWATCH.
             lease.send(Call.ignoring(MULTI, EXEC), 0);
             lease.release(switches);
         };
-        lease.send(
-                new Call(commands, replies -> {
-                    Reply failure =
-                            replies.stream().filter(Reply::isError).findFirst().orElse(null);
-                    if (failure != null) {
-                        giveUp.run();
-                        finish.accept(
-                                failure.isPassingError() || Delivery.isRedirect(failure)
-                                        ? aborted()
-                                        : Reply.of(abortedBecause(failure.text())));
-                        return;
-                    }
-                    lease.resume();
-                    client.services
-                            .hub()
-                            .watches
-                            .confirm(
-                                    current,
-                                    node,
-                                    unchanged -> client.loop.execute(() -> {
-                                        if (unchanged) {
-                                            commit(lease, finish);
-                                        } else {
-                                            giveUp.run();
-                                            finish.accept(aborted());
-                                        }
-                                    }));
-                }),
-                0);
+        lease.prepare(commands, replies -> {
+            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
+            if (failure != null) {
+                giveUp.run();
+                finish.accept(
+                        failure.isPassingError() || Delivery.isRedirect(failure)
+                                ? aborted()
+                                : Reply.of(abortedBecause(failure.text())));
+                return;
+            }
+            lease.resume();
+            client.services
+                    .hub()
+                    .watches
+                    .confirm(
+                            current,
+                            node,
+                            unchanged -> client.loop.execute(() -> {
+                                if (unchanged) {
+                                    commit(lease, finish);
+                                } else {
+                                    giveUp.run();
+                                    finish.accept(aborted());
+                                }
+                            }));
+        });
         if (switches) {
             lease.suspend();
         }
     }
 
-    private List<byte[]> watchCommands(int db) {
+    /** Each key is watched as the user, and in the database, that its WATCH had. */
+    private List<byte[]> watchCommands(Session session) {
+        Map<Session, List<String>> groups = new LinkedHashMap<>();
+        for (Watched key : watched) {
+            groups.computeIfAbsent(
+                            new Session(key.user(), key.db(), session.protocol(), session.noTouch()),
+                            unused -> new ArrayList<>())
+                    .add(key.key());
+        }
         List<byte[]> commands = new ArrayList<>();
-        watched.stream()
-                .collect(Collectors.groupingBy(Watched::db, Collectors.mapping(Watched::key, Collectors.toList())))
-                .forEach((keysDb, keys) -> {
-                    if (keysDb != db) {
-                        commands.add(Resp.command("SELECT", Integer.toString(keysDb)));
-                    }
-                    commands.add(Resp.command("WATCH", keys));
-                    if (keysDb != db) {
-                        commands.add(Resp.command("SELECT", Integer.toString(db)));
-                    }
-                });
+        groups.forEach((then, keys) -> {
+            commands.addAll(change(session, then));
+            commands.add(Resp.command("WATCH", keys));
+            commands.addAll(change(then, session));
+        });
+        return commands;
+    }
+
+    private static List<byte[]> change(Session from, Session to) {
+        List<byte[]> commands = new ArrayList<>();
+        if (!to.credentials().sameAs(from.credentials())) {
+            commands.add(to.credentials().auth());
+        }
+        if (to.db() != from.db()) {
+            commands.add(Resp.command("SELECT", Integer.toString(to.db())));
+        }
         return commands;
     }
 

@@ -113,14 +113,14 @@ final class Handshake {
     }
 
     /** Redis judges each database for each login, on the control connection, and its consent is remembered. */
-    static void select(Client client, Command command, Request request) {
+    static void select(Client client, Request request) {
         Login login = client.identity.verified();
         Runnable accepted = () -> {
             client.identity.db =
                     Objects.requireNonNull(Resp.integerOrNull(request.get(1))).intValue();
             client.reply(Resp.OK);
         };
-        if (login.isRemembered(command, request)) {
+        if (login.databases().contains(request.get(1))) {
             accepted.run();
             return;
         }
@@ -130,7 +130,7 @@ final class Handshake {
                     if (replies.get(0).isError()) {
                         client.reply(replies.get(0).bytes());
                     } else {
-                        login.remember(command, request);
+                        login.databases().add(request.get(1));
                         accepted.run();
                     }
                 })));

@@ -50,7 +50,7 @@ record TrackingOptions(Set<String> modes, long redirect, List<String> prefixes) 
         require(has("bcast") || prefixes.isEmpty(), "PREFIX option requires BCAST mode to be enabled");
         require(old == null || old.has("bcast") == has("bcast"), "You can't switch BCAST mode on/off" + disableFirst);
         require(!has("bcast") || !(has("optin") || has("optout")), "OPTIN and OPTOUT are not compatible with BCAST");
-        require(!(has("optin") && has("optout")), "You can't use both OPTIN and OPTOUT");
+        require(!(has("optin") && has("optout")), "You can't specify both OPTIN mode and OPTOUT mode");
         require(
                 old == null || !((has("optin") && old.has("optout")) || (has("optout") && old.has("optin"))),
                 "You can't switch OPTIN/OPTOUT mode" + disableFirst);

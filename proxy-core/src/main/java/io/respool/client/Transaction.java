@@ -15,6 +15,7 @@ import io.respool.resp.Resp;
 import io.respool.route.Broadcasts;
 import io.respool.route.Slots;
 import io.respool.stats.CloseReason;
+import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashSet;
@@ -41,8 +42,8 @@ final class Transaction {
      */
     record Queued(Command command, Request request, boolean local) {}
 
-    /** A watched key. */
-    record Watched(int db, String key) {}
+    /** A watched key, with the user and database of its WATCH. */
+    record Watched(Credentials user, int db, String key) {}
 
     private final Client client;
     private @Nullable List<Queued> queued;
@@ -302,9 +303,10 @@ final class Transaction {
         watched = watch == null ? new LinkedHashSet<>() : watched;
         watch = current;
         int db = client.identity.db;
+        Credentials user = client.identity.verified().credentials();
         List<String> fresh = keys.stream()
                 .distinct()
-                .filter(key -> !watched.contains(new Watched(db, key)))
+                .filter(key -> !watched.contains(new Watched(user, db, key)))
                 .toList();
         Settings settings = client.services.upstreams().settings();
         long bytes = fresh.stream().mapToLong(key -> key.length() + ENTRY_BYTES).sum();
@@ -322,7 +324,7 @@ final class Transaction {
         } else if (fresh.isEmpty()) {
             client.reply(Resp.OK);
         } else {
-            fresh.forEach(key -> watched.add(new Watched(db, key)));
+            fresh.forEach(key -> watched.add(new Watched(user, db, key)));
             watchedBytes += bytes;
             client.holdState(bytes);
             client.afterReplies(() -> client.services

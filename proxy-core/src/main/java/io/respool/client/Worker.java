@@ -127,9 +127,7 @@ public final class Worker {
             checkMemory(now, settings.get(Settings.BUFFER_LIMIT));
         }
         if (draining && now - drainingSinceNanos > LAST_READS_NANOS) {
-            clients().stream()
-                    .filter(client -> !client.transaction.isOpen())
-                    .forEach(client -> client.stopReading(CloseReason.DRAIN));
+            clients().forEach(client -> client.stopReading(CloseReason.DRAIN));
         }
         long idleNanos = settings.get(Settings.IDLE_TIMEOUT).toNanos();
         if (idleNanos > 0 && now - idleCheckedNanos > Math.min(IDLE_CHECK_NANOS, idleNanos)) {
@@ -147,7 +145,7 @@ public final class Worker {
                 holding.remove(client);
             }
         }
-        heldBytes = holding.stream().mapToLong(Client::heldBytes).sum();
+        sumHeld();
         // Each worker answers for its share, so that one does not close small clients for another's large ones.
         long share = limit / services.roster().workers().size();
         while (heldBytes > share && services.roster().heldBytes() > limit) {
@@ -159,7 +157,11 @@ public final class Worker {
                     CloseReason.BUFFER_LIMIT,
                     "it held " + held + " bytes, the most of all, when the total passed buffer-limit");
             holding.remove(largest);
-            heldBytes = heldBytes - held;
+            sumHeld();
         }
+    }
+
+    private void sumHeld() {
+        heldBytes = holding.stream().mapToLong(Client::heldBytes).sum();
     }
 }

@@ -113,12 +113,6 @@ public final class Loop implements Executor {
         }
     }
 
-    /** Frees the loop's buffers, once its thread has ended. */
-    public void release() {
-        clientReads.release();
-        upstreamReads.release();
-    }
-
     private void submit(Runnable task) {
         try {
             events.execute(task);

@@ -2,14 +2,17 @@ package io.respool.net;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import java.nio.ByteBuffer;
 
 /** One buffer that all of a loop's sockets read into in turn. Handlers copy what they keep. */
 final class ReadBuffer extends DefaultMaxMessagesRecvByteBufAllocator {
     private final ByteBuf buffer;
 
     ReadBuffer(int size) {
-        buffer = ByteBufAllocator.DEFAULT.directBuffer(size, size);
+        // It lives as long as its loop, and the garbage collector frees it.
+        buffer = Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(size));
     }
 
     @Override
@@ -26,9 +29,5 @@ final class ReadBuffer extends DefaultMaxMessagesRecvByteBufAllocator {
                 return buffer.capacity();
             }
         };
-    }
-
-    void release() {
-        buffer.release();
     }
 }

@@ -238,10 +238,7 @@ final class Engine implements Proxy {
                         || deadline - System.nanoTime() < 0)
                 .thenRun(() -> {
                     upstreams.dialer().close();
-                    group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(ended -> {
-                        upstreams.loops().forEach(Loop::release);
-                        stopped.complete(null);
-                    });
+                    group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(ended -> stopped.complete(null));
                 });
     }
 

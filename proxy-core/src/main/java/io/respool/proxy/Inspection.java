@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
 /** Checks each primary's version, limits and rights against the settings, through its control connection. */
@@ -138,7 +139,9 @@ final class Inspection {
             return new Finding(Level.WARNING, node + ": cannot read maxclients; allow the proxy's own user INFO");
         }
         int budget = upstreams.settings().get(Settings.BUDGET);
-        long others = Math.max(0, connected - node.connections());
+        // The links of the cluster bus count against maxclients too.
+        long bus = Objects.requireNonNullElse(Resp.integerOrNull(info.infoField("cluster_connections")), 0L);
+        long others = Math.max(0, connected - node.connections()) + bus;
         if (limit - others < budget) {
             return new Finding(
                     Level.ERROR,

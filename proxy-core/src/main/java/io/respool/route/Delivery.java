@@ -142,6 +142,9 @@ public final class Delivery implements Consumer<List<Reply>> {
         if (target == null || !ask) {
             router.doubt();
         }
+        if (target != null && !ask && parcel.slot() >= 0 && (parcel.traits() & Command.SCRIPT) == 0) {
+            router.moved(parcel.slot(), target);
+        }
         boolean atOnce = ++redirects <= QUICK_HOPS && (target != null || redirect.isError(Pool.NODE_LEFT));
         Runnable resend = () -> {
             asking = ask && target != null;

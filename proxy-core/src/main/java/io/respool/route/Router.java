@@ -4,6 +4,7 @@ import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.upstream.Credentials;
+import io.respool.upstream.Node;
 import io.respool.upstream.Pool;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
@@ -44,6 +45,11 @@ public final class Router {
 
     public void doubt() {
         upstreams.hub().execute(refresher);
+    }
+
+    /** Takes a node's word for where a slot has gone, until the layout is next read. */
+    void moved(int slot, Node owner) {
+        upstreams.hub().execute(() -> publish(topology().withOwner(slot, owner)));
     }
 
     public void publish(Topology next) {
@@ -88,7 +94,10 @@ public final class Router {
             Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback, long since) {
         Loop hub = upstreams.hub();
         Runnable retry = () -> hub.after(RETRY_NANOS, () -> askAs(user, harmless, guarded, callback, since));
-        if (isKnown()) {
+        // Among several primaries, it waits for whichever comes up first.
+        if (isKnown()
+                && (topology().primaries().size() == 1
+                        || topology().home().control().isUp())) {
             topology().home().control().sendAs(user, harmless, guarded, replies -> {
                 Reply last = replies.get(replies.size() - 1);
                 if (mayWait(since) && (last.isError(Pool.NODE_LEFT) || (last == Reply.LOST && guarded.isEmpty()))) {
@@ -100,7 +109,8 @@ public final class Router {
         } else if (mayWait(since)) {
             hub.execute(retry);
         } else {
-            Reply error = Reply.error(Resp.OWN_ERROR + problem + " (see timeout); command not sent");
+            Reply error = Reply.error(Resp.OWN_ERROR + (isKnown() ? "no primary is reachable" : problem)
+                    + " (see timeout); command not sent");
             hub.execute(() -> callback.accept(Collections.nCopies(harmless.size() + guarded.size(), error)));
         }
     }

@@ -44,7 +44,7 @@ public final class Topology {
     public Node home() {
         if (primaries.size() > 1) {
             for (Node primary : primaries) {
-                if (primary.isUp()) {
+                if (primary.control().isUp()) {
                     return primary;
                 }
             }
@@ -87,6 +87,16 @@ public final class Topology {
     @Nullable
     Node endpoint(String hostAndPort) {
         return endpoints.get(hostAndPort);
+    }
+
+    /** This topology with one slot given to another of its primaries; unchanged if that node is not one of them. */
+    Topology withOwner(int slot, Node owner) {
+        if (owners[slot] == owner || !primaries.contains(owner)) {
+            return this;
+        }
+        @Nullable Node[] changed = owners.clone();
+        changed[slot] = owner;
+        return new Topology(primaries, changed, replicas, endpoints);
     }
 
     /** Whether every key has the same primary in both. */

@@ -224,10 +224,11 @@ final class DataConnection extends Connection {
         return lease;
     }
 
-    void release(Lease released, boolean selected) {
+    void release(Lease released, boolean switched) {
         if (lease == released) {
             lease = null;
-            db = selected ? -1 : db;
+            db = switched ? -1 : db;
+            login = switched ? null : login;
             flushSoon();
         }
     }

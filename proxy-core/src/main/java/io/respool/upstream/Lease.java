@@ -1,7 +1,10 @@
 package io.respool.upstream;
 
 import io.respool.command.Command;
+import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import java.util.List;
+import java.util.function.Consumer;
 
 /**
  * The sole right to WATCH and MULTI on one link, held for the round trips of one commit. Other clients' plain commands
@@ -36,7 +39,16 @@ public final class Lease {
         connection.flushSoon();
     }
 
-    /** Keeps other clients' commands off the link, while it may be in another database. */
+    /** Sends the commands that come before the transaction, among which may be AUTHs. Call it as the lease is granted. */
+    public void prepare(List<byte[]> commands, Consumer<List<Reply>> callback) {
+        link.write(commands, callback);
+    }
+
+    public Session session() {
+        return session;
+    }
+
+    /** Keeps other clients' commands off the link, while it may have another user or database. */
     public void suspend() {
         exclusive = true;
     }
@@ -50,8 +62,8 @@ public final class Lease {
         return exclusive;
     }
 
-    /** Ends the lease. If what was sent holds a SELECT, the connection no longer trusts its database. */
-    public void release(boolean selected) {
-        connection.release(this, selected);
+    /** Ends the lease. If what was sent may have left another user or database, the connection sets both anew. */
+    public void release(boolean switched) {
+        connection.release(this, switched);
     }
 }

@@ -31,6 +31,7 @@ final class Link extends ChannelInboundHandlerAdapter {
     private final ByteQueue unwritten = new ByteQueue(256);
     private @Nullable Channel channel;
     private String problem = "Redis closed the connection";
+    private boolean connected;
     private boolean closing;
     private boolean quitAnswered;
     private boolean ended;
@@ -51,11 +52,12 @@ final class Link extends ChannelInboundHandlerAdapter {
     }
 
     /** Runs the task once the socket is connected. */
-    void attach(ChannelFuture connecting, Runnable connected) {
+    void attach(ChannelFuture connecting, Runnable onConnect) {
         channel = connecting.channel();
         connecting.addListener(result -> loop.execute(() -> {
             if (result.isSuccess()) {
-                connected.run();
+                connected = true;
+                onConnect.run();
             } else {
                 problem = Failures.describe(result.cause());
                 end();
@@ -139,8 +141,8 @@ final class Link extends ChannelInboundHandlerAdapter {
     void quit(String reason) {
         if (isOpen()) {
             problem = reason;
-            send(Call.of(Resp.command("QUIT"), reply -> quitAnswered = !reply.isError()));
             closing = true;
+            send(Call.of(Resp.command("QUIT"), reply -> quitAnswered = !reply.isError()));
             loop.after(QUIT_NANOS, () -> abort(reason));
         }
     }
@@ -241,7 +243,8 @@ final class Link extends ChannelInboundHandlerAdapter {
         if (!ended) {
             ended = true;
             unwritten.clear();
-            owner.closed(problem, quitAnswered);
+            // The usual reason for a server to hang up, or say nothing, is a mismatch of TLS and plain text.
+            owner.closed(connected && activity == 0 ? problem + owner.upstreams.tlsHint() : problem, quitAnswered);
             replies.abandon();
         }
     }

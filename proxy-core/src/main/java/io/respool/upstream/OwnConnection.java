@@ -143,7 +143,8 @@ public class OwnConnection extends Connection {
 
     @Override
     final void flush(Link link) {
-        for (Job job; !between && !isRetired() && (job = jobs.poll()) != null; ) {
+        refreshLogin();
+        for (Job job; readyLink() != null && !between && !isRetired() && (job = jobs.poll()) != null; ) {
             if (job.user() != null) {
                 writeAs(job.user(), job, link);
             } else if (login == null) {

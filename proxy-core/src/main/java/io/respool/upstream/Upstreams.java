@@ -254,6 +254,10 @@ public final class Upstreams {
                 .forEach(node -> node.pool(loop).abandon());
     }
 
+    String tlsHint() {
+        return tls.forUpstream() == null ? "; if Redis expects TLS, use rediss in the URL" : "; the URL asks for TLS";
+    }
+
     ChannelFuture dial(Loop loop, Address address, ChannelHandler handler) {
         String name = settings.get(Settings.UPSTREAM_SERVER_NAME).orElse(address.host());
         return dialer.connect(loop, address, tls.forUpstream(), name, handler);

@@ -174,7 +174,11 @@ public final class RedisServer implements AutoCloseable {
 
     /** Sets maxclients so that exactly that many connections fit beside those open now. A restart undoes it. */
     public void leaveRoomFor(int connections) {
-        admin().ok("CONFIG", "SET", "maxclients", stat("connected_clients") + connections);
+        admin().ok(
+                        "CONFIG",
+                        "SET",
+                        "maxclients",
+                        stat("connected_clients") + stat("cluster_connections") + connections);
     }
 
     /** The Redis version. Valkey gives the one that it is compatible with. */
