@@ -3,6 +3,7 @@ package io.respool.discovery;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
 import io.respool.net.Dialer;
+import io.respool.resp.Reply;
 import io.respool.route.Router;
 import io.respool.route.Topology;
 import io.respool.upstream.Node;
@@ -11,35 +12,43 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** One server. If it turns read-only and its name now leads elsewhere, the proxy follows the name. */
+/**
+ * One server. If it is known by a host name and refuses a write as a replica, the proxy connects afresh: the name may
+ * have moved, or a load balancer behind it may have. A replica that was never the primary is only left if its name moved.
+ */
 final class StandaloneDiscovery implements Discovery {
-    private static final Logger LOG = LoggerFactory.getLogger(StandaloneDiscovery.class);
-    private static final long LOOKUP_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final long LOOKUP_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(1000);
 
     private final Router router;
     private final Upstreams upstreams;
+    private boolean wasPrimary;
     private long lookedUpNanos = System.nanoTime() - LOOKUP_INTERVAL_NANOS;
 
     StandaloneDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
+        upstreams.hub().execute(() -> upstreams.hub().startTicking(now -> wasPrimary = wasPrimary || isPrimary()));
+    }
+
+    private boolean isPrimary() {
+        Reply hello = upstreams.server().hello();
+        return hello != null && hello.fieldText("role").equals("master");
     }
 
     @Override
     public void follow(UpstreamUrl url) {
-        moveTo(url.addresses().get(0), false);
+        wasPrimary = false;
+        moveTo(url.addresses().get(0));
     }
 
-    private void moveTo(Address address, boolean deposed) {
+    private void moveTo(Address address) {
         Node old = router.isKnown() ? router.topology().home() : null;
         Node node = old == null ? upstreams.node(address, Node.Role.SINGLE) : upstreams.successorOf(old, address);
         node.open();
         router.publish(Topology.of(node, List.of()));
         if (old != null) {
-            old.retire(node, deposed);
+            old.retire(node, false);
         }
     }
 
@@ -54,12 +63,9 @@ final class StandaloneDiscovery implements Discovery {
         lookup.addListener(done -> {
             SocketAddress connected = node.connectedAddress();
             List<InetSocketAddress> found = lookup.getNow();
-            if (found != null && connected != null && !found.contains(connected) && !node.isRetired()) {
-                LOG.info(
-                        "{} is read-only and its name now leads to {}; moving there",
-                        node,
-                        found.get(0).getAddress());
-                moveTo(node.address(), true);
+            if (found != null && connected != null && (wasPrimary || !found.contains(connected)) && !node.isRetired()) {
+                upstreams.log().warn("read-only", node + " is read-only; connecting to that name afresh");
+                moveTo(node.address());
             }
         });
     }

@@ -22,6 +22,6 @@ public final class Failures {
                 parts.add(message);
             }
         }
-        return String.join(": ", parts).replaceAll("\\p{Cntrl}+", " ");
+        return String.join(": ", parts).replaceAll("\\p{Cntrl}+", " ").replaceAll("\\w+\\(\\.\\.\\) failed[^:]*: ", "");
     }
 }

@@ -12,6 +12,7 @@ import io.respool.upstream.Session;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -89,8 +90,10 @@ final class Attempts {
         });
     }
 
-    /** Has Redis report the key's next change, and gives its type; an empty one if that could not be learned. */
-    void arm(WaitQueue queue, Consumer<String> type) {
+    /** Has Redis report the key's next change, and gives its type: nothing if Redis cannot answer just now, and
+     * an empty string if it will not.
+     */
+    void arm(WaitQueue queue, Consumer<Optional<String>> type) {
         List<byte[]> commands = new ArrayList<>();
         if (!upstreams.isCluster()) {
             commands.add(Resp.command("SELECT", Integer.toString(queue.db)));
@@ -105,10 +108,15 @@ final class Attempts {
             } else if (failure != null && (!failure.isPassingError() || !control.isPrivileged())) {
                 polling(failure);
             }
+            boolean failed = replies.stream().anyMatch(Reply::isError);
+            boolean later = failed && failure != null && failure.isPassingError() && control.isPrivileged();
             type.accept(
-                    replies.stream().anyMatch(Reply::isError)
-                            ? ""
-                            : replies.get(replies.size() - 1).text());
+                    later
+                            ? Optional.empty()
+                            : Optional.of(
+                                    failed
+                                            ? ""
+                                            : replies.get(replies.size() - 1).text()));
         });
     }
 

@@ -96,6 +96,7 @@ public final class Hub {
         @Override
         public void ready(Node node) {
             connected.accept(node);
+            parking.invalidateAll();
         }
     }
 

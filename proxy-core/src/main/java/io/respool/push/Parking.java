@@ -13,6 +13,7 @@ import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -259,15 +260,21 @@ public final class Parking {
         }
         if (!queue.armed) {
             queue.arming = true;
+            queue.armed = true;
             attempts.arm(queue, type -> armed(queue, type));
         } else if (queue.losses >= CONTEST_AT_LOSSES && !queue.contesting) {
             upstreams.hub().execute(() -> contest(queue));
         }
     }
 
-    private synchronized void armed(WaitQueue queue, String type) {
+    private synchronized void armed(WaitQueue queue, Optional<String> learned) {
         queue.arming = false;
-        queue.armed = true;
+        if (learned.isEmpty()) {
+            // An attempt on a failing link could cost a worker its connection. The poll or the reconnect arms it again.
+            advance(queue);
+            return;
+        }
+        String type = learned.get();
         queue.touched = false;
         queue.seenType = type;
         // A group's readers are told when their stream has gone, so they try whatever the type.
@@ -295,7 +302,7 @@ public final class Parking {
     private synchronized void attempted(WaitQueue queue, Waiter waiter, boolean inRound, String seenType, Reply reply) {
         byte[] shaped = reply.isError() ? null : waiter.command.shape(List.of(queue.key), reply);
         Reply failure = reply.isError() ? failure(waiter.command, queue, seenType, reply) : null;
-        queue.touched |= shaped != null;
+
         if (shaped != null) {
             served(queue, waiter, shaped);
         } else if (failure != null) {
@@ -379,6 +386,7 @@ public final class Parking {
         }
         String key = waiter.command.source(Reply.of(shaped));
         queues.countServed(waiter.session.db(), key);
+        queues.on(key).forEach(queue -> queue.touched = true);
         remove(waiter);
         waiter.loop.execute(() -> {
             if (!waiter.owner.answer(shaped)) {
@@ -454,7 +462,6 @@ public final class Parking {
             waiter.queues.forEach(each -> each.promising = true);
             rest(waiter);
         } else {
-            queue.touched = true;
             serve(waiter, reply.bytes());
         }
         advance(queue);

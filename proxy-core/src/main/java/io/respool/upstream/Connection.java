@@ -40,6 +40,7 @@ abstract class Connection {
     private boolean started;
     private boolean ready;
     private boolean retired;
+    private boolean replacing;
     private boolean flushScheduled;
     private long backoffNanos = FIRST_BACKOFF_NANOS;
     private long readyNanos;
@@ -230,6 +231,8 @@ abstract class Connection {
     }
 
     final void becomeReady() {
+        loop.counters.reconnects += replacing ? 1 : 0;
+        replacing = false;
         ready = true;
         readyNanos = System.nanoTime();
         workingNanos = readyNanos;
@@ -248,9 +251,7 @@ abstract class Connection {
         if (retired || upstreams.isStopping()) {
             loop.stopTicking(ticker);
         } else {
-            if (wasReady) {
-                loop.counters.reconnects++;
-            }
+            replacing |= wasReady;
             if (!confirmed || !wasReady) {
                 node.report(use, reason);
             }

@@ -50,12 +50,12 @@ final class Replies {
     }
 
     void expect(Exchange exchange) {
-        loop.counters.inFlight += exchange.commands;
+        countInFlight(exchange.commands);
         waiting.add(exchange);
     }
 
     void expect(Exchanges batch) {
-        loop.counters.inFlight += batch.commands();
+        countInFlight(batch.commands());
         batch.moveTo(waiting);
     }
 
@@ -268,16 +268,20 @@ final class Replies {
         } else if (head != null) {
             waiting.poll();
             ended++;
-            loop.counters.inFlight -= head.commands;
+            countInFlight(-head.commands);
             head.end(true);
         }
+    }
+
+    private void countInFlight(int commands) {
+        loop.counters.inFlight += owner.takesPushes() ? 0 : commands;
     }
 
     /** Ends every exchange that still waits. */
     void abandon() {
         releaseHeld();
         for (Exchange exchange; (exchange = waiting.poll()) != null; ) {
-            loop.counters.inFlight -= exchange.commands;
+            countInFlight(-exchange.commands);
             exchange.end(false);
         }
     }

@@ -107,7 +107,8 @@ class LinkFaultsTest {
     void aSilencedConnectionIsKilledBeforeItsSuccessorOpens() {
         try (Front front = start("timeout=400ms")) {
             front.connect("SUBSCRIBE channel");
-            RespClient client = front.connect("SET k v", "WAIT 1 1");
+            front.connect("MONITOR");
+            RespClient client = front.connect("SET k v");
             eventually(() -> assertThat(link.connections()).hasSize(4));
             LinkConnection silenced = dataConnection(client);
             silenced.silence();
