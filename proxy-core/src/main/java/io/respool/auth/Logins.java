@@ -37,6 +37,9 @@ public final class Logins {
 
     private static final int STRANGERS_AT_ONCE = 64;
 
+    /** Past this many, unused logins are forgotten sooner: a user that needs no password accepts any number. */
+    private static final int MANY_LOGINS = 1024;
+
     /** The login, or else the error that the client gets. */
     public record Verdict(@Nullable Login login, Reply reply) {}
 
@@ -187,7 +190,9 @@ public final class Logins {
                 control.send(Resp.command("HELLO"), hello -> readRules(login, accept));
             } else if (upstreams.server().hello() == null) {
                 describeServer(login, accept);
-            } else if (known == null) {
+            } else if (known == null || System.nanoTime() - login.checkedNanos > 2 * CHECK_NANOS) {
+                // Only logins that have clients are kept up to date.
+                login.checkedNanos = System.nanoTime();
                 readRules(login, accept);
             } else {
                 accept.run();
@@ -258,7 +263,9 @@ public final class Logins {
     private void announce(Login login) {
         login.announcedNanos = System.nanoTime();
         login.forgetPermits();
-        changeListener.accept(login);
+        if (login.hasClients()) {
+            changeListener.accept(login);
+        }
     }
 
     private static boolean allowsEverything(Reply rules, Server server) {
@@ -324,9 +331,11 @@ public final class Logins {
             if (login.hasClients() || login == guest || login.credentials() == upstreams.ownCredentials()) {
                 login.usedNanos = now;
             }
-            if (now - login.usedNanos > UNUSED_NANOS) {
+            if (now - login.usedNanos > (logins.size() > MANY_LOGINS ? CHECK_NANOS : UNUSED_NANOS)) {
                 logins.remove(login.credentials().key());
-            } else if (!login.checking && (login.credentials().takeDoubt() || now - login.checkedNanos > CHECK_NANOS)) {
+            } else if (login.usedNanos == now
+                    && !login.checking
+                    && (login.credentials().takeDoubt() || now - login.checkedNanos > CHECK_NANOS)) {
                 check(login, () -> {});
             }
         }

@@ -161,7 +161,7 @@ final class Client extends ChannelInboundHandlerAdapter {
             step.run();
         } catch (CommandException e) {
             reply(e.reply());
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             fail(e);
         }
     }
@@ -366,6 +366,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         loop.atEndOfTurn(() -> {
             blocking.endIfWaiting(true);
             transaction.discard();
+            transaction.endCommit();
             pubsub.leave(() -> {});
             tracking.turnOff();
             identity.logOut();

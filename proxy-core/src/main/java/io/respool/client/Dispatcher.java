@@ -5,6 +5,7 @@ import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Kind;
 import io.respool.command.Server;
+import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
@@ -15,6 +16,8 @@ import java.util.Set;
 final class Dispatcher {
     private static final byte[] NO_AUTH = Resp.error("NOAUTH Authentication required.");
     private static final Set<Kind> NEED_NO_LOGIN = EnumSet.of(Kind.AUTH, Kind.HELLO, Kind.QUIT, Kind.RESET);
+
+    private static final Set<Kind> SET_UP = EnumSet.of(Kind.MULTI, Kind.WATCH, Kind.SELECT, Kind.HELLO, Kind.TRACKING);
 
     /** What CLIENT REPLY has asked for. */
     enum Replies {
@@ -105,7 +108,7 @@ final class Dispatcher {
     private void findGuest(Request request) {
         client.services.logins().findGuest(client.await(verdict -> {
             if (verdict.reply().isPassingError()) {
-                client.reply(verdict.reply().bytes());
+                refuse(server().commands().get(request), verdict.reply());
             } else if (verdict.login() == null || client.identity.logIn(verdict.login(), true)) {
                 check(request);
             }
@@ -176,11 +179,30 @@ final class Dispatcher {
         } else {
             client.afterReplies(() -> client.services.rights().check(login, command, request, client.await(refusal -> {
                 if (refusal.isPresent()) {
-                    reject(command, refusal.get().bytes());
+                    refuse(command, refusal.get());
                 } else {
                     task.run();
                 }
             })));
+        }
+    }
+
+    private void refuse(Command command, Reply error) {
+        if (SET_UP.contains(command.kind()) && !client.transaction.isOpen()) {
+            failSetUp(error);
+        } else {
+            reject(command, error.bytes());
+        }
+    }
+
+    /**
+     * Answers a command that later ones rely on. If it failed only because Redis could not be asked, the client is closed,
+     * or what it has pipelined would run outside its transaction, in the wrong database or as the wrong user.
+     */
+    void failSetUp(Reply error) {
+        client.reply(error.bytes());
+        if (error.isError(Resp.OWN_ERROR)) {
+            client.closeAfterReplies(CloseReason.UPSTREAM_LOST);
         }
     }
 

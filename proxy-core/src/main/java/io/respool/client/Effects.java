@@ -22,6 +22,7 @@ final class Effects {
     private boolean swapped;
     private boolean reconfigured;
     private boolean wrote;
+    private Runnable last = () -> {};
 
     Effects(Client client) {
         this.client = client;
@@ -34,6 +35,7 @@ final class Effects {
         }
         Effects effects = new Effects(client);
         effects.add(command, request);
+        effects.last = client.tracking.sent(command, request);
         if (!effects.fed.isEmpty() && servedBehind(client, command, request)) {
             effects.fed.clear();
         }
@@ -81,7 +83,7 @@ final class Effects {
         }
         Services services = client.services;
         client.afterReplies(() -> {
-            Countdown applied = new Countdown(client.await(() -> {}));
+            Countdown applied = new Countdown(client.await(last));
             if (swapped) {
                 services.hub().watches.forgetSample();
             }
@@ -89,6 +91,7 @@ final class Effects {
                 services.hub().parking.settle(swapped ? null : fed, applied.add());
             }
             if (reconfigured) {
+                services.upstreams().expectRefusals();
                 services.router().topology().home().control().refresh(applied.add());
                 services.logins().checkAll(applied.add());
             }

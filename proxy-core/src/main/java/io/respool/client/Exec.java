@@ -7,6 +7,7 @@ import io.respool.command.Keys;
 import io.respool.command.Kind;
 import io.respool.push.Watches;
 import io.respool.resp.Reply;
+import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
 import io.respool.route.Slots;
@@ -39,6 +40,10 @@ final class Exec {
 
     private final Client client;
     private final Command exec;
+
+    /** The client's MULTI and EXEC. */
+    private final List<Request> ends;
+
     private final List<Queued> queued;
     private final List<Queued> forRedis;
     private final boolean answered;
@@ -53,12 +58,14 @@ final class Exec {
     Exec(
             Client client,
             Command exec,
+            List<Request> ends,
             List<Queued> queued,
             boolean answered,
             Watches.@Nullable Watch watch,
             Set<Watched> watched) {
         this.client = client;
         this.exec = exec;
+        this.ends = ends;
         this.queued = queued;
         this.answered = answered;
         this.watch = watch;
@@ -95,7 +102,7 @@ final class Exec {
             slot = Slots.join(slot, Slots.of(watched.stream().map(Watched::key).toList()));
         }
         if (slot == Slots.SEVERAL) {
-            releaseWatch();
+            client.transaction.endCommit();
             if (!answered) {
                 client.reply(Resp.OK);
                 queued.forEach(entry -> client.reply(Resp.status("QUEUED")));
@@ -111,9 +118,9 @@ final class Exec {
 
     private byte[] bytes() {
         List<byte[]> parts = new ArrayList<>(forRedis.size() + 2);
-        parts.add(MULTI);
+        parts.add(ends.get(0).bytes());
         forRedis.forEach(entry -> parts.add(entry.request().bytes()));
-        parts.add(EXEC);
+        parts.add(ends.get(1).bytes());
         return Resp.concat(parts);
     }
 
@@ -126,7 +133,7 @@ final class Exec {
     private void sendPlain() {
         if (!answered && !client.forwarder.routesEach()) {
             List<Command> commands = new ArrayList<>(forRedis.size() + 2);
-            commands.add(exec);
+            commands.add(client.services.upstreams().server().commands().get(ends.get(0)));
             forRedis.forEach(entry -> commands.add(entry.command()));
             commands.add(exec);
             client.forwarder.sendRun(commands, bytes(), Lane.TRANSACTION, this::followUp);
@@ -147,32 +154,30 @@ final class Exec {
     /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
     private static Reply outcome(List<Reply> replies) {
         Reply last = replies.get(replies.size() - 1);
-        if (replies.get(0).isError() && !replies.get(0).isError(Resp.OWN_ERROR)) {
+        if (last.isError("ERR EXEC without MULTI")) {
             return Reply.error(Resp.OWN_ERROR + "Redis refused MULTI, so the commands ran outside a transaction: "
                     + replies.get(0).text());
         }
         Reply refusal = replies.stream().filter(Reply::isError).findFirst().orElse(last);
-        return last.isError("EXECABORT") && refusal != last ? Reply.of(abortedBecause(refusal.text())) : last;
+        return (last.isError("EXECABORT") && refusal != last) || last.isError("BUSY ")
+                ? Reply.of(abortedBecause(refusal.text()))
+                : last;
     }
 
     private void sendAndCompose(List<String> reads) {
         client.output.holdPushes();
         client.tracking.remember(reads);
-        Consumer<Reply> compose = client.await(this::compose);
+        Consumer<Reply> finish = client.await(this::compose);
         if (watch == null && !selects()) {
             send(
                     replies -> {
-                        compose.accept(outcome(replies));
+                        finish.accept(outcome(replies));
                         return new byte[0];
                     },
                     () -> {});
             return;
         }
-        // The client may be closed by now, and the lease and the watch must be let go regardless.
-        Consumer<Reply> finish = reply -> {
-            releaseWatch();
-            compose.accept(reply);
-        };
+
         if (watch != null && watch.isDirty()) {
             finish.accept(aborted());
             return;
@@ -289,14 +294,9 @@ final class Exec {
         lease.release(selects());
     }
 
-    private void releaseWatch() {
-        if (watch != null) {
-            client.services.hub().watches.release(watch);
-        }
-    }
-
     /** Writes EXEC's reply, running the proxy's own commands in their places. */
     private void compose(Reply outcome) {
+        client.transaction.endCommit();
         if (outcome == Reply.LOST) {
             client.lose();
             return;

@@ -67,6 +67,7 @@ final class Forwarder {
     private int window = FIRST_WINDOW;
     private long bulkUntilNanos = System.nanoTime();
     private int firstWriteGeneration = -1;
+    private boolean doubtTold;
 
     Forwarder(Client client) {
         this.client = client;
@@ -168,22 +169,27 @@ final class Forwarder {
 
     /** Notes commands with those traits, for the sake of a later WAIT. */
     void wrote(int traits) {
-        if (firstWriteGeneration < 0 && (traits & (Command.WRITES | Command.SCRIPT)) != 0) {
+        if ((firstWriteGeneration < 0 || doubtTold) && (traits & (Command.WRITES | Command.SCRIPT)) != 0) {
+            doubtTold = false;
             firstWriteGeneration = client.services.hub().generation();
         }
     }
 
-    /** Whether a primary may have lost any of its writes since the last call. */
+    /** Whether a primary may have lost any of its writes since the last WAIT. The doubt stands until it writes again. */
     boolean takeDoubtOfWrites() {
         boolean doubt = firstWriteGeneration >= 0
                 && firstWriteGeneration != client.services.hub().generation();
-        firstWriteGeneration = -1;
+        doubtTold = doubt;
+        firstWriteGeneration = doubt ? firstWriteGeneration : -1;
         return doubt;
     }
 
     private Pool.Traffic traffic(int traits) {
-        if (isBulk()
-                || ((traits & Command.WRITES) != 0 && client.services.roster().areWritesPaused(client.loop.now()))) {
+        if ((traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) != 0
+                && client.services.roster().areWritesPaused(client.loop.now())) {
+            return Pool.Traffic.PAUSED;
+        }
+        if (isBulk()) {
             return Pool.Traffic.BULK;
         }
         return (traits & Command.SCRIPT) != 0 ? Pool.Traffic.SCRIPTS : Pool.Traffic.ORDINARY;

@@ -42,7 +42,7 @@ final class Handshake {
     private static void verify(Client client, @Nullable String user, String password, Runnable accepted) {
         client.afterReplies(() -> client.services.logins().verify(user, password, client.await(verdict -> {
             if (verdict.login() == null) {
-                client.reply(verdict.reply().bytes());
+                client.dispatcher.failSetUp(verdict.reply());
             } else if (client.identity.logIn(verdict.login(), false)) {
                 accepted.run();
             }
@@ -79,15 +79,20 @@ final class Handshake {
         return length;
     }
 
-    private static void options(Client client, Request request, int at, int protocol) {
-        if (at >= request.size()) {
-            greet(client, protocol);
-        } else if (optionLength(request, at) == 3) {
-            verify(client, request.get(at + 1), request.get(at + 2), () -> options(client, request, at + 3, protocol));
-        } else {
+    private static void options(Client client, Request request, int from, int protocol) {
+        for (int at = from; at < request.size(); at += 2) {
+            if (optionLength(request, at) == 3) {
+                int next = at + 3;
+                verify(
+                        client,
+                        request.get(at + 1),
+                        request.get(at + 2),
+                        () -> options(client, request, next, protocol));
+                return;
+            }
             client.identity.name = ClientCommands.checkName(request.get(at + 1));
-            options(client, request, at + 2, protocol);
         }
+        greet(client, protocol);
     }
 
     private static void greet(Client client, int protocol) {
@@ -128,7 +133,7 @@ final class Handshake {
                 .router()
                 .askAs(login.credentials(), List.of(request.bytes()), List.of(), client.await(replies -> {
                     if (replies.get(0).isError()) {
-                        client.reply(replies.get(0).bytes());
+                        client.dispatcher.failSetUp(replies.get(0));
                     } else {
                         login.databases().add(request.get(1));
                         accepted.run();

@@ -108,8 +108,12 @@ final class Input {
                 }
             }
         } catch (ProtocolException e) {
-            client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
-            client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);
+            discard();
+            client.dispatcher.answerDeferred();
+            client.then(() -> {
+                client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
+                client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);
+            });
         } finally {
             scanning = false;
         }

@@ -169,11 +169,12 @@ final class PubSub implements Subscriptions.Subscriber, Monitors.Monitor {
                 acknowledge(kind.unsubscribe(), kind, topic);
             }
         };
-        subscriptions()
-                .barrier(
-                        this,
-                        tickets.values(),
-                        client.await(() -> subscriptions().unsubscribe(this, leaving, client.await(acknowledge))));
+        if (leaving.isEmpty()) {
+            subscriptions().barrier(this, tickets.values(), client.await(acknowledge));
+        } else {
+
+            subscriptions().unsubscribe(this, leaving, client.await(acknowledge));
+        }
     }
 
     private void counted(Topic topic, int change) {
@@ -298,7 +299,9 @@ final class PubSub implements Subscriptions.Subscriber, Monitors.Monitor {
 
     @Override
     public void deliver(Message message) {
-        client.output.push(message, client.identity.protocol);
+        if (isSubscribed()) {
+            client.output.push(message, client.identity.protocol);
+        }
     }
 
     @Override

@@ -18,10 +18,12 @@ final class TrackedKeys implements Caching.Caches {
     private final Loop loop;
     private final Services services;
     private final Set<Tracking> clients = new LinkedHashSet<>();
+    private final Set<Tracking> scripting = new LinkedHashSet<>();
 
     /** The oldest first. Clients that have turned tracking off stay until the key goes, as in Redis. */
     private final Map<String, Set<Tracking.Cache>> readers = new LinkedHashMap<>();
 
+    private final Set<String> unarmed = new HashSet<>();
     private long entries;
 
     TrackedKeys(Loop loop, Services services) {
@@ -40,6 +42,7 @@ final class TrackedKeys implements Caching.Caches {
 
     void remove(Tracking client) {
         clients.remove(client);
+        scripting.remove(client);
         if (clients.isEmpty()) {
             services.hub().caching.listen(loop, null);
             forgetAll();
@@ -47,15 +50,32 @@ final class TrackedKeys implements Caching.Caches {
     }
 
     boolean isArmed(String key) {
-        return readers.containsKey(key);
+        return readers.containsKey(key) && !unarmed.contains(key);
     }
 
     void armed(List<String> keys) {
         for (String key : keys) {
-            if (!clients.isEmpty() && readers.putIfAbsent(key, new HashSet<>(2)) == null) {
-                entries += weight(key);
-            }
+            add(key);
+            unarmed.remove(key);
         }
+    }
+
+    private boolean add(String key) {
+        boolean added = !clients.isEmpty() && readers.putIfAbsent(key, new HashSet<>(2)) == null;
+        entries += added ? weight(key) : 0;
+        return added;
+    }
+
+    /** Notes the keys of a script, which Redis tracks only if the script reads. */
+    void rememberScript(List<String> keys, Tracking.Cache cache, Tracking client) {
+        scripting.add(client);
+        for (String key : keys) {
+            if (add(key)) {
+                unarmed.add(key);
+            }
+            remember(key, cache);
+        }
+        trim();
     }
 
     /** Notes that the cache may hold the key, or returns false if a change to it would go unreported. */
@@ -64,7 +84,7 @@ final class TrackedKeys implements Caching.Caches {
         if (caches != null && caches.add(cache) && caches.size() > 1) {
             entries++;
         }
-        return caches != null;
+        return isArmed(key);
     }
 
     /** Invalidates the oldest keys while there are too many. */
@@ -87,12 +107,16 @@ final class TrackedKeys implements Caching.Caches {
         if (broadcast) {
             clients.forEach(client -> client.broadcast(keys));
         } else {
-            keys.forEach(this::invalidate);
+            for (String key : keys) {
+                scripting.forEach(client -> client.invalidateUnlessAmong(readers.getOrDefault(key, Set.of()), key));
+                invalidate(key);
+            }
         }
     }
 
     private void invalidate(String key) {
         Set<Tracking.Cache> caches = readers.remove(key);
+        unarmed.remove(key);
         if (caches != null) {
             entries -= weight(key) + Math.max(0, caches.size() - 1);
             caches.forEach(cache -> cache.invalidate(key));
@@ -107,6 +131,7 @@ final class TrackedKeys implements Caching.Caches {
 
     private void forgetAll() {
         readers.clear();
+        unarmed.clear();
         entries = 0;
     }
 }

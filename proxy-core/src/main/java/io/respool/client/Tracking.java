@@ -1,15 +1,22 @@
 package io.respool.client;
 
+import io.respool.auth.Login;
 import io.respool.client.Transaction.Queued;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Keys;
 import io.respool.command.Kind;
+import io.respool.command.Server;
 import io.respool.push.Caching;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.route.Delivery;
+import io.respool.route.Slots;
+import io.respool.upstream.Lane;
+import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +44,11 @@ final class Tracking {
 
     /** Reads that wait to be armed together. */
     private List<Queued> reads = List.of();
+
+    private @Nullable OwnWrite ownWrite;
+
+    /** From 7.2 on Redis tracks what a script reads, declared or not, so any invalidation may be this client's. */
+    private boolean readsUnnamedKeys;
 
     private boolean cachingSaid;
     private boolean redirectBroken;
@@ -121,6 +133,7 @@ final class Tracking {
             client.worker.trackedKeys.remove(this);
         }
         options = null;
+        readsUnnamedKeys = false;
         cachingSaid = false;
         redirectBroken = false;
     }
@@ -190,6 +203,7 @@ final class Tracking {
         return !reads.isEmpty()
                 && reads.size() < READS_ARMED_AT_ONCE
                 && command.kind() == Kind.PLAIN
+                && !command.has(Command.SCRIPT)
                 && tracks(command)
                 && !client.isListening();
     }
@@ -199,12 +213,50 @@ final class Tracking {
         if (!tracks(command)) {
             return false;
         }
+        if (command.has(Command.SCRIPT) && !client.services.upstreams().isCluster()) {
+            sendScript(command, request);
+            return true;
+        }
         reads = reads.isEmpty() ? new ArrayList<>() : reads;
         reads.add(new Queued(command, request, false));
         if (client.dispatcher.isMuted()) {
             sendReads();
         }
         return true;
+    }
+
+    /** Only Redis knows whether a script reads, so its data connection tracks it and redirects to control. */
+    private void sendScript(Command command, Request request) {
+        readsUnnamedKeys |= client.services.upstreams().server().version() >= Server.V7_2;
+        List<String> keys = Keys.of(command, request);
+        Node node = client.services.router().topology().home();
+        byte[] bytes = Resp.concat(List.of(
+                Resp.command(
+                        "CLIENT",
+                        "TRACKING",
+                        "on",
+                        "OPTIN",
+                        "REDIRECT",
+                        node.control().id()),
+                Resp.command("CLIENT", "CACHING", "yes"),
+                request.bytes()));
+        Delivery.Parcel parcel = new Delivery.Parcel(Slots.NONE, bytes, 3, command.traits() | Lane.TRACKS);
+        client.forwarder.send(
+                command,
+                List.of(new Forwarder.Target(parcel, null)),
+                false,
+                replies -> {
+                    if (replies.get(0).isError() || replies.get(1).isError()) {
+                        invalidate(keys);
+                    }
+                    return replies.get(2).bytes();
+                },
+                () -> {
+                    if (cache != null) {
+                        client.worker.trackedKeys.rememberScript(keys, cache, this);
+                    }
+                    Effects.follow(client, command, request);
+                });
     }
 
     /** Arms and sends the reads that were held, and says whether there were any. */
@@ -253,13 +305,41 @@ final class Tracking {
         client.worker.trackedKeys.trim();
     }
 
+    /** Takes the invalidation of a key that it may have read unseen. A restricted user is not told the name. */
+    void invalidateUnlessAmong(Set<Cache> readers, String key) {
+        if (!readsUnnamedKeys || (cache != null && readers.contains(cache))) {
+            return;
+        }
+        Login login = client.identity.login();
+        if (login != null && login.credentials().isUnrestricted()) {
+            invalidate(List.of(key));
+        } else {
+            readsUnnamedKeys = false;
+            flush();
+        }
+    }
+
     void broadcast(List<String> keys) {
         for (String prefix : options == null ? List.<String>of() : options.prefixes()) {
             invalidate(keys.stream().filter(key -> key.startsWith(prefix)).toList());
         }
     }
 
-    void invalidate(List<String> keys) {
+    /** Notes a command that has just been sent, and returns what is to follow once its invalidations have come. */
+    Runnable sent(Command command, Request request) {
+        if (!has("noloop") || !command.is("set") || request.size() != 3) {
+            return () -> {};
+        }
+        OwnWrite write = new OwnWrite(client, request);
+        ownWrite = write;
+        return () -> {
+            ownWrite = null;
+            write.settle();
+        };
+    }
+
+    void invalidate(List<String> all) {
+        List<String> keys = ownWrite == null ? all : ownWrite.filter(all);
         if (!keys.isEmpty()) {
             send(Resp.array(Resp.bulks(keys)));
         }

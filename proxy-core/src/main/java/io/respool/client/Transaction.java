@@ -6,6 +6,7 @@ import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Keys;
 import io.respool.command.Kind;
+import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
 import io.respool.push.Watches;
@@ -46,6 +47,7 @@ final class Transaction {
     record Watched(Credentials user, int db, String key) {}
 
     private final Client client;
+    private @Nullable Request multi;
     private @Nullable List<Queued> queued;
 
     /** How many of the queued commands have been answered; -1 if not even the MULTI has. */
@@ -54,6 +56,7 @@ final class Transaction {
     private boolean doomed;
     private long queuedBytes;
     private Watches.@Nullable Watch watch;
+    private Watches.@Nullable Watch committing;
     private Set<Watched> watched = Set.of();
     private long watchedBytes;
 
@@ -127,11 +130,16 @@ final class Transaction {
     }
 
     void queue(Command command, Request request, boolean local) {
-        long bytes = request.bytes().length + ENTRY_BYTES;
+        Server server = client.services.upstreams().server();
+        long bytes = request.bytes().length + ENTRY_BYTES + (long) Long.BYTES * request.size();
         queuedBytes += bytes;
         if (client.holdState(bytes) > client.services.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT)) {
             client.refuseAndClose(
                     CloseReason.INPUT_LIMIT, "the transaction is larger than client-input-limit; none of it was sent");
+        } else if (server.countsQueuedCommands() && queuedBytes > server.queryBufferBytes()) {
+            client.refuseAndClose(
+                    CloseReason.INPUT_LIMIT,
+                    "the transaction is larger than Redis's client-query-buffer-limit; none of it was sent");
         } else if (queued != null) {
             queued.add(new Queued(
                     command, command.kind() == Kind.BLOCKING ? unableToBlock(command, request) : request, local));
@@ -204,7 +212,16 @@ final class Transaction {
     }
 
     private boolean isSurelyAccepted(Queued entry) {
-        return isWellFormed(entry) && client.identity.verified().mayRun(entry.command(), entry.request());
+        return !needsProbe(entry) && client.identity.verified().mayRun(entry.command(), entry.request());
+    }
+
+    /** Whether only Redis itself can say if it would queue the command. A probe of a write would stall in a pause. */
+    private boolean needsProbe(Queued entry) {
+        Services services = client.services;
+        return !isWellFormed(entry)
+                || (services.upstreams().expectsRefusals()
+                        && !services.upstreams().isCluster()
+                        && !services.roster().areWritesPaused(client.loop.now()));
     }
 
     private static boolean isWellFormed(Queued entry) {
@@ -231,7 +248,7 @@ final class Transaction {
                 refusals.set(index, refusal);
                 judged.run();
             };
-            if (isWellFormed(entry)) {
+            if (!needsProbe(entry)) {
                 client.services.rights().check(login, entry.command(), entry.request(), note);
             } else {
                 client.services.rights().probe(login, entry.request(), note);
@@ -253,21 +270,22 @@ final class Transaction {
 
     void command(Command command, Request request) {
         switch (command.kind()) {
-            case MULTI -> multi();
+            case MULTI -> multi(request);
             case WATCH -> watch(request.arguments(1));
             case UNWATCH -> {
                 unwatch();
                 client.reply(Resp.OK);
             }
-            default -> end(command);
+            default -> end(command, request);
         }
     }
 
-    private void multi() {
+    private void multi(Request request) {
         if (queued != null) {
             throw new CommandException("ERR MULTI calls can not be nested");
         }
         queued = new ArrayList<>();
+        multi = request;
         answered = -1;
         doomed = false;
         if (client.dispatcher.isMuted()) {
@@ -275,9 +293,9 @@ final class Transaction {
         }
     }
 
-    private void end(Command command) {
+    private void end(Command command, Request request) {
         List<Queued> commands = queued;
-        if (commands == null) {
+        if (commands == null || multi == null) {
             throw new CommandException("ERR " + (command.kind() == Kind.EXEC ? "EXEC" : "DISCARD") + " without MULTI");
         }
         if (command.kind() == Kind.DISCARD || doomed) {
@@ -288,8 +306,9 @@ final class Transaction {
                             : Resp.error("EXECABORT Transaction discarded because of previous errors."));
             return;
         }
-        Exec exec = new Exec(client, command, commands, answered >= 0, watch, watched);
-        // The watch now belongs to the commit, which lets it go.
+        Exec exec = new Exec(client, command, List.of(multi, request), commands, answered >= 0, watch, watched);
+        // The commit still needs the watch. It lets it go, or the client's close does.
+        committing = watch;
         watch = null;
         discard();
         exec.run();
@@ -347,6 +366,14 @@ final class Transaction {
         watched = Set.of();
         client.holdState(-watchedBytes);
         watchedBytes = 0;
+    }
+
+    /** Lets go of the watch of the last EXEC. One that is still to be confirmed then aborts. */
+    void endCommit() {
+        if (committing != null) {
+            client.services.hub().watches.release(committing);
+            committing = null;
+        }
     }
 
     /** Forgets the transaction and the watched keys. */

@@ -24,6 +24,8 @@ public final class Command {
     public static final int READS = 1 << 7;
     public static final int WRITES = 1 << 8;
     public static final int NO_MULTI = 1 << 9;
+    /** Not a write, but held up by CLIENT PAUSE WRITE like one. */
+    public static final int MAY_REPLICATE = 1 << 10;
 
     final Map<String, Command> subcommands = new HashMap<>();
     private final String name;

@@ -69,6 +69,11 @@ public record Server(
         return hello != null && hello.fieldText("server").equals("valkey");
     }
 
+    /** Whether the commands queued in a MULTI count against client-query-buffer-limit. */
+    public boolean countsQueuedCommands() {
+        return version >= V7_4 || isValkey();
+    }
+
     public byte[] wrongArity(Command command) {
         return Resp.error("ERR wrong number of arguments for '" + command.name() + "' command");
     }

@@ -1,7 +1,10 @@
 package io.respool.discovery;
 
+import io.netty.util.NetUtil;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
+import io.respool.net.Countdown;
+import io.respool.net.Dialer;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
@@ -55,11 +58,32 @@ final class ClusterDiscovery implements Discovery {
     @Override
     public void follow(UpstreamUrl url) {
         closeSeeds();
+        startOver = false;
         seedAddresses = url.addresses();
-        startOver = true;
+        boolean sameTls = tls == url.tls();
         tls = url.tls();
         router.report("no seed node has described the cluster");
-        tick(System.nanoTime() + CALM_NANOS);
+        Set<Address> resolved = new HashSet<>(seedAddresses);
+        Countdown lookups = new Countdown(() -> {
+            // A seed that is a known node is not connected to, which could pass that node's budget.
+            startOver = !sameTls || !members.anyAt(resolved);
+            tick(System.nanoTime() + CALM_NANOS);
+        });
+        for (Address seed : seedAddresses) {
+            if (router.isKnown() && Dialer.isHostName(seed)) {
+                Runnable done = lookups.add();
+                var lookup = upstreams.dialer().resolveAll(upstreams.hub(), seed);
+                lookup.addListener(result -> {
+                    if (result.isSuccess()) {
+                        lookup.getNow()
+                                .forEach(found -> resolved.add(
+                                        new Address(NetUtil.toAddressString(found.getAddress()), seed.port())));
+                    }
+                    done.run();
+                });
+            }
+        }
+        lookups.start();
     }
 
     @Override
@@ -83,7 +107,8 @@ final class ClusterDiscovery implements Discovery {
                 seeds = seeds(primaries);
             }
             seeds.forEach(this::ask);
-        } else if (!up.isEmpty()) {
+        }
+        if (!up.isEmpty()) {
             ask(up.get(Math.floorMod(turn++, up.size())));
         }
     }
@@ -134,20 +159,22 @@ final class ClusterDiscovery implements Discovery {
         long theirs =
                 entries.stream().mapToLong(ClusterNodes.Entry::epoch).max().orElse(0);
         long now = System.nanoTime();
+        boolean fresh = startOver && node.role() == Node.Role.SEED;
         // A node that has not heard of a failover yet must not undo it.
-        if (theirs < epoch && !startOver && now - heardNanos < SEED_AFTER_NANOS) {
+        if (theirs < epoch && !fresh && now - heardNanos < SEED_AFTER_NANOS) {
             return;
         }
         epoch = theirs;
         heardNanos = now;
-        closeSeeds();
-        publish(entries);
+        if (fresh || !startOver) {
+            closeSeeds();
+            startOver = false;
+        }
+        publish(entries, fresh);
     }
 
-    private void publish(List<ClusterNodes.Entry> entries) {
-        List<Node> departed = new ArrayList<>(startOver ? members.takeAll() : List.of());
-        boolean deposed = !startOver;
-        startOver = false;
+    private void publish(List<ClusterNodes.Entry> entries, boolean fresh) {
+        List<Node> departed = new ArrayList<>(fresh ? members.takeAll() : List.of());
         List<Node> primaries = new ArrayList<>();
         @Nullable Node[] owners = new Node[Slots.COUNT];
         Map<Node, List<Node>> replicas = new HashMap<>();
@@ -155,7 +182,7 @@ final class ClusterDiscovery implements Discovery {
         List<ClusterNodes.Entry> sorted = entries.stream()
                 .filter(entry -> entry.isPrimary()
                         && !(entry.isFailing() && entry.slots().isEmpty()))
-                .sorted(Comparator.comparingInt(entry -> entry.slots().nextSetBit(0)))
+                .sorted(Comparator.comparing(entry -> entry.address().toString()))
                 .toList();
         for (ClusterNodes.Entry entry : sorted) {
             Node primary = members.get(address(entry), Node.Role.PRIMARY);
@@ -177,7 +204,7 @@ final class ClusterDiscovery implements Discovery {
         }
         router.publish(new Topology(primaries, owners, replicas, endpoints));
         departed.addAll(members.takeDeparted());
-        departed.forEach(node -> node.retire(null, deposed));
+        departed.forEach(node -> node.retire(null, !fresh));
     }
 
     /** A certificate is for the announced name, if there is one. */

@@ -32,6 +32,10 @@ final class Members {
         return node;
     }
 
+    boolean anyAt(Set<Address> addresses) {
+        return nodes.keySet().stream().anyMatch(member -> addresses.contains(member.address()));
+    }
+
     /** Forgets and returns the nodes that were not named since the last call. */
     List<Node> takeDeparted() {
         List<Node> departed =

@@ -13,6 +13,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -20,13 +21,16 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One worker's event loop, and what its sockets share. A turn is one round of socket events; work put off to its end
- * is done once for all of them. Only {@link #execute} and {@link #ask} may be called from other threads.
+ * is done once for all of them. Only {@link #execute}, {@link #offer} and {@link #ask} may be called from other threads.
  */
 public final class Loop implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(Loop.class);
     private static final long TICK_MILLIS = 25;
     private static final int CLIENT_READ_BYTES = 64 * 1024;
     private static final int UPSTREAM_READ_BYTES = 256 * 1024;
+
+    private static final long MOST_OFFERED_BYTES = 64 << 20;
+    private static final long TASK_BYTES = 128;
 
     public final int index;
     public final Counters counters;
@@ -39,6 +43,7 @@ public final class Loop implements Executor {
     private final ReadBuffer upstreamReads = new ReadBuffer(UPSTREAM_READ_BYTES);
     private final ArrayDeque<Runnable> putOff = new ArrayDeque<>();
     private final Set<LongConsumer> tickers = new LinkedHashSet<>();
+    private final AtomicLong offeredBytes = new AtomicLong();
     private final Runnable endTurn = this::endTurn;
     private boolean endScheduled;
     private long nowNanos = System.nanoTime();
@@ -78,6 +83,19 @@ public final class Loop implements Executor {
         } else {
             submit(() -> atEndOfTurn(task));
         }
+    }
+
+    /** Like {@link #execute} for a task that holds that many bytes, but returns false if the loop is too far behind. */
+    public boolean offer(Runnable task, int bytes) {
+        if (offeredBytes.get() > MOST_OFFERED_BYTES) {
+            return false;
+        }
+        offeredBytes.addAndGet(bytes + TASK_BYTES);
+        execute(() -> {
+            offeredBytes.addAndGet(-bytes - TASK_BYTES);
+            task.run();
+        });
+        return true;
     }
 
     /** Computes a value on this loop. */
@@ -138,7 +156,7 @@ public final class Loop implements Executor {
     private static void run(Runnable task) {
         try {
             task.run();
-        } catch (RuntimeException | OutOfMemoryError e) {
+        } catch (RuntimeException | Error e) {
             LOG.error("internal error", e);
         }
     }

@@ -38,10 +38,10 @@ final class Admission {
         this.services = services;
     }
 
-    /** Loaded only when there are enough clients for it to matter, since it slows the start. */
+    /** The descriptors that are free. Loaded only when there are enough clients for it to matter, since it slows the start. */
     private static final class Descriptors {
         static final long LIMIT = ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
-                ? unix.getMaxFileDescriptorCount()
+                ? unix.getMaxFileDescriptorCount() - unix.getOpenFileDescriptorCount()
                 : Integer.MAX_VALUE;
     }
 

@@ -30,6 +30,9 @@ public final class Acknowledgements {
     /** How long a marker is kept for its waiters while others need a newer one. It outlasts appendfsync everysec. */
     private static final long MARKER_NANOS = TimeUnit.MILLISECONDS.toNanos(1500);
 
+    /** How long past its timeout a wait lasts if a node has not answered at all. That node then counts nothing. */
+    private static final long LAST_ANSWER_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
     private static final Pattern REPLICA_OFFSET = Pattern.compile("state=online,offset=(\\d+)");
     private static final byte[] INFO = Resp.command("INFO", "replication");
 
@@ -118,6 +121,14 @@ public final class Acknowledgements {
 
     public void start(Wait wait) {
         hub.execute(() -> {
+            if (wait.local > 0) {
+                router.topology().home().control().send(Resp.command("INFO", "persistence"), info -> {
+                    if (info.infoField("aof_enabled").equals("0")) {
+                        wait.finish(Reply.error(
+                                "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."));
+                    }
+                });
+            }
             for (Node node : router.topology().primaries()) {
                 Key key = new Key(node, wait.aof);
                 Progress progress = new Progress(wait);
@@ -141,6 +152,10 @@ public final class Acknowledgements {
                 wait.finish(error);
             }
             wait.check();
+            hub.after(LAST_ANSWER_NANOS, () -> {
+                wait.parts.forEach(part -> part.measured = true);
+                wait.check();
+            });
         });
     }
 
@@ -191,7 +206,7 @@ public final class Acknowledgements {
                     progress.measured = true;
                     provoke |= first && progress.acknowledged < offsets.length;
                 }
-                if (provoke) {
+                if (provoke && spares.queued(node) == 0) {
                     spares.submit(node, new Spares.Job(List.of(PROVOKE), replies -> {}));
                 }
             }

@@ -11,18 +11,25 @@ import io.respool.upstream.Node;
 import io.respool.upstream.Session;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Sends the commands that parking needs, from whichever loop is running. Callbacks never run within the call. */
 final class Attempts {
+    private static final long UNDO_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
     private final Router router;
     private final Upstreams upstreams;
     private final Spares spares;
     private final AtomicInteger inFlight = new AtomicInteger();
+    private final Deque<Runnable> undoing = new ConcurrentLinkedDeque<>();
     private volatile boolean polling;
 
     Attempts(Router router, Spares spares) {
@@ -54,6 +61,7 @@ final class Attempts {
                     // By then, whatever this answer leads to has been sent.
                     waiter.loop.execute(inFlight::decrementAndGet);
                 });
+        waiter.interrupt = delivery::withdraw;
         if (lane == null) {
             delivery.send();
         } else {
@@ -74,23 +82,51 @@ final class Attempts {
         throw new IllegalStateException("not on an event loop");
     }
 
-    /** Puts back what was taken for a waiter that has gone. A push is not repeated if it may have run. */
-    void undo(Waiter waiter, String key, byte[] command) {
-        send(waiter, key, command, null, reply -> {
-            if (reply.isPassingError() && reply != Reply.LOST && !upstreams.isStopping()) {
-                currentLoop().after(upstreams.timeoutNanos() / 100, () -> undo(waiter, key, command));
-            } else if (reply.isError()) {
+    /**
+     * Puts back what was taken for a waiter that has gone. What is put back in one turn goes in reverse, which restores
+     * the order. A push that Redis refuses for now leads to the retry; one that may have run is not repeated.
+     */
+    void undo(Waiter waiter, String key, byte[] command, Runnable retry) {
+        inFlight.incrementAndGet();
+        undoing.push(() -> send(waiter, key, command, null, reply -> {
+            boolean later = isRefusedForNow(reply) && !upstreams.isStopping();
+            if (reply.isError()) {
                 upstreams
                         .log()
                         .warn(
                                 "undo",
-                                "could not put back an element of '%s' that was popped for a client that left: %s"
-                                        .formatted(Resp.printable(key), reply.text()));
+                                "%s put back an element of '%s' that was popped for a client that left: %s"
+                                        .formatted(
+                                                later ? "still trying to" : "could not",
+                                                Resp.printable(key),
+                                                reply.text()));
+            }
+            if (later) {
+                currentLoop().after(UNDO_RETRY_NANOS, () -> {
+                    retry.run();
+                    inFlight.decrementAndGet();
+                });
+            } else {
+                inFlight.decrementAndGet();
+            }
+        }));
+        currentLoop().execute(() -> {
+            for (Runnable push; (push = undoing.poll()) != null; ) {
+                push.run();
             }
         });
     }
 
-    /** Has Redis report the key's next change, and gives its type: nothing if Redis cannot answer just now, and
+    /** Whether the command did not run, for a reason that should pass. */
+    static boolean isRefusedForNow(Reply reply) {
+        return reply != Reply.LOST
+                && (reply.isPassingError()
+                        || Stream.of("OOM ", "CLUSTERDOWN ", "NOREPLICAS ", "MISCONF ", "READONLY ")
+                                .anyMatch(reply::isError));
+    }
+
+    /**
+     * Has Redis report the key's next change, and gives its type: nothing if Redis cannot answer just now, and
      * an empty string if it will not.
      */
     void arm(WaitQueue queue, Consumer<Optional<String>> type) {

@@ -8,6 +8,7 @@ import io.respool.route.Router;
 import io.respool.route.Topology;
 import io.respool.upstream.Control;
 import io.respool.upstream.Node;
+import io.respool.upstream.OwnConnection;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -37,6 +38,7 @@ public final class Caching {
     private final Loop hub;
     private final Map<Loop, Caches> listeners = new ConcurrentHashMap<>();
     private final Set<Node> broadcasting = new HashSet<>();
+    private final Set<Loop> flushing = ConcurrentHashMap.newKeySet();
     private int broadcastClients;
 
     Caching(Router router) {
@@ -83,16 +85,24 @@ public final class Caching {
         answers.start();
     }
 
-    /** Runs the task once every invalidation of armed keys that has happened so far has been passed on. */
+    /** Runs the task once every invalidation that has happened so far has been passed on. */
     public void barrier(Runnable done) {
-        Countdown answers = new Countdown(done);
-        for (Node node : router.topology().primaries()) {
-            if (node.control().isUp()) {
-                Runnable answered = answers.add();
-                node.control().send(Resp.command("HELLO"), reply -> answered.run());
+        hub.execute(() -> {
+            Countdown answers = new Countdown(done);
+            for (Node node : router.topology().primaries()) {
+                if (node.control().isUp()) {
+                    ping(node.control(), answers.add());
+                    if (broadcasting.contains(node)) {
+                        ping(node.pubsub(), answers.add());
+                    }
+                }
             }
-        }
-        answers.start();
+            answers.start();
+        });
+    }
+
+    private static void ping(OwnConnection connection, Runnable answered) {
+        connection.send(Resp.command("HELLO"), reply -> answered.run());
     }
 
     public void addBroadcastClient(Consumer<Optional<Reply>> callback) {
@@ -153,7 +163,18 @@ public final class Caching {
     }
 
     void invalidate(List<String> keys, boolean broadcast) {
-        listeners.forEach((loop, caches) -> loop.execute(() -> caches.invalidate(keys, broadcast)));
+        listeners.forEach((loop, caches) -> {
+            // A loop that is too far behind gets one flush in place of all that it misses.
+            if (!loop.offer(
+                            () -> caches.invalidate(keys, broadcast),
+                            keys.stream().mapToInt(String::length).sum())
+                    && flushing.add(loop)) {
+                loop.execute(() -> {
+                    flushing.remove(loop);
+                    caches.flush();
+                });
+            }
+        });
     }
 
     void flush() {

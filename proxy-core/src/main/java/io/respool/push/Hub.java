@@ -31,6 +31,7 @@ public final class Hub {
         monitors = new Monitors(router, spares);
         acknowledgements = new Acknowledgements(router, spares);
         upstreams.listen(Budget.Use.CONTROL, new ControlListener(connected));
+        upstreams.listen(Budget.Use.DATA, node -> caching.flush());
         upstreams.listen(Budget.Use.PUBSUB, new PubSubListener());
         upstreams.listen(Budget.Use.SPARE, new SpareListener());
         upstreams.hub().execute(() -> upstreams.hub().startTicking(caching::tick));

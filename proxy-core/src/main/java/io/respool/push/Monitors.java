@@ -103,7 +103,10 @@ public final class Monitors {
         int origin = text.indexOf("] \"");
         if (origin < 0
                 || !HOUSEKEEPING.matcher(text).region(origin, text.length()).lookingAt()) {
-            monitors.forEach(monitor -> monitor.loop().execute(() -> monitor.line(frame.bytes())));
+            if (!monitors.stream()
+                    .allMatch(monitor -> monitor.loop().offer(() -> monitor.line(frame.bytes()), frame.length()))) {
+                breakOff();
+            }
         }
     }
 

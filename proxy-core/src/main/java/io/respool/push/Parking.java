@@ -246,6 +246,13 @@ public final class Parking {
             return;
         }
         if (queue.promising && !queue.idle.isEmpty()) {
+            // As on Redis, a key that became ready first is served to the end before the next key of the same waiters.
+            for (WaitQueue other : queue.idle.first().queues) {
+                if (other.attempts > 0) {
+                    other.followers.add(queue);
+                    return;
+                }
+            }
             queue.promising = false;
             queue.missed = false;
             for (int i = 0; i < queue.burst && !queue.idle.isEmpty(); i++) {
@@ -255,6 +262,7 @@ public final class Parking {
             return;
         }
         queue.releaseSettling();
+        queue.takeFollowers().forEach(this::advance);
         if (queue.idle.isEmpty() || queue.arming) {
             return;
         }
@@ -339,14 +347,12 @@ public final class Parking {
         if (error == Reply.LOST) {
             return command.consumes() ? error : null;
         }
-        if (error.isPassingError() || error.isError("OOM") || error.isError("CLUSTERDOWN")) {
-            return null;
+        if (error.isError("READONLY") && !upstreams.followsFailover()) {
+            return Reply.error(
+                    "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)");
         }
-        if (error.isError("READONLY")) {
-            return upstreams.followsFailover()
-                    ? null
-                    : Reply.error(
-                            "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)");
+        if (Attempts.isRefusedForNow(error)) {
+            return null;
         }
         if (command instanceof BlockingRead read && read.readsGroup()) {
             if (upstreams.server().version() >= Server.V7_2 || error.isError("NOPERM")) {
@@ -404,7 +410,7 @@ public final class Parking {
                 && queue.idle.first().canTakeFor(gone, key)) {
             serve(queue.idle.first(), shaped);
         } else if (undo != null) {
-            attempts.undo(gone, key, undo);
+            attempts.undo(gone, key, undo, () -> giveBack(gone, key, shaped));
         }
     }
 
@@ -425,7 +431,7 @@ public final class Parking {
             remove(waiter);
             waiter.loop.execute(waiter.owner::lost);
         } else {
-            finish(waiter, error.bytes());
+            finish(waiter, waiter.verdict != null && error.isPassingError() ? waiter.verdict : error.bytes());
         }
     }
 

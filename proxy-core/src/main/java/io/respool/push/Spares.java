@@ -94,6 +94,11 @@ final class Spares {
         }
     }
 
+    /** How many jobs wait for their turn there. */
+    int queued(Node node) {
+        return spare(node).waiting.size();
+    }
+
     /** Whether an endless job could start there now, or in its turn. */
     boolean offersEndless(Node node) {
         Spare spare = spare(node);

@@ -54,7 +54,7 @@ public final class Subscriptions {
         /** The clients that are attached or about to be. */
         int references;
 
-        boolean broken;
+        volatile boolean broken;
 
         Entry(Topic topic, List<Node> nodes, int loops) {
             this.topic = topic;
@@ -69,6 +69,7 @@ public final class Subscriptions {
     /** A subscriber's hold on a topic. */
     public static final class Ticket {
         private final Entry entry;
+        private boolean returned;
 
         private Ticket(Entry entry) {
             this.entry = entry;
@@ -173,8 +174,13 @@ public final class Subscriptions {
 
     /** Runs the task on the subscriber's loop once it has been given every message published before now. */
     public void barrier(Subscriber subscriber, Collection<Ticket> tickets, Runnable done) {
-        Countdown answers = new Countdown(() -> subscriber.loop().execute(done));
+        ping(tickets, () -> subscriber.loop().execute(done));
+    }
+
+    private static void ping(Collection<Ticket> tickets, Runnable done) {
+        Countdown answers = new Countdown(done);
         tickets.stream()
+                .filter(ticket -> !ticket.entry.broken)
                 .flatMap(ticket -> ticket.entry.nodes.stream())
                 .distinct()
                 .forEach(node -> {
@@ -184,32 +190,51 @@ public final class Subscriptions {
         answers.start();
     }
 
-    /** Gives tickets up. Call it on the subscriber's loop; the task runs once Redis has let go too. */
-    public void unsubscribe(Subscriber subscriber, List<Ticket> tickets, Runnable done) {
-        int index = subscriber.loop().index;
-        tickets.forEach(ticket -> ticket.entry.byLoop.get(index).remove(subscriber));
+    /** Gives tickets up. The task runs on the subscriber's loop, after the last message that was published in time. */
+    public void unsubscribe(Subscriber subscriber, List<Ticket> offered, Runnable done) {
+        Loop loop = subscriber.loop();
         hub.execute(() -> {
-            Countdown acks = new Countdown(done);
+            // A client that closes in the middle of an UNSUBSCRIBE offers some of its tickets twice.
+            List<Ticket> tickets =
+                    offered.stream().filter(ticket -> !ticket.returned).toList();
+            tickets.forEach(ticket -> ticket.returned = true);
+            Countdown acks = new Countdown(() -> {
+                tickets.forEach(ticket -> ticket.entry.attachedByLoop[loop.index]--);
+                loop.execute(() -> {
+                    tickets.forEach(
+                            ticket -> ticket.entry.byLoop.get(loop.index).remove(subscriber));
+                    done.run();
+                });
+            });
             for (Ticket ticket : tickets) {
-                ticket.entry.attachedByLoop[index]--;
                 ticket.entry.attached = ticket.entry.attached - 1;
                 dereference(ticket.entry, acks.add());
             }
+            ping(tickets.stream().filter(ticket -> ticket.entry.references > 0).toList(), acks.add());
             acks.start();
         });
     }
 
     private void dereference(Entry entry, Runnable done) {
-        if (--entry.references == 0 && !entry.broken) {
-            drop(entry, entry.nodes, done);
-        } else {
+        if (--entry.references > 0 || entry.broken) {
             done.run();
+            return;
         }
+        // It stays until the ack, for the messages that come before that.
+        drop(entry, entry.nodes, () -> {
+            if (entry.references == 0) {
+                forget(entry);
+            }
+            done.run();
+        });
+    }
+
+    private void forget(Entry entry) {
+        entries.remove(entry.topic, entry);
+        patterns.remove(entry);
     }
 
     private void drop(Entry entry, List<Node> from, Runnable done) {
-        entries.remove(entry.topic);
-        patterns.remove(entry);
         String name = entry.topic.name();
         boolean shard = entry.topic.kind() == Topic.Kind.SHARD;
         Countdown acks = new Countdown(done);
@@ -245,8 +270,9 @@ public final class Subscriptions {
                         || Topic.isNotification(parts.get(parts.size() - 2).text()))) {
             byte[] bytes = frame.bytes();
             for (Loop loop : loops) {
-                if (entry.attachedByLoop[loop.index] > 0) {
-                    loop.execute(() -> fanOut(bytes, entry.byLoop.get(loop.index)));
+                if (entry.attachedByLoop[loop.index] > 0
+                        && !loop.offer(() -> fanOut(bytes, entry.byLoop.get(loop.index)), bytes.length)) {
+                    breakOff(other -> other == entry, null);
                 }
             }
         }
@@ -276,6 +302,7 @@ public final class Subscriptions {
     private void breakOff(Predicate<Entry> which, @Nullable Node alreadyGone) {
         for (Entry entry : entries.values().stream().filter(which).toList()) {
             entry.broken = true;
+            forget(entry);
             drop(entry, entry.nodes.stream().filter(node -> node != alreadyGone).toList(), () -> {});
             loops.forEach(loop ->
                     loop.execute(() -> List.copyOf(entry.byLoop.get(loop.index)).forEach(Subscriber::gap)));

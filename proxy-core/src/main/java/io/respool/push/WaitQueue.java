@@ -3,7 +3,9 @@ package io.respool.push;
 import io.respool.net.Countdown;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeSet;
 
 /** The waiters that want the same data from one key. Guarded by the lock of {@link Parking}. */
@@ -22,6 +24,9 @@ final class WaitQueue {
     final TreeSet<Waiter> idle = new TreeSet<>(Comparator.comparingLong(waiter -> waiter.order));
 
     final List<Settling> settling = new ArrayList<>(0);
+
+    /** Queues that share waiters with this one, and wait for its rounds to end. */
+    final Set<WaitQueue> followers = new LinkedHashSet<>(0);
 
     /** How many wait, idle or not. */
     int members;
@@ -66,6 +71,12 @@ final class WaitQueue {
 
     boolean isStream() {
         return type.equals("stream");
+    }
+
+    List<WaitQueue> takeFollowers() {
+        List<WaitQueue> taken = List.copyOf(followers);
+        followers.clear();
+        return taken;
     }
 
     void releaseSettling() {

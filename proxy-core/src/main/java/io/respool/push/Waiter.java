@@ -42,9 +42,8 @@ public final class Waiter {
     /** What it is to be answered with if the attempt in flight finds nothing. */
     byte @Nullable [] verdict;
 
-    /** Ends its attempt early, if that is a real block. */
-    @Nullable
-    Runnable interrupt;
+    /** Ends its attempt early, if that is still unsent or a real block. */
+    volatile @Nullable Runnable interrupt;
 
     public Waiter(Owner owner, Loop loop, Session session, BlockingCommand command) {
         this.owner = owner;

@@ -153,6 +153,7 @@ public final class Watches {
     public void release(Watch watch) {
         hub.execute(() -> {
             watch.released = true;
+            watch.dirty = true;
             watches.remove(watch);
             for (Armed armed : watch.armed) {
                 armed.keys()

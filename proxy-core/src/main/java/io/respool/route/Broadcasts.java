@@ -15,14 +15,20 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a cluster answer the commands without keys as one server would, or says that it cannot. */
 public final class Broadcasts {
-    /** A SCAN cursor holds the node's index in its low bits. */
+    /** A SCAN cursor holds the node's own, then a fingerprint of the list of primaries, then the node's index. */
     private static final int NODE_BITS = 10;
+
+    private static final int FINGERPRINT_BITS = 8;
+
+    private static final Pattern WHOLE_KEYSPACE =
+            Pattern.compile("(?i)redis\\.p?call\\s*\\(\\s*['\"](keys|scan|dbsize|randomkey|flushdb|flushall)['\"]");
 
     /** Commands that any node answers alike. */
     private static final Set<String> ANY_NODE = Set.of(
@@ -64,6 +70,12 @@ public final class Broadcasts {
 
     /** The plan for a command in which no key was found; null if one node can answer it. */
     public static @Nullable Plan plan(Topology topology, Command command, Request request) {
+        if (command.name().matches("eval|eval_ro")
+                && request.size() > 1
+                && WHOLE_KEYSPACE.matcher(request.get(1)).find()) {
+            return Plan.answer(Resp.ownError(
+                    "this script would see the keys of one node of the cluster only; send its commands yourself"));
+        }
         if (!command.exists()
                 || !command.acceptsArgumentsOf(request)
                 || command.has(Command.SCRIPT)
@@ -75,10 +87,10 @@ public final class Broadcasts {
         List<Node> primaries = topology.primaries();
         Function<List<Reply>, byte[]> merge = merge(name, full);
         if (merge != null) {
-            return toEach(primaries, request.bytes(), merge);
+            return toEach(EVERY_PRIMARY.contains(full) ? topology.allPrimaries() : primaries, request.bytes(), merge);
         }
         if (EVERY_NODE.contains(full)) {
-            List<Node> all = primaries.stream()
+            List<Node> all = topology.allPrimaries().stream()
                     .flatMap(primary -> Stream.concat(Stream.of(primary), topology.replicas(primary).stream()))
                     .toList();
             return toEach(all, request.bytes(), unlessFailed(Broadcasts::first));
@@ -163,13 +175,21 @@ public final class Broadcasts {
         } catch (NumberFormatException e) {
             return Plan.answer(Resp.error("ERR invalid cursor"));
         }
+        long fingerprint = primaries.toString().hashCode() & ((1 << FINGERPRINT_BITS) - 1);
+        // After a change of primaries the scan starts again, which may repeat keys but misses none.
+        if (((cursor >>> NODE_BITS) & ((1 << FINGERPRINT_BITS) - 1)) != fingerprint) {
+            cursor = 0;
+        }
         int index = Math.min((int) (cursor & ((1 << NODE_BITS) - 1)), primaries.size() - 1);
         List<String> arguments = new ArrayList<>(request.arguments(0));
-        arguments.set(1, Long.toString(cursor >>> NODE_BITS));
+        arguments.set(1, Long.toString(cursor >>> (FINGERPRINT_BITS + NODE_BITS)));
         return toEach(List.of(primaries.get(index)), Resp.command(arguments), unlessFailed(replies -> {
             List<Reply> page = replies.get(0).elements();
             long onNode = page.get(0).integer();
-            long next = onNode != 0 ? onNode << NODE_BITS | index : (index + 1) % primaries.size();
+            int nextIndex = onNode != 0 ? index : index + 1;
+            long next = nextIndex == primaries.size()
+                    ? 0
+                    : (((onNode << FINGERPRINT_BITS) | fingerprint) << NODE_BITS) | nextIndex;
             return Resp.array(
                     List.of(Resp.bulk(Long.toUnsignedString(next)), page.get(1).bytes()));
         }));

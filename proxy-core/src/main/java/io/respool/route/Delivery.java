@@ -12,6 +12,7 @@ import io.respool.upstream.Session;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One command, or one transaction, on its way to whichever node serves its slot. It is sent again only when the answer
@@ -51,6 +52,8 @@ public final class Delivery implements Consumer<List<Reply>> {
     private final Parcel parcel;
     private final long arrivalNanos;
     private final Sender sender;
+    private @Nullable Lane lane;
+    private @Nullable Call call;
     private boolean asking;
     private int redirects;
 
@@ -94,9 +97,18 @@ public final class Delivery implements Consumer<List<Reply>> {
     public void send(Lane lane) {
         byte[] request = asking ? Resp.concat(List.of(ASKING, parcel.request())) : parcel.request();
         int traits = redirects == 0 ? parcel.traits() : parcel.traits() & ~Command.COALESCES;
-        lane.add(
-                new Call(request, parcel.commands() + (asking ? 1 : 0), arrivalNanos, this).unless(sender::isCutOff),
-                traits);
+        call = new Call(request, parcel.commands() + (asking ? 1 : 0), arrivalNanos, this).unless(sender::isCutOff);
+        this.lane = lane;
+        lane.add(call, traits);
+    }
+
+    /** Takes it back if it is still unsent. Any thread may call this. */
+    public void withdraw() {
+        loop.execute(() -> {
+            if (lane != null && call != null) {
+                lane.withdraw(call);
+            }
+        });
     }
 
     private void sendTo(Node node) {

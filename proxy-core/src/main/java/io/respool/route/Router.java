@@ -82,7 +82,7 @@ public final class Router {
 
     /**
      * Runs commands as a user on the home node's control connection, waiting up to the timeout for there to be one. If
-     * all are harmless, they are sent again when the link is lost. The callback runs on the hub loop.
+     * the link is lost they are sent again, unless there are only guarded ones. The callback runs on the hub loop.
      *
      * @see io.respool.upstream.OwnConnection#sendAs
      */
@@ -100,7 +100,7 @@ public final class Router {
                         || topology().home().control().isUp())) {
             topology().home().control().sendAs(user, harmless, guarded, replies -> {
                 Reply last = replies.get(replies.size() - 1);
-                if (mayWait(since) && (last.isError(Pool.NODE_LEFT) || (last == Reply.LOST && guarded.isEmpty()))) {
+                if (mayWait(since) && (last.isError(Pool.NODE_LEFT) || (last == Reply.LOST && !harmless.isEmpty()))) {
                     retry.run();
                 } else {
                     callback.accept(replies);

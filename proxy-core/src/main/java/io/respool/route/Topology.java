@@ -4,6 +4,7 @@ import io.respool.upstream.Node;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Which node serves what. A standalone Redis is the topology with one primary. Immutable. */
@@ -38,6 +39,13 @@ public final class Topology {
 
     public List<Node> primaries() {
         return primaries;
+    }
+
+    /** Also those that have no slot yet. */
+    List<Node> allPrimaries() {
+        return Stream.concat(primaries.stream(), endpoints.values().stream())
+                .distinct()
+                .toList();
     }
 
     /** The node for what has no key: the first primary that is up. */

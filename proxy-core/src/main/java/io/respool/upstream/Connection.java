@@ -36,7 +36,7 @@ abstract class Connection {
     private final Runnable flusher = this::flushNow;
 
     private @Nullable Link link;
-    private Budget.@Nullable Ghost identity;
+    private volatile Budget.@Nullable Ghost identity;
     private boolean started;
     private boolean ready;
     private boolean retired;
@@ -124,7 +124,8 @@ abstract class Connection {
 
     /** Redis's id of the link; empty if it is not known. */
     final String serverId() {
-        return identity == null ? "" : identity.id();
+        Budget.Ghost known = identity;
+        return known == null ? "" : known.id();
     }
 
     final void flushSoon() {

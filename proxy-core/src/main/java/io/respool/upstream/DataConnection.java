@@ -24,6 +24,9 @@ final class DataConnection extends Connection {
     /** How many lanes the pool has put here. */
     int lanes;
 
+    /** Whether Redis may be tracking keys for this link, and so for clients' caches. */
+    boolean tracks;
+
     private final ArrayDeque<Lane> waiting = new ArrayDeque<>();
     private @Nullable Credentials login;
     private int db;
@@ -202,7 +205,26 @@ final class DataConnection extends Connection {
         return steps;
     }
 
+    private void endTracking() {
+        if (tracks) {
+            tracks = false;
+            upstreams.hub().execute(() -> node.listener(Budget.Use.DATA).lost(node));
+        }
+    }
+
+    @Override
+    boolean takesPushes() {
+        return tracks;
+    }
+
+    /** The only push here says that control has gone, which has flushed the caches already. */
+    @Override
+    boolean push(Reply frame) {
+        return frame.type() == '>';
+    }
+
     private void wasReset() {
+        endTracking();
         login = null;
         db = 0;
         protocol = 2;
@@ -219,14 +241,18 @@ final class DataConnection extends Connection {
         return failure.isPassingError() ? failure.bytes() : Resp.ownError(failure.text() + "; command not sent");
     }
 
-    Lease newLease(Link link, Session session) {
-        lease = new Lease(this, link, session);
+    Lease newLease(Link link, Lane lane) {
+        lease = new Lease(this, link, lane);
         return lease;
     }
 
     void release(Lease released, boolean switched) {
         if (lease == released) {
             lease = null;
+            // The lanes that the lease held up go first.
+            if (waiting.remove(released.lane)) {
+                waiting.add(released.lane);
+            }
             db = switched ? -1 : db;
             login = switched ? null : login;
             flushSoon();
@@ -240,9 +266,10 @@ final class DataConnection extends Connection {
 
     @Override
     void linkLost(boolean wasReady) {
+        endTracking();
         switching = false;
         lease = null;
-        loop.atEndOfTurn(() -> List.copyOf(waiting).forEach(Lane::dropCutOff));
+        loop.atEndOfTurn(() -> List.copyOf(waiting).forEach(Lane::purge));
     }
 
     @Override

@@ -24,6 +24,7 @@ public abstract class Exchange {
     int repliesOwed;
     int requestBytes;
     long arrivalNanos;
+    boolean withdrawn;
 
     /** Sets how many commands it carries and when they reached the proxy. */
     protected final void prepare(int commandCount, long arrival) {

@@ -17,6 +17,9 @@ public final class Lane {
     /** A trait of exchanges, beside those of {@link Command}: it holds a MULTI, which would end another's WATCH. */
     public static final int TRANSACTION = 1 << 30;
 
+    /** A trait of exchanges: it turns tracking on for its link, redirected to the control connection. */
+    public static final int TRACKS = 1 << 29;
+
     private static final int CHUNK_BYTES = 16 * 1024;
     private static final byte[] FULL =
             Resp.ownError("too many bytes are waiting for Redis (see buffer-limit); command not sent");
@@ -32,7 +35,8 @@ public final class Lane {
     private final ByteQueue bytes = new ByteQueue(CHUNK_BYTES);
     private final ArrayDeque<Claim> claims = new ArrayDeque<>();
     private final Coalescer coalescer = new Coalescer();
-    private boolean holdsTransaction;
+    private int batchTraits;
+    private boolean purgeScheduled;
     private boolean retired;
 
     Lane(Session session, DataConnection connection) {
@@ -86,7 +90,7 @@ public final class Lane {
             bytes.add(fence(exchange, session).command());
         }
         exchange.requestBytes = (int) (bytes.size() - before);
-        holdsTransaction |= (traits & TRANSACTION) != 0;
+        batchTraits |= traits;
         exchanges.add(exchange);
         connection.loop.counters.waiting += exchange.commands;
         connection.enqueue(this);
@@ -115,14 +119,15 @@ public final class Lane {
 
     /** Whether its batch may be written while another client holds the lease. */
     boolean passesLease() {
-        return !holdsTransaction && !exchanges.isEmpty();
+        return (batchTraits & TRANSACTION) == 0 && !exchanges.isEmpty();
     }
 
     void writeTo(Link link) {
         if (!exchanges.isEmpty()) {
             connection.loop.counters.waiting -= exchanges.commands();
             coalescer.clear();
-            holdsTransaction = false;
+            connection.tracks |= (batchTraits & TRACKS) != 0;
+            batchTraits = 0;
             link.write(exchanges, bytes);
         }
     }
@@ -130,7 +135,7 @@ public final class Lane {
     void grantLease(Link link) {
         Claim claim = claims.poll();
         if (claim != null) {
-            claim.granted().accept(connection.newLease(link, session));
+            claim.granted().accept(connection.newLease(link, this));
         }
     }
 
@@ -153,21 +158,39 @@ public final class Lane {
         }
     }
 
-    /** Drops the exchanges of clients that have just lost an earlier one. */
-    void dropCutOff() {
+    /** Takes a call back if it is still unsent, answering it with an error that says so. */
+    public void withdraw(Call call) {
+        call.withdrawn = true;
+        if (!purgeScheduled) {
+            purgeScheduled = true;
+            connection.loop.atEndOfTurn(this::purge);
+        }
+    }
+
+    /** Drops what was withdrawn, and the exchanges of clients that have just lost an earlier one. */
+    void purge() {
+        purgeScheduled = false;
+        Exchanges dropping = new Exchanges();
         Exchanges before = new Exchanges();
         ByteQueue bytesBefore = new ByteQueue(CHUNK_BYTES);
         exchanges.moveTo(before);
         bytes.moveTo(bytesBefore);
         coalescer.clear();
         for (Exchange exchange; (exchange = before.poll()) != null; ) {
-            boolean dropped = exchange.isCutOff() && exchange.follower == null;
+            boolean dropped = (exchange.withdrawn || exchange.isCutOff()) && exchange.follower == null;
             bytesBefore.take(exchange.requestBytes, dropped ? null : bytes);
             if (dropped) {
                 connection.loop.counters.waiting -= exchange.commands;
-                exchange.end(false);
+                dropping.add(exchange);
             } else {
                 exchanges.add(exchange);
+            }
+        }
+        for (Exchange exchange; (exchange = dropping.poll()) != null; ) {
+            if (exchange.withdrawn) {
+                exchange.refuse(Resp.ownError("withdrawn; command not sent"));
+            } else {
+                exchange.end(false);
             }
         }
     }

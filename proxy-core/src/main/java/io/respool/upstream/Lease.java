@@ -14,15 +14,17 @@ public final class Lease {
     /** The error for what is sent on a lease whose link has gone. */
     public static final String NOT_SENT = Resp.OWN_ERROR + "the leased connection was lost; command not sent";
 
-    final Session session;
+    final Lane lane;
+    private final Session session;
     private final DataConnection connection;
     private final Link link;
     private boolean exclusive;
 
-    Lease(DataConnection connection, Link link, Session session) {
+    Lease(DataConnection connection, Link link, Lane lane) {
         this.connection = connection;
         this.link = link;
-        this.session = session;
+        this.lane = lane;
+        session = lane.session;
     }
 
     /** Sends on the leased link or not at all, since no other link has its WATCH. */

@@ -22,7 +22,9 @@ public class OwnConnection extends Connection {
     /** Told of what comes unasked, on the hub loop. */
     public interface Listener {
         /** Takes a frame that came unasked, or returns false if it answers a command after all. */
-        boolean push(Node node, Reply frame);
+        default boolean push(Node node, Reply frame) {
+            return false;
+        }
 
         /** A link that was in use has gone, and its state in Redis with it. */
         void lost(Node node);
@@ -89,7 +91,7 @@ public class OwnConnection extends Connection {
         silenceExpected = expected;
     }
 
-    /** Redis's id of this connection, on the hub loop; empty if it is not known. */
+    /** Redis's id of this connection; empty if it is not known. */
     public String id() {
         return serverId();
     }

@@ -30,7 +30,9 @@ public final class Pool {
         ORDINARY,
         SCRIPTS,
         BULK,
-        COMMITS
+        COMMITS,
+        /** Writes during CLIENT PAUSE WRITE. Each takes an idle connection, but leaves one to the reads. */
+        PAUSED
     }
 
     private record Key(Session session, Traffic traffic) {}
@@ -53,6 +55,18 @@ public final class Pool {
     public Lane lane(Session session, Traffic traffic) {
         if (successor != null) {
             return successor.lane(session, traffic);
+        }
+        if (traffic == Traffic.PAUSED && connections.size() > 1) {
+            DataConnection forReads = lane(session, Traffic.ORDINARY).connection;
+            Lane single = new Lane(
+                    session,
+                    connections.stream()
+                            .filter(connection -> connection != forReads)
+                            .min(Comparator.comparing(connection ->
+                                    connection.readyLink() == null || !connection.isQuiet() || connection.hasWaiting()))
+                            .orElseThrow());
+            single.retire();
+            return single;
         }
         Key key = new Key(session, traffic);
         Lane lane = lanes.get(key);
@@ -157,6 +171,13 @@ public final class Pool {
         if (retired && leaving.isEmpty()) {
             loop.stopTicking(ticker);
         }
+        lanes.forEach((key, lane) -> {
+            if (key.traffic() == Traffic.SCRIPTS
+                    && lane.connection.readyLink() != null
+                    && !lane.connection.isHealthy(now)) {
+                node.upstreams.expectRefusals();
+            }
+        });
         if (connections.stream().anyMatch(connection -> connection.isHealthy(now))) {
             for (DataConnection connection : connections) {
                 if (!connection.isHealthy(now)) {
@@ -181,6 +202,7 @@ public final class Pool {
             heir = heir.successor;
         }
         for (Lane lane : from.takeWaiting()) {
+            lane.purge();
             if (heir.retired) {
                 lane.refuseAll(Resp.error(NODE_LEFT));
             } else {

@@ -10,6 +10,7 @@ import io.respool.resp.Reply;
 import io.respool.resp.ReplyScanner;
 import io.respool.resp.Resp;
 import io.respool.resp.Window;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,9 @@ import org.jspecify.annotations.Nullable;
  * come, except that pushes and fenced replies are held until whole.
  */
 final class Replies {
-    private static final String READ_ONLY = "-READONLY";
+    /** The errors that come from the server's state rather than from the command. */
+    private static final Set<String> STATES =
+            Set.of("OOM", "BUSY", "READONLY", "MISCONF", "NOREPLICAS", "LOADING", "MASTERDOWN");
 
     private final Exchanges waiting = new Exchanges();
     private final Loop loop;
@@ -116,8 +119,12 @@ final class Replies {
         if (index < head.commands) {
             head.failed(index);
         }
-        if (in.toString(start, Math.min(end - start, READ_ONLY.length()), Resp.BYTES)
-                .equals(READ_ONLY)) {
+        int space = in.indexOf(start, Math.min(end, start + 16), (byte) ' ');
+        String code = space <= start ? "" : in.toString(start + 1, space - start - 1, Resp.BYTES);
+        if (STATES.contains(code)) {
+            owner.upstreams.expectRefusals();
+        }
+        if (code.equals("READONLY")) {
             owner.node.suspect();
         }
     }
@@ -274,7 +281,7 @@ final class Replies {
     }
 
     private void countInFlight(int commands) {
-        loop.counters.inFlight += owner.takesPushes() ? 0 : commands;
+        loop.counters.inFlight += owner instanceof DataConnection ? commands : 0;
     }
 
     /** Ends every exchange that still waits. */

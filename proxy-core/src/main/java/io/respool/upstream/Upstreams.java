@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * server. The first loop is the hub, which also runs every connection that is not for data. Thread-safe.
  */
 public final class Upstreams {
+    private static final long REFUSALS_NANOS = TimeUnit.SECONDS.toNanos(3);
+
     private final List<Loop> loops;
     private final Dialer dialer;
     private final boolean cluster;
@@ -47,6 +50,7 @@ public final class Upstreams {
     private volatile boolean coalescesReads;
     private volatile boolean readsReplicas;
     private volatile Server server = Server.unknown();
+    private volatile long refusalsUntilNanos = System.nanoTime();
     private volatile boolean paused;
     private volatile boolean stopping;
     private volatile int peakOfRetired;
@@ -225,6 +229,15 @@ public final class Upstreams {
 
     void limit(long bulkBytes, long queryBytes) {
         server = server.limitedTo(bulkBytes, queryBytes);
+    }
+
+    /** Notes that the server may, for a while, refuse commands because of its state: memory, a script, its role. */
+    public void expectRefusals() {
+        refusalsUntilNanos = System.nanoTime() + REFUSALS_NANOS;
+    }
+
+    public boolean expectsRefusals() {
+        return refusalsUntilNanos - System.nanoTime() > 0;
     }
 
     public boolean isPaused() {

@@ -47,10 +47,12 @@ class AuthTest {
                 "INFO",
                 "HELLO 3",
                 "HELLO",
-                "NOSUCH",
-                "GET",
                 "GET k"
             };
+            if (inUrl) {
+                // Without a login of its own, the proxy cannot know the commands until a client has given one.
+                twins.sameTranscript("NOSUCH", "GET", "HELLO 3");
+            }
             twins.sameTranscript(denied);
             twins.connect()
                     .same("AUTH wrong", "GET k", "AUTH secret", "SET k v", "AUTH wrong", "GET k", "RESET", "GET k");
