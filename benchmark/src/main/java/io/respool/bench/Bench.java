@@ -1,19 +1,19 @@
 package io.respool.bench;
 
+import io.respool.bench.contender.Child;
+import io.respool.bench.contender.Direct;
+import io.respool.bench.contender.HaProxy;
+import io.respool.bench.contender.Machine;
+import io.respool.bench.contender.Predixy;
+import io.respool.bench.contender.Respool;
+import io.respool.bench.contender.Target;
+import io.respool.bench.contender.Twemproxy;
 import io.respool.bench.load.Load;
 import io.respool.bench.load.Loads;
 import io.respool.bench.measure.Profile;
 import io.respool.bench.report.Chart;
 import io.respool.bench.report.Result;
 import io.respool.bench.report.Tables;
-import io.respool.bench.target.Child;
-import io.respool.bench.target.Direct;
-import io.respool.bench.target.HaProxy;
-import io.respool.bench.target.Machine;
-import io.respool.bench.target.Predixy;
-import io.respool.bench.target.Respool;
-import io.respool.bench.target.Target;
-import io.respool.bench.target.Twemproxy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,13 +1,13 @@
 package io.respool.bench;
 
+import io.respool.bench.contender.Deployment;
+import io.respool.bench.contender.Machine;
+import io.respool.bench.contender.Target;
 import io.respool.bench.load.Load;
 import io.respool.bench.measure.Profile;
 import io.respool.bench.measure.RunFailure;
 import io.respool.bench.measure.Sample;
 import io.respool.bench.report.Result;
-import io.respool.bench.target.Deployment;
-import io.respool.bench.target.Machine;
-import io.respool.bench.target.Target;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;

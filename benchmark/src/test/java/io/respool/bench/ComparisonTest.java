@@ -2,12 +2,12 @@ package io.respool.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.bench.contender.Direct;
+import io.respool.bench.contender.Machine;
 import io.respool.bench.load.Load;
 import io.respool.bench.load.Loads;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.report.Result;
-import io.respool.bench.target.Direct;
-import io.respool.bench.target.Machine;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

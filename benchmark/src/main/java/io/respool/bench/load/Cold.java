@@ -1,9 +1,9 @@
 package io.respool.bench.load;
 
+import io.respool.bench.contender.Child;
+import io.respool.bench.contender.Deployment;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.measure.Sample;
-import io.respool.bench.target.Child;
-import io.respool.bench.target.Deployment;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

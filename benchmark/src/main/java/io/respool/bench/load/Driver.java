@@ -1,7 +1,7 @@
 package io.respool.bench.load;
 
+import io.respool.bench.contender.Deployment;
 import io.respool.bench.measure.Sample;
-import io.respool.bench.target.Deployment;
 import java.time.Duration;
 
 /** Puts a load on a deployment. Both methods throw {@code RunFailure} at the first error or wrong reply. */

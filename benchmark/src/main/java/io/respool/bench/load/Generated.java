@@ -1,12 +1,12 @@
 package io.respool.bench.load;
 
+import io.respool.bench.contender.Deployment;
+import io.respool.bench.contender.Setup;
 import io.respool.bench.generator.Session;
 import io.respool.bench.generator.Traffic;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.measure.Sample;
 import io.respool.bench.measure.Window;
-import io.respool.bench.target.Deployment;
-import io.respool.bench.target.Setup;
 import java.time.Duration;
 import java.util.function.IntFunction;
 import org.HdrHistogram.Histogram;

@@ -1,7 +1,7 @@
 package io.respool.bench.load;
 
+import io.respool.bench.contender.Setup;
 import io.respool.bench.measure.Figure;
-import io.respool.bench.target.Setup;
 import java.util.List;
 import java.util.stream.Stream;
 

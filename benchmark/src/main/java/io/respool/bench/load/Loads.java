@@ -1,5 +1,7 @@
 package io.respool.bench.load;
 
+import static io.respool.bench.contender.Setup.CROWD;
+import static io.respool.bench.contender.Setup.DEFAULT;
 import static io.respool.bench.load.Scripts.setGet;
 import static io.respool.bench.measure.Figure.CONNECTIONS;
 import static io.respool.bench.measure.Figure.CONNECTS;
@@ -13,9 +15,9 @@ import static io.respool.bench.measure.Figure.REDIS_COMMANDS;
 import static io.respool.bench.measure.Figure.START;
 import static io.respool.bench.measure.Figure.START_IN_JVMS;
 import static io.respool.bench.measure.Figure.THROUGHPUT;
-import static io.respool.bench.target.Setup.CROWD;
-import static io.respool.bench.target.Setup.DEFAULT;
 
+import io.respool.bench.contender.Setup;
+import io.respool.bench.contender.Topology;
 import io.respool.bench.generator.Churn;
 import io.respool.bench.generator.ClosedLoop;
 import io.respool.bench.generator.FanOut;
@@ -25,8 +27,6 @@ import io.respool.bench.generator.JobQueue;
 import io.respool.bench.generator.Script;
 import io.respool.bench.generator.Traffic;
 import io.respool.bench.generator.Trip;
-import io.respool.bench.target.Setup;
-import io.respool.bench.target.Topology;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,12 +1,12 @@
 package io.respool.bench.load;
 
+import io.respool.bench.contender.Child;
+import io.respool.bench.contender.Deployment;
 import io.respool.bench.generator.Endpoint;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.measure.RunFailure;
 import io.respool.bench.measure.Sample;
 import io.respool.bench.measure.Window;
-import io.respool.bench.target.Child;
-import io.respool.bench.target.Deployment;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

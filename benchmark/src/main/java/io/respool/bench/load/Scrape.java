@@ -1,13 +1,13 @@
 package io.respool.bench.load;
 
+import io.respool.bench.contender.Deployment;
+import io.respool.bench.contender.Setup;
 import io.respool.bench.generator.Endpoint;
 import io.respool.bench.generator.Session;
 import io.respool.bench.generator.Traffic;
 import io.respool.bench.measure.RunFailure;
 import io.respool.bench.measure.Sample;
 import io.respool.bench.measure.Window;
-import io.respool.bench.target.Deployment;
-import io.respool.bench.target.Setup;
 import io.respool.testkit.Io;
 import java.net.URI;
 import java.net.http.HttpClient;

@@ -1,7 +1,7 @@
 package io.respool.bench.report;
 
+import io.respool.bench.contender.Target.Role;
 import io.respool.bench.measure.Figure;
-import io.respool.bench.target.Target.Role;
 import java.util.List;
 import java.util.Locale;
 import java.util.OptionalDouble;

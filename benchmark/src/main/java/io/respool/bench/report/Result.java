@@ -1,10 +1,10 @@
 package io.respool.bench.report;
 
+import io.respool.bench.contender.Target;
 import io.respool.bench.load.Load;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.measure.Profile;
 import io.respool.bench.measure.Sample;
-import io.respool.bench.target.Target;
 import java.util.List;
 import java.util.OptionalDouble;
 import org.jspecify.annotations.Nullable;

@@ -1,9 +1,9 @@
 package io.respool.bench.report;
 
+import io.respool.bench.contender.Target.Role;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.measure.Profile;
 import io.respool.bench.report.Result.Row;
-import io.respool.bench.target.Target.Role;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.List;

@@ -2,16 +2,16 @@ package io.respool.bench.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.bench.contender.Direct;
+import io.respool.bench.contender.HaProxy;
+import io.respool.bench.contender.Predixy;
+import io.respool.bench.contender.Respool;
+import io.respool.bench.contender.Target;
+import io.respool.bench.contender.Twemproxy;
 import io.respool.bench.load.Loads;
 import io.respool.bench.measure.Figure;
 import io.respool.bench.measure.Sample;
 import io.respool.bench.report.Result.Row;
-import io.respool.bench.target.Direct;
-import io.respool.bench.target.HaProxy;
-import io.respool.bench.target.Predixy;
-import io.respool.bench.target.Respool;
-import io.respool.bench.target.Target;
-import io.respool.bench.target.Twemproxy;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.DoubleStream;

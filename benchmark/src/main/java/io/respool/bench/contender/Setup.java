@@ -1,0 +1,36 @@
+package io.respool.bench.contender;
+
+import java.util.OptionalInt;
+
+/**
+ * What a load needs of the targets.
+ *
+ * @param budget respool's budget, if not its default
+ * @param workers the threads of each proxy that can have more than one
+ * @param largeValues whether the peers are tuned for large values, with large buffers
+ * @param crowded whether it has {@link #CROWD} clients
+ */
+public record Setup(Topology topology, OptionalInt budget, int workers, boolean largeValues, boolean crowded) {
+    public static final int CROWD = 10_000;
+    public static final Setup DEFAULT = new Setup(Topology.PLAIN, OptionalInt.empty(), 1, false, false);
+
+    public Setup over(Topology other) {
+        return new Setup(other, budget, workers, largeValues, crowded);
+    }
+
+    public Setup withBudget(int connections) {
+        return new Setup(topology, OptionalInt.of(connections), workers, largeValues, crowded);
+    }
+
+    public Setup withWorkers(int threads) {
+        return new Setup(topology, budget, threads, largeValues, crowded);
+    }
+
+    public Setup withLargeValues() {
+        return new Setup(topology, budget, workers, true, crowded);
+    }
+
+    public Setup withCrowd() {
+        return new Setup(topology, budget, workers, largeValues, true);
+    }
+}
