@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** One client's blocking command or WAIT: its timeout, CLIENT UNBLOCK, and what happens if the client goes. */
 final class Blocking {
     private static final Reply UNBLOCKED = Reply.error("UNBLOCKED client unblocked via CLIENT UNBLOCK");
+    private static final long MOVE_REPLY_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long LONGEST_TIMER_MILLIS = TimeUnit.DAYS.toMillis(36500);
 
     private final Client client;
@@ -76,6 +77,7 @@ final class Blocking {
         private final BlockingCommand blocking;
         private final List<String> reads;
         private final Waiter waiter;
+        private boolean holdsPushes;
 
         Parked(Command command, Request request, BlockingCommand blocking, List<String> reads) {
             this.command = command;
@@ -105,6 +107,7 @@ final class Blocking {
                 return false;
             }
             client.reply(reply);
+            releasePushes();
             // What it read was not armed, so it must not be cached.
             client.tracking.invalidate(reads);
             if (immediate) {
@@ -112,6 +115,13 @@ final class Blocking {
                 Effects.follow(client, command, request);
             }
             return true;
+        }
+
+        void releasePushes() {
+            if (holdsPushes) {
+                holdsPushes = false;
+                client.output.releasePushes();
+            }
         }
 
         @Override
@@ -199,6 +209,18 @@ final class Blocking {
             }
         } else {
             unblock(false);
+        }
+    }
+
+    /** Holds an invalidation of a move's destination for a moment, since the move's own reply should come before it. */
+    void invalidating(List<String> keys) {
+        Parked current = parked;
+        if (current != null
+                && !current.holdsPushes
+                && keys.stream().anyMatch(key -> key.equals(current.blocking.destination()))) {
+            current.holdsPushes = true;
+            client.output.holdPushes();
+            client.loop.after(MOVE_REPLY_NANOS, current::releasePushes);
         }
     }
 

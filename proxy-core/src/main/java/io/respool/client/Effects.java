@@ -22,7 +22,6 @@ final class Effects {
     private boolean swapped;
     private boolean reconfigured;
     private boolean wrote;
-    private Runnable last = () -> {};
 
     Effects(Client client) {
         this.client = client;
@@ -35,7 +34,9 @@ final class Effects {
         }
         Effects effects = new Effects(client);
         effects.add(command, request);
-        effects.last = client.tracking.sent(command, request);
+        if (effects.wrote && client.tracking.isOn()) {
+            client.tracking.writing(new OwnWrites(client, List.of(new Transaction.Queued(command, request, false))));
+        }
         if (!effects.fed.isEmpty() && servedBehind(client, command, request)) {
             effects.fed.clear();
         }
@@ -83,7 +84,7 @@ final class Effects {
         }
         Services services = client.services;
         client.afterReplies(() -> {
-            Countdown applied = new Countdown(client.await(last));
+            Countdown applied = new Countdown(client.await(client.tracking::written));
             if (swapped) {
                 services.hub().watches.forgetSample();
             }

@@ -53,6 +53,7 @@ final class Exec {
     private final int protocol;
     private int traits = Lane.TRANSACTION;
     private int slot = Slots.NONE;
+    private List<String> reads = List.of();
 
     /** If the commands have not been answered, the client gets all of Redis's replies instead of only the last. */
     Exec(
@@ -111,17 +112,29 @@ final class Exec {
         } else if (watch == null && isPlain(client, queued)) {
             sendPlain();
         } else {
-            List<String> reads = client.tracking.keysRead(forRedis);
-            client.afterReplies(() -> client.tracking.arm(reads, () -> sendAndCompose(reads)));
+            reads = client.tracking.keysRead(forRedis);
+            if (!client.services.upstreams().isCluster()
+                    && forRedis.stream().anyMatch(entry -> client.tracking.tracks(entry.command()))) {
+                traits |= Lane.TRACKS;
+            }
+            client.afterReplies(() -> {
+                client.output.holdPushes();
+                client.tracking.arm(isTracked() ? List.of() : reads, this::sendAndCompose);
+            });
         }
     }
 
-    private byte[] bytes() {
-        List<byte[]> parts = new ArrayList<>(forRedis.size() + 2);
+    /** Whether its data connection tracks its reads. */
+    private boolean isTracked() {
+        return (traits & Lane.TRACKS) != 0;
+    }
+
+    private List<byte[]> commands() {
+        List<byte[]> parts = new ArrayList<>(isTracked() ? client.tracking.redirection() : List.of());
         parts.add(ends.get(0).bytes());
         forRedis.forEach(entry -> parts.add(entry.request().bytes()));
         parts.add(ends.get(1).bytes());
-        return Resp.concat(parts);
+        return parts;
     }
 
     private void followUp() {
@@ -136,7 +149,7 @@ final class Exec {
             commands.add(client.services.upstreams().server().commands().get(ends.get(0)));
             forRedis.forEach(entry -> commands.add(entry.command()));
             commands.add(exec);
-            client.forwarder.sendRun(commands, bytes(), Lane.TRANSACTION, this::followUp);
+            client.forwarder.sendRun(commands, Resp.concat(commands()), Lane.TRANSACTION, this::followUp);
         } else {
             send(
                     replies -> answered
@@ -147,12 +160,14 @@ final class Exec {
     }
 
     private void send(Function<List<Reply>, byte[]> merge, Runnable sent) {
-        Delivery.Parcel parcel = new Delivery.Parcel(slot, bytes(), forRedis.size() + 2, traits);
+        List<byte[]> commands = commands();
+        Delivery.Parcel parcel = new Delivery.Parcel(slot, Resp.concat(commands), commands.size(), traits);
         client.forwarder.send(exec, List.of(new Forwarder.Target(parcel, null)), true, merge, sent);
     }
 
     /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
-    private static Reply outcome(List<Reply> replies) {
+    private Reply outcome(List<Reply> all) {
+        List<Reply> replies = isTracked() ? client.tracking.afterRedirection(all, reads) : all;
         Reply last = replies.get(replies.size() - 1);
         if (last.isError("ERR EXEC without MULTI")) {
             return Reply.error(Resp.OWN_ERROR + "Redis refused MULTI, so the commands ran outside a transaction: "
@@ -164,9 +179,15 @@ final class Exec {
                 : last;
     }
 
-    private void sendAndCompose(List<String> reads) {
-        client.output.holdPushes();
-        client.tracking.remember(reads);
+    private void sendAndCompose() {
+        if (isTracked()) {
+            client.tracking.rememberRedirected(reads, traits);
+        } else {
+            client.tracking.remember(reads);
+        }
+        if ((traits & Command.WRITES) != 0) {
+            client.tracking.writing(new OwnWrites(client, forRedis));
+        }
         Consumer<Reply> finish = client.await(this::compose);
         if (watch == null && !selects()) {
             send(
@@ -283,7 +304,7 @@ final class Exec {
 
     private void commit(Lease lease, Consumer<Reply> finish) {
         lease.send(
-                new Call(bytes(), forRedis.size() + 2, client.readNanos, replies -> {
+                new Call(commands(), replies -> {
                     boolean notRun = watch != null
                             && replies.get(replies.size() - 1).isError()
                             && replies.stream()
@@ -304,6 +325,7 @@ final class Exec {
         if (!outcome.isAggregate()) {
             client.reply(outcome.bytes());
             client.output.releasePushes();
+            client.tracking.written();
             return;
         }
         client.reply(Resp.header('*', queued.size()));

@@ -192,7 +192,7 @@ final class Forwarder {
         if (isBulk()) {
             return Pool.Traffic.BULK;
         }
-        return (traits & Command.SCRIPT) != 0 ? Pool.Traffic.SCRIPTS : Pool.Traffic.ORDINARY;
+        return (traits & Command.FENCED) != 0 ? Pool.Traffic.SCRIPTS : Pool.Traffic.ORDINARY;
     }
 
     void answered(int commands, int requestBytes, long replyBytes) {

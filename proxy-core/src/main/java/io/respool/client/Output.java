@@ -169,6 +169,7 @@ final class Output implements Runnable {
             reply(frame);
         } else {
             heldPushes.add(frame);
+            countEarly(frame);
         }
     }
 
@@ -189,13 +190,18 @@ final class Output implements Runnable {
     void releasePushes() {
         List<byte[]> held = heldPushes;
         heldPushes = null;
-        if (held != null) {
-            held.forEach(this::reply);
+        for (byte[] frame : held == null ? List.<byte[]>of() : held) {
+            earlyBytes -= frame.length + SLOT_BYTES;
+            reply(frame);
         }
     }
 
     private void keep(Slot slot, byte[] bytes) {
         slot.keep(bytes);
+        countEarly(bytes);
+    }
+
+    private void countEarly(byte[] bytes) {
         earlyBytes += bytes.length + SLOT_BYTES;
         if (earlyBytes > Input.PAUSE_BYTES) {
             client.worker.watchMemoryOf(client);

@@ -53,6 +53,10 @@ final class TrackedKeys implements Caching.Caches {
         return readers.containsKey(key) && !unarmed.contains(key);
     }
 
+    boolean isCached(String key, Tracking.Cache cache) {
+        return isArmed(key) && readers.getOrDefault(key, Set.of()).contains(cache);
+    }
+
     void armed(List<String> keys) {
         for (String key : keys) {
             add(key);
@@ -66,8 +70,8 @@ final class TrackedKeys implements Caching.Caches {
         return added;
     }
 
-    /** Notes the keys of a script, which Redis tracks only if the script reads. */
-    void rememberScript(List<String> keys, Tracking.Cache cache, Tracking client) {
+    /** Notes keys that Redis tracks only if they are really read. */
+    void rememberUnarmed(List<String> keys, Tracking.Cache cache, Tracking client) {
         scripting.add(client);
         for (String key : keys) {
             if (add(key)) {

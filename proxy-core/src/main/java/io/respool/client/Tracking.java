@@ -8,12 +8,9 @@ import io.respool.command.Keys;
 import io.respool.command.Kind;
 import io.respool.command.Server;
 import io.respool.push.Caching;
+import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
-import io.respool.route.Slots;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -45,7 +42,7 @@ final class Tracking {
     /** Reads that wait to be armed together. */
     private List<Queued> reads = List.of();
 
-    private @Nullable OwnWrite ownWrite;
+    private @Nullable OwnWrites ownWrites;
 
     /** From 7.2 on Redis tracks what a script reads, declared or not, so any invalidation may be this client's. */
     private boolean readsUnnamedKeys;
@@ -181,7 +178,7 @@ final class Tracking {
                 protocol);
     }
 
-    private boolean tracks(Command command) {
+    boolean tracks(Command command) {
         return isOn()
                 && !has("bcast")
                 && command.has(Command.READS | Command.SCRIPT)
@@ -214,7 +211,7 @@ final class Tracking {
             return false;
         }
         if (command.has(Command.SCRIPT) && !client.services.upstreams().isCluster()) {
-            sendScript(command, request);
+            new TrackedScript(client, command, request).send();
             return true;
         }
         reads = reads.isEmpty() ? new ArrayList<>() : reads;
@@ -225,38 +222,42 @@ final class Tracking {
         return true;
     }
 
-    /** Only Redis knows whether a script reads, so its data connection tracks it and redirects to control. */
-    private void sendScript(Command command, Request request) {
-        readsUnnamedKeys |= client.services.upstreams().server().version() >= Server.V7_2;
-        List<String> keys = Keys.of(command, request);
-        Node node = client.services.router().topology().home();
-        byte[] bytes = Resp.concat(List.of(
-                Resp.command(
-                        "CLIENT",
-                        "TRACKING",
-                        "on",
-                        "OPTIN",
-                        "REDIRECT",
-                        node.control().id()),
-                Resp.command("CLIENT", "CACHING", "yes"),
-                request.bytes()));
-        Delivery.Parcel parcel = new Delivery.Parcel(Slots.NONE, bytes, 3, command.traits() | Lane.TRACKS);
-        client.forwarder.send(
-                command,
-                List.of(new Forwarder.Target(parcel, null)),
-                false,
-                replies -> {
-                    if (replies.get(0).isError() || replies.get(1).isError()) {
-                        invalidate(keys);
-                    }
-                    return replies.get(2).bytes();
-                },
-                () -> {
-                    if (cache != null) {
-                        client.worker.trackedKeys.rememberScript(keys, cache, this);
-                    }
-                    Effects.follow(client, command, request);
-                });
+    /**
+     * The commands that make a data connection track the next command or transaction, for control. Unlike arming, this
+     * tracks just what is read, from the moment it is read. It cannot follow a redirect to another node.
+     */
+    List<byte[]> redirection() {
+        String control = client.services.router().topology().home().control().id();
+        return List.of(
+                Resp.command("CLIENT", "TRACKING", "on", "OPTIN", "REDIRECT", control),
+                Resp.command("CLIENT", "CACHING", "yes"));
+    }
+
+    /** Drops the replies to the {@link #redirection}. If it failed, the keys must not be cached. */
+    List<Reply> afterRedirection(List<Reply> replies, List<String> keys) {
+        if (replies.get(0).isError() || replies.get(1).isError()) {
+            invalidate(keys);
+        }
+        return replies.subList(2, replies.size());
+    }
+
+    /** Notes the keys of commands with those traits, as they are sent behind a {@link #redirection}. */
+    void rememberRedirected(List<String> keys, int traits) {
+        readsUnnamedKeys |= (traits & Command.SCRIPT) != 0
+                && client.services.upstreams().server().version() >= Server.V7_2;
+        if (cache != null) {
+            client.worker.trackedKeys.rememberUnarmed(keys, cache, this);
+        }
+    }
+
+    /** Those of the keys that it has cached, if it does not want to hear of its own writes. */
+    List<String> cachedUnderNoLoop(List<String> keys) {
+        Cache own = cache;
+        return own == null || !has("noloop")
+                ? List.of()
+                : keys.stream()
+                        .filter(key -> client.worker.trackedKeys.isCached(key, own))
+                        .toList();
     }
 
     /** Arms and sends the reads that were held, and says whether there were any. */
@@ -266,6 +267,8 @@ final class Tracking {
             return false;
         }
         reads = List.of();
+        // Arming deletes keys that have expired, which the read itself would have done, with its reply first.
+        client.output.holdPushes();
         arm(
                 held.stream()
                         .flatMap(read -> Keys.of(read.command(), read.request()).stream())
@@ -277,6 +280,7 @@ final class Tracking {
                 Effects.follow(client, read.command(), read.request());
             }));
         }
+        client.then(client.output::releasePushes);
         return true;
     }
 
@@ -325,22 +329,24 @@ final class Tracking {
         }
     }
 
-    /** Notes a command that has just been sent, and returns what is to follow once its invalidations have come. */
-    Runnable sent(Command command, Request request) {
-        if (!has("noloop") || !command.is("set") || request.size() != 3) {
-            return () -> {};
+    /** Notes writes that are being sent. {@link #written} must follow. */
+    void writing(OwnWrites writes) {
+        ownWrites = has("noloop") ? writes : null;
+    }
+
+    /** The writes have been answered, and their invalidations have come. */
+    void written() {
+        OwnWrites writes = ownWrites;
+        ownWrites = null;
+        if (writes != null) {
+            writes.settle();
         }
-        OwnWrite write = new OwnWrite(client, request);
-        ownWrite = write;
-        return () -> {
-            ownWrite = null;
-            write.settle();
-        };
     }
 
     void invalidate(List<String> all) {
-        List<String> keys = ownWrite == null ? all : ownWrite.filter(all);
+        List<String> keys = ownWrites == null ? all : ownWrites.filter(all);
         if (!keys.isEmpty()) {
+            client.blocking.invalidating(keys);
             send(Resp.array(Resp.bulks(keys)));
         }
     }

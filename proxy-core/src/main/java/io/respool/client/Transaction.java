@@ -32,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Transaction {
     private static final byte[] QUEUED = Resp.status("QUEUED");
+    private static final byte[] DOOMED = Resp.error("EXECABORT Transaction discarded because of previous errors.");
 
     /** What a buffered command or a watched key is taken to cost beside its bytes. */
     private static final int ENTRY_BYTES = 128;
@@ -215,13 +216,17 @@ final class Transaction {
         return !needsProbe(entry) && client.identity.verified().mayRun(entry.command(), entry.request());
     }
 
-    /** Whether only Redis itself can say if it would queue the command. A probe of a write would stall in a pause. */
+    /** Whether only Redis itself can say if it would queue the command. */
     private boolean needsProbe(Queued entry) {
+        return !isWellFormed(entry) || mayBeRefusedForState();
+    }
+
+    /** A probe of a write would stall in a pause, and be redirected in a cluster. */
+    private boolean mayBeRefusedForState() {
         Services services = client.services;
-        return !isWellFormed(entry)
-                || (services.upstreams().expectsRefusals()
-                        && !services.upstreams().isCluster()
-                        && !services.roster().areWritesPaused(client.loop.now()));
+        return services.upstreams().expectsRefusals()
+                && !services.upstreams().isCluster()
+                && !services.roster().areWritesPaused(client.loop.now());
     }
 
     private static boolean isWellFormed(Queued entry) {
@@ -298,12 +303,14 @@ final class Transaction {
         if (commands == null || multi == null) {
             throw new CommandException("ERR " + (command.kind() == Kind.EXEC ? "EXEC" : "DISCARD") + " without MULTI");
         }
-        if (command.kind() == Kind.DISCARD || doomed) {
+        if (command.kind() == Kind.DISCARD) {
             discard();
-            client.reply(
-                    command.kind() == Kind.DISCARD
-                            ? Resp.OK
-                            : Resp.error("EXECABORT Transaction discarded because of previous errors."));
+            client.reply(Resp.OK);
+            return;
+        }
+        if (doomed) {
+            discard();
+            abort(request);
             return;
         }
         Exec exec = new Exec(client, command, List.of(multi, request), commands, answered >= 0, watch, watched);
@@ -312,6 +319,22 @@ final class Transaction {
         watch = null;
         discard();
         exec.run();
+    }
+
+    /** If the server would turn the EXEC itself away, that outranks the earlier errors. */
+    private void abort(Request exec) {
+        if (!mayBeRefusedForState()) {
+            client.reply(DOOMED);
+            return;
+        }
+        client.afterReplies(() -> client.services
+                .rights()
+                .probe(
+                        client.identity.verified(),
+                        exec,
+                        client.await(refusal -> client.reply(refusal.filter(error -> error.isError("EXECABORT"))
+                                .map(Reply::bytes)
+                                .orElse(DOOMED)))));
     }
 
     private void watch(List<String> keys) {

@@ -21,7 +21,7 @@ import java.util.regex.Pattern;
  */
 public final class Monitors {
     private static final Pattern HOUSEKEEPING =
-            Pattern.compile("\\] \"(HELLO\"|AUTH\"|COMMAND\"$|ECHO\" \"" + Fence.PREFIX + ")");
+            Pattern.compile("\\] \"(HELLO\"|AUTH\"|SELECT\"|COMMAND\"$|ECHO\" \"" + Fence.PREFIX + ")");
 
     /** A client, called on its own loop. */
     public interface Monitor {

@@ -21,9 +21,6 @@ final class DataConnection extends Connection {
     /** A command of a switch, and what its success changes. A step that is not needed may fail. */
     private record Step(byte[] command, boolean needed, Runnable applied) {}
 
-    /** How many lanes the pool has put here. */
-    int lanes;
-
     /** Whether Redis may be tracking keys for this link, and so for clients' caches. */
     boolean tracks;
 

@@ -36,6 +36,7 @@ public final class Lease {
         if ((traits & Command.FENCED) != 0) {
             Lane.fence(call, session);
         }
+        connection.tracks |= (traits & Lane.TRACKS) != 0;
         connection.useProtocol(link, session.protocol());
         link.write(call);
         connection.flushSoon();

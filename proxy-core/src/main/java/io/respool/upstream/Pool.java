@@ -71,18 +71,19 @@ public final class Pool {
         Key key = new Key(session, traffic);
         Lane lane = lanes.get(key);
         if (lane == null) {
-            lane = new Lane(session, choose());
+            lane = new Lane(session, choose(key));
             if (retired) {
                 lane.retire();
             } else {
-                lane.connection.lanes++;
+
                 lanes.put(key, lane);
             }
         }
         return lane;
     }
 
-    private DataConnection choose() {
+    /** The healthy connection where that lane is least in the way of other traffic, above all of its own session's. */
+    private DataConnection choose(Key wanted) {
         if (connections.isEmpty()) {
             if (retired) {
                 // It never connects; the tick turns its lanes away.
@@ -94,11 +95,16 @@ public final class Pool {
             node.open();
             resize();
         }
+        Map<DataConnection, Long> crowding = new HashMap<>();
+        lanes.forEach((key, lane) -> crowding.merge(
+                lane.connection,
+                key.traffic() == wanted.traffic() ? 1 : key.session().equals(wanted.session()) ? 1L << 40 : 1L << 20,
+                Long::sum));
         long now = System.nanoTime();
         return connections.stream()
                 .min(Comparator.comparing((DataConnection connection) -> !connection.isHealthy(now))
                         .thenComparing(connection -> connection.readyLink() == null)
-                        .thenComparingInt(connection -> connection.lanes))
+                        .thenComparingLong(connection -> crowding.getOrDefault(connection, 0L)))
                 .orElseThrow();
     }
 
@@ -206,7 +212,7 @@ public final class Pool {
             if (heir.retired) {
                 lane.refuseAll(Resp.error(NODE_LEFT));
             } else {
-                lane.connection = heir.choose();
+                lane.connection = heir.choose(new Key(lane.session, Traffic.ORDINARY));
                 lane.connection.enqueue(lane);
             }
         }
@@ -216,7 +222,6 @@ public final class Pool {
         lanes.values().removeIf(lane -> {
             if (which.test(lane)) {
                 lane.retire();
-                lane.connection.lanes--;
             }
             return lane.isRetired();
         });

@@ -1,0 +1,66 @@
+package io.respool.client;
+
+import io.respool.client.Transaction.Queued;
+import io.respool.resp.Resp;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * NOLOOP for the strings that one command, script or transaction sets. Redis cannot say which client of a shared connection wrote a key,
+ * so an invalidation that comes while they are in flight is held back, and dropped only if the key then holds exactly
+ * what was written.
+ */
+final class OwnWrites {
+    private final Client client;
+    private final int db;
+    private final Map<String, Optional<String>> written = new HashMap<>();
+    private final Set<String> reported = new LinkedHashSet<>();
+
+    OwnWrites(Client client, List<Queued> commands) {
+        this.client = client;
+        db = client.identity.db;
+        for (Queued entry : commands) {
+            if (entry.command().is("set") && entry.request().size() >= 3) {
+                wrote(entry.request().get(1), entry.request().get(2));
+            }
+        }
+    }
+
+    /** Holds a key's invalidation back although what is written there is not known yet. */
+    void expect(String key) {
+        written.put(key, Optional.empty());
+    }
+
+    void wrote(String key, String value) {
+        written.put(key, Optional.of(value));
+    }
+
+    /** The keys of an invalidation that are to be sent now. */
+    List<String> filter(List<String> keys) {
+        keys.stream().filter(written::containsKey).forEach(reported::add);
+        return keys.stream().filter(key -> !written.containsKey(key)).toList();
+    }
+
+    /** Decides, once the SETs and their invalidations have come back. */
+    void settle() {
+        for (String key : reported) {
+            List<byte[]> read = List.of(Resp.command("SELECT", Integer.toString(db)), Resp.command("GET", key));
+            client.services
+                    .router()
+                    .topology()
+                    .owner(key)
+                    .control()
+                    .sendAs(client.identity.verified().credentials(), read, List.of(), client.await(replies -> {
+                        if (replies.get(0).isError()
+                                || replies.get(1).type() != '$'
+                                || !Optional.of(replies.get(1).text()).equals(written.get(key))) {
+                            client.tracking.invalidate(List.of(key));
+                        }
+                    }));
+        }
+    }
+}
