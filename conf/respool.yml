@@ -76,6 +76,9 @@ budget: 8
 # Send every client's reads to replicas, which may be stale. For Sentinel and Cluster.
 #replica-reads: false
 
+# The longest that a busy worker gathers requests and replies before handling them together.
+#batch-delay: 500us
+
 # Send identical reads that wait in one unsent batch to Redis once.
 #coalesce-reads: true
 

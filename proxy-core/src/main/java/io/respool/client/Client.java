@@ -91,7 +91,8 @@ final class Client extends ChannelInboundHandlerAdapter {
         ByteBuf in = (ByteBuf) message;
         try {
             if (!inputEnded) {
-                readNanos = loop.readClock();
+                loop.pacer.read(loop.readClock() - readNanos);
+                readNanos = loop.now();
                 loop.counters.bytesIn += in.readableBytes();
                 input.read(in);
             }
@@ -115,6 +116,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     void counted(int lastId, int count) {
         lastCommand = lastId;
         commands += count;
+        loop.pacer.count(count);
         long delay = identity.spend(count, readNanos);
         if (delay > 0) {
             loop.after(delay, await(() -> {}));

@@ -142,6 +142,13 @@ public final class Settings {
             RELOAD,
             Values::bool,
             "Send every client's reads to replicas, which may be stale. For Sentinel and Cluster.");
+    public static final Setting<Duration> BATCH_DELAY = declare(
+            "batch-delay",
+            "DURATION",
+            "500us",
+            RELOAD,
+            Values::briefOrOff,
+            "The longest that a busy worker gathers requests and replies before handling them together.");
     public static final Setting<Boolean> COALESCE_READS = declare(
             "coalesce-reads",
             "BOOLEAN",

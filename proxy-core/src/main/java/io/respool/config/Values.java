@@ -1,6 +1,7 @@
 package io.respool.config;
 
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -14,7 +15,8 @@ import java.util.regex.Pattern;
 /** The parsers of setting values. */
 final class Values {
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12}(?:\\.\\d{1,6})?) ?([a-z]+)");
-    private static final Map<String, Long> MILLIS = Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L);
+    private static final Map<String, Long> MICROS =
+            Map.of("us", 1L, "ms", 1000L, "s", 1_000_000L, "m", 60_000_000L, "h", 3_600_000_000L);
     private static final Map<String, Long> BYTES = Map.of("b", 1L, "kb", 1L << 10, "mb", 1L << 20, "gb", 1L << 30);
 
     private Values() {}
@@ -34,16 +36,26 @@ final class Values {
     }
 
     static Duration duration(String text) {
-        long millis = quantity(text, MILLIS, "a duration with a unit (ms, s, m, h), such as 500ms or 30s");
-        if (millis > Duration.ofDays(365).toMillis()) {
+        Duration duration = Duration.of(
+                quantity(text, MICROS, "a duration with a unit (us, ms, s, m, h), such as 500ms or 30s"),
+                ChronoUnit.MICROS);
+        if (duration.compareTo(Duration.ofDays(365)) > 0) {
             throw new ConfigException("expected a duration of at most a year");
         }
-        return Duration.ofMillis(millis);
+        return duration;
+    }
+
+    static Duration briefOrOff(String text) {
+        Duration duration = durationOrOff(text);
+        if (duration.compareTo(Duration.ofMillis(10)) > 0) {
+            throw new ConfigException("expected at most 10ms");
+        }
+        return duration;
     }
 
     /** A duration, or zero for {@code off}. */
     static Duration durationOrOff(String text) {
-        return text.matches("(?i)off|0(ms|s|m|h)?") ? Duration.ZERO : duration(text);
+        return text.matches("(?i)off|0(us|ms|s|m|h)?") ? Duration.ZERO : duration(text);
     }
 
     static long size(String text) {

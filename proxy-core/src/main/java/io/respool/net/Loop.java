@@ -34,6 +34,7 @@ public final class Loop implements Executor {
 
     public final int index;
     public final Counters counters;
+    public final Pacer pacer = new Pacer();
     public final Window requestWindow = new Window();
     public final Window replyWindow = new Window();
 
@@ -144,6 +145,7 @@ public final class Loop implements Executor {
             run(task);
         }
         endScheduled = false;
+        pacer.endTurn(nowNanos);
     }
 
     private void tick() {

@@ -154,6 +154,7 @@ final class DataConnection extends Connection {
     private void switchTo(Lane lane, Link link) {
         List<Step> steps = steps(lane.session);
         switching = true;
+        loop.pacer.hurry();
         link.write(steps.stream().map(Step::command).toList(), replies -> {
             if (!link.isOpen()) {
                 return;

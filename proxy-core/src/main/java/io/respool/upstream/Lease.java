@@ -44,6 +44,7 @@ public final class Lease {
 
     /** Sends the commands that come before the transaction, among which may be AUTHs. Call it as the lease is granted. */
     public void prepare(List<byte[]> commands, Consumer<List<Reply>> callback) {
+        connection.loop.pacer.hurry();
         link.write(commands, callback);
     }
 

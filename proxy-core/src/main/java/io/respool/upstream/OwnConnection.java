@@ -147,6 +147,7 @@ public class OwnConnection extends Connection {
     final void flush(Link link) {
         refreshLogin();
         for (Job job; readyLink() != null && !between && !isRetired() && (job = jobs.poll()) != null; ) {
+            loop.pacer.hurry();
             if (job.user() != null) {
                 writeAs(job.user(), job, link);
             } else if (login == null) {

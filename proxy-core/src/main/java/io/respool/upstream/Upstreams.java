@@ -74,6 +74,7 @@ public final class Upstreams {
         timeoutNanos = next.get(Settings.TIMEOUT).toNanos();
         coalescesReads = next.get(Settings.COALESCE_READS);
         readsReplicas = next.get(Settings.REPLICA_READS);
+        loops.forEach(loop -> loop.pacer.limitTo(next.get(Settings.BATCH_DELAY).toNanos()));
         nodes.forEach(Node::adjust);
     }
 

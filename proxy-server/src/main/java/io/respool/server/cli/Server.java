@@ -61,6 +61,7 @@ final class Server implements AutoCloseable {
     }
 
     void awaitStop() {
+        HeapShrinker.start();
         proxy.stopped().join();
     }
 
