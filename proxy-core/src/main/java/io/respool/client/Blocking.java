@@ -35,6 +35,8 @@ final class Blocking {
     private @Nullable Future<?> timer;
     private boolean waiting;
     private boolean abandoned;
+    private int firstWriteGeneration = -1;
+    private boolean doubtTold;
 
     Blocking(Client client) {
         this.client = client;
@@ -61,7 +63,7 @@ final class Blocking {
             client.closeAfterReplies(CloseReason.CLIENT);
             return;
         }
-        client.forwarder.wrote(command.traits());
+        wrote(command.traits());
         Parked entered = new Parked(command, request, blocking, reads);
         parked = entered;
         client.services.hub().parking.enter(entered.waiter);
@@ -151,7 +153,7 @@ final class Blocking {
             });
             Acknowledgements acknowledgements = client.services.hub().acknowledgements;
             Acknowledgements.Wait wait = new Acknowledgements.Wait(aof, local, replicas, answer);
-            if (client.forwarder.takeDoubtOfWrites()) {
+            if (takeDoubtOfWrites()) {
                 answer.accept(Reply.of(wait.reply(0, 0)));
                 return;
             }
@@ -164,6 +166,22 @@ final class Blocking {
                 unblock(false);
             }
         });
+    }
+
+    /** Notes commands with those traits, for the sake of a later WAIT. */
+    void wrote(int traits) {
+        if ((firstWriteGeneration < 0 || doubtTold) && (traits & (Command.WRITES | Command.SCRIPT)) != 0) {
+            doubtTold = false;
+            firstWriteGeneration = client.services.hub().generation();
+        }
+    }
+
+    /** Whether a primary may have lost any of its writes since the last WAIT. The doubt stands until it writes again. */
+    private boolean takeDoubtOfWrites() {
+        doubtTold = firstWriteGeneration >= 0
+                && firstWriteGeneration != client.services.hub().generation();
+        firstWriteGeneration = doubtTold ? firstWriteGeneration : -1;
+        return doubtTold;
     }
 
     private void begin(long timeoutMillis, long sinceNanos, Predicate<@Nullable Reply> how) {

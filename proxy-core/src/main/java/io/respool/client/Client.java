@@ -260,7 +260,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     }
 
     long heldBytes() {
-        return closed ? 0 : input.size() + stateBytes + forwarder.bytesInFlight() + output.backlog();
+        return closed ? 0 : input.size() + stateBytes + forwarder.allowance.bytes() + output.backlog();
     }
 
     /** Counts bytes of state in or out, and returns their total. */

@@ -50,12 +50,12 @@ final class Dispatcher {
                 || client.identity.login() == null
                 || client.transaction.isOpen()
                 || client.isListening()
-                || client.tracking.isOn()
-                || client.forwarder.routesEach()) {
+                || client.tracking.isOn()) {
             return Command.ANY;
         }
         muted = false;
         return Command.SPECIAL
+                | client.forwarder.traitsNeedingALook()
                 | (client.services.hub().parking.size() > 0 ? Command.FEEDS : 0)
                 | (client.services.hub().subscriptions.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS);
     }
@@ -70,24 +70,23 @@ final class Dispatcher {
         return client.transaction.answerQueued() || client.tracking.sendReads();
     }
 
-    void accept(Request request) {
-        Command command = server().commands().get(request);
-        if (client.worker.activity.count(command.id())) {
-            client.worker.activity.sample(client.identity.db, command.resolve(request), request);
+    void accept(Command named, Request request) {
+        Command command = named.resolve(request);
+        if (client.worker.activity.count(named.id())) {
+            client.worker.activity.sample(client.identity.db, command, request);
         }
-        client.counted(command.id(), 1);
-        client.guarded(() -> begin(request));
+        client.counted(named.id(), 1);
+        client.guarded(() -> begin(command, request));
     }
 
-    private void begin(Request request) {
-        Command command = server().commands().get(request).resolve(request);
+    private void begin(Command command, Request request) {
         boolean gathers = replies == Replies.ON
                 && !muted
                 && (client.transaction.takesUnseen(command, request)
                         || client.transaction.endsUnanswered(command, request)
                         || client.tracking.gathers(command));
         if (!gathers && answerDeferred()) {
-            client.then(() -> begin(request));
+            client.then(() -> begin(command, request));
             return;
         }
         muted = replies != Replies.ON;
@@ -96,10 +95,10 @@ final class Dispatcher {
                 || command.kind() == Kind.QUIT
                 || command.kind() == Kind.AUTH
                 || Handshake.authenticates(command, request)) {
-            check(request);
+            check(command, request);
         } else if (client.identity.logInAsGuest()
                 || (!client.isClosing() && client.services.logins().isPasswordSurelyNeeded())) {
-            check(request);
+            check(command, request);
         } else if (!client.isClosing()) {
             findGuest(request);
         }
@@ -110,14 +109,14 @@ final class Dispatcher {
             if (verdict.reply().isPassingError()) {
                 refuse(server().commands().get(request), verdict.reply());
             } else if (verdict.login() == null || client.identity.logIn(verdict.login(), true)) {
-                check(request);
+                // The table may only just have been completed.
+                check(server().commands().get(request).resolve(request), request);
             }
         }));
     }
 
-    private void check(Request request) {
+    private void check(Command command, Request request) {
         Server server = server();
-        Command command = server.commands().get(request).resolve(request);
         client.lastCommand = command.id();
         if (command.kind() == Kind.HTTP
                 || (command.kind() == Kind.UNKNOWN && request.keyword(0).matches("post|host:"))) {

@@ -11,32 +11,21 @@ import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
 import io.respool.route.Slots;
-import io.respool.upstream.Call;
 import io.respool.upstream.Lane;
-import io.respool.upstream.Lease;
-import io.respool.upstream.Node;
-import io.respool.upstream.Pool;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Commits one transaction, which goes to Redis whole.
- *
- * <p>With watched keys it leases a link and sets a real WATCH there, which guards from then on. The control connection
- * then confirms that nothing changed before, and only then is the transaction sent.
- */
+/** Sends one transaction to Redis whole, and makes the client's reply of Redis's. Watched keys take it through a {@link Commit}. */
 final class Exec {
-    private static final byte[] MULTI = Resp.command("MULTI");
-    private static final byte[] EXEC = Resp.command("EXEC");
+    private static final int SHARES = 2;
+    private static final int LARGEST_SHARED_BYTES = 2048;
 
     private final Client client;
     private final Command exec;
@@ -50,7 +39,10 @@ final class Exec {
     private final Watches.@Nullable Watch watch;
     private final Set<Watched> watched;
     private final Effects effects;
-    private final int protocol;
+    private final Session session;
+    private final List<String> keys = new ArrayList<>();
+    private Consumer<Reply> finish = outcome -> {};
+    private int sharesLeft;
     private int traits = Lane.TRANSACTION;
     private int slot = Slots.NONE;
     private List<String> reads = List.of();
@@ -73,7 +65,7 @@ final class Exec {
         this.watched = watched;
         forRedis = answered ? queued.stream().filter(entry -> !entry.local()).toList() : queued;
         effects = new Effects(client);
-        protocol = client.identity.protocol;
+        session = client.identity.session();
     }
 
     /** Whether Redis's replies to these commands can go to the client unread. */
@@ -129,10 +121,10 @@ final class Exec {
         return (traits & Lane.TRACKS) != 0;
     }
 
-    private List<byte[]> commands() {
+    List<byte[]> commands() {
         List<byte[]> parts = new ArrayList<>(isTracked() ? client.tracking.redirection() : List.of());
         parts.add(ends.get(0).bytes());
-        forRedis.forEach(entry -> parts.add(entry.request().bytes()));
+        parts.addAll(body());
         parts.add(ends.get(1).bytes());
         return parts;
     }
@@ -166,7 +158,7 @@ final class Exec {
     }
 
     /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
-    private Reply outcome(List<Reply> all) {
+    Reply outcome(List<Reply> all) {
         List<Reply> replies = isTracked() ? client.tracking.afterRedirection(all, reads) : all;
         Reply last = replies.get(replies.size() - 1);
         if (last.isError("ERR EXEC without MULTI")) {
@@ -188,131 +180,89 @@ final class Exec {
         if ((traits & Command.WRITES) != 0) {
             client.tracking.writing(new OwnWrites(client, forRedis));
         }
-        Consumer<Reply> finish = client.await(this::compose);
+        finish = client.await(this::compose);
         if (watch == null && !selects()) {
             send(
                     replies -> {
-                        finish.accept(outcome(replies));
+                        finish(outcome(replies));
                         return new byte[0];
                     },
                     () -> {});
-            return;
+        } else if (isDirty()) {
+            abort();
+        } else {
+            client.blocking.wrote(traits);
+            findKeys();
+            client.worker.commits.add(this);
         }
-
-        if (watch != null && watch.isDirty()) {
-            finish.accept(aborted());
-            return;
-        }
-        client.forwarder.wrote(traits);
-        Node node = client.services.router().topology().owner(slot);
-
-        node.pool(client.loop)
-                .lane(client.identity.session(), Pool.Traffic.COMMITS)
-                .lease(
-                        lease -> guard(lease, node, finish),
-                        error -> finish.accept(
-                                Reply.of(error).isError(Pool.NODE_LEFT) && watch != null
-                                        ? aborted()
-                                        : Reply.of(error)));
     }
 
-    private boolean selects() {
+    Session session() {
+        return session;
+    }
+
+    int slot() {
+        return slot;
+    }
+
+    int traits() {
+        return traits;
+    }
+
+    Watches.Watch watch() {
+        return Objects.requireNonNull(watch);
+    }
+
+    Set<Watched> watched() {
+        return watched;
+    }
+
+    boolean isDirty() {
+        return watch != null && watch.isDirty();
+    }
+
+    boolean selects() {
         return forRedis.stream().anyMatch(entry -> entry.command().kind() == Kind.SELECT);
     }
 
-    private Reply aborted() {
-        return Reply.of(Resp.nullArray(protocol));
+    /** The commands between MULTI and EXEC. */
+    List<byte[]> body() {
+        return forRedis.stream().map(entry -> entry.request().bytes()).toList();
     }
 
-    private void guard(Lease lease, Node node, Consumer<Reply> finish) {
-        Watches.Watch current = watch;
-        if (current == null) {
-            commit(lease, finish);
-            return;
-        }
-        if (current.isDirty()) {
-            lease.release(false);
-            finish.accept(aborted());
-            return;
-        }
-        List<byte[]> commands = watchCommands(lease.session());
-        boolean switches = commands.size() > 1;
-        Runnable giveUp = () -> {
-            // An empty transaction clears the WATCH even for a user who may not run UNWATCH.
-            lease.send(Call.ignoring(MULTI, EXEC), 0);
-            lease.release(switches);
-        };
-        lease.prepare(commands, replies -> {
-            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
-            if (failure != null) {
-                giveUp.run();
-                finish.accept(
-                        failure.isPassingError() || Delivery.isRedirect(failure)
-                                ? aborted()
-                                : Reply.of(abortedBecause(failure.text())));
-                return;
-            }
-            lease.resume();
-            client.services
-                    .hub()
-                    .watches
-                    .confirm(
-                            current,
-                            node,
-                            unchanged -> client.loop.execute(() -> {
-                                if (unchanged) {
-                                    commit(lease, finish);
-                                } else {
-                                    giveUp.run();
-                                    finish.accept(aborted());
-                                }
-                            }));
-        });
-        if (switches) {
-            lease.suspend();
-        }
+    /** The keys that its commands name. */
+    List<String> keys() {
+        return keys;
     }
 
-    /** Each key is watched as the user, and in the database, that its WATCH had. */
-    private List<byte[]> watchCommands(Session session) {
-        Map<Session, List<String>> groups = new LinkedHashMap<>();
-        for (Watched key : watched) {
-            groups.computeIfAbsent(
-                            new Session(key.user(), key.db(), session.protocol(), session.noTouch()),
-                            unused -> new ArrayList<>())
-                    .add(key.key());
-        }
-        List<byte[]> commands = new ArrayList<>();
-        groups.forEach((then, keys) -> {
-            commands.addAll(change(session, then));
-            commands.add(Resp.command("WATCH", keys));
-            commands.addAll(change(then, session));
-        });
-        return commands;
+    /** Whether it is small, and touches no key that it does not name. */
+    boolean mayShare() {
+        return sharesLeft > 0;
     }
 
-    private static List<byte[]> change(Session from, Session to) {
-        List<byte[]> commands = new ArrayList<>();
-        if (!to.credentials().sameAs(from.credentials())) {
-            commands.add(to.credentials().auth());
-        }
-        if (to.db() != from.db()) {
-            commands.add(Resp.command("SELECT", Integer.toString(to.db())));
-        }
-        return commands;
+    /** A commit that it shared was turned away. Each member is soon on its own, so that one cannot hold up the rest. */
+    void noteSharedFailure(boolean forGood) {
+        sharesLeft = forGood ? 0 : sharesLeft - 1;
     }
 
-    private void commit(Lease lease, Consumer<Reply> finish) {
-        lease.send(
-                new Call(commands(), replies -> {
-                    boolean notRun = watch != null
-                            && replies.get(replies.size() - 1).isError()
-                            && replies.stream()
-                                    .anyMatch(reply -> Delivery.isRedirect(reply) || reply.isError(Lease.NOT_SENT));
-                    finish.accept(notRun ? aborted() : replies.get(0) == Reply.LOST ? Reply.LOST : outcome(replies));
-                }),
-                traits);
-        lease.release(selects());
+    private void findKeys() {
+        long bytes = 0;
+        boolean named = !watched.isEmpty() && (traits & (Command.FENCED | Command.SPECIAL | Lane.TRACKS)) == 0;
+        for (Queued entry : forRedis) {
+            List<String> own = Keys.of(entry.command(), entry.request());
+            named &= entry.command().kind() == Kind.PLAIN && !own.isEmpty();
+            bytes += entry.request().bytes().length;
+            keys.addAll(own);
+        }
+        sharesLeft = named && bytes <= LARGEST_SHARED_BYTES ? SHARES : 0;
+    }
+
+    void abort() {
+        finish(Reply.of(Resp.nullArray(session.protocol())));
+    }
+
+    void finish(Reply outcome) {
+        finish.accept(outcome);
     }
 
     /** Writes EXEC's reply, running the proxy's own commands in their places. */

@@ -11,69 +11,28 @@ import io.respool.route.Delivery;
 import io.respool.route.Plan;
 import io.respool.route.Slots;
 import io.respool.route.Splits;
-import io.respool.route.Topology;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
-import io.respool.upstream.Pool;
-import io.respool.upstream.Session;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Sends one client's commands to Redis, so that they run in its order and it cannot crowd others out.
- *
- * <p>Order: while anything is in flight, the client keeps to one lane for each node. Whatever would change that, such
- * as a new session, a new topology or a redirect, waits until all has been answered.
- *
- * <p>Fairness: it has a window of commands and of bytes in flight. The window shrinks when its replies are large, which
- * is what bounds them, since a shared connection is never left unread.
- */
+/** Sends one client's commands to Redis, within its {@link Allowance} and along its {@link Routes}. */
 final class Forwarder {
-    private static final int FIRST_WINDOW = 32;
-    private static final int NEAR_WINDOW = 256;
-    private static final int FAR_WINDOW = 8192;
-    private static final long WINDOW_REQUEST_BYTES = 1 << 20;
-    private static final long WINDOW_REPLY_BYTES = 8 << 20;
-    private static final long CONGESTED_BYTES = 16 << 20;
-    private static final long BULK_BYTES = 256 * 1024;
-    private static final long BULK_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** A parcel, for that node or else for the owner of its slot. */
+    record Target(Delivery.Parcel parcel, @Nullable Node node) {}
 
+    final Allowance allowance;
+    final Routes routes;
     private final Client client;
-
-    /** The lane of its runs, and the traffic that it was chosen for. */
-    private @Nullable Lane lane;
-
-    private Pool.Traffic traffic = Pool.Traffic.ORDINARY;
-
-    /** The lanes of its commands that were routed one by one, and the topology that routed them. */
-    private List<Lane> routes = List.of();
-
-    private @Nullable Topology topology;
-
-    /** Slots with a command of several keys in flight, which may be turned back while a later one succeeds. */
-    private @Nullable Set<Integer> fragileSlots;
-
-    private boolean redirected;
-    private boolean toReplicas;
-    private @Nullable Run spare;
-    private int commandsInFlight;
-    private long bytesInFlight;
-    private int window = FIRST_WINDOW;
-    private long bulkUntilNanos = System.nanoTime();
-    private int firstWriteGeneration = -1;
-    private boolean doubtTold;
 
     Forwarder(Client client) {
         this.client = client;
+        allowance = new Allowance(client);
+        routes = new Routes(client);
     }
 
-    /** Whether each command has to be looked into to find its node. */
+    /** Whether its commands may go to different nodes. */
     boolean routesEach() {
         return client.services.upstreams().isCluster() || readsReplicas();
     }
@@ -82,154 +41,61 @@ final class Forwarder {
         return client.identity.readsReplicas || client.services.upstreams().readsReplicas();
     }
 
-    long bytesInFlight() {
-        return bytesInFlight;
+    /** The traits of the commands whose node cannot be told from their first argument alone. */
+    int traitsNeedingALook() {
+        if (readsReplicas() || !(allowance.isUnused() || routes.areSimple())) {
+            return Command.ANY;
+        }
+        return client.services.upstreams().isCluster() ? Command.NOT_ONE_KEY : 0;
     }
 
     /** Whether another command may be sent now. */
     boolean isReady() {
-        if (client.output.isCatchingUp(client.loop.now())) {
-            return false;
-        }
-        if (commandsInFlight == 0) {
-            return true;
-        }
-        if (commandsInFlight >= window || bytesInFlight >= WINDOW_REQUEST_BYTES) {
-            if (commandsInFlight >= NEAR_WINDOW) {
-                bulkUntilNanos = client.loop.now() + BULK_NANOS;
-            }
-            return false;
-        }
-        return lane == null
-                || (keepsOrder(lane)
-                        && lane.waitingBytes() < CONGESTED_BYTES
-                        && (traffic == Pool.Traffic.BULK || !isBulk()));
+        return !client.output.isCatchingUp(client.loop.now())
+                && (allowance.isUnused()
+                        || (allowance.room() > 0 && routes.keepOrder() && !routes.areUnfit(allowance.isBulk())));
     }
 
-    private boolean keepsOrder(Lane used) {
-        return !used.isRetired()
-                && client.identity.login() != null
-                && used.session().equals(client.identity.session());
-    }
-
-    private boolean isBulk() {
-        return bulkUntilNanos - client.loop.now() > 0;
-    }
-
-    /** How many commands the next run may have. */
+    /** How many commands may be sent now. */
     int room() {
-        return Math.min(window - commandsInFlight, client.identity.burst());
+        return Math.min(allowance.room(), client.identity.burst());
     }
 
-    Run newRun() {
-        Run run = spare;
-        spare = null;
-        return run == null ? new Run(client) : run;
-    }
-
-    void recycle(Run run) {
-        spare = run;
-    }
-
-    /** Sends a run to the one primary, borrowing its bytes. The forwarder must be {@link #isReady ready}. */
+    /** Sends a run to the primary of its slot, borrowing its bytes. The forwarder must be {@link #isReady ready}. */
     void send(Run run, ByteBuf in, int index, int length, int moreTraits) {
-        int traits = sending(run.traits() | moreTraits, run.size(), length);
-        Lane chosen = lane;
-        if (chosen == null || commandsInFlight == run.size()) {
-            Pool.Traffic wanted = traffic(traits);
-            if (chosen == null || wanted != traffic || !keepsOrder(chosen)) {
-                traffic = wanted;
-                chosen = client.services
-                        .router()
-                        .topology()
-                        .home()
-                        .pool(client.loop)
-                        .lane(client.identity.session(), wanted);
-                lane = chosen;
-            }
-            routes = List.of();
-        }
+        int traits = sending(run.traits() | moreTraits, run.size(), length, false);
         run.start(length, client.readNanos);
         client.output.reserve(run.slot, client.dispatcher.isMuted());
-        chosen.add(run, in, index, length, traits);
+        routes.to(routes.topology().owner(run.hashSlot())).add(run, in, index, length, traits);
     }
 
     /** Counts commands as in flight, and returns the traits that their lane is to be told. */
-    private int sending(int traits, int commands, int bytes) {
-        boolean alone = commandsInFlight == 0 && commands == 1;
-        commandsInFlight += commands;
-        bytesInFlight += bytes;
-        if (bytes > BULK_BYTES) {
-            bulkUntilNanos = client.loop.now() + BULK_NANOS;
-            client.worker.watchMemoryOf(client);
+    private int sending(int traits, int commands, int bytes, boolean replicas) {
+        boolean first = allowance.isUnused();
+        allowance.sent(commands, bytes);
+        client.blocking.wrote(traits);
+        if (first) {
+            routes.restart(allowance.traffic(traits), replicas);
         }
-        wrote(traits);
-        return alone ? traits : traits & ~Command.COALESCES;
-    }
-
-    /** Notes commands with those traits, for the sake of a later WAIT. */
-    void wrote(int traits) {
-        if ((firstWriteGeneration < 0 || doubtTold) && (traits & (Command.WRITES | Command.SCRIPT)) != 0) {
-            doubtTold = false;
-            firstWriteGeneration = client.services.hub().generation();
-        }
-    }
-
-    /** Whether a primary may have lost any of its writes since the last WAIT. The doubt stands until it writes again. */
-    boolean takeDoubtOfWrites() {
-        boolean doubt = firstWriteGeneration >= 0
-                && firstWriteGeneration != client.services.hub().generation();
-        doubtTold = doubt;
-        firstWriteGeneration = doubt ? firstWriteGeneration : -1;
-        return doubt;
-    }
-
-    private Pool.Traffic traffic(int traits) {
-        if ((traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) != 0
-                && client.services.roster().areWritesPaused(client.loop.now())) {
-            return Pool.Traffic.PAUSED;
-        }
-        if (isBulk()) {
-            return Pool.Traffic.BULK;
-        }
-        return (traits & Command.FENCED) != 0 ? Pool.Traffic.SCRIPTS : Pool.Traffic.ORDINARY;
-    }
-
-    void answered(int commands, int requestBytes, long replyBytes) {
-        commandsInFlight -= commands;
-        bytesInFlight -= requestBytes;
-        if (replyBytes > BULK_BYTES * commands) {
-            bulkUntilNanos = client.loop.now() + BULK_NANOS;
-        }
-        if (replyBytes * window > WINDOW_REPLY_BYTES * commands) {
-            window = (int) Math.max(1, WINDOW_REPLY_BYTES * commands / replyBytes);
-        } else if (commandsInFlight + commands >= window) {
-            window = Math.min(8 * window, widestWindow());
-        }
-    }
-
-    /** Enough to keep a distant Redis busy: a command for every two microseconds of the round trip. */
-    private int widestWindow() {
-        long roundTripNanos = client.services.router().topology().home().roundTripNanos();
-        return (int) Math.max(NEAR_WINDOW, Math.min(FAR_WINDOW, roundTripNanos / 2000));
+        return first && commands == 1 ? traits : traits & ~Command.COALESCES;
     }
 
     /** Sends whole commands to the one primary as a run, when the order allows, and then runs the task. */
     void sendRun(List<Command> commands, byte[] bytes, int moreTraits, Runnable sent) {
-        if (commandsInFlight > 0 && (lane == null || !keepsOrder(lane))) {
+        if (!allowance.isUnused() && !routes.keepOrder()) {
             client.afterReplies(() -> sendRun(commands, bytes, moreTraits, sent));
             return;
         }
-        Run run = newRun();
+        Run run = client.worker.newRun(client);
         commands.forEach(command -> run.add(command.id(), command.traits()));
         send(run, Unpooled.wrappedBuffer(bytes), 0, bytes.length, moreTraits);
         sent.run();
     }
 
-    /** The lane of the run that was just sent; null if commands are routed one by one. */
+    /** The lane of the run that was just sent; null if its commands may go to different nodes. */
     @Nullable
     Lane laneOfRuns() {
-        return routesEach() ? null : lane;
+        return routesEach() ? null : routes.to(routes.topology().home());
     }
 
     /**
@@ -243,18 +109,14 @@ final class Forwarder {
             return;
         }
         Function<Reply, byte[]> finish = edit == null ? Reply::bytes : edit;
-        int slot = Slots.NONE;
-        int[] keys = {};
-        Plan plan = null;
-        if (client.services.upstreams().isCluster() && command.acceptsArgumentsOf(request)) {
-            keys = Keys.positions(command, request);
-            slot = Slots.of(request, keys);
-            plan = slot == Slots.SEVERAL
-                    ? Splits.plan(command, request, keys)
-                    : slot == Slots.NONE
-                            ? Broadcasts.plan(client.services.router().topology(), command, request)
-                            : null;
-        }
+        boolean keyed = client.services.upstreams().isCluster() && command.acceptsArgumentsOf(request);
+        int[] keys = keyed ? Keys.positions(command, request) : new int[0];
+        int slot = Slots.of(request, keys);
+        Plan plan = slot == Slots.SEVERAL
+                ? Splits.plan(command, request, keys)
+                : keyed && slot == Slots.NONE
+                        ? Broadcasts.plan(client.services.router().topology(), command, request)
+                        : null;
         if (plan == null) {
             Delivery.Parcel parcel = new Delivery.Parcel(slot, request.bytes(), 1, command.traits());
             send(
@@ -265,16 +127,17 @@ final class Forwarder {
                     sent);
             return;
         }
-        Function<List<Reply>, byte[]> merge = plan.merge();
         int traits = command.traits() & ~Command.COALESCES;
         List<Target> targets = plan.parts().stream()
                 .map(part -> new Target(new Delivery.Parcel(part.slot(), part.request(), 1, traits), part.node()))
                 .toList();
-        send(command, targets, true, replies -> finish.apply(Reply.of(merge.apply(replies))), sent);
+        send(
+                command,
+                targets,
+                true,
+                replies -> finish.apply(Reply.of(plan.merge().apply(replies))),
+                sent);
     }
-
-    /** A parcel, for that node or else for the owner of its slot. */
-    record Target(Delivery.Parcel parcel, @Nullable Node node) {}
 
     /**
      * Sends the parts of one command, when the order allows, and then runs the task.
@@ -288,152 +151,38 @@ final class Forwarder {
             boolean fragile,
             Function<List<Reply>, byte[]> merge,
             Runnable sent) {
-        Topology current = client.services.router().topology();
         boolean replicas = command.has(Command.READS) && readsReplicas() && client.dispatcher.mayReadStale();
-        if (commandsInFlight == 0) {
-            topology = current;
-            routes = List.of();
-            fragileSlots = null;
-            redirected = false;
-            toReplicas = replicas;
-            lane = routesEach() || lane == null || !keepsOrder(lane) ? null : lane;
-        } else if (!mayFollow(current, targets, replicas)) {
+        // What covers whole nodes must not overtake an earlier command that is about to be redirected.
+        if (!allowance.isUnused()
+                && !targets.stream()
+                        .allMatch(target -> target.node() == null
+                                && routes.keepOrder(target.parcel().slot(), replicas))) {
             client.afterReplies(() -> send(command, targets, fragile, merge, sent));
             return;
         }
-        Assembly assembly = new Assembly(command, targets.size(), merge);
+        Slot slot = client.output.reserve(new Slot(), client.dispatcher.isMuted());
+        Assembly assembly = new Assembly(client, slot, command.id(), targets.size(), merge);
         for (int i = 0; i < targets.size(); i++) {
             Delivery.Parcel parcel = targets.get(i).parcel();
-            Node node = targets.get(i).node();
-            if (node == null) {
-                node = replicas && parcel.slot() >= (client.services.upstreams().isCluster() ? 0 : Slots.NONE)
-                        ? current.reader(current.owner(parcel.slot()), client.id)
-                        : current.owner(parcel.slot());
-            }
+            int traits = sending(parcel.traits(), parcel.commands(), parcel.request().length, replicas);
             if (fragile && parcel.slot() >= 0) {
-                fragileSlots = fragileSlots == null ? new HashSet<>() : fragileSlots;
-                fragileSlots.add(parcel.slot());
+                routes.markFragile(parcel.slot());
             }
-            int traits = sending(parcel.traits(), parcel.commands(), parcel.request().length);
-            Delivery.Parcel sending = traits == parcel.traits()
-                    ? parcel
-                    : new Delivery.Parcel(parcel.slot(), parcel.request(), parcel.commands(), traits);
-            new Delivery(
-                            client.services.router(),
-                            client.loop,
-                            client.identity.session(),
-                            sending,
-                            client.readNanos,
-                            assembly.part(i, parcel))
-                    .send(laneTo(node, traits));
+            Delivery.Parcel sending = new Delivery.Parcel(parcel.slot(), parcel.request(), parcel.commands(), traits);
+            assembly.part(i, sending, client.identity.session()).send(routes.to(node(targets.get(i), replicas)));
         }
-        assembly.finishIfWhole();
+        assembly.start();
         sent.run();
     }
 
-    private boolean mayFollow(Topology current, List<Target> targets, boolean replicas) {
-        if (!routesEach()) {
-            return lane != null && keepsOrder(lane);
+    private Node node(Target target, boolean replicas) {
+        if (target.node() != null) {
+            return target.node();
         }
-        if (redirected || current != topology || replicas != toReplicas || lane != null) {
-            return false;
-        }
-        for (Lane used : routes) {
-            if (!keepsOrder(used)) {
-                return false;
-            }
-        }
-        for (Target target : targets) {
-            // What covers whole nodes must not overtake an earlier command that is about to be redirected.
-            if (target.node() != null
-                    || (fragileSlots != null
-                            && fragileSlots.contains(target.parcel().slot()))) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    private Lane laneTo(Node node, int traits) {
-        if (lane != null) {
-            return lane;
-        }
-        for (Lane used : routes) {
-            if (used.node() == node) {
-                return used;
-            }
-        }
-        Session session = client.identity.session();
-        traffic = traffic(traits);
-        Lane chosen = node.pool(client.loop).lane(session, traffic);
-        if (routesEach()) {
-            routes = routes.isEmpty() ? new ArrayList<>(4) : routes;
-            routes.add(chosen);
-        } else {
-            lane = chosen;
-        }
-        return chosen;
-    }
-
-    /** Collects the replies to the parts of one command, and fills its slot. */
-    private final class Assembly {
-        private final Slot slot = client.output.reserve(new Slot(), client.dispatcher.isMuted());
-        private final long arrivalNanos = client.readNanos;
-        private final Command command;
-        private final Function<List<Reply>, byte[]> merge;
-        private final List<List<Reply>> replies;
-        private int missing;
-
-        Assembly(Command command, int parts, Function<List<Reply>, byte[]> merge) {
-            this.command = command;
-            this.merge = merge;
-            replies = new ArrayList<>(Collections.nCopies(parts, List.of()));
-            missing = parts + 1;
-        }
-
-        Delivery.Sender part(int index, Delivery.Parcel parcel) {
-            return new Delivery.Sender() {
-                @Override
-                public void inTurn(Runnable resend) {
-                    redirected = true;
-                    client.output.whenFirst(slot, resend);
-                }
-
-                @Override
-                public void answered(List<Reply> answers) {
-                    Forwarder.this.answered(
-                            parcel.commands(),
-                            parcel.request().length,
-                            answers.get(answers.size() - 1).length());
-                    replies.set(index, answers);
-                    finishIfWhole();
-                }
-
-                @Override
-                public boolean isCutOff() {
-                    return client.isCutOff();
-                }
-            };
-        }
-
-        void finishIfWhole() {
-            if (--missing > 0) {
-                return;
-            }
-            List<Reply> all = replies.size() == 1
-                    ? replies.get(0)
-                    : replies.stream().flatMap(List::stream).toList();
-            if (all.contains(Reply.LOST)) {
-                client.lose(slot);
-                return;
-            }
-            byte[] reply = merge.apply(all);
-            if (reply.length > 0 && reply[0] == '-') {
-                client.loop.counters.errors[command.id()]++;
-            }
-            client.worker.activity.answered(client, command.id(), 1, arrivalNanos);
-            client.output.finish(slot, reply);
-            client.wakeIfWaiting();
-        }
+        Node owner = routes.topology().owner(target.parcel().slot());
+        // A cluster's replica can only answer for its own slots.
+        boolean fit =
+                target.parcel().slot() >= 0 || !client.services.upstreams().isCluster();
+        return replicas && fit ? routes.topology().reader(owner, client.id) : owner;
     }
 }

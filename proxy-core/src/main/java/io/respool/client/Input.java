@@ -128,11 +128,12 @@ final class Input {
         boolean authenticated = client.identity.mayBeAuthenticated();
         int needingALook = client.dispatcher.traitsNeedingALook();
         int room = client.forwarder.room();
+        boolean byKey = client.services.upstreams().isCluster();
         int start = in.readerIndex();
         int end = start;
         Run run = null;
         try {
-            for (; room > 0 && end - start < PAUSE_BYTES; room--) {
+            for (int stop = start + PAUSE_BYTES; room > 0 && stop - end > 0; room--) {
                 Found found = scanner.next(in, end, table, limits, authenticated);
                 if (found != Found.CANONICAL) {
                     return found;
@@ -140,26 +141,38 @@ final class Input {
                 int id = scanner.name();
                 int traits = table.get(id).traits();
                 int length = scanner.end() - end;
-                if ((traits & needingALook) != 0 || (length > PAUSE_BYTES && !fits(length))) {
+                if ((traits & needingALook) != 0
+                        || (length > PAUSE_BYTES && !fits(length))
+                        || (byKey && scanner.firstOffset() == 0)) {
                     return found;
                 }
                 if (activity.count(id)) {
                     sample(in, end, table.get(id));
                 }
                 if (run == null) {
-                    run = client.forwarder.newRun();
+                    run = client.worker.newRun(client);
                 }
                 run.add(id, traits);
                 end += length;
+                if (byKey) {
+                    run.routeByKey(in, start, length, scanner.firstOffset(), scanner.firstLength());
+                    send(run, in, start, end);
+                    run = null;
+                    start = end;
+                }
             }
             return end == in.writerIndex() ? Found.INCOMPLETE : null;
         } finally {
             if (run != null) {
-                in.readerIndex(end);
-                client.counted(run.lastId(), run.size());
-                client.forwarder.send(run, in, start, end - start, 0);
+                send(run, in, start, end);
             }
         }
+    }
+
+    private void send(Run run, ByteBuf in, int start, int end) {
+        in.readerIndex(end);
+        client.counted(run.lastId(), run.size());
+        client.forwarder.send(run, in, start, end - start, 0);
     }
 
     private boolean fits(int length) {
@@ -183,7 +196,9 @@ final class Input {
         Request request = found == Found.NOTHING ? null : scanner.request(in, start, found);
         in.readerIndex(scanner.end());
         if (request != null && request.size() > 0) {
-            client.dispatcher.accept(request);
+            CommandTable table = client.services.upstreams().server().commands();
+
+            client.dispatcher.accept(table.get(request), request);
         }
     }
 

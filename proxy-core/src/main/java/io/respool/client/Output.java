@@ -1,7 +1,6 @@
 package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
@@ -29,7 +28,7 @@ final class Output implements Runnable {
     private final Client client;
     private final Channel channel;
     private final Loop loop;
-    private final ByteQueue unwritten = new ByteQueue(0);
+    private final ByteQueue unwritten = new ByteQueue(1024);
     private @Nullable Slot first;
     private @Nullable Slot last;
     private @Nullable List<byte[]> heldPushes;
@@ -57,6 +56,7 @@ final class Output implements Runnable {
     Slot reserve(Slot slot, boolean muted) {
         slot.next = null;
         slot.done = false;
+        slot.lost = false;
         slot.muted = muted;
         if (last == null) {
             first = slot;
@@ -77,7 +77,8 @@ final class Output implements Runnable {
             unwritten.add(in, index, length);
             flushSoon();
         } else {
-            keep(slot, ByteBufUtil.getBytes(in, index, length));
+            countEarly(length + (slot.earlyLength == 0 ? SLOT_BYTES : 0));
+            slot.keep(in, index, length);
         }
     }
 
@@ -85,22 +86,20 @@ final class Output implements Runnable {
         if (!slot.muted && !discarding) {
             largestReply = Math.max(largestReply, reply.length);
             if (slot == first) {
-                write(reply);
-            } else {
-                keep(slot, reply);
+                write(reply, reply.length);
+            } else if (reply.length > 0) {
+                countEarly(reply.length + SLOT_BYTES);
+                slot.keep(reply);
             }
         }
         finish(slot);
     }
 
-    /** Ends a slot's reply, and says whether the slot is free to be used again. */
-    boolean finish(Slot slot) {
-        boolean wasFirst = slot == first && !advancing;
+    void finish(Slot slot) {
         slot.done = true;
-        if (wasFirst) {
+        if (slot == first && !advancing) {
             advance();
         }
-        return wasFirst;
     }
 
     /** The client is closed when it has been sent the replies before this one. */
@@ -119,32 +118,27 @@ final class Output implements Runnable {
             } else {
                 begin(first);
             }
+            if (slot.run != null) {
+                client.worker.recycle(slot.run);
+            }
         }
         advancing = false;
     }
 
     private void begin(Slot slot) {
-        List<byte[]> early = slot.early;
-        List<Runnable> tasks = slot.whenFirst;
-        slot.early = null;
-        slot.whenFirst = null;
-        if (early != null) {
-            for (byte[] bytes : early) {
-                earlyBytes -= bytes.length + SLOT_BYTES;
-                write(bytes);
-            }
+        if (slot.earlyLength > 0) {
+            earlyBytes -= slot.earlyLength + SLOT_BYTES;
+            write(slot.early, slot.earlyLength);
+            slot.forgetEarly();
         }
-        if (tasks != null) {
-            tasks.forEach(Runnable::run);
-        }
+        slot.becomeFirst();
     }
 
     void whenFirst(Slot slot, Runnable task) {
         if (slot == first) {
             task.run();
         } else {
-            slot.whenFirst = slot.whenFirst == null ? new ArrayList<>(1) : slot.whenFirst;
-            slot.whenFirst.add(task);
+            slot.whenFirst(task);
         }
     }
 
@@ -158,7 +152,7 @@ final class Output implements Runnable {
     /** Adds a reply behind those that are owed. */
     void reply(byte[] reply) {
         if (first == null) {
-            write(reply);
+            write(reply, reply.length);
         } else {
             finish(reserve(new Slot(), false), reply);
         }
@@ -169,7 +163,7 @@ final class Output implements Runnable {
             reply(frame);
         } else {
             heldPushes.add(frame);
-            countEarly(frame);
+            countEarly(frame.length + SLOT_BYTES);
         }
     }
 
@@ -196,21 +190,16 @@ final class Output implements Runnable {
         }
     }
 
-    private void keep(Slot slot, byte[] bytes) {
-        slot.keep(bytes);
-        countEarly(bytes);
-    }
-
-    private void countEarly(byte[] bytes) {
-        earlyBytes += bytes.length + SLOT_BYTES;
+    private void countEarly(int bytes) {
+        earlyBytes += bytes;
         if (earlyBytes > Input.PAUSE_BYTES) {
             client.worker.watchMemoryOf(client);
         }
     }
 
-    private void write(byte[] bytes) {
-        if (!discarding && bytes.length > 0) {
-            unwritten.add(bytes);
+    private void write(byte[] bytes, int length) {
+        if (!discarding && length > 0) {
+            unwritten.add(bytes, length);
             flushSoon();
         }
     }

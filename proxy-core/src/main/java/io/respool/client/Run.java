@@ -1,16 +1,28 @@
 package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
+import io.respool.resp.Reply;
+import io.respool.route.Delivery;
+import io.respool.route.Slots;
 import io.respool.upstream.Exchange;
+import io.respool.upstream.Session;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Consecutive commands of one client that go to Redis as one copy and one queue entry, and whose replies come back the
- * same way. A client uses its runs again, so plain commands make no objects.
+ * same way. A worker uses its runs again, so plain commands make no objects.
+ *
+ * <p>In a cluster a run is one command. It keeps its bytes, and hands itself over to a {@link Delivery} if the reply is
+ * an error, which may be a redirect.
  */
 final class Run extends Exchange {
-    final Slot slot = new Slot();
-    private final Client client;
+    private static final int LARGEST_KEPT = 1024;
+
+    final Slot slot = new Slot(this);
+    private @Nullable Client owner;
     private char[] ids = new char[4];
     private int size;
     private int traits;
@@ -19,9 +31,25 @@ final class Run extends Exchange {
     private long replyBytes;
     private long currentReplyBytes;
     private int owedBefore;
+    private int hashSlot = Slots.NONE;
+    private byte[] request = {};
+    private @Nullable Session session;
+    private @Nullable Slot error;
 
-    Run(Client client) {
-        this.client = client;
+    /** Empties it for that client; null to keep none alive. */
+    Run reset(@Nullable Client client) {
+        owner = client;
+        size = 0;
+        traits = 0;
+        hashSlot = Slots.NONE;
+        session = null;
+        error = null;
+        request = request.length > LARGEST_KEPT ? new byte[0] : request;
+        return this;
+    }
+
+    private Client client() {
+        return Objects.requireNonNull(owner);
     }
 
     void add(int commandId, int commandTraits) {
@@ -30,6 +58,18 @@ final class Run extends Exchange {
         }
         ids[size++] = (char) commandId;
         traits |= commandTraits;
+    }
+
+    /** Makes it a cluster's: keeps its one command, whose key is at that offset. */
+    void routeByKey(ByteBuf in, int index, int length, int keyOffset, int keyLength) {
+        request = request.length < length ? new byte[length] : request;
+        in.getBytes(index, request, 0, length);
+        hashSlot = Slots.of(request, keyOffset, keyLength);
+        session = client().identity.session();
+    }
+
+    int hashSlot() {
+        return hashSlot;
     }
 
     int size() {
@@ -56,9 +96,16 @@ final class Run extends Exchange {
 
     @Override
     protected void received(ByteBuf in, int index, int length) {
+        if (session != null && replyBytes == 0 && in.getByte(index) == '-') {
+            error = new Slot();
+        }
         replyBytes += length;
+        if (error != null) {
+            error.keep(in, index, length);
+            return;
+        }
         currentReplyBytes += length;
-        client.output.stream(slot, in, index, length, currentReplyBytes);
+        client().output.stream(slot, in, index, length, currentReplyBytes);
         if (repliesOwed() != owedBefore) {
             owedBefore = repliesOwed();
             currentReplyBytes = 0;
@@ -67,30 +114,39 @@ final class Run extends Exchange {
 
     @Override
     protected void failed(int index) {
-        client.loop.counters.errors[ids[index]]++;
+        if (session == null) {
+            client().loop.counters.errors[ids[index]]++;
+        }
     }
 
     @Override
     protected boolean isCutOff() {
-        return client.isCutOff();
+        return client().isCutOff();
     }
 
     @Override
     protected void completed() {
-        // The low bits of the clock pick the command whose latency stands for the run.
-        client.worker.activity.answered(client, ids[(int) ((arrivalNanos >>> 8) % size)], size, arrivalNanos);
-        client.forwarder.answered(size, requestBytes, replyBytes);
-        if (client.output.finish(slot)) {
-            size = 0;
-            traits = 0;
-            client.forwarder.recycle(this);
+        Client client = client();
+        if (error != null && session != null) {
+            Reply reply = Reply.of(Arrays.copyOf(error.early, error.earlyLength));
+            Assembly assembly = new Assembly(
+                    client, slot, ids[0], 1, replies -> replies.get(0).bytes());
+            assembly.start();
+            assembly.part(0, new Delivery.Parcel(hashSlot, Arrays.copyOf(request, requestBytes), 1, traits), session)
+                    .accept(List.of(reply));
+            return;
         }
+        // The low bits of the clock pick the command whose latency stands for the run.
+        client.worker.activity.answered(
+                client, ids[size == 1 ? 0 : (int) (arrivalNanos >>> 8 & 0xFFFFFF) % size], size, arrivalNanos);
+        client.forwarder.allowance.answered(size, requestBytes, replyBytes);
+        client.output.finish(slot);
         client.wakeIfWaiting();
     }
 
     @Override
     protected void lost() {
-        client.forwarder.answered(size, requestBytes, 0);
-        client.lose(slot);
+        client().forwarder.allowance.answered(size, requestBytes, 0);
+        client().lose(slot);
     }
 }

@@ -1,21 +1,23 @@
 package io.respool.client;
 
+import io.netty.buffer.ByteBuf;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A place in the order of one client's replies. */
 final class Slot {
+    private static final byte[] NOTHING = {};
+    private static final int LARGEST_KEPT = 1024;
+
     @Nullable
     Slot next;
 
     /** What has come while it was not first. */
-    @Nullable
-    List<byte[]> early;
+    byte[] early = NOTHING;
 
-    /** What is to run when it becomes first. */
-    @Nullable
-    List<Runnable> whenFirst;
+    int earlyLength;
 
     boolean done;
 
@@ -25,10 +27,52 @@ final class Slot {
     /** Whether its reply will never come, so that nothing after it may be sent either. */
     boolean lost;
 
-    void keep(byte[] bytes) {
-        if (early == null) {
-            early = new ArrayList<>(1);
+    /** The run that it is part of, and that is free again when it leaves the order. */
+    final @Nullable Run run;
+
+    private boolean borrowed;
+    private @Nullable List<Runnable> whenFirst;
+
+    Slot() {
+        this(null);
+    }
+
+    Slot(@Nullable Run run) {
+        this.run = run;
+    }
+
+    void keep(ByteBuf in, int index, int length) {
+        if (length > early.length - earlyLength) {
+            early = Arrays.copyOf(
+                    early, Math.max(Math.addExact(earlyLength, length), (int) Math.min(2L * early.length, 1 << 30)));
         }
-        early.add(bytes);
+        in.getBytes(index, early, earlyLength, length);
+        earlyLength += length;
+    }
+
+    /** Keeps a whole reply, without copying it. */
+    void keep(byte[] reply) {
+        early = reply;
+        earlyLength = reply.length;
+        borrowed = true;
+    }
+
+    void forgetEarly() {
+        early = borrowed || early.length > LARGEST_KEPT ? NOTHING : early;
+        earlyLength = 0;
+        borrowed = false;
+    }
+
+    void whenFirst(Runnable task) {
+        whenFirst = whenFirst == null ? new ArrayList<>(1) : whenFirst;
+        whenFirst.add(task);
+    }
+
+    void becomeFirst() {
+        List<Runnable> tasks = whenFirst;
+        if (tasks != null) {
+            whenFirst = null;
+            tasks.forEach(Runnable::run);
+        }
     }
 }

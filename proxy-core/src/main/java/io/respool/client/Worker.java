@@ -7,6 +7,7 @@ import io.respool.net.Loop;
 import io.respool.stats.CloseReason;
 import io.respool.stats.Views;
 import java.net.SocketAddress;
+import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -23,16 +24,20 @@ public final class Worker {
     /** In a drain, how long a client that never pauses is still read from. */
     private static final long LAST_READS_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    private static final int SPARE_RUNS = 16384;
+
     public final Loop loop;
     public final Activity activity;
     final Services services;
     final TrackedKeys trackedKeys;
+    final Commits commits = new Commits(this);
 
     private final Set<Client> clients = new LinkedHashSet<>();
 
     /** Those that may hold a buffer. The rest cost the tick nothing. */
     private final Set<Client> holding = new HashSet<>();
 
+    private final ArrayDeque<Run> spareRuns = new ArrayDeque<>();
     private volatile long heldBytes;
     private long idleCheckedNanos = System.nanoTime();
     private long drainingSinceNanos;
@@ -60,6 +65,17 @@ public final class Worker {
         clients.remove(client);
         holding.remove(client);
         services.roster().remove(client);
+    }
+
+    Run newRun(Client client) {
+        Run run = spareRuns.pollLast();
+        return (run == null ? new Run() : run).reset(client);
+    }
+
+    void recycle(Run run) {
+        if (spareRuns.size() < SPARE_RUNS) {
+            spareRuns.add(run.reset(null));
+        }
     }
 
     void watchMemoryOf(Client client) {

@@ -26,6 +26,8 @@ public final class Command {
     public static final int NO_MULTI = 1 << 9;
     /** Not a write, but held up by CLIENT PAUSE WRITE like one. */
     public static final int MAY_REPLICATE = 1 << 10;
+    /** Its keys are not simply its first argument. */
+    public static final int NOT_ONE_KEY = 1 << 11;
 
     final Map<String, Command> subcommands = new HashMap<>();
     private final String name;

@@ -167,6 +167,9 @@ public final class CommandTable implements RequestScanner.Names {
         if (command.kind != Kind.PLAIN) {
             command.traits |= Command.SPECIAL;
         }
+        if (command.firstKey != 1 || command.lastKey != 1 || command.movableKeys || command.has(Command.FENCED)) {
+            command.traits |= Command.NOT_ONE_KEY;
+        }
         for (Command subcommand : command.subcommands.values()) {
             subcommand.traits |= command.traits & ~Command.SPECIAL;
         }

@@ -38,7 +38,11 @@ public final class ByteQueue {
     }
 
     public void add(byte[] bytes) {
-        reserve(bytes.length).writeBytes(bytes);
+        add(bytes, bytes.length);
+    }
+
+    public void add(byte[] bytes, int length) {
+        reserve(length).writeBytes(bytes, 0, length);
     }
 
     /** Takes the buffer. */

@@ -122,30 +122,30 @@ public final class Watches {
                                 + cause.text()));
     }
 
-    /** Says whether no key has changed from its WATCH until now. Call it while a real WATCH guards what follows. */
-    public void confirm(Watch watch, Node committing, Consumer<Boolean> unchanged) {
+    /** Dirties each watch whose keys have changed by now, then runs the task. Call it while a real WATCH guards what follows. */
+    public void confirm(List<Watch> confirming, Node committing, Runnable done) {
         hub.execute(() -> {
-            if (watch.dirty || watch.armed.stream().anyMatch(armed -> armed.node() != committing)) {
-                unchanged.accept(false);
-                return;
-            }
             List<byte[]> commands = new ArrayList<>();
-            for (Armed armed : watch.armed) {
-                commands.addAll(inDatabase(armed.db()));
-                commands.add(Resp.command("EXISTS", armed.keys()));
+            Map<Integer, Consumer<Reply>> checks = new HashMap<>();
+            int db = -1;
+            for (Watch watch : confirming) {
+                watch.dirty |= watch.armed.stream().anyMatch(armed -> armed.node() != committing);
+                for (Armed armed : watch.dirty ? List.<Armed>of() : watch.armed) {
+                    commands.addAll(armed.db() == db ? List.of() : inDatabase(armed.db()));
+                    db = armed.db();
+                    checks.put(commands.size(), existing -> watch.dirty |= existing.integer() != armed.existing());
+                    commands.add(Resp.command("EXISTS", armed.keys()));
+                }
             }
-            int stride = commands.size() / watch.armed.size();
             // An invalidation that the last EXISTS causes comes after its reply, so something has to follow it.
             commands.add(cluster ? Resp.command("HELLO") : COMMAND_STATS);
             committing.control().send(commands, replies -> {
-                boolean same = !watch.dirty && replies.stream().noneMatch(Reply::isError);
-                String swaps = same && !cluster ? sampled(replies.get(replies.size() - 1)) : "";
-                for (int i = 0; same && i < watch.armed.size(); i++) {
-                    Armed armed = watch.armed.get(i);
-                    same = replies.get((i + 1) * stride - 1).integer() == armed.existing()
-                            && swaps.equals(armed.swaps());
-                }
-                unchanged.accept(same);
+                boolean failed = replies.stream().anyMatch(Reply::isError);
+                String swaps = failed || cluster ? "" : sampled(replies.get(replies.size() - 1));
+                checks.forEach((index, check) -> check.accept(replies.get(index)));
+                confirming.forEach(watch -> watch.dirty |= failed
+                        || watch.armed.stream().anyMatch(armed -> !armed.swaps().equals(swaps)));
+                done.run();
             });
         });
     }

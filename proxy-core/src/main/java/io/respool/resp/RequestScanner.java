@@ -46,6 +46,8 @@ public final class RequestScanner {
     private long bulk = PARTIAL;
     private boolean regular;
     private int name;
+    private int firstOffset;
+    private int firstLength;
     private int end;
 
     public RequestScanner(Window window) {
@@ -60,6 +62,15 @@ public final class RequestScanner {
     /** The number that {@link Names} gave the array-form command just found. */
     public int name() {
         return name;
+    }
+
+    /** Where in that command the argument after its name starts; 0 if it has none. */
+    public int firstOffset() {
+        return arguments > 1 ? firstOffset : 0;
+    }
+
+    public int firstLength() {
+        return firstLength;
     }
 
     /**
@@ -115,6 +126,10 @@ public final class RequestScanner {
                 name = length > NAME_LIMIT
                         ? Names.UNKNOWN
                         : names.lookup(window.bytes, window.cover(in, at), (int) length);
+            }
+            if (left == arguments - 1) {
+                firstOffset = at - start;
+                firstLength = (int) length;
             }
             at += (int) length;
             int offset = window.cover(in, at);

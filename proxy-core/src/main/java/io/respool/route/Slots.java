@@ -55,7 +55,7 @@ public final class Slots {
         return one == NONE ? other : other == NONE || other == one ? one : SEVERAL;
     }
 
-    private static int of(byte[] bytes, int offset, int length) {
+    public static int of(byte[] bytes, int offset, int length) {
         int from = offset;
         int to = offset + length;
         int open = indexOf(bytes, from, to, '{');

@@ -1,0 +1,112 @@
+package io.respool.client;
+
+import io.respool.route.Topology;
+import io.respool.upstream.Lane;
+import io.respool.upstream.Node;
+import io.respool.upstream.Pool;
+import io.respool.upstream.Session;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The lanes that one client uses, one for each node. Its commands run in order because it keeps to them while anything
+ * is in flight. Whatever would change them, such as a new session, a new topology or a redirect, has to wait until all
+ * has been answered.
+ */
+final class Routes {
+    private static final long CONGESTED_BYTES = 16 << 20;
+
+    private record Route(Node node, Lane lane) {}
+
+    private final Client client;
+    private Route[] routes = {};
+    private @Nullable Topology topology;
+    private @Nullable Session session;
+    private Pool.Traffic traffic = Pool.Traffic.ORDINARY;
+
+    /** Slots with a command of several keys in flight, which may be turned back while a later one succeeds. */
+    private @Nullable Set<Integer> fragileSlots;
+
+    private boolean redirected;
+    private boolean toReplicas;
+
+    Routes(Client client) {
+        this.client = client;
+    }
+
+    /** Chooses anew where that is needed. Call it while nothing is in flight. */
+    void restart(Pool.Traffic wanted, boolean replicas) {
+        redirected = false;
+        fragileSlots = null;
+        toReplicas = replicas;
+        if (wanted != traffic || !keepOrder()) {
+            routes = new Route[0];
+            topology = client.services.router().topology();
+            session = client.identity.session();
+            traffic = wanted;
+        }
+    }
+
+    /** Whether a command sent now would run behind those in flight. */
+    boolean keepOrder() {
+        for (Route route : routes) {
+            if (route.lane().isRetired()) {
+                return false;
+            }
+        }
+        return !redirected
+                && client.identity.login() != null
+                && session == client.identity.session()
+                && topology == client.services.router().topology();
+    }
+
+    /** The same, for a command of that slot that goes to a replica or not. */
+    boolean keepOrder(int slot, boolean replicas) {
+        return keepOrder() && replicas == toReplicas && (fragileSlots == null || !fragileSlots.contains(slot));
+    }
+
+    /** Whether the client should wait for its replies before it adds to these lanes. */
+    boolean areUnfit(boolean bulk) {
+        for (Route route : routes) {
+            if (route.lane().waitingBytes() > CONGESTED_BYTES) {
+                return true;
+            }
+        }
+        return bulk && traffic != Pool.Traffic.BULK;
+    }
+
+    /** Whether every slot's commands may follow those in flight without a look. */
+    boolean areSimple() {
+        return fragileSlots == null && !toReplicas;
+    }
+
+    Topology topology() {
+        return Objects.requireNonNull(topology);
+    }
+
+    Lane to(Node node) {
+        for (Route route : routes) {
+            if (route.node() == node) {
+                return route.lane();
+            }
+        }
+        Lane lane = node.pool(client.loop).lane(client.identity.session(), traffic);
+        routes = Arrays.copyOf(routes, routes.length + 1);
+        routes[routes.length - 1] = new Route(node, lane);
+        return lane;
+    }
+
+    void markFragile(int slot) {
+        fragileSlots = fragileSlots == null ? new HashSet<>() : fragileSlots;
+        fragileSlots.add(slot);
+    }
+
+    /** Sends a redirected command again once it is first in the client's order, and holds later ones until then. */
+    void resendInTurn(Slot slot, Runnable resend) {
+        redirected = true;
+        client.output.whenFirst(slot, resend);
+    }
+}
