@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -216,6 +217,25 @@ class BlockingTest {
                     .as("jobs that went by before the parked waiter had one")
                     .isLessThan(500);
             assertThat(parked.read().get(0).text()).isEqualTo("q");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"RPUSH a 1 2;RPUSH b 3 4", "RPUSH b 3 4;RPUSH a 1 2"})
+    void waitersOnSeveralKeysFedInOneTransactionAreServedAsOnRedis(String pushes) {
+        try (Twins twins = new Twins()) {
+            List<Twins.Pair> waiters = Stream.generate(twins::connect).limit(3).toList();
+            for (int i = 0; i < waiters.size(); i++) {
+                int blocked = i + 1;
+                waiters.get(i).send("BLPOP a b 0");
+                twins.rig.awaitBlocked(blocked);
+                eventually(
+                        () -> assertThat(twins.oracle.stat("blocked_clients")).isEqualTo(blocked));
+            }
+            Twins.Pair producer = twins.connect();
+            producer.samePipelined(("MULTI;" + pushes + ";EXEC").split(";", -1));
+            waiters.forEach(waiter -> waiter.sameFrames(1, pushes));
+            producer.same("LRANGE a 0 -1", "LRANGE b 0 -1");
         }
     }
 }

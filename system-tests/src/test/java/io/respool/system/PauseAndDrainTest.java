@@ -127,4 +127,33 @@ class PauseAndDrainTest {
             worker.expectClosed();
         }
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"BLPOP q 0", "BRPOPLPUSH q working 0"})
+    void aWorkerThatLeavesDuringAPauseTakesNothing(String wait) {
+        try (Rig rig = Rig.start()) {
+            RespClient worker = rig.connect("RPUSH q a b");
+            String changes = rig.admin().info("persistence").get("rdb_changes_since_last_save");
+            await(rig.proxy().pause());
+            assertThat(worker.sendRaw(Twins.encode(wait)).hasInput(Duration.ofMillis(100)))
+                    .isFalse();
+            worker.close();
+            rig.awaitClosed("client", 1);
+            rig.proxy().resume();
+
+            assertThat(rig.connect().ok("LRANGE", "q", 0, -1).texts()).containsExactly("a", "b");
+            assertThat(rig.admin().info("persistence")).containsEntry("rdb_changes_since_last_save", changes);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"BLPOP q 0.7", "XREADGROUP GROUP g c BLOCK 700 STREAMS s >"})
+    void aBlockingTimeoutFiresDuringAPause(String wait) {
+        try (Rig rig = Rig.start("timeout=60s")) {
+            RespClient worker = rig.connect("XGROUP CREATE s g $ MKSTREAM").sendRaw(Twins.encode(wait));
+            rig.awaitBlocked(1);
+            await(rig.proxy().pause());
+            assertThat(worker.read().raw()).isEqualTo("*-1\r\n");
+        }
+    }
 }

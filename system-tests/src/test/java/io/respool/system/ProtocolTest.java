@@ -176,4 +176,23 @@ class ProtocolTest {
         assertThat(pair.proxied().ok("COMMAND").items())
                 .hasSameSizeAs(pair.direct().ok("COMMAND").items());
     }
+
+    @Test
+    void aHelloWithThirtyThousandOptionsStopsNobody() {
+        try (Twins twins = new Twins()) {
+            Twins.Pair neighbour = twins.connect();
+            neighbour.same("PING");
+            twins.sameTranscript("HELLO 2 AUTH default x" + " SETNAME a".repeat(30_000), "CLIENT GETNAME");
+            neighbour.same("INCR n");
+            twins.connect().same("INCR n");
+        }
+    }
+
+    @Test
+    void answersWhatWasQueuedBeforeAProtocolError() {
+        try (Twins twins = new Twins()) {
+            assertThat(twins.sameUntilClosed(Twins.encode("MULTI", "SET k v") + "*x\r\n"))
+                    .startsWith("+OK\r\n+QUEUED\r\n-ERR Protocol error");
+        }
+    }
 }

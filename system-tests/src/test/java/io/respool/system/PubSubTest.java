@@ -3,9 +3,13 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -134,6 +138,27 @@ class PubSubTest {
             eventually(() ->
                     assertThat(rig.admin().ok("PUBSUB", "NUMPAT").integer()).isZero());
             others.awaitRounds(10);
+        }
+    }
+
+    @Test
+    void aClientKilledInMidUnsubscribeEndsNobodyElsesSubscription() {
+        String many = IntStream.range(0, 500).mapToObj(i -> " own" + i).collect(Collectors.joining());
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            RespClient staying = rig.connect("SUBSCRIBE shared");
+            RespClient killer = rig.connect("CLIENT KILL ID 999999");
+            RespClient victim = rig.connect();
+            long id = victim.ok("CLIENT", "ID").integer();
+            victim.sendRaw(Twins.encode("SUBSCRIBE shared" + many)).read(501);
+            rig.whileFrozen(() -> {
+                victim.send("UNSUBSCRIBE").hasInput(Duration.ofMillis(100));
+                assertThat(killer.ok("CLIENT", "KILL", "ID", id).integer()).isEqualTo(1);
+            });
+            victim.readUntilClosed();
+            eventually(() ->
+                    assertThat(rig.admin().ok("PUBSUB", "CHANNELS").texts()).containsExactly("shared"));
+            assertThat(killer.ok("PUBLISH", "shared", "m").integer()).isEqualTo(1);
+            assertThat(staying.read().texts()).containsExactly("message", "shared", "m");
         }
     }
 }

@@ -71,7 +71,46 @@ class QueueTest {
         }
     }
 
-    /** Redis holds the pop until its worker has gone. */
+    /** Redis holds the pops until their workers have gone. */
+    private static void popAndVanish(Rig rig, int count, String wait) {
+        List<RespClient> workers =
+                Stream.generate(() -> rig.connect("PING")).limit(count).toList();
+        rig.whileFrozen(() -> {
+            workers.forEach(worker -> worker.sendRaw(Twins.encode(wait)));
+            rig.awaitInFlight(count);
+            workers.forEach(RespClient::abort);
+            rig.awaitClosed("client", count);
+        });
+        rig.connect("EXISTS q");
+    }
+
+    private static List<String> queue(Rig rig) {
+        return rig.admin().ok("LRANGE", "q", 0, -1).texts();
+    }
+
+    @Test
+    void jobsThatGoBackKeepTheirOrder() {
+        try (Rig rig = Rig.before(RedisServer.startLocal(), "workers=1")) {
+            rig.connect("RPUSH q a b c d");
+            popAndVanish(rig, 3, "BLPOP q 0");
+            eventually(() -> assertThat(queue(rig)).containsExactly("a", "b", "c", "d"));
+            assertThat(rig.redis().calls("lpush")).isEqualTo(3);
+        }
+    }
+
+    @Test
+    void aJobThatRedisHasNoMemoryForGoesBackOnceItHas() {
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            rig.connect("RPUSH q a b");
+            rig.admin().ok("CONFIG", "SET", "maxmemory", 1);
+            popAndVanish(rig, 1, "BLPOP q 0");
+            eventually(() -> assertThat(rig.admin().info("errorstats")).containsKey("errorstat_OOM"));
+            assertThat(queue(rig)).containsExactly("b");
+            rig.admin().ok("CONFIG", "SET", "maxmemory", 0);
+            eventually(() -> assertThat(queue(rig)).containsExactly("a", "b"));
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({
         "RPUSH q a b, BLPOP q 0, LRANGE q 0 -1",
@@ -80,19 +119,9 @@ class QueueTest {
     })
     void aJobPoppedForAWorkerThatVanishedGoesBack(String fill, String wait, String look) {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
-            RespClient worker = rig.connect(fill);
+            rig.connect(fill);
             Reply before = rig.admin().pipeline(look).get(0);
-            rig.redis().freeze();
-            try {
-                worker.sendRaw(Twins.encode(wait));
-                eventually(() ->
-                        assertThat(rig.proxy().snapshot().upstream().inFlight()).isPositive());
-                worker.abort();
-                rig.awaitClosed("client", 1);
-            } finally {
-                rig.redis().thaw();
-            }
-            rig.connect("EXISTS q");
+            popAndVanish(rig, 1, wait);
             eventually(() -> assertThat(rig.admin().pipeline(look)).containsExactly(before));
         }
     }

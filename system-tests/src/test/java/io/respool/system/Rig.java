@@ -160,6 +160,22 @@ public final class Rig implements AutoCloseable {
         eventually(() -> assertThat(proxy.snapshot().clients().byState()).containsEntry("blocked", count));
     }
 
+    /** Waits until Redis owes answers to at least that many commands. */
+    public void awaitInFlight(int count) {
+        eventually(
+                () -> assertThat((long) proxy.snapshot().upstream().inFlight()).isGreaterThanOrEqualTo(count));
+    }
+
+    /** Runs the steps while Redis, which must be a local process, answers nothing. */
+    public void whileFrozen(Runnable steps) {
+        redis.freeze();
+        try {
+            steps.run();
+        } finally {
+            redis.thaw();
+        }
+    }
+
     /** Waits until that many clients have been closed for a reason, named by its label. */
     public void awaitClosed(String reason, long count) {
         eventually(() -> assertThat(proxy.snapshot().clients().closed()).containsEntry(reason, count));

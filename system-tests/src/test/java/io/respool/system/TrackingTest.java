@@ -1,13 +1,17 @@
 package io.respool.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Client-side caching: a cache may be invalidated too often, never too seldom. */
 class TrackingTest {
@@ -166,6 +170,54 @@ class TrackingTest {
                 }
             });
             assertThat(writer.call("GET", "k").text()).isEqualTo("" + last);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"NOLOOP", "BCAST NOLOOP"})
+    void noloopHidesAClientsOwnSetAndNobodyElses(String mode) {
+        try (Twins twins = new Twins()) {
+            Twins.Pair pair = twins.connect();
+            pair.same("HELLO 3", "CLIENT TRACKING on " + mode, "GET k", "SET k mine", "PING", "GET k");
+            twins.onBothServers("SET k theirs");
+            assertThat(pair.sameFrames(1, mode).get(0).get(1).texts()).containsExactly("k");
+        }
+    }
+
+    /** Redis runs both writes in one turn, and so reports them as one. */
+    @Test
+    void noloopReportsAWriteThatFollowsTheClientsOwnAtOnce() {
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            RespClient other = rig.direct("PING");
+            // The order of the two writes is the kernel's choice, so this repeats until it is the right one.
+            for (int round = 0; round < 20; round++) {
+                String key = "k" + round;
+                RespClient client = rig.connect("HELLO 3", "CLIENT TRACKING on BCAST NOLOOP");
+                rig.whileFrozen(() -> {
+                    assertThat(client.send("SET", key, "mine").hasInput(Duration.ofMillis(50)))
+                            .isFalse();
+                    other.send("SET", key, "theirs");
+                });
+                other.read();
+                Reply first = client.read();
+                if (other.ok("GET", key).text().equals("theirs")) {
+                    assertThat((first.isPush() ? first : client.read()).get(1).texts())
+                            .containsExactly(key);
+                    return;
+                }
+            }
+            throw new AssertionError("the other client never wrote last");
+        }
+    }
+
+    @Test
+    void invalidatesAKeyThatAScriptReadWithoutDeclaringIt() {
+        try (Twins twins = new Twins()) {
+            assumeTrue(twins.oracle.isAtLeast(7, 2), "Redis tracks a script's own reads from 7.2");
+            Twins.Pair pair = twins.connect();
+            pair.same("HELLO 3", "CLIENT TRACKING on", "EVAL 'return redis.call(\"get\", \"k\")' 0");
+            twins.onBothServers("SET k v");
+            assertThat(pair.sameFrames(1, "SET k v").get(0).get(1).texts()).containsExactly("k");
         }
     }
 }

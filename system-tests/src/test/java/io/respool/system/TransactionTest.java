@@ -1,7 +1,9 @@
 package io.respool.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.util.List;
@@ -105,6 +107,33 @@ class TransactionTest {
             assertThat(rig.admin().ok("KEYS", "own:*").items()).isEmpty();
             idle.forEach(client -> client.send("EXEC"));
             idle.forEach(client -> assertThat(client.read().texts()).containsExactly("1"));
+        }
+    }
+
+    @Test
+    void refusesToQueueAWriteOnceAClientHasLoweredMaxmemory() {
+        try (Twins twins = new Twins()) {
+            Twins.Pair pair = twins.connect();
+            assertThat(pair.same("CONFIG SET maxmemory 1", "MULTI", "SET k v").text())
+                    .startsWith("OOM");
+            pair.same("EXEC", "CONFIG SET maxmemory 0", "MULTI", "SET k v", "EXEC");
+        }
+    }
+
+    @Test
+    void oneTooLargeForRedisIsRefusedAndCostsNoSharedConnection() {
+        try (Rig rig = Rig.before(RedisServer.start("--client-query-buffer-limit", "1mb"))) {
+            assumeTrue(rig.redis().isAtLeast(7, 4), "queued commands count against the limit from 7.4");
+            RespClient client = rig.connect("MULTI");
+            String value = "v".repeat(100_000);
+            for (int i = 0; i < 10; i++) {
+                assertThat(client.call("SET", "k", value).text()).isEqualTo("QUEUED");
+            }
+            assertThat(client.send("SET", "k", value).readUntilClosed())
+                    .startsWith("-ERR respool: ")
+                    .contains("client-query-buffer-limit");
+            assertThat(rig.connect().ok("DBSIZE").integer()).isZero();
+            assertThat(rig.proxy().snapshot().upstream().reconnects()).isZero();
         }
     }
 }

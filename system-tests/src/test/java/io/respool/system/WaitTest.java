@@ -1,5 +1,6 @@
 package io.respool.system;
 
+import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -56,6 +57,7 @@ class WaitTest {
         try (Twins twins = new Twins()) {
             twins.sameTranscript(
                     "SET k v", "WAITAOF 1 0 0", "WAITAOF 0 0 0", "WAITAOF 0 1 20", "WAITAOF x 0 0", "WAITAOF 0 0 -1");
+            twins.sameTranscript("WAITAOF 1 0 0");
         }
     }
 
@@ -71,6 +73,25 @@ class WaitTest {
             writer.send("WAITAOF", 1, 0, 0);
             rig.connect("SET other v", "CONFIG SET appendfsync always", "SET other w");
             assertThat(writer.read().texts()).containsExactly("1", "0");
+        }
+    }
+
+    @Test
+    void neverVouchesForAWriteMadeBeforeAChangeOfPrimary() {
+        try (RedisServer next = RedisServer.startLocal();
+                RedisServer replica = RedisServer.startLocal("--replicaof", "127.0.0.1", "" + next.port());
+                Rig rig = Rig.start()) {
+            next.admin().ok("SET", "name", "next");
+            eventually(
+                    () -> assertThat(replica.admin().call("GET", "name").text()).isEqualTo("next"));
+            RespClient writer = rig.connect("SET lost v");
+            rig.reload("upstream=" + next.url());
+            eventually(() -> assertThat(writer.call("GET", "name").text()).isEqualTo("next"));
+            assertThat(rig.connect("SET other v").ok("WAIT", 1, 0).integer()).isEqualTo(1);
+
+            for (int i = 0; i < 3; i++) {
+                assertThat(writer.ok("WAIT", 1, 200).integer()).isZero();
+            }
         }
     }
 }

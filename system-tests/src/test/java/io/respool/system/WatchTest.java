@@ -170,4 +170,39 @@ class WatchTest {
             assertThat(replies.get(5).isNull()).isTrue();
         }
     }
+
+    @Test
+    void steadyCommitsDoNotStarveAnotherDatabase() {
+        try (Rig rig = Rig.start();
+                Crowd committers = Crowd.repeat(40, index -> {
+                    RespClient client = rig.connect();
+                    String commits = Twins.encode("WATCH k" + index, "MULTI", "INCR k" + index, "EXEC")
+                            .repeat(10);
+                    return () -> assertThat(client.sendRaw(commits).read(40)).noneMatch(Reply::isError);
+                })) {
+            RespClient reader = rig.connect("SELECT 1", "SET k v");
+            for (int i = 0; i < 3; i++) {
+                committers.awaitRounds(1);
+                assertThat(reader.ok("GET", "k").text()).isEqualTo("v");
+            }
+        }
+    }
+
+    @Test
+    void aClientKilledWhileItsExecWaitsLeavesNoWatch() {
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            RespClient victim = rig.connect("WATCH a b");
+            long id = victim.ok("CLIENT", "ID").integer();
+            RespClient killer = rig.connect("CLIENT KILL ID 999999");
+            assertThat(rig.proxy().snapshot().clients().watchedKeys()).isEqualTo(2);
+            rig.whileFrozen(() -> {
+                victim.sendRaw(Twins.encode("GET a", "MULTI", "SET a 1", "EXEC"));
+                rig.awaitInFlight(1);
+                assertThat(killer.ok("CLIENT", "KILL", "ID", id).integer()).isEqualTo(1);
+            });
+            victim.readUntilClosed();
+            eventually(() ->
+                    assertThat(rig.proxy().snapshot().clients().watchedKeys()).isZero());
+        }
+    }
 }

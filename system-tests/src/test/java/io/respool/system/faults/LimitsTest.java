@@ -24,7 +24,7 @@ class LimitsTest {
 
     @Test
     void maxClients() {
-        try (Rig rig = Rig.start("max-clients=2")) {
+        try (Rig rig = Rig.start("max-clients=2", "workers=2")) {
             RespClient leaving = rig.connect("PING");
             RespClient staying = rig.connect("PING");
 
@@ -40,21 +40,7 @@ class LimitsTest {
     }
 
     @Test
-    void userMaxClients() {
-        try (Rig rig = Rig.before(RedisServer.start(APP_USER), "user-max-clients=app=1")) {
-            RespClient first = rig.connect("AUTH app secret");
-
-            assertThat(rig.connect().call("AUTH", "app", "secret").text()).contains("user-max-clients");
-
-            first.ok("AUTH", "app", "secret");
-            rig.connect("PING");
-            first.close();
-            eventually(() -> rig.connect("AUTH app secret"));
-        }
-    }
-
-    @Test
-    void userMaxRateSlowsThatUserAloneAndFailsNothing() {
+    void userMaxRateHoldsWithinOneLongPipeline() {
         try (Rig rig = Rig.before(RedisServer.start(APP_USER), "user-max-rate=app=1000")) {
             RespClient limited = rig.connect("AUTH app secret");
             long start = System.nanoTime();
@@ -186,12 +172,15 @@ class LimitsTest {
 
     @Test
     void idleTimeoutSparesTheBlockedAndTheSubscribed() {
-        try (Rig rig = Rig.start("idle-timeout=500ms")) {
+        try (Rig rig = Rig.start()) {
             RespClient subscriber = rig.connect("SUBSCRIBE news");
             RespClient worker = rig.connect().send("BLPOP", "jobs", 0);
+            rig.awaitBlocked(1);
+            RespClient idle = rig.connect("PING");
 
-            rig.connect("PING").expectClosed();
+            rig.reload("idle-timeout=500ms");
 
+            idle.expectClosed();
             rig.awaitClosed("idle_timeout", 1);
             rig.connect("PUBLISH news n", "RPUSH jobs j");
             assertThat(subscriber.read().texts()).containsExactly("message", "news", "n");

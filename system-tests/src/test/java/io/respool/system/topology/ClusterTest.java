@@ -295,4 +295,12 @@ class ClusterTest {
             assertThat(client.read().text()).isEqualTo("job");
         }
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"return redis.call('dbsize')", "return redis.pcall(\"KEYS\", '*')"})
+    void aScriptThatWouldSeeOneNodesKeysIsRefused(String script) {
+        assertThat(client.call("EVAL", script, 0).raw())
+                .startsWith("-ERR respool: ")
+                .contains("one node");
+    }
 }
