@@ -139,6 +139,7 @@ public final class Logins {
         if (current == null
                 ? upstreams.settings().get(Settings.LEND_CREDENTIALS)
                 : !current.credentials().sameAs(guestCredentials())) {
+            guestCheckedNanos = System.nanoTime() - CHECK_NANOS;
             findGuest(verdict -> {});
         }
     }

@@ -21,6 +21,10 @@ public final class Rights {
     /** Ends a transaction for any user and applies nothing, where a DISCARD might be denied. */
     private static final byte[] REJECTED_EXEC = Resp.command("EXEC", "never");
 
+    private static final Reply CANNOT_CHECK =
+            Reply.error("NOPERM respool cannot check this user's rights: allow it MULTI, or allow the proxy's own user"
+                    + " ACL DRYRUN (on Redis 6.2, ACL GETUSER and COMMAND)");
+
     private final Router router;
     private volatile boolean dryRunDenied;
 
@@ -40,13 +44,15 @@ public final class Rights {
             }
             callback.accept(refusal);
         };
-        Runnable byProbe = () -> probe(
-                login,
-                request,
-                refusal -> remembering.accept(
-                        refusal.filter(error -> error.isError("NOPERM") || error.isError(Resp.OWN_ERROR))));
         Server server = router.upstreams().server();
         Control control = router.topology().home().control();
+        Runnable byProbe = () -> probe(login, request, refusal -> {
+            if (refusal.orElse(null) == CANNOT_CHECK && server.version() < Server.V7 && control.isPrivileged()) {
+                byRules(control, login, command, request, remembering);
+            } else {
+                remembering.accept(refusal.filter(error -> error.isError("NOPERM") || error.isError(Resp.OWN_ERROR)));
+            }
+        });
         if (server.version() < Server.V7 || dryRunDenied || !control.isPrivileged()) {
             byProbe.run();
             return;
@@ -64,13 +70,33 @@ public final class Rights {
         });
     }
 
+    private static void byRules(
+            Control control, Login login, Command command, Request request, Consumer<Optional<Reply>> callback) {
+        List<byte[]> questions = List.of(
+                Resp.command("ACL", "GETUSER", login.credentials().user()),
+                Resp.command("COMMAND", "INFO", request.get(0)));
+        control.send(questions, replies -> {
+            Reply user = replies.get(0);
+            Reply infos = replies.get(replies.size() - 1);
+            if (user.isAggregate()
+                    && infos.isAggregate()
+                    && infos.elements().get(0).isAggregate()) {
+                callback.accept(new Rules(user)
+                        .refusal(command, request, infos.elements().get(0)));
+            } else {
+                callback.accept(replies.stream()
+                        .filter(reply -> reply.isError(Resp.OWN_ERROR))
+                        .findFirst()
+                        .or(() -> Optional.of(CANNOT_CHECK)));
+            }
+        });
+    }
+
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
     public void probe(Login login, Request request, Consumer<Optional<Reply>> callback) {
         router.askAs(login.credentials(), List.of(MULTI), List.of(request.bytes(), REJECTED_EXEC), replies -> {
             if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {
-                callback.accept(Optional.of(Reply.error(
-                        "NOPERM respool cannot check this user's rights: allow it MULTI, or on Redis 7 and later"
-                                + " allow the proxy's own user ACL DRYRUN")));
+                callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {
                 callback.accept(Optional.of(
                         Reply.error(Resp.OWN_ERROR + "Redis no longer accepts this login; command not sent")));

@@ -166,6 +166,10 @@ final class ClientCommands {
         String value = request.get(at + 1);
         String option = request.keyword(at);
         Server server = client.services.upstreams().server();
+        if (option.equals("id") && server.version() < Server.V7) {
+            long id = CommandException.integer(value, "ERR value is not an integer or out of range");
+            return other -> id == 0 || other.id == id;
+        }
         if (option.equals("id")) {
             long id =
                     positive(value, "ERR client-id should be greater than 0", "ERR client-id should be greater than 0");

@@ -118,6 +118,9 @@ final class ClientInfo {
             add(line, "lib-name", identity.libraryName);
             add(line, "lib-ver", identity.libraryVersion);
         }
+        if (server.isValkey()) {
+            add(line.append(" tot-net-in=0 tot-net-out=0"), "tot-cmds", client.commands);
+        }
         return line.append('\n').toString();
     }
 

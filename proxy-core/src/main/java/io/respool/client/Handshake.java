@@ -60,14 +60,37 @@ final class Handshake {
             protocol = (int) asked;
         }
         if (server(client).version() >= Server.V7_2) {
-            // From 7.2 on, nothing is applied unless all options are well formed.
-            for (int at = 2; at < request.size(); at += optionLength(request, at)) {
-                if (request.keyword(at).equals("setname")) {
-                    ClientCommands.checkName(request.get(at + 1));
-                }
+            allOrNothing(client, request, protocol);
+        } else {
+            options(client, request, 2, protocol);
+        }
+    }
+
+    /** From 7.2 on the last option of each kind counts, and none does unless all are well formed and the login holds. */
+    private static void allOrNothing(Client client, Request request, int protocol) {
+        int auth = 0;
+        int setName = 0;
+        for (int at = 2, length; at < request.size(); at += length) {
+            length = optionLength(request, at);
+            if (length == 3) {
+                auth = at;
+            } else {
+                ClientCommands.checkName(request.get(at + 1));
+                setName = at;
             }
         }
-        options(client, request, 2, protocol);
+        int named = setName;
+        Runnable apply = () -> {
+            greet(client, protocol);
+            if (named > 0) {
+                client.identity.name = ClientCommands.checkName(request.get(named + 1));
+            }
+        };
+        if (auth > 0) {
+            verify(client, request.get(auth + 1), request.get(auth + 2), apply);
+        } else {
+            apply.run();
+        }
     }
 
     private static int optionLength(Request request, int at) {
@@ -98,8 +121,11 @@ final class Handshake {
     private static void greet(Client client, int protocol) {
         Reply hello = server(client).hello();
         if (client.identity.login() == null || hello == null) {
+            Reply refusal = client.services.upstreams().helloRefusal();
             throw new CommandException(
-                    NOT_AUTHENTICATED.formatted(server(client).version() >= Server.V7_2 ? "<proto> " : ""));
+                    hello == null && refusal != null
+                            ? refusal.text()
+                            : NOT_AUTHENTICATED.formatted(server(client).version() >= Server.V7_2 ? "<proto> " : ""));
         }
         client.identity.protocol = protocol;
         List<Reply> fields = hello.elements();

@@ -61,7 +61,13 @@ final class PubSub implements Subscriptions.Subscriber, Monitors.Monitor {
             return true;
         }
         if (!isSubscribed()) {
-            return false;
+            boolean refused = command.kind() == Kind.UNSUBSCRIBE
+                    && client.services.upstreams().server().refusesIdleUnsubscribe();
+            if (refused) {
+                client.dispatcher.reject(
+                        command, Resp.error("NOSUB '" + command.name() + "' command executed not in subscribed mode"));
+            }
+            return refused;
         }
         if (command.is("ping") && request.size() <= 2 && !client.transaction.isOpen()) {
             // Clients take the answer as proof that they have had every earlier message.

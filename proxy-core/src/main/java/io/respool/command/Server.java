@@ -74,6 +74,11 @@ public record Server(
         return version >= V7_4 || isValkey();
     }
 
+    /** Whether an unsubscribe from a client with no subscription is an error. */
+    public boolean refusesIdleUnsubscribe() {
+        return hello != null && isValkey() && hello.fieldText("version").matches("8\\.0\\.[01]");
+    }
+
     public byte[] wrongArity(Command command) {
         return Resp.error("ERR wrong number of arguments for '" + command.name() + "' command");
     }

@@ -191,6 +191,7 @@ abstract class Connection {
             identity = matcher.lookingAt() ? new Budget.Ghost(matcher.group(1), matcher.group(2)) : identity;
             Reply hello = replies.get(replies.get(0).isError() ? 0 : replies.size() - 2);
             if (hello.isError("NOAUTH") && own.isAnonymous() && node.role() != Node.Role.SENTINEL) {
+                upstreams.helloRefused(hello);
                 greeted(current, null, hello, false);
             } else if (hello.isError()) {
                 current.quit(hello.text());

@@ -152,6 +152,7 @@ final class DataConnection extends Connection {
     }
 
     private void switchTo(Lane lane, Link link) {
+        boolean wasUnrestricted = lane.session.credentials().isUnrestricted();
         List<Step> steps = steps(lane.session);
         switching = true;
         loop.pacer.hurry();
@@ -168,8 +169,12 @@ final class DataConnection extends Connection {
                     failure = replies.get(i);
                 }
             }
-            if (failure != null) {
-                lane.refuseAll(switchError(lane.session.credentials(), failure));
+            Credentials wanted = lane.session.credentials();
+            if (failure != null && failure.isError("NOPERM") && wasUnrestricted) {
+                // The user has lost rights since they were last read. The next try goes by the proxy's own user.
+                wanted.setUnrestricted(false);
+            } else if (failure != null) {
+                lane.refuseAll(switchError(wanted, failure));
             }
             flushSoon();
         });

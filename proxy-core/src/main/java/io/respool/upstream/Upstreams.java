@@ -50,6 +50,7 @@ public final class Upstreams {
     private volatile boolean coalescesReads;
     private volatile boolean readsReplicas;
     private volatile Server server = Server.unknown();
+    private volatile @Nullable Reply helloRefusal;
     private volatile long refusalsUntilNanos = System.nanoTime();
     private volatile boolean paused;
     private volatile boolean stopping;
@@ -207,6 +208,15 @@ public final class Upstreams {
 
     public Server server() {
         return server;
+    }
+
+    /** The server's answer to a HELLO without a login, whose words vary by version; null until it has refused one. */
+    public @Nullable Reply helloRefusal() {
+        return helloRefusal;
+    }
+
+    void helloRefused(Reply refusal) {
+        helloRefusal = refusal;
     }
 
     /** Takes a server's answers to HELLO 3 and COMMAND. Call it on the hub loop. */

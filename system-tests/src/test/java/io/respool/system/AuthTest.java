@@ -57,6 +57,8 @@ class AuthTest {
             twins.connect()
                     .same("AUTH wrong", "GET k", "AUTH secret", "SET k v", "AUTH wrong", "GET k", "RESET", "GET k");
             twins.sameTranscript("HELLO 3 AUTH default secret", "GET missing");
+            twins.sameTranscript("HELLO 2 SETNAME a AUTH default wrong", "AUTH secret", "CLIENT GETNAME");
+            twins.sameTranscript("HELLO 2 AUTH default wrong AUTH default secret", "GET missing");
             twins.sameTranscript(denied);
             twins.sameUntilClosed("*11\r\n");
             twins.sameUntilClosed("*1\r\n$16385\r\n");
