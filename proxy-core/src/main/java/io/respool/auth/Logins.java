@@ -71,7 +71,9 @@ public final class Logins {
 
     /** The login of clients that do not authenticate; null if they get none, or it is not known yet. */
     public @Nullable Login guest() {
-        return guest;
+        Login found = guest;
+        // A reload takes the old one away at once, before Redis has judged the new.
+        return found != null && found.credentials().sameAs(guestCredentials()) ? found : null;
     }
 
     /** Whether clients were last found to need a password. */

@@ -50,7 +50,8 @@ public final class Rights {
             if (refusal.orElse(null) == CANNOT_CHECK && server.version() < Server.V7 && control.isPrivileged()) {
                 byRules(control, login, command, request, remembering);
             } else {
-                remembering.accept(refusal.filter(error -> error.isError("NOPERM") || error.isError(Resp.OWN_ERROR)));
+                remembering.accept(refusal.map(Rights::cause)
+                        .filter(error -> error.isError("NOPERM") || error.isError(Resp.OWN_ERROR)));
             }
         });
         if (server.version() < Server.V7 || dryRunDenied || !control.isPrivileged()) {
@@ -68,6 +69,14 @@ public final class Rights {
                 byProbe.run();
             }
         });
+    }
+
+    /** A refused EXEC has its reason wrapped. */
+    private static Reply cause(Reply error) {
+        int reason = error.text().indexOf("NOPERM");
+        return error.isError("EXECABORT") && reason > 0
+                ? Reply.error(error.text().substring(reason))
+                : error;
     }
 
     private static void byRules(

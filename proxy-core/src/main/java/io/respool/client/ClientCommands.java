@@ -224,8 +224,9 @@ final class ClientCommands {
 
     private static void unblock(Client client, Request request) {
         if (request.size() > 4) {
-            throw new CommandException("ERR unknown subcommand or wrong number of arguments for '" + request.text(1)
-                    + "'. Try CLIENT HELP.");
+            String unknown = client.services.upstreams().server().version() < Server.V7 ? "Unknown" : "unknown";
+            throw new CommandException("ERR " + unknown + " subcommand or wrong number of arguments for '"
+                    + request.text(1) + "'. Try CLIENT HELP.");
         }
         if (request.size() == 4 && !request.keyword(3).matches("timeout|error")) {
             throw new CommandException("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
