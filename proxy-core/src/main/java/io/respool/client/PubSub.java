@@ -190,7 +190,7 @@ final class PubSub implements Subscriptions.Subscriber, Monitors.Monitor {
     }
 
     private static long cost(Topic topic) {
-        return topic.name().length() + ENTRY_BYTES;
+        return (long) topic.name().length() + ENTRY_BYTES;
     }
 
     /** Acks are sent even while CLIENT REPLY is off. */

@@ -9,7 +9,9 @@ import io.respool.config.Settings;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +23,14 @@ public record Tls(@Nullable SslContext forClients, @Nullable SslContext forUpstr
         return new Tls(
                 settings.get(Settings.TLS_CERT).isPresent() ? server(settings) : null,
                 settings.get(Settings.UPSTREAM).tls() ? client(settings) : null);
+    }
+
+    /** Frees the cached sessions of contexts that are no longer used, which otherwise wait for the garbage collector. */
+    public void forgetSessions() {
+        // Lowering the timeout empties the cache.
+        Stream.of(forClients, forUpstream)
+                .filter(Objects::nonNull)
+                .forEach(context -> context.sessionContext().setSessionTimeout(1));
     }
 
     private static SslContext server(Settings settings) {

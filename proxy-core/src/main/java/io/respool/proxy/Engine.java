@@ -169,6 +169,7 @@ final class Engine implements Proxy {
         upstreams
                 .hub()
                 .ask(() -> {
+                    upstreams.tls().forgetSessions();
                     upstreams.apply(next, tls);
                     services.logins().reconfigure();
                     if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
@@ -238,7 +239,10 @@ final class Engine implements Proxy {
                         || deadline - System.nanoTime() < 0)
                 .thenRun(() -> {
                     upstreams.dialer().close();
-                    group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(ended -> stopped.complete(null));
+                    group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(ended -> {
+                        upstreams.tls().forgetSessions();
+                        stopped.complete(null);
+                    });
                 });
     }
 

@@ -7,6 +7,7 @@ import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import io.respool.upstream.Upstreams;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /** The registries that all workers share, wired to the connections that feed them. */
@@ -18,7 +19,7 @@ public final class Hub {
     public final Monitors monitors;
     public final Acknowledgements acknowledgements;
 
-    private volatile int generation;
+    private final AtomicInteger generation = new AtomicInteger();
 
     /** The listener is told, on the hub loop, of each control connection that has logged in. */
     public Hub(Router router, Consumer<Node> connected) {
@@ -40,7 +41,7 @@ public final class Hub {
 
     /** Changes whenever a primary may have lost writes that it had answered. */
     public int generation() {
-        return generation;
+        return generation.get();
     }
 
     private void moved() {
@@ -89,7 +90,7 @@ public final class Hub {
         @Override
         public void lost(Node node) {
             if (node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY) {
-                generation = generation + 1;
+                generation.incrementAndGet();
                 disarmed(node);
             }
         }

@@ -1,8 +1,6 @@
 package io.respool.push;
 
-import io.respool.command.BlockingCommand;
 import io.respool.command.BlockingRead;
-import io.respool.command.Server;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
@@ -15,6 +13,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,10 +27,6 @@ public final class Parking {
     private static final long POLL_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final int POLLS_PER_TICK = 25;
     private static final int UNTRACKED_POLLS_PER_TICK = 500;
-    private static final int LARGEST_BURST = 1024;
-
-    /** After so many losses to a client that blocks on Redis itself, a queue's first waiter really blocks too. */
-    private static final int CONTEST_AT_LOSSES = 2;
 
     private static final byte[] NO_REPLY = {};
 
@@ -39,7 +34,7 @@ public final class Parking {
     private final Attempts attempts;
     private final WaitQueues queues = new WaitQueues();
     private long arrivals;
-    private volatile int parked;
+    private final AtomicInteger parked = new AtomicInteger();
 
     Parking(Router router, Spares spares) {
         upstreams = router.upstreams();
@@ -50,12 +45,12 @@ public final class Parking {
 
     /** How many clients are parked. */
     public int size() {
-        return parked;
+        return parked.get();
     }
 
     /** Whether nobody waits, and nothing is on its way to being put back. */
     public boolean isIdle() {
-        return parked == 0 && attempts.isIdle();
+        return parked.get() == 0 && attempts.isIdle();
     }
 
     /** Serves the waiter at once if Redis can, behind those already waiting, and else parks it. */
@@ -131,7 +126,7 @@ public final class Parking {
         if (waiter.verdict == null) {
             queues.join(waiter);
             waiter.parked = true;
-            parked++;
+            parked.incrementAndGet();
             waiter.loop.execute(waiter.owner::parked);
         }
         rest(waiter);
@@ -270,7 +265,7 @@ public final class Parking {
             queue.arming = true;
             queue.armed = true;
             attempts.arm(queue, type -> armed(queue, type));
-        } else if (queue.losses >= CONTEST_AT_LOSSES && !queue.contesting) {
+        } else if (queue.isOutrun() && !queue.contesting) {
             upstreams.hub().execute(() -> contest(queue));
         }
     }
@@ -309,7 +304,8 @@ public final class Parking {
 
     private synchronized void attempted(WaitQueue queue, Waiter waiter, boolean inRound, String seenType, Reply reply) {
         byte[] shaped = reply.isError() ? null : waiter.command.shape(List.of(queue.key), reply);
-        Reply failure = reply.isError() ? failure(waiter.command, queue, seenType, reply) : null;
+        Reply failure =
+                reply.isError() ? WaitErrors.endingWait(upstreams, waiter.command, queue, seenType, reply) : null;
 
         if (shaped != null) {
             served(queue, waiter, shaped);
@@ -321,54 +317,10 @@ public final class Parking {
         if (inRound) {
             queue.missed |= shaped == null && failure == null;
             if (--queue.attempts == 0) {
-                endRound(queue);
+                queue.endRound();
             }
         }
         advance(queue);
-    }
-
-    private static void endRound(WaitQueue queue) {
-        if (queue.signalled && waitsInVain(queue)) {
-            queue.losses = Math.min(queue.losses + 1, 2 * CONTEST_AT_LOSSES);
-        } else if (queue.signalled && queue.losses > 0) {
-            queue.losses--;
-        }
-        queue.signalled = false;
-        queue.promising |= !queue.missed;
-        queue.burst = queue.missed || queue.idle.isEmpty() ? 1 : Math.min(2 * queue.burst, LARGEST_BURST);
-    }
-
-    private static boolean waitsInVain(WaitQueue queue) {
-        return queue.missed && !queue.touched && !queue.rivalry.startsWith("after");
-    }
-
-    /** The error that ends a parked client's wait; null if, as on Redis, it goes on waiting. */
-    private @Nullable Reply failure(BlockingCommand command, WaitQueue queue, String seenType, Reply error) {
-        if (error == Reply.LOST) {
-            return command.consumes() ? error : null;
-        }
-        if (error.isError("READONLY") && !upstreams.followsFailover()) {
-            return Reply.error(
-                    "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)");
-        }
-        if (Attempts.isRefusedForNow(error)) {
-            return null;
-        }
-        if (command instanceof BlockingRead read && read.readsGroup()) {
-            if (upstreams.server().version() >= Server.V7_2 || error.isError("NOPERM")) {
-                return error;
-            }
-            return seenType.isEmpty()
-                    ? null
-                    : Reply.error(
-                            seenType.equals("stream")
-                                    ? "NOGROUP the consumer group this client was blocked on no longer exists"
-                                    : "UNBLOCKED the stream key no longer exists");
-        }
-        // With a source of the right type, it is the destination that is wrong.
-        boolean wrongSource =
-                error.isError("WRONGTYPE") && (command.destination() == null || !seenType.equals(queue.type));
-        return wrongSource ? null : error;
     }
 
     private void served(WaitQueue queue, Waiter waiter, byte[] shaped) {
@@ -443,7 +395,7 @@ public final class Parking {
     private void remove(Waiter waiter) {
         waiter.finished = true;
         if (waiter.parked) {
-            parked--;
+            parked.decrementAndGet();
             queues.leave(waiter);
         }
     }

@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +50,7 @@ public final class Subscriptions {
 
         final List<Set<Subscriber>> byLoop = new ArrayList<>();
         final int[] attachedByLoop;
-        volatile int attached;
+        final AtomicInteger attached = new AtomicInteger();
 
         /** The clients that are attached or about to be. */
         int references;
@@ -143,7 +144,7 @@ public final class Subscriptions {
         int index = subscriber.loop().index;
         for (Entry entry : wanted) {
             entry.attachedByLoop[index]++;
-            entry.attached = entry.attached + 1;
+            entry.attached.incrementAndGet();
         }
         subscriber.loop().execute(() -> {
             wanted.forEach(entry -> entry.byLoop.get(index).add(subscriber));
@@ -207,7 +208,7 @@ public final class Subscriptions {
                 });
             });
             for (Ticket ticket : tickets) {
-                ticket.entry.attached = ticket.entry.attached - 1;
+                ticket.entry.attached.decrementAndGet();
                 dereference(ticket.entry, acks.add());
             }
             ping(tickets.stream().filter(ticket -> ticket.entry.references > 0).toList(), acks.add());
@@ -329,9 +330,9 @@ public final class Subscriptions {
     }
 
     private static long uncounted(@Nullable Entry entry, List<Node> counting) {
-        return entry == null || entry.attached == 0
+        return entry == null || entry.attached.get() == 0
                 ? 0
-                : entry.attached
+                : entry.attached.get()
                         - entry.nodes.stream().filter(counting::contains).count();
     }
 }

@@ -10,6 +10,11 @@ import java.util.TreeSet;
 
 /** The waiters that want the same data from one key. Guarded by the lock of {@link Parking}. */
 final class WaitQueue {
+    private static final int LARGEST_BURST = 1024;
+
+    /** After so many losses to a client that blocks on Redis itself, the first waiter really blocks too. */
+    private static final int CONTEST_AT_LOSSES = 2;
+
     /** Someone who waits for this queue to have been served. */
     record Settling(Countdown countdown, Runnable done) {}
 
@@ -71,6 +76,21 @@ final class WaitQueue {
 
     boolean isStream() {
         return type.equals("stream");
+    }
+
+    boolean isOutrun() {
+        return losses >= CONTEST_AT_LOSSES;
+    }
+
+    /** Draws the conclusions from a round whose attempts have all been answered. */
+    void endRound() {
+        if (signalled) {
+            boolean lost = missed && !touched && !rivalry.startsWith("after");
+            losses = Math.max(0, Math.min(losses + (lost ? 1 : -1), 2 * CONTEST_AT_LOSSES));
+        }
+        signalled = false;
+        promising |= !missed;
+        burst = missed || idle.isEmpty() ? 1 : Math.min(2 * burst, LARGEST_BURST);
     }
 
     List<WaitQueue> takeFollowers() {

@@ -95,6 +95,7 @@ final class DataConnection extends Connection {
                 loop.after(LOADING_RETRY_NANOS, () -> awaitLoaded(link));
             } else if (link.isOpen()) {
                 becomeReady();
+                node.setDataReady(loop, true);
             }
         }));
     }

@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.respool.config.Address;
 import io.respool.server.settings.Sources;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -12,6 +14,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 
@@ -25,15 +29,17 @@ public final class Rehearsal {
     public static void main(String[] args) throws IOException, ClassNotFoundException {
         Path file = Files.createTempFile("respool", ".yml");
         try (ServerSocket upstream = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
-            upstream.setSoTimeout(10_000);
-            Files.writeString(file, "listen: [127.0.0.1:0]\nadmin: 127.0.0.1:0\ntimeout: 100ms\n");
+            inBackground(() -> {
+                while (true) {
+                    Socket link = upstream.accept();
+                    inBackground(() -> agree(link));
+                }
+            });
+            Files.writeString(file, "listen: [127.0.0.1:0]\nadmin: 127.0.0.1:0\ntimeout: 2s\n");
             Arguments arguments = Arguments.parse(
                     "--config", file.toString(), "--upstream", "redis://127.0.0.1:" + upstream.getLocalPort());
             try (Server server = Server.start(Sources.of(Map.of(), arguments.flags()))) {
-                try (Socket link = upstream.accept()) {
-                    link.getOutputStream().write("-LOADING\r\n".getBytes(UTF_8));
-                    exchange(server.proxy().addresses().get(0), "GET key\r\n");
-                }
+                exchange(server.proxy().addresses().get(0), "*2\r\n$3\r\nGET\r\n$3\r\nkey\r\n");
                 for (String path : List.of("/readyz", "/stats", "/views", "/metrics")) {
                     exchange(server.adminAddress(), "GET " + path + " HTTP/1.0\r\n\r\n");
                 }
@@ -43,6 +49,27 @@ public final class Rehearsal {
             Files.delete(file);
         }
         loadOwnClasses();
+    }
+
+    private static void inBackground(Callable<Integer> task) {
+        Thread thread = new Thread(new FutureTask<>(task));
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    /** Answers every command with OK, which takes the proxy through its handshakes. */
+    private static int agree(Socket link) throws IOException {
+        try (link;
+                BufferedReader lines = new BufferedReader(new InputStreamReader(link.getInputStream(), UTF_8))) {
+            int commands = 0;
+            for (String line; (line = lines.readLine()) != null; ) {
+                if (line.startsWith("*")) {
+                    link.getOutputStream().write("+OK\r\n".getBytes(UTF_8));
+                    commands++;
+                }
+            }
+            return commands;
+        }
     }
 
     private static void exchange(Address address, String request) throws IOException {
