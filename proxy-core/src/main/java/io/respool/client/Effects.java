@@ -45,7 +45,8 @@ final class Effects {
 
     /** For a simple push, the attempts for its waiters can follow it in its lane, and nothing has to be waited for. */
     private static boolean servedBehind(Client client, Command command, Request request) {
-        Lane lane = client.forwarder.laneOfRuns();
+        // A blocking move went through none of its client's lanes.
+        Lane lane = command.kind() == Kind.BLOCKING ? null : client.forwarder.laneOfRuns();
         Parking parking = client.services.hub().parking;
         return lane != null
                 && switch (command.name()) {

@@ -98,6 +98,29 @@ class AuthTest {
     }
 
     @Test
+    void judgesKeysChannelsAndSubcommandsForAUserWithoutMulti() {
+        try (Twins twins = new Twins()) {
+            twins.onBothServers(
+                    "ACL SETUSER u on >p resetchannels &news:* ~app:* -@all +@read +@list +@pubsub -brpop +client|id"
+                            + " +client|getname");
+            for (String command : List.of(
+                    "BLPOP app:q 0.01",
+                    "BLPOP app:q other 0.01",
+                    "BRPOP app:q 0.01",
+                    "XREAD STREAMS app:s 0",
+                    "XREAD STREAMS other 0",
+                    "SUBSCRIBE news:1",
+                    "SUBSCRIBE news:1 other",
+                    "PSUBSCRIBE news:*",
+                    "PSUBSCRIBE news:1*",
+                    "client GETNAME",
+                    "CLIENT LIST")) {
+                twins.sameTranscript("AUTH u p", command);
+            }
+        }
+    }
+
+    @Test
     void appliesAclsToCommandsThatItAnswersItself() {
         try (Twins twins = new Twins()) {
             twins.onBothServers(

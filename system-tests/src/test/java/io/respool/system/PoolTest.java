@@ -137,6 +137,8 @@ class PoolTest {
     @Test
     void saysInOneLineThatItsPortIsTaken() {
         try (Rig rig = Rig.start()) {
+            // The second proxy connects to Redis while it tries its port.
+            rig.expectConnections(rig.budget());
             assertThatThrownBy(() -> Proxy.start(Rig.settings(rig.redis().url(), "listen=127.0.0.1:" + rig.port())))
                     .isInstanceOf(ConfigException.class)
                     .hasMessageContaining("" + rig.port())

@@ -127,6 +127,19 @@ class QueueTest {
     }
 
     @Test
+    void aClientsFirstCommandMayMoveAJobToAListThatOthersWaitOn() {
+        try (Rig rig = Rig.start()) {
+            RespClient next = rig.connect().send("BLPOP", "working", 0);
+            rig.awaitBlocked(1);
+            rig.admin().ok("RPUSH", "q", "job");
+            assertThat(rig.connect().pipeline("BRPOPLPUSH q working 0", "LLEN working"))
+                    .extracting(Reply::text)
+                    .containsExactly("job", "0");
+            assertThat(next.read().texts()).containsExactly("working", "job");
+        }
+    }
+
+    @Test
     void theReliableQueuePatternSurvivesWorkerDeaths() {
         Queue<String> acknowledged = new ConcurrentLinkedQueue<>();
         try (Rig rig = Rig.start("workers=2")) {

@@ -162,8 +162,7 @@ public final class Rig implements AutoCloseable {
 
     /** Waits until Redis owes answers to at least that many commands. */
     public void awaitInFlight(int count) {
-        eventually(
-                () -> assertThat((long) proxy.snapshot().upstream().inFlight()).isGreaterThanOrEqualTo(count));
+        eventually(() -> assertThat(proxy.snapshot().upstream().inFlight()).isGreaterThanOrEqualTo(count));
     }
 
     /** Runs the steps while Redis, which must be a local process, answers nothing. */

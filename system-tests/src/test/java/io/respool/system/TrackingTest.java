@@ -138,7 +138,7 @@ class TrackingTest {
 
     @Test
     void invalidatesTheOldestKeysWhenItsTableIsFull() {
-        try (Rig rig = Rig.start("max-tracked-keys=10")) {
+        try (Rig rig = Rig.start("max-tracked-keys=10", "workers=1")) {
             RespClient client = cache(rig);
             IntStream.range(0, 15).forEach(i -> client.send("GET", "k" + i));
             assertThat(client.read(20).stream()

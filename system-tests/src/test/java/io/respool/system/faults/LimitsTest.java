@@ -157,7 +157,7 @@ class LimitsTest {
 
     @Test
     void maxTrackedKeysInvalidatesTheOldest() {
-        try (Rig rig = Rig.start("max-tracked-keys=2")) {
+        try (Rig rig = Rig.start("max-tracked-keys=2", "workers=1")) {
             RespClient client = rig.connect("HELLO 3", "CLIENT TRACKING ON", "GET a", "GET b");
 
             List<Reply> frames = client.send("GET", "c").read(2);
