@@ -74,6 +74,18 @@ final class Identity {
         return login != null || (offered != null && logIn(offered, true));
     }
 
+    /** Lets even its first command go into a run, unless that would use up a place which an AUTH is about to give back. */
+    void logInAsGuestEarly() {
+        if (login == null
+                && client.services
+                        .upstreams()
+                        .settings()
+                        .get(Settings.USER_MAX_CLIENTS)
+                        .isEmpty()) {
+            logInAsGuest();
+        }
+    }
+
     /** Returns false if the client is being closed instead. */
     boolean logIn(Login next, boolean asGuest) {
         if (!checkProtectedMode()) {

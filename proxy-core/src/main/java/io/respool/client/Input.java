@@ -98,6 +98,7 @@ final class Input {
         scanning = true;
         client.loop.requestWindow.clear();
         try {
+            client.identity.logInAsGuestEarly();
             while (!starved && !discarding && client.mayServe()) {
                 Found found = gatherRun(in);
                 if (found == Found.INCOMPLETE) {

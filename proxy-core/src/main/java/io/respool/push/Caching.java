@@ -39,6 +39,7 @@ public final class Caching {
     private final Map<Loop, Caches> listeners = new ConcurrentHashMap<>();
     private final Set<Node> broadcasting = new HashSet<>();
     private final Set<Loop> flushing = ConcurrentHashMap.newKeySet();
+    private long flushedNanos;
     private int broadcastClients;
 
     Caching(Router router) {
@@ -77,6 +78,7 @@ public final class Caching {
             node.control().send(Control.armed(Resp.command("EXISTS", group)), replies -> {
                 if (replies.stream().noneMatch(Reply::isError)
                         && node == router.topology().owner(slot)) {
+                    flushedNanos = 0;
                     armed.accept(group);
                 }
                 answered.run();
@@ -175,6 +177,14 @@ public final class Caching {
                 });
             }
         });
+    }
+
+    /** Redis reports a flush once for each connection that redirects to control, and all of those come in one read. */
+    void flushReported() {
+        if (hub.now() != flushedNanos) {
+            flushedNanos = hub.now();
+            flush();
+        }
     }
 
     void flush() {

@@ -56,7 +56,6 @@ public final class Hub {
     private void disarmed(Node node) {
         watches.invalidateAll(node);
         parking.invalidateAll();
-        caching.flush();
     }
 
     private static List<String> keys(Reply invalidation) {
@@ -78,6 +77,7 @@ public final class Hub {
             }
             if (parts.get(1).isNull()) {
                 disarmed(node);
+                caching.flushReported();
             } else {
                 List<String> keys = keys(parts.get(1));
                 keys.forEach(watches::invalidate);
@@ -92,6 +92,7 @@ public final class Hub {
             if (node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY) {
                 generation.incrementAndGet();
                 disarmed(node);
+                caching.flush();
             }
         }
 
