@@ -3,15 +3,14 @@ package io.respool.net;
 import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.util.ReferenceCountUtil;
 import io.respool.config.ConfigException;
 import io.respool.config.Setting;
 import io.respool.config.Settings;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -25,12 +24,10 @@ public record Tls(@Nullable SslContext forClients, @Nullable SslContext forUpstr
                 settings.get(Settings.UPSTREAM).tls() ? client(settings) : null);
     }
 
-    /** Frees the cached sessions of contexts that are no longer used, which otherwise wait for the garbage collector. */
-    public void forgetSessions() {
-        // Lowering the timeout empties the cache.
-        Stream.of(forClients, forUpstream)
-                .filter(Objects::nonNull)
-                .forEach(context -> context.sessionContext().setSessionTimeout(1));
+    /** Frees the native memory of contexts that no new connection will use. Open connections keep their own hold. */
+    public void release() {
+        ReferenceCountUtil.release(forClients);
+        ReferenceCountUtil.release(forUpstream);
     }
 
     private static SslContext server(Settings settings) {

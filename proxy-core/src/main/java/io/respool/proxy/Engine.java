@@ -165,11 +165,11 @@ final class Engine implements Proxy {
     public synchronized void reload(Settings next) {
         Settings old = settings();
         old.validateReload(next, upstreams.loops().size());
+        Tls oldTls = upstreams.tls();
         Tls tls = Tls.load(next);
         upstreams
                 .hub()
                 .ask(() -> {
-                    upstreams.tls().forgetSessions();
                     upstreams.apply(next, tls);
                     services.logins().reconfigure();
                     if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
@@ -178,6 +178,9 @@ final class Engine implements Proxy {
                     return next;
                 })
                 .join();
+        // Once every loop has ended a turn, none is still making a handler from it.
+        upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
+        oldTls.release();
     }
 
     @Override
@@ -240,7 +243,7 @@ final class Engine implements Proxy {
                 .thenRun(() -> {
                     upstreams.dialer().close();
                     group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(ended -> {
-                        upstreams.tls().forgetSessions();
+                        upstreams.tls().release();
                         stopped.complete(null);
                     });
                 });

@@ -179,6 +179,7 @@ public final class Parking {
         }
         for (int i = 0; i < served.size(); i++) {
             fed.get(i).touched = true;
+            fed.get(i).behindPushes++;
             attempt(fed.get(i), served.get(i), lane);
         }
         return true;
@@ -210,8 +211,8 @@ public final class Parking {
     synchronized void invalidate(String key) {
         for (WaitQueue queue : queues.on(key)) {
             // After the proxy's own change, arming again is the cheaper way to learn whether anything is left.
-            queue.signalled = !queue.touched;
-            queue.promising |= !queue.touched;
+            queue.signalled = !queue.touched && queue.behindPushes == 0;
+            queue.promising |= queue.signalled;
             queue.seenType = "";
             disarm(queue);
         }
@@ -280,6 +281,11 @@ public final class Parking {
         String type = learned.get();
         queue.touched = false;
         queue.seenType = type;
+        queue.glimpsed = !queue.glimpsed && queue.behindPushes > 0 && type.equals(queue.type);
+        if (queue.glimpsed) {
+            disarm(queue);
+            return;
+        }
         // A group's readers are told when their stream has gone, so they try whatever the type.
         queue.promising |= type.isEmpty() || type.equals(queue.type) || queue.rivalry.startsWith("group");
         advance(queue);
@@ -319,6 +325,8 @@ public final class Parking {
             if (--queue.attempts == 0) {
                 queue.endRound();
             }
+        } else {
+            queue.behindPushes--;
         }
         advance(queue);
     }

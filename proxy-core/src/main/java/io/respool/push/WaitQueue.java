@@ -52,6 +52,12 @@ final class WaitQueue {
 
     boolean missed;
 
+    /** The attempts in flight that follow a push in its lane. A round beside them could serve the waiters out of turn. */
+    int behindPushes;
+
+    /** Whether data was seen while such attempts were in flight, which they may have been about to take. */
+    boolean glimpsed;
+
     /** How many the next round tries for. It doubles while all succeed. */
     int burst = 1;
 
