@@ -135,7 +135,10 @@ class ProcessIT {
         String template = "workers: 1\nbudget: %d\nupstream: %s\n";
         Path file = config(template.formatted(16, redis.url("pool", "hunter1")));
         AtomicBoolean running = new AtomicBoolean(true);
-        try (Program proxy = Program.jar(FREE_PORTS + " --config " + file).awaitReady();
+        // The launcher makes SIGHUP arrive even if the tests run under nohup.
+        List<String> launcher = List.of(Program.ROOT.resolve("bin/respool").toString());
+        try (Program proxy = Program.start(Map.of(), launcher, FREE_PORTS + " --config " + file)
+                        .awaitReady();
                 RespClient client = proxy.connect()) {
             CompletableFuture<Long> load = CompletableFuture.supplyAsync(() -> {
                 long sent = 0;
