@@ -23,6 +23,8 @@ final class Replies {
     private static final Set<String> STATES =
             Set.of("OOM", "BUSY", "READONLY", "MISCONF", "NOREPLICAS", "LOADING", "MASTERDOWN");
 
+    private static final String UNASKED = "a reply that no command asked for";
+
     private final Exchanges waiting = new Exchanges();
     private final Loop loop;
     private final Connection owner;
@@ -130,8 +132,8 @@ final class Replies {
     }
 
     private int readUnasked(ByteBuf in, int from, Window window) {
-        if (!owner.takesPushes()) {
-            throw new ProtocolException("a reply that no command asked for");
+        if (!owner.takesPushes() && !scanner.insideFrame() && in.getByte(from) != '-') {
+            throw new ProtocolException(UNASKED);
         }
         int after = scanner.next(in, from, window);
         if (after == ReplyScanner.INCOMPLETE) {
@@ -145,11 +147,16 @@ final class Replies {
             frame = ByteBufUtil.getBytes(hold(in, from, after));
             releaseHeld();
         }
-        if (!owner.push(Reply.of(frame))) {
+        Reply reply = Reply.of(frame);
+        if (reply.isError()) {
+            // A server that is full says so at once, which can be before the greeting is even sent.
+            throw new ProtocolException(reply.text());
+        }
+        if (!owner.push(reply)) {
             // It acknowledges a command, as the push for a SUBSCRIBE does.
             Exchange head = waiting.peek();
             if (head == null) {
-                throw new ProtocolException("a reply that no command asked for");
+                throw new ProtocolException(UNASKED);
             }
             head.deliver(Unpooled.wrappedBuffer(frame), 0, frame.length);
             if (--head.repliesOwed == 0) {

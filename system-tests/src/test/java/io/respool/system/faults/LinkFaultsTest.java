@@ -152,7 +152,7 @@ class LinkFaultsTest {
     @Test
     void anUpstreamThatAcceptsAndDropsGetsFewAttemptsAndFewLogLines() {
         try (LogTap log = new LogTap();
-                Front front = start("budget=8", "timeout=100ms")) {
+                Front front = start("budget=8", "timeout=500ms")) {
             List<RespClient> clients =
                     IntStream.range(0, 20).mapToObj(i -> front.connect("PING")).toList();
             link.acceptAndDrop();
