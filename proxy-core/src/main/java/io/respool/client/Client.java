@@ -117,7 +117,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         lastCommand = lastId;
         commands += count;
         loop.pacer.count(count);
-        long delay = identity.spend(count, readNanos);
+        long delay = identity.spend(count, loop.now());
         if (delay > 0) {
             loop.after(delay, await(() -> {}));
         }

@@ -52,7 +52,9 @@ class LimitsTest {
             assertThat(free.read(30_000)).noneMatch(Reply::isError);
             assertThat(limited.read(3000).get(2999).integer()).isEqualTo(3000);
             limited.ok("GET", "n");
-            assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(1500));
+            // Three seconds are due. Waits counted from the pipeline's arrival would add up to 45.
+            assertThat(Duration.ofNanos(System.nanoTime() - start))
+                    .isBetween(Duration.ofMillis(1500), Duration.ofSeconds(30));
         }
     }
 
