@@ -72,6 +72,11 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
         return true;
     }
 
+    /** The keys that a server of that version looks at once this one is ready. From 7.2 on it runs the whole command again. */
+    public final List<String> triedWhenReady(String key, int version) {
+        return version >= Server.V7_2 ? keys : List.of(key);
+    }
+
     /** The command that tries those keys without waiting. */
     public abstract byte[] twin(List<String> tried);
 

@@ -300,21 +300,25 @@ public final class Parking {
     private void attempt(WaitQueue queue, Waiter waiter, @Nullable Lane lane) {
         claim(waiter);
         String seenType = queue.seenType;
+        List<String> tried =
+                waiter.command.triedWhenReady(queue.key, upstreams.server().version());
         attempts.send(
                 waiter,
                 queue.key,
-                waiter.command.twin(List.of(queue.key)),
+                waiter.command.twin(tried),
                 lane,
-                reply -> attempted(queue, waiter, lane == null, seenType, reply));
+                reply -> attempted(queue, waiter, tried, lane == null, seenType, reply));
     }
 
-    private synchronized void attempted(WaitQueue queue, Waiter waiter, boolean inRound, String seenType, Reply reply) {
-        byte[] shaped = reply.isError() ? null : waiter.command.shape(List.of(queue.key), reply);
-        Reply failure =
-                reply.isError() ? WaitErrors.endingWait(upstreams, waiter.command, queue, seenType, reply) : null;
+    private synchronized void attempted(
+            WaitQueue queue, Waiter waiter, List<String> tried, boolean inRound, String seenType, Reply reply) {
+        byte[] shaped = reply.isError() ? null : waiter.command.shape(tried, reply);
+        Reply failure = reply.isError()
+                ? WaitErrors.endingWait(upstreams, waiter.command, queue, tried, seenType, reply)
+                : null;
 
         if (shaped != null) {
-            served(queue, waiter, shaped);
+            served(queue, waiter, tried, shaped);
         } else if (failure != null) {
             fail(waiter, failure);
         } else {
@@ -331,9 +335,9 @@ public final class Parking {
         advance(queue);
     }
 
-    private void served(WaitQueue queue, Waiter waiter, byte[] shaped) {
+    private void served(WaitQueue queue, Waiter waiter, List<String> tried, byte[] shaped) {
         Waiter earlier = queue.idle.isEmpty() ? waiter : queue.idle.first();
-        if (earlier.order < waiter.order && earlier.canTakeFor(waiter, queue.key)) {
+        if (earlier.order < waiter.order && earlier.canTakeFor(waiter, tried)) {
             serve(earlier, shaped);
             rest(waiter);
         } else {
@@ -367,7 +371,7 @@ public final class Parking {
         if (queue != null
                 && !queue.idle.isEmpty()
                 && !queue.isStream()
-                && queue.idle.first().canTakeFor(gone, key)) {
+                && queue.idle.first().canTakeFor(gone, List.of(key))) {
             serve(queue.idle.first(), shaped);
         } else if (undo != null) {
             attempts.undo(gone, key, undo, () -> giveBack(gone, key, shaped));

@@ -5,6 +5,7 @@ import io.respool.command.BlockingRead;
 import io.respool.command.Server;
 import io.respool.resp.Reply;
 import io.respool.upstream.Upstreams;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What the error of an attempt means for a client that is already parked. */
@@ -13,7 +14,12 @@ final class WaitErrors {
 
     /** The error that ends a parked client's wait; null if, as on Redis, it goes on waiting. */
     static @Nullable Reply endingWait(
-            Upstreams upstreams, BlockingCommand command, WaitQueue queue, String seenType, Reply error) {
+            Upstreams upstreams,
+            BlockingCommand command,
+            WaitQueue queue,
+            List<String> tried,
+            String seenType,
+            Reply error) {
         if (error == Reply.LOST) {
             return command.consumes() ? error : null;
         }
@@ -35,9 +41,9 @@ final class WaitErrors {
                                     ? "NOGROUP the consumer group this client was blocked on no longer exists"
                                     : "UNBLOCKED the stream key no longer exists");
         }
-        // With a source of the right type, it is the destination that is wrong.
-        boolean wrongSource =
-                error.isError("WRONGTYPE") && (command.destination() == null || !seenType.equals(queue.type));
+        // If the ready key has the right type, it is the destination or another source that is wrong.
+        boolean alone = command.destination() == null && tried.size() == 1;
+        boolean wrongSource = error.isError("WRONGTYPE") && (alone || !seenType.equals(queue.type));
         return wrongSource ? null : error;
     }
 }

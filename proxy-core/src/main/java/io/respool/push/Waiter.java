@@ -52,9 +52,10 @@ public final class Waiter {
         this.command = command;
     }
 
-    /** Whether what was taken from that key for the other would do for this one too. */
-    boolean canTakeFor(Waiter other, String key) {
+    /** Whether what was taken from those keys for the other would do for this one too. */
+    boolean canTakeFor(Waiter other, List<String> keys) {
         return session.protocol() == other.session.protocol()
-                && Arrays.equals(command.twin(List.of(key)), other.command.twin(List.of(key)));
+                && (keys.size() == 1 || command.keys().equals(keys))
+                && Arrays.equals(command.twin(keys), other.command.twin(keys));
     }
 }

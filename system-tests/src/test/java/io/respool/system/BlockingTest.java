@@ -221,7 +221,7 @@ class BlockingTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"RPUSH a 1 2;RPUSH b 3 4", "RPUSH b 3 4;RPUSH a 1 2"})
+    @ValueSource(strings = {"RPUSH a 1 2;RPUSH b 3 4", "RPUSH b 3 4;RPUSH a 1 2", "SET a x;RPUSH b 1 2 3 4"})
     void waitersOnSeveralKeysFedInOneTransactionAreServedAsOnRedis(String pushes) {
         try (Twins twins = new Twins()) {
             List<Twins.Pair> waiters = Stream.generate(twins::connect).limit(3).toList();

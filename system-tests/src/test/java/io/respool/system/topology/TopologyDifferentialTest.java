@@ -49,7 +49,7 @@ class TopologyDifferentialTest {
             "MSET {<a|b|c>}s 1 {<a|b|d>}n 2",
             "DBSIZE",
             "HELLO <2|3>",
-            "AUTH <all|all|reader|nobody> pw",
+            "AUTH <all|all|reader> pw",
             "CLIENT <GETNAME|SETNAME one>");
 
     private final Random random = new Random(SEED);
@@ -129,7 +129,8 @@ class TopologyDifferentialTest {
     }
 
     private List<String> batch(int databases) {
-        List<String> commands = new ArrayList<>();
+        // From 7.2 on, Redis answers a failed AUTH only if no reply is ahead of it.
+        List<String> commands = new ArrayList<>(random.nextInt(20) == 0 ? List.of("AUTH nobody pw") : List.of());
         for (int i = random.nextInt(6); i >= 0; i--) {
             String tag = pick(TAGS);
             int roll = random.nextInt(20);
