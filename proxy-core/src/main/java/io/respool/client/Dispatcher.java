@@ -17,7 +17,17 @@ final class Dispatcher {
     private static final byte[] NO_AUTH = Resp.error("NOAUTH Authentication required.");
     private static final Set<Kind> NEED_NO_LOGIN = EnumSet.of(Kind.AUTH, Kind.HELLO, Kind.QUIT, Kind.RESET);
 
-    private static final Set<Kind> SET_UP = EnumSet.of(Kind.MULTI, Kind.WATCH, Kind.SELECT, Kind.HELLO, Kind.TRACKING);
+    /** The commands that change what later ones mean. */
+    private static final Set<Kind> SET_UP = EnumSet.of(
+            Kind.MULTI,
+            Kind.DISCARD,
+            Kind.WATCH,
+            Kind.UNWATCH,
+            Kind.SELECT,
+            Kind.HELLO,
+            Kind.READ_MODE,
+            Kind.TRACKING,
+            Kind.UNSUBSCRIBE);
 
     /** What CLIENT REPLY has asked for. */
     enum Replies {
@@ -187,7 +197,7 @@ final class Dispatcher {
     }
 
     private void refuse(Command command, Reply error) {
-        if (SET_UP.contains(command.kind()) && !client.transaction.isOpen()) {
+        if (error.isError(Resp.OWN_ERROR) && (SET_UP.contains(command.kind()) || command.is("client|reply"))) {
             failSetUp(error);
         } else {
             reject(command, error.bytes());

@@ -12,7 +12,17 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What a client has pipelined never runs outside its transaction, in the wrong database or as the wrong user. */
 class SetUpFailureTest {
     @ParameterizedTest
-    @ValueSource(strings = {"MULTI;INCR n;EXEC", "WATCH n;MULTI;INCR n;EXEC", "SELECT 5;INCR n", "AUTH other p;INCR n"})
+    @ValueSource(
+            strings = {
+                "MULTI;INCR n;EXEC",
+                "WATCH n;MULTI;INCR n;EXEC",
+                "SELECT 5;INCR n",
+                "AUTH other p;INCR n",
+                "UNSUBSCRIBE c;INCR n",
+                "DISCARD;INCR n",
+                "UNWATCH;INCR n",
+                "CLIENT REPLY OFF;INCR n"
+            })
     void theClientIsClosedWhenRedisCannotBeAsked(String pipeline) {
         try (RedisServer redis = RedisServer.start();
                 FaultyLink link = FaultyLink.to(redis.port())) {
