@@ -27,7 +27,11 @@ public final class Quota {
 
     void apply(Settings settings) {
         maxClients = limit(settings.get(Settings.USER_MAX_CLIENTS));
-        maxRate = limit(settings.get(Settings.USER_MAX_RATE));
+        int rate = limit(settings.get(Settings.USER_MAX_RATE));
+        if (rate != maxRate) {
+            paidUntilNanos.set(System.nanoTime() - BURST_NANOS);
+            maxRate = rate;
+        }
     }
 
     private int limit(Map<String, Integer> limits) {

@@ -22,6 +22,7 @@ final class Allowance {
     private long bytes;
     private int window = FIRST_WINDOW;
     private long bulkUntilNanos;
+    private int holds;
 
     Allowance(Client client) {
         this.client = client;
@@ -46,6 +47,22 @@ final class Allowance {
             markBulk();
         }
         return 0;
+    }
+
+    /** Counts commands against its user's rate, and holds its next one for as long as the user is over that. */
+    void pay(int paidCommands) {
+        long delay = client.identity.spend(paidCommands);
+        if (delay > 0) {
+            holds++;
+            client.loop.after(delay, () -> {
+                holds--;
+                client.wake();
+            });
+        }
+    }
+
+    boolean isOverRate() {
+        return holds > 0;
     }
 
     void sent(int moreCommands, int moreBytes) {

@@ -117,10 +117,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         lastCommand = lastId;
         commands += count;
         loop.pacer.count(count);
-        long delay = identity.spend(count, loop.now());
-        if (delay > 0) {
-            loop.after(delay, await(() -> {}));
-        }
+        forwarder.allowance.pay(count);
     }
 
     /** Holds later commands until the returned callback has been called, from any thread, and its result handled here. */
@@ -278,7 +275,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     }
 
     boolean isIdleSince(long nanos) {
-        return readNanos - nanos < 0 && output.isIdle() && output.backlog() == 0 && !isBusy() && !isListening();
+        return readNanos - nanos < 0 && output.isQuietSince(nanos) && input.isStarved() && !isBusy() && !isListening();
     }
 
     /** Whether nothing that is written now will reach it. */

@@ -167,7 +167,7 @@ final class ClientCommands {
         String option = request.keyword(at);
         Server server = client.services.upstreams().server();
         if (option.equals("id") && server.version() < Server.V7) {
-            long id = CommandException.integer(value, "ERR value is not an integer or out of range");
+            long id = CommandException.integer(value);
             return other -> id == 0 || other.id == id;
         }
         if (option.equals("id")) {

@@ -108,7 +108,7 @@ final class Dispatcher {
             check(command, request);
         } else if (client.identity.logInAsGuest()
                 || (!client.isClosing() && client.services.logins().isPasswordSurelyNeeded())) {
-            check(command, request);
+            checkFirst(command, request);
         } else if (!client.isClosing()) {
             findGuest(request);
         }
@@ -120,9 +120,19 @@ final class Dispatcher {
                 refuse(server().commands().get(request), verdict.reply());
             } else if (verdict.login() == null || client.identity.logIn(verdict.login(), true)) {
                 // The table may only just have been completed.
-                check(server().commands().get(request).resolve(request), request);
+                checkFirst(server().commands().get(request).resolve(request), request);
             }
         }));
+    }
+
+    /** For a command that came before its client had a user, and so is not yet paid for. */
+    private void checkFirst(Command command, Request request) {
+        long delay = client.identity.spend(1);
+        if (delay > 0) {
+            client.loop.after(delay, client.await(() -> check(command, request)));
+        } else {
+            check(command, request);
+        }
     }
 
     private void check(Command command, Request request) {

@@ -70,10 +70,12 @@ final class Effects {
                 fed.addAll(keys);
             }
         }
-        if (command.kind() == Kind.PAUSE && request.keyword(3).equals("write")) {
+        if (command.kind() == Kind.PAUSE
+                && request.size() == 4
+                && request.keyword(3).equals("write")) {
             Long millis = Resp.integerOrNull(request.get(2));
             long nanos = TimeUnit.MILLISECONDS.toNanos(Math.min(millis == null ? 0 : millis, Integer.MAX_VALUE));
-            client.services.roster().pauseWritesUntil(System.nanoTime() + nanos);
+            ServerCommands.notePause(client, command, request, nanos);
         }
     }
 

@@ -52,6 +52,7 @@ final class Forwarder {
     /** Whether another command may be sent now. */
     boolean isReady() {
         return !client.output.isCatchingUp(client.loop.now())
+                && !allowance.isOverRate()
                 && (allowance.isUnused()
                         || (allowance.room() > 0 && routes.keepOrder() && !routes.areUnfit(allowance.isBulk())));
     }

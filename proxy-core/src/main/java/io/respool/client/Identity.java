@@ -100,6 +100,8 @@ final class Identity {
         }
         login = next;
         guest = asGuest;
+        // Or a user that connects for each command would never wait.
+        client.forwarder.allowance.pay(0);
         if (next.isRevoked()) {
             loginChanged();
         }
@@ -168,7 +170,8 @@ final class Identity {
         return login == null ? 1 : login.quota().burst();
     }
 
-    long spend(int commands, long nowNanos) {
-        return login == null ? 0 : login.quota().spend(commands, nowNanos);
+    /** Pays for that many commands, and returns how long it must now wait. */
+    long spend(int commands) {
+        return login == null ? 0 : login.quota().spend(commands, client.loop.now());
     }
 }

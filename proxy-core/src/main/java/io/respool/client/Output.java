@@ -35,6 +35,7 @@ final class Output implements Runnable {
     private long earlyBytes;
     private long largestReply;
     private long written;
+    private long writtenNanos;
     private long sentSeen;
     private long sentNanos;
     private long underSoftLimitNanos;
@@ -51,6 +52,11 @@ final class Output implements Runnable {
     /** Whether no reply is owed. */
     boolean isIdle() {
         return first == null;
+    }
+
+    /** Whether nothing has been owed, written or left unread since that time. */
+    boolean isQuietSince(long nanos) {
+        return isIdle() && backlog() == 0 && (written == 0 || writtenNanos - nanos < 0);
     }
 
     Slot reserve(Slot slot, boolean muted) {
@@ -227,6 +233,7 @@ final class Output implements Runnable {
     private void flush() {
         if (unwritten.size() > 0) {
             written += unwritten.size();
+            writtenNanos = loop.now();
             loop.counters.bytesOut += unwritten.size();
             unwritten.moveTo(channel);
             channel.flush();

@@ -1,5 +1,6 @@
 package io.respool.client;
 
+import io.respool.auth.Login;
 import io.respool.command.Command;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
@@ -63,7 +64,7 @@ final class ServerCommands {
 
     static void urgent(Client client, Command command, Request request) {
         if (command.is("client|unpause")) {
-            client.services.roster().pauseWritesUntil(System.nanoTime());
+            notePause(client, command, request, 0);
         }
         askEveryPrimary(client, List.of(), List.of(request.bytes()), replies -> {
             // Where one node was busy and the others not, its answer is the one that matters.
@@ -76,6 +77,21 @@ final class ServerCommands {
                 client.reply(reply.inProtocol(client.identity.protocol));
             }
         });
+    }
+
+    /** Notes that writes are paused for that long from now, unless the client's user may not decide that. */
+    static void notePause(Client client, Command command, Request request, long nanos) {
+        long until = System.nanoTime() + nanos;
+        Login login = client.identity.verified();
+        if (login.mayRun(command, request)) {
+            client.services.roster().pauseWritesUntil(until);
+        } else {
+            client.services.rights().check(login, command, request, refusal -> {
+                if (refusal.isEmpty()) {
+                    client.services.roster().pauseWritesUntil(until);
+                }
+            });
+        }
     }
 
     private static boolean isIdleStats(Reply stats) {

@@ -186,7 +186,9 @@ final class Engine implements Proxy {
     @Override
     public CompletableFuture<Void> pause() {
         upstreams.setPaused(!draining);
-        return whenEveryLoop(loop -> !upstreams.isPaused() || upstreams.isQuiet(loop));
+        return whenEveryLoop(loop -> !upstreams.isPaused()
+                || (upstreams.isQuiet(loop)
+                        && (loop != upstreams.hub() || services.hub().isQuiet())));
     }
 
     @Override

@@ -19,12 +19,13 @@ public final class Hub {
     public final Monitors monitors;
     public final Acknowledgements acknowledgements;
 
+    private final Spares spares;
     private final AtomicInteger generation = new AtomicInteger();
 
     /** The listener is told, on the hub loop, of each control connection that has logged in. */
     public Hub(Router router, Consumer<Node> connected) {
         Upstreams upstreams = router.upstreams();
-        Spares spares = new Spares(upstreams);
+        spares = new Spares(upstreams);
         watches = new Watches(router);
         parking = new Parking(router, spares);
         subscriptions = new Subscriptions(router);
@@ -42,6 +43,11 @@ public final class Hub {
     /** Changes whenever a primary may have lost writes that it had answered. */
     public int generation() {
         return generation.get();
+    }
+
+    /** Whether no client's command is in flight on the connections of the hub loop. Call it on that loop. */
+    public boolean isQuiet() {
+        return !spares.isBlocking();
     }
 
     private void moved() {

@@ -94,6 +94,11 @@ final class Spares {
         }
     }
 
+    /** Whether any client's command really blocks on Redis. */
+    boolean isBlocking() {
+        return spares.values().stream().anyMatch(spare -> spare.running != null && spare.running.endless);
+    }
+
     /** How many jobs wait for their turn there. */
     int queued(Node node) {
         return spare(node).waiting.size();

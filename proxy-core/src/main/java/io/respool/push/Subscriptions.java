@@ -178,10 +178,11 @@ public final class Subscriptions {
         ping(tickets, () -> subscriber.loop().execute(done));
     }
 
-    private static void ping(Collection<Ticket> tickets, Runnable done) {
+    private void ping(Collection<Ticket> tickets, Runnable done) {
         Countdown answers = new Countdown(done);
         tickets.stream()
                 .filter(ticket -> !ticket.entry.broken)
+                .limit(router.upstreams().isCluster() ? Long.MAX_VALUE : 1)
                 .flatMap(ticket -> ticket.entry.nodes.stream())
                 .distinct()
                 .forEach(node -> {

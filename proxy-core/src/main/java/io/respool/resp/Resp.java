@@ -17,8 +17,6 @@ public final class Resp {
     public static final String OWN_ERROR = "ERR respool: ";
 
     public static final byte[] OK = status("OK");
-    public static final byte[] SYNTAX_ERROR = error("ERR syntax error");
-    public static final byte[] NOT_AN_INTEGER = error("ERR value is not an integer or out of range");
 
     private Resp() {}
 

@@ -6,6 +6,7 @@ import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -62,6 +63,31 @@ class IsolationTest {
                         .containsExactly("OK", "b" + round + "!", "OK", "a" + round, "OK", "c" + round);
                 rig.dropUpstream();
             }
+        }
+    }
+
+    @Test
+    void aRefusedClientPauseSplitsNobodysBatch() {
+        try (Rig rig = Rig.start("workers=1", "budget=8")) {
+            rig.admin().pipeline("ACL SETUSER reader on >p ~* +get");
+            assertThat(rig.connect("AUTH reader p")
+                            .call("CLIENT", "PAUSE", 100_000, "WRITE")
+                            .text())
+                    .startsWith("NOPERM");
+
+            RespClient writer = rig.connect();
+            RespClient monitor = rig.direct();
+            monitor.ok("MONITOR");
+            writer.ok("GET", "mark");
+            writer.ok("SET", "mark", "v");
+
+            assertThat(Stream.generate(() -> monitor.read().text())
+                            .filter(line -> line.contains("mark"))
+                            .limit(2)
+                            .map(line -> line.substring(line.indexOf('['), line.indexOf(']')))
+                            .distinct())
+                    .as("the connections of a read and a write")
+                    .hasSize(1);
         }
     }
 

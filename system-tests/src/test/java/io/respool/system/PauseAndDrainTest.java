@@ -146,6 +146,26 @@ class PauseAndDrainTest {
         }
     }
 
+    @Test
+    void aPauseWaitsForAWorkerThatReallyBlocksOnRedis() {
+        try (Rig rig = Rig.start()) {
+            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            rig.awaitBlocked(1);
+            // Data that comes and goes at once is what a rival on Redis looks like.
+            Rig.eventually(() -> {
+                rig.admin().pipeline("MULTI", "RPUSH q gone", "LPOP q", "EXEC");
+                assertThat(rig.redis().stat("blocked_clients")).isEqualTo(1);
+            });
+
+            await(rig.proxy().pause());
+            assertThat(rig.redis().stat("blocked_clients")).isZero();
+            rig.proxy().resume();
+
+            rig.admin().ok("RPUSH", "q", "job");
+            assertThat(worker.read().texts()).containsExactly("q", "job");
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"BLPOP q 0.7", "XREADGROUP GROUP g c BLOCK 700 STREAMS s >"})
     void aBlockingTimeoutFiresDuringAPause(String wait) {

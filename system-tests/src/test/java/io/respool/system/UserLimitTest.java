@@ -7,6 +7,8 @@ import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Limits that keep one user from crowding out the rest. */
 class UserLimitTest {
@@ -25,6 +27,20 @@ class UserLimitTest {
             assertThat(next.ok("ACL", "WHOAMI").text()).isEqualTo("small");
             next.close();
             Rig.eventually(() -> rig.connect("AUTH small p"));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"idle-timeout=1h,INCR n", "user-max-clients=other=5,INCR n", "idle-timeout=1h,AUTH app p;INCR n"})
+    void slowsAUserThatConnectsForEachCommand(String setting, String commands) {
+        try (Rig rig = Rig.start("user-max-rate=*=50", setting)) {
+            rig.admin().pipeline("ACL SETUSER app on >p ~* +@all");
+            long start = System.nanoTime();
+            for (int i = 0; i < 60; i++) {
+                rig.connect(commands.split(";", -1)).close();
+            }
+            assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofSeconds(1));
+            assertThat(rig.admin().ok("GET", "n").text()).isEqualTo("60");
         }
     }
 

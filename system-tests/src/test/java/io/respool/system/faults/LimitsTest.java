@@ -191,6 +191,17 @@ class LimitsTest {
     }
 
     @Test
+    void idleTimeStartsAtTheLastReply() {
+        try (Rig rig = Rig.start("idle-timeout=1s")) {
+            RespClient worker = rig.connect();
+            assertThat(worker.call("BLPOP", "jobs", 1.5).isNull()).isTrue();
+
+            assertThat(worker.hasInput(Duration.ofMillis(400))).isFalse();
+            assertThat(worker.ok("PING").text()).isEqualTo("PONG");
+        }
+    }
+
+    @Test
     void inputBeforeAuthenticationIsAsSmallAsOnRedis() {
         try (Rig rig = Rig.before(RedisServer.start("--requirepass", "secret"))) {
             for (String input : List.of("*11\r\n", "*2\r\n$4\r\nAUTH\r\n$16385\r\n")) {
