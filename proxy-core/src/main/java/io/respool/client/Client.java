@@ -56,6 +56,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     private @Nullable Runnable afterReplies;
     private @Nullable ArrayDeque<Runnable> steps;
     private boolean wakeScheduled;
+    private boolean oneRead;
     private boolean inputEnded;
     private boolean cutOff;
     private boolean closing;
@@ -93,6 +94,7 @@ final class Client extends ChannelInboundHandlerAdapter {
             if (!inputEnded) {
                 loop.pacer.read(loop.readClock() - readNanos);
                 readNanos = loop.now();
+                oneRead = output.isIdle() && !isBusy() && input.size() == 0;
                 loop.counters.bytesIn += in.readableBytes();
                 input.read(in);
             }
@@ -169,6 +171,11 @@ final class Client extends ChannelInboundHandlerAdapter {
         return awaited > 0 || afterReplies != null || (steps != null && !steps.isEmpty());
     }
 
+    /** Whether it sent a pipeline in one piece, and more of the replies are due at once. */
+    boolean isAmidOneRead() {
+        return oneRead && (!output.isIdle() || isBusy()) && !blocking.isWaiting();
+    }
+
     /** Whether its next command may start. */
     boolean mayServe() {
         return !closing && !isBusy() && forwarder.isReady();
@@ -224,6 +231,7 @@ final class Client extends ChannelInboundHandlerAdapter {
 
     /** Decides whether to go on reading, and whether it is time to close. */
     private void settle() {
+        output.reconsider();
         if (inputEnded || worker.isDraining()) {
             blocking.endIfWaiting(inputEnded && reason == CloseReason.CLIENT);
             boolean finished = !isBusy() && input.isStarved();
@@ -246,6 +254,7 @@ final class Client extends ChannelInboundHandlerAdapter {
 
     /** Looks at a client that holds memory, and says whether it still does. */
     boolean tick(long now) {
+        output.flush();
         output.checkLimit(now);
         if (closing
                 && output.backlog() > 0

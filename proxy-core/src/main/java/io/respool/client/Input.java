@@ -23,6 +23,7 @@ final class Input {
     /** A client that cannot be served just now is read from until this much is waiting. */
     static final int PAUSE_BYTES = 64 * 1024;
 
+    private static final int OWN_PART_BYTES = 16 * 1024;
     private static final int LONGEST_SAMPLE = 64 * 1024;
 
     private final Client client;
@@ -63,8 +64,19 @@ final class Input {
                 kept = in.alloc().compositeDirectBuffer(Integer.MAX_VALUE);
                 client.worker.watchMemoryOf(client);
             }
-            kept.writeBytes(in);
+            keep(kept, in);
             serveKept();
+        }
+    }
+
+    private static void keep(CompositeByteBuf buffer, ByteBuf in) {
+        int length = in.readableBytes();
+        if (length < OWN_PART_BYTES) {
+            buffer.writeBytes(in);
+        } else {
+            // Growing the composite instead would first fill the new room with zeros.
+            buffer.capacity(buffer.writerIndex())
+                    .addComponent(true, in.alloc().directBuffer(length).writeBytes(in));
         }
     }
 

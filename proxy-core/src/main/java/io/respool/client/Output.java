@@ -22,6 +22,9 @@ final class Output implements Runnable {
     /** What a waiting reply is taken to cost beside its bytes. */
     private static final int SLOT_BYTES = 96;
 
+    /** Replies wait for the rest of their pipeline only while they are smaller than this. */
+    private static final int GATHERED_BYTES = 8 * 1024;
+
     private static final long READING_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long SOFT_LIMIT_NANOS = TimeUnit.SECONDS.toNanos(60);
 
@@ -129,6 +132,7 @@ final class Output implements Runnable {
             }
         }
         advancing = false;
+        reconsider();
     }
 
     private void begin(Slot slot) {
@@ -217,10 +221,21 @@ final class Output implements Runnable {
         }
     }
 
-    /** Flushes. */
+    /** Looks again at replies that wait for the rest of their pipeline. */
+    void reconsider() {
+        if (unwritten.size() > 0) {
+            flushSoon();
+        }
+    }
+
+    /** Flushes, unless more replies to the same read are coming. As on Redis they share a write, though no longer than a tick. */
     @Override
     public void run() {
         flushScheduled = false;
+        if (unwritten.size() < GATHERED_BYTES && client.isAmidOneRead()) {
+            client.worker.watchMemoryOf(client);
+            return;
+        }
         flush();
         if (channel.isWritable()) {
             largestReply = first == null ? 0 : largestReply;
@@ -230,7 +245,7 @@ final class Output implements Runnable {
         }
     }
 
-    private void flush() {
+    void flush() {
         if (unwritten.size() > 0) {
             written += unwritten.size();
             writtenNanos = loop.now();

@@ -48,74 +48,72 @@ public final class ReplyScanner {
 
     int next(byte[] bytes, int from, int end) {
         int at = from;
-        while (true) {
-            if (payloadLeft > 0) {
-                if (payloadLeft > end - at) {
-                    payloadLeft -= end - at;
-                    return INCOMPLETE;
-                }
-                at += (int) payloadLeft;
-                payloadLeft = 0;
-            } else {
-                at = line(bytes, at, end);
-                if (at == INCOMPLETE) {
-                    return INCOMPLETE;
-                }
-                if (payloadLeft > 0) {
-                    continue;
-                }
-            }
-            if (--owed == 0) {
-                return at;
-            }
-        }
-    }
-
-    private int line(byte[] bytes, int from, int end) {
-        int at = from;
-        byte type = lineType;
+        long payload = payloadLeft;
         long value = number;
-        if (type == 0) {
-            if (at == end) {
-                return INCOMPLETE;
-            }
-            type = bytes[at++];
-            value = 0;
-            negative = false;
-            if (type == 0) {
-                throw unknownType();
-            }
-            if (owed == 0) {
-                owed = 1;
-                frameType = type;
-            }
-        }
+        byte type = lineType;
         while (at < end) {
-            byte b = bytes[at++];
-            if (b >= '0') {
-                value = value * 10 + (b - '0');
-            } else if (b == '\n') {
+            if (payload == 0) {
+                if (type == 0) {
+                    type = startLine(bytes[at++]);
+                    value = 0;
+                }
+                byte b = 0;
+                while (at < end && (b = bytes[at++]) != '\n') {
+                    if (b >= '0') {
+                        value = value * 10 + (b - '0');
+                    } else if (b == '-') {
+                        negative = true;
+                    }
+                }
+                if (b != '\n') {
+                    break;
+                }
+                payload = endLine(type, value);
+                type = 0;
+            }
+            if (payload > end - at) {
+                payload -= end - at;
+                break;
+            }
+            at += (int) payload;
+            payload = 0;
+            if (--owed == 0) {
+                payloadLeft = 0;
                 lineType = 0;
-                endLine(type, value);
                 return at;
-            } else if (b == '-') {
-                negative = true;
             }
         }
-        lineType = type;
+        payloadLeft = payload;
         number = value;
+        lineType = type;
         return INCOMPLETE;
     }
 
-    private void endLine(byte type, long value) {
+    private byte startLine(byte type) {
+        if (type == 0) {
+            throw unknownType();
+        }
+        negative = false;
+        if (owed == 0) {
+            owed = 1;
+            frameType = type;
+        }
+        return type;
+    }
+
+    /** Counts in the elements that the line announces, and returns the bytes of payload that follow it. */
+    private long endLine(byte type, long value) {
+        if (type == '$' || type == '=' || type == '!') {
+            return negative ? 0 : count(value) + 2;
+        }
         switch (type) {
             case '+', '-', ':', '_', ',', '#', '(' -> {}
-            case '$', '=', '!' -> payloadLeft = negative ? 0 : count(value) + 2;
             case '*', '~', '>' -> owed += negative ? 0 : count(value);
             case '%' -> owed += 2 * count(value);
             case '|' -> owed += 2 * count(value) + 1;
             default -> throw unknownType();
         }
+        return 0;
     }
 
     private long count(long value) {
