@@ -41,6 +41,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     final Forwarder forwarder;
     final Dispatcher dispatcher;
     final Transaction transaction;
+    final Watching watching;
     final PubSub pubsub;
     final Blocking blocking;
     final Tracking tracking;
@@ -77,6 +78,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         forwarder = new Forwarder(this);
         dispatcher = new Dispatcher(this);
         transaction = new Transaction(this);
+        watching = new Watching(this);
         pubsub = new PubSub(this);
         blocking = new Blocking(this);
         tracking = new Tracking(this);
@@ -374,7 +376,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         loop.atEndOfTurn(() -> {
             blocking.endIfWaiting(true);
             transaction.discard();
-            transaction.endCommit();
+            watching.endCommit();
             pubsub.leave(() -> {});
             tracking.turnOff();
             identity.logOut();

@@ -48,7 +48,7 @@ final class ClientInfo {
         if (client.isListening()) {
             return client.pubsub.isMonitor() ? "monitor" : "subscribed";
         }
-        if (client.transaction.isOpen() || client.transaction.isWatching()) {
+        if (client.transaction.isOpen() || client.watching.isOn()) {
             return "transaction";
         }
         return !client.output.isIdle() || (client.commands > 0 && idleSeconds(client) == 0) ? "active" : "idle";
@@ -99,7 +99,7 @@ final class ClientInfo {
         }
         add(line, "multi", client.transaction.isOpen() ? client.transaction.size() : -1);
         if (version >= Server.V7_4 || server.isValkey()) {
-            add(line, "watch", client.transaction.watchedKeys());
+            add(line, "watch", client.watching.keys().size());
         }
         add(line, "qbuf", client.input.size());
         line.append(" qbuf-free=0 argv-mem=0")
@@ -134,7 +134,7 @@ final class ClientInfo {
                 + (client.transaction.isOpen() ? "x" : "")
                 + (client.blocking.isWaiting() ? "b" : "")
                 + client.tracking.flags()
-                + (client.transaction.isDirty() ? "d" : "")
+                + (client.watching.isDirty() ? "d" : "")
                 + (client.remote instanceof InetSocketAddress ? "" : "U")
                 + (client.identity.readsReplicas ? "r" : "")
                 + (client.identity.noEvict ? "e" : "")

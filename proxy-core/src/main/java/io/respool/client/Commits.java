@@ -1,6 +1,6 @@
 package io.respool.client;
 
-import io.respool.client.Transaction.Watched;
+import io.respool.client.Watching.Watched;
 import io.respool.resp.Reply;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Lease;

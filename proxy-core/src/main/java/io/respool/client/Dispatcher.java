@@ -72,7 +72,7 @@ final class Dispatcher {
 
     /** Whether a replica's answer would do: not for a read that a WATCH or a cache relies on. */
     boolean mayReadStale() {
-        return !client.transaction.isWatching() && !client.tracking.isOn();
+        return !client.watching.isOn() && !client.tracking.isOn();
     }
 
     /** The client has sent all it has for now. Returns whether there were answers that had been put off. */

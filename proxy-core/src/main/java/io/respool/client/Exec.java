@@ -1,7 +1,7 @@
 package io.respool.client;
 
 import io.respool.client.Transaction.Queued;
-import io.respool.client.Transaction.Watched;
+import io.respool.client.Watching.Watched;
 import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.command.Kind;
@@ -95,7 +95,7 @@ final class Exec {
             slot = Slots.join(slot, Slots.of(watched.stream().map(Watched::key).toList()));
         }
         if (slot == Slots.SEVERAL) {
-            client.transaction.endCommit();
+            client.watching.endCommit();
             if (!answered) {
                 client.reply(Resp.OK);
                 queued.forEach(entry -> client.reply(Resp.status("QUEUED")));
@@ -267,7 +267,7 @@ final class Exec {
 
     /** Writes EXEC's reply, running the proxy's own commands in their places. */
     private void compose(Reply outcome) {
-        client.transaction.endCommit();
+        client.watching.endCommit();
         if (outcome == Reply.LOST) {
             client.lose();
             return;

@@ -9,32 +9,27 @@ import io.respool.command.Kind;
 import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
-import io.respool.push.Watches;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Broadcasts;
-import io.respool.route.Slots;
 import io.respool.stats.CloseReason;
-import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One client's MULTI and WATCH. Commands are buffered until EXEC. Their answers are put off while more input is at
+ * One client's MULTI. Commands are buffered until EXEC. Their answers are put off while more input is at
  * hand, so that a transaction that arrives in one piece can be sent as it is and get Redis's own answers.
  */
 final class Transaction {
     private static final byte[] QUEUED = Resp.status("QUEUED");
     private static final byte[] DOOMED = Resp.error("EXECABORT Transaction discarded because of previous errors.");
 
-    /** What a buffered command or a watched key is taken to cost beside its bytes. */
+    /** What a buffered command is taken to cost beside its bytes. */
     private static final int ENTRY_BYTES = 128;
 
     /**
@@ -43,9 +38,6 @@ final class Transaction {
      * @param local whether the proxy runs it, after Redis has run the others
      */
     record Queued(Command command, Request request, boolean local) {}
-
-    /** A watched key, with the user and database of its WATCH. */
-    record Watched(Credentials user, int db, String key) {}
 
     private final Client client;
     private @Nullable Request multi;
@@ -56,10 +48,6 @@ final class Transaction {
 
     private boolean doomed;
     private long queuedBytes;
-    private Watches.@Nullable Watch watch;
-    private Watches.@Nullable Watch committing;
-    private Set<Watched> watched = Set.of();
-    private long watchedBytes;
 
     Transaction(Client client) {
         this.client = client;
@@ -71,18 +59,6 @@ final class Transaction {
 
     int size() {
         return queued == null ? 0 : queued.size();
-    }
-
-    boolean isWatching() {
-        return watch != null;
-    }
-
-    int watchedKeys() {
-        return watched.size();
-    }
-
-    boolean isDirty() {
-        return watch != null && watch.isDirty();
     }
 
     /** Whether it runs at once inside MULTI. */
@@ -119,7 +95,7 @@ final class Transaction {
                 && request.size() == 1
                 && queued != null
                 && answered < 0
-                && watch == null
+                && !client.watching.isOn()
                 && Exec.isPlain(client, queued);
     }
 
@@ -276,9 +252,14 @@ final class Transaction {
     void command(Command command, Request request) {
         switch (command.kind()) {
             case MULTI -> multi(request);
-            case WATCH -> watch(request.arguments(1));
+            case WATCH -> {
+                if (queued != null) {
+                    throw new CommandException("ERR WATCH inside MULTI is not allowed");
+                }
+                client.watching.watch(request.arguments(1));
+            }
             case UNWATCH -> {
-                unwatch();
+                client.watching.unwatch();
                 client.reply(Resp.OK);
             }
             default -> end(command, request);
@@ -313,10 +294,14 @@ final class Transaction {
             abort(request);
             return;
         }
-        Exec exec = new Exec(client, command, List.of(multi, request), commands, answered >= 0, watch, watched);
-        // The commit still needs the watch. It lets it go, or the client's close does.
-        committing = watch;
-        watch = null;
+        Exec exec = new Exec(
+                client,
+                command,
+                List.of(multi, request),
+                commands,
+                answered >= 0,
+                client.watching.beginCommit(),
+                client.watching.keys());
         discard();
         exec.run();
     }
@@ -337,73 +322,11 @@ final class Transaction {
                                 .orElse(DOOMED)))));
     }
 
-    private void watch(List<String> keys) {
-        if (queued != null) {
-            throw new CommandException("ERR WATCH inside MULTI is not allowed");
-        }
-        Watches.Watch current = watch == null ? new Watches.Watch() : watch;
-        watched = watch == null ? new LinkedHashSet<>() : watched;
-        watch = current;
-        int db = client.identity.db;
-        Credentials user = client.identity.verified().credentials();
-        List<String> fresh = keys.stream()
-                .distinct()
-                .filter(key -> !watched.contains(new Watched(user, db, key)))
-                .toList();
-        Settings settings = client.services.upstreams().settings();
-        long bytes = fresh.stream().mapToLong(key -> key.length() + ENTRY_BYTES).sum();
-        boolean tooMany = watched.size() + fresh.size() > settings.get(Settings.MAX_WATCHED_KEYS);
-        boolean tooLarge = client.holdState(0) + bytes > settings.get(Settings.CLIENT_INPUT_LIMIT);
-        boolean scattered = client.services.upstreams().isCluster() && Slots.of(keys) == Slots.SEVERAL;
-        if (tooMany || tooLarge || scattered) {
-            // A client that has pipelined its EXEC behind this must not commit unguarded.
-            current.spoil();
-            client.reply(
-                    scattered
-                            ? Slots.CROSS_SLOT
-                            : Resp.ownError("too many watched keys (see "
-                                    + (tooMany ? "max-watched-keys)" : "client-input-limit)")));
-        } else if (fresh.isEmpty()) {
-            client.reply(Resp.OK);
-        } else {
-            fresh.forEach(key -> watched.add(new Watched(user, db, key)));
-            watchedBytes += bytes;
-            client.holdState(bytes);
-            client.afterReplies(() -> client.services
-                    .hub()
-                    .watches
-                    .watch(
-                            current,
-                            db,
-                            fresh,
-                            client.await(error ->
-                                    client.reply(error.map(Reply::bytes).orElse(Resp.OK)))));
-        }
-    }
-
-    private void unwatch() {
-        if (watch != null) {
-            client.services.hub().watches.release(watch);
-            watch = null;
-        }
-        watched = Set.of();
-        client.holdState(-watchedBytes);
-        watchedBytes = 0;
-    }
-
-    /** Lets go of the watch of the last EXEC. One that is still to be confirmed then aborts. */
-    void endCommit() {
-        if (committing != null) {
-            client.services.hub().watches.release(committing);
-            committing = null;
-        }
-    }
-
     /** Forgets the transaction and the watched keys. */
     void discard() {
         queued = null;
         client.holdState(-queuedBytes);
         queuedBytes = 0;
-        unwatch();
+        client.watching.unwatch();
     }
 }

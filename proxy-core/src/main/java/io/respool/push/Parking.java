@@ -1,6 +1,5 @@
 package io.respool.push;
 
-import io.respool.command.BlockingRead;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
@@ -56,11 +55,6 @@ public final class Parking {
     /** Serves the waiter at once if Redis can, behind those already waiting, and else parks it. */
     public synchronized void enter(Waiter waiter) {
         waiter.order = arrivals++;
-        if (waiter.command instanceof BlockingRead read
-                && !read.lastEntryQueries().isEmpty()) {
-            fixStart(waiter, read, new ArrayList<>());
-            return;
-        }
         List<String> untried = new ArrayList<>(waiter.command.keys());
         untried.removeIf(key -> {
             WaitQueue queue = queues.find(waiter, key);
@@ -69,56 +63,17 @@ public final class Parking {
                     && !queue.idle.isEmpty()
                     && List.of("", "none", queue.type).contains(queue.seenType);
         });
-        tryFirst(waiter, untried);
+        new FirstAttempt(waiter, attempts, upstreams.server().version(), outcome -> entered(waiter, outcome))
+                .start(untried);
     }
 
-    private synchronized void fixStart(Waiter waiter, BlockingRead read, List<Reply> lastEntries) {
-        List<byte[]> queries = read.lastEntryQueries();
-        Countdown answers = new Countdown(() -> startFixed(waiter, read, lastEntries));
-        for (byte[] query : queries) {
-            int index = lastEntries.size();
-            lastEntries.add(Reply.LOST);
-            Runnable done = answers.add();
-            attempts.send(waiter, read.keys().get(0), query, null, reply -> {
-                lastEntries.set(index, reply);
-                done.run();
-            });
-        }
-        answers.start();
-    }
-
-    private synchronized void startFixed(Waiter waiter, BlockingRead read, List<Reply> lastEntries) {
-        Reply failure = lastEntries.stream().filter(Reply::isError).findFirst().orElse(null);
-        if (failure != null) {
-            fail(waiter, failure);
-        } else {
-            waiter.command = read.startingAfter(lastEntries);
-            tryFirst(waiter, read.keys());
-        }
-    }
-
-    private void tryFirst(Waiter waiter, List<String> keys) {
-        if (keys.isEmpty()) {
+    private synchronized void entered(Waiter waiter, Optional<Reply> outcome) {
+        if (outcome.isEmpty()) {
             park(waiter);
-            return;
-        }
-        List<String> tried = waiter.command.triesSeveralKeys(upstreams.server().version()) ? keys : keys.subList(0, 1);
-        attempts.send(
-                waiter,
-                tried.get(0),
-                waiter.command.twin(tried),
-                null,
-                reply -> firstTried(waiter, tried, keys, reply));
-    }
-
-    private synchronized void firstTried(Waiter waiter, List<String> tried, List<String> keys, Reply reply) {
-        byte[] shaped = reply.isError() ? null : waiter.command.shape(tried, reply);
-        if (reply.isError()) {
-            fail(waiter, reply);
-        } else if (shaped != null) {
-            serve(waiter, shaped);
+        } else if (outcome.get().isError()) {
+            fail(waiter, outcome.get());
         } else {
-            tryFirst(waiter, keys.subList(tried.size(), keys.size()));
+            serve(waiter, outcome.get().bytes());
         }
     }
 

@@ -8,7 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One client's blocking command. Its state is guarded by the lock of {@link Parking}. */
+/** One client's blocking command. After its {@link FirstAttempt}, its state is guarded by the lock of {@link Parking}. */
 public final class Waiter {
     /** The client, called on its own loop. It gets one call of {@link #answer} or {@link #lost}, or none once it left. */
     public interface Owner {
