@@ -117,6 +117,9 @@ public final class Parking {
             if (queue.db != lane.session().db() || !queue.type.equals(type)) {
                 continue;
             }
+            if (queue.attempts > 0 || queue.wantsRound()) {
+                return false;
+            }
             int left = elements;
             for (Waiter waiter : queue.idle) {
                 if (waiter.command.consumes() && left-- == 0) {
@@ -193,10 +196,10 @@ public final class Parking {
     }
 
     private void advance(WaitQueue queue) {
-        if (queue.attempts > 0) {
+        if (queue.attempts > 0 || (queue.wantsRound() && queue.behindPushes > 0)) {
             return;
         }
-        if (queue.promising && !queue.idle.isEmpty()) {
+        if (queue.wantsRound()) {
             // As on Redis, a key that became ready first is served to the end before the next key of the same waiters.
             for (WaitQueue other : queue.idle.first().queues) {
                 if (other.attempts > 0) {
@@ -220,6 +223,7 @@ public final class Parking {
         if (!queue.armed) {
             queue.arming = true;
             queue.armed = true;
+            queue.touched = queue.behindPushes > 0;
             attempts.arm(queue, type -> armed(queue, type));
         } else if (queue.isOutrun() && !queue.contesting) {
             upstreams.hub().execute(() -> contest(queue));
@@ -234,7 +238,6 @@ public final class Parking {
             return;
         }
         String type = learned.get();
-        queue.touched = false;
         queue.seenType = type;
         queue.glimpsed = !queue.glimpsed && queue.behindPushes > 0 && type.equals(queue.type);
         if (queue.glimpsed) {

@@ -52,7 +52,7 @@ final class WaitQueue {
 
     boolean missed;
 
-    /** The attempts in flight that follow a push in its lane. A round beside them could serve the waiters out of turn. */
+    /** The attempts in flight that follow a push in its lane. They never overlap a round, which would serve waiters out of turn. */
     int behindPushes;
 
     /** Whether data was seen while such attempts were in flight, which they may have been about to take. */
@@ -61,7 +61,7 @@ final class WaitQueue {
     /** How many the next round tries for. It doubles while all succeed. */
     int burst = 1;
 
-    /** Whether the proxy itself has changed the key since it was armed, which explains an invalidation. */
+    /** Whether the proxy itself may have changed the key since it was armed, which explains an invalidation. */
     boolean touched;
 
     /** Whether this round follows a change that the proxy did not make. */
@@ -82,6 +82,10 @@ final class WaitQueue {
 
     boolean isStream() {
         return type.equals("stream");
+    }
+
+    boolean wantsRound() {
+        return promising && !idle.isEmpty();
     }
 
     boolean isOutrun() {

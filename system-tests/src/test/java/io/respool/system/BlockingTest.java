@@ -122,6 +122,26 @@ class BlockingTest {
     }
 
     @Test
+    void aPushIsNotMissedBehindAnAttemptThatFindsNothing() {
+        try (Rig rig = Rig.start()) {
+            RespClient producer = rig.connect("XADD s * f v");
+            RespClient reader = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
+            rig.awaitBlocked(1);
+            // The pause holds the attempt that this change causes, so that the push is sure to come behind it.
+            rig.proxy().pause().join();
+            rig.admin().ok("XTRIM", "s", "MAXLEN", 0);
+            eventually(() ->
+                    assertThat(rig.proxy().snapshot().upstream().waiting()).isEqualTo(1));
+            producer.sendRaw(Twins.encode("XADD s * f v", "XTRIM s MAXLEN 0"));
+            eventually(() ->
+                    assertThat(rig.proxy().snapshot().upstream().waiting()).isGreaterThan(1));
+            rig.proxy().resume();
+
+            assertThat(reader.read().get(0).get(1).items()).hasSize(1);
+        }
+    }
+
+    @Test
     void holdsCommandsPipelinedBehindAWait() {
         try (Rig rig = Rig.start()) {
             RespClient worker = rig.connect().sendRaw(Twins.encode("INCR before", "BLPOP q 0", "INCR after"));

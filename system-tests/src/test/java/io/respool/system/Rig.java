@@ -61,8 +61,8 @@ public final class Rig implements AutoCloseable {
     /** The settings that a rig would use, for tests that start a proxy themselves. */
     public static Settings settings(String upstream, String... settings) {
         String workers = System.getProperty(WORKERS, System.getenv().getOrDefault(WORKERS, "1"));
-        Settings base = with(
-                Settings.defaults(), "upstream=" + upstream, "listen=127.0.0.1:0", "budget=4", "workers=" + workers);
+        Settings base = with(Settings.defaults(), "upstream=" + upstream, "listen=127.0.0.1:0", "budget=4", "workers=1")
+                .with("workers", workers);
         return with(base, settings);
     }
 

@@ -74,6 +74,9 @@ class ScaleTest {
         }
         assertThat(delivered.stream().sorted().toList()).isEqualTo(staying);
         assertThat(producer.ok("KEYS", "queue:*").items()).isEmpty();
+        assertThat(producer.ok("INFO", "commandstats").text())
+                .as("real blocks, with no rival on Redis")
+                .doesNotContain("cmdstat_blpop");
         IntStream.range(0, CLIENTS).filter(i -> i % 11 == 0).forEach(i -> clients.set(i, proxy.connect()));
     }
 

@@ -105,7 +105,7 @@ class LinkFaultsTest {
 
     @Test
     void aSilencedConnectionIsKilledBeforeItsSuccessorOpens() {
-        try (Front front = start("timeout=400ms")) {
+        try (Front front = start("workers=1", "timeout=400ms")) {
             front.connect("SUBSCRIBE channel");
             front.connect("MONITOR");
             RespClient client = front.connect("SET k v");
