@@ -70,6 +70,11 @@ public final class Caching {
 
     /** Has Redis report the next change to each key. The callback gets those that succeeded, in step with invalidations. */
     public void arm(Collection<String> keys, Consumer<List<String>> armed, Runnable done) {
+        // On any other loop, the end could overtake the callbacks that the hub has sent there.
+        hub.execute(() -> armNow(keys, armed, done));
+    }
+
+    private void armNow(Collection<String> keys, Consumer<List<String>> armed, Runnable done) {
         Topology topology = router.topology();
         Countdown answers = new Countdown(done);
         keys.stream().collect(Collectors.groupingBy(topology::slot)).forEach((slot, group) -> {

@@ -175,7 +175,7 @@ public final class Subscriptions {
 
     /** Runs the task on the subscriber's loop once it has been given every message published before now. */
     public void barrier(Subscriber subscriber, Collection<Ticket> tickets, Runnable done) {
-        ping(tickets, () -> subscriber.loop().execute(done));
+        hub.execute(() -> ping(tickets, () -> subscriber.loop().execute(done)));
     }
 
     private void ping(Collection<Ticket> tickets, Runnable done) {
