@@ -180,7 +180,7 @@ final class Forwarder {
         if (target.node() != null) {
             return target.node();
         }
-        Node owner = routes.topology().owner(target.parcel().slot());
+        Node owner = routes.owner(target.parcel().slot());
         // A cluster's replica can only answer for its own slots.
         boolean fit =
                 target.parcel().slot() >= 0 || !client.services.upstreams().isCluster();

@@ -25,6 +25,7 @@ final class Routes {
     private Route[] routes = {};
     private @Nullable Topology topology;
     private @Nullable Session session;
+    private @Nullable Node home;
     private Pool.Traffic traffic = Pool.Traffic.ORDINARY;
 
     /** Slots with a command of several keys in flight, which may be turned back while a later one succeeds. */
@@ -41,6 +42,7 @@ final class Routes {
     void restart(Pool.Traffic wanted, boolean replicas) {
         redirected = false;
         fragileSlots = null;
+        home = null;
         toReplicas = replicas;
         if (wanted != traffic || !keepOrder()) {
             routes = new Route[0];
@@ -85,6 +87,15 @@ final class Routes {
 
     Topology topology() {
         return Objects.requireNonNull(topology);
+    }
+
+    /** The primary for a slot. What has no key keeps to one node, though the topology's choice follows their health. */
+    Node owner(int slot) {
+        if (slot >= 0) {
+            return topology().owner(slot);
+        }
+        home = home == null ? topology().home() : home;
+        return home;
     }
 
     Lane to(Node node) {

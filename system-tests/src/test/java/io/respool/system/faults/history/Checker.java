@@ -78,14 +78,14 @@ final class Checker {
     }
 
     private void checkList(String place, List<String> tokens) {
-        checkSequence(place, tokens);
+        checkSequence(place, tokens, true);
         for (int i = 0; i < tokens.size(); i++) {
             positions.putIfAbsent(tokens.get(i), i + 1);
         }
     }
 
     /** Checks tokens as Redis ordered them: each was sent there, could have run, ran once, and ran in its turn. */
-    private void checkSequence(String place, List<String> tokens) {
+    private void checkSequence(String place, List<String> tokens, boolean ordered) {
         Set<String> seen = new HashSet<>();
         Map<Integer, Integer> lastRanks = new HashMap<>();
         for (String token : tokens) {
@@ -102,7 +102,7 @@ final class Checker {
             }
             if (!seen.add(token)) {
                 report(Promise.AT_MOST_ONCE, "ran twice", operation);
-            } else if (lastRanks.merge(operation.session(), origin.rank(), Math::max) > origin.rank()) {
+            } else if (ordered && lastRanks.merge(operation.session(), origin.rank(), Math::max) > origin.rank()) {
                 report(Promise.ORDER, "ran after a later command", operation);
             }
         }
@@ -164,7 +164,7 @@ final class Checker {
 
     private void checkPop(Operation operation) {
         checkReply(Promise.UNCHANGED_CLIENTS, operation, operation.expected());
-        checkSequence(operation.place(), operation.tokens());
+        checkSequence(operation.place(), operation.tokens(), true);
         for (String job : operation.tokens()) {
             if (!popped.add(job) || positions.containsKey(job)) {
                 report(Promise.AT_MOST_ONCE, "got a job that was delivered or queued again", operation);
@@ -195,7 +195,7 @@ final class Checker {
 
     private void checkSubscription(Operation subscription) {
         checkReply(Promise.UNCHANGED_CLIENTS, subscription, subscription.expected());
-        checkSequence(subscription.place(), subscription.tokens());
+        checkSequence(subscription.place(), subscription.tokens(), history.gapless());
         if (!history.gapless()) {
             return;
         }

@@ -8,7 +8,7 @@ import java.util.Map;
  *
  * @param operations each session's in the order sent
  * @param lists every list in Redis at the end, by {@code db/key}, read directly
- * @param gapless whether Redis itself loses no message between two that it delivers; a cluster's bus may
+ * @param gapless whether Redis itself delivers a publisher's messages in order and with no gap; across a cluster's bus it may not
  * @param connections the most open at once to one node, against the budget
  * @param buffers the most bytes seen held for clients, against their limit
  */

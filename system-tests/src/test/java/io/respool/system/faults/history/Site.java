@@ -76,6 +76,7 @@ record Site(
 
     /** Moves the key's slot to another node of the cluster. */
     void move(String key, Random random) {
+        cluster.awaitAgreement();
         RedisServer from = owner.apply(key);
         List<RedisServer> others =
                 cluster.nodes().stream().filter(node -> node != from).toList();
