@@ -97,28 +97,33 @@ public final class Settings {
             "FILE",
             "",
             RELOAD,
-            optional(Path::of),
+            optional(Values::file),
             "The PEM certificate chain for clients. Turns TLS on for every TCP listener.");
     public static final Setting<Optional<Path>> TLS_KEY =
-            declare("tls-key", "FILE", "", RELOAD, optional(Path::of), "The PEM private key of tls-cert.");
+            declare("tls-key", "FILE", "", RELOAD, optional(Values::file), "The PEM private key of tls-cert.");
     public static final Setting<Optional<Path>> TLS_CLIENT_CA = declare(
             "tls-client-ca",
             "FILE",
             "",
             RELOAD,
-            optional(Path::of),
+            optional(Values::file),
             "Require a client certificate signed by one of these PEM authorities.");
     public static final Setting<Optional<Path>> UPSTREAM_CA = declare(
             "upstream-ca",
             "FILE",
             "",
             RELOAD,
-            optional(Path::of),
+            optional(Values::file),
             "The PEM authorities that sign Redis's certificate, in place of the JDK's.");
     public static final Setting<Optional<Path>> UPSTREAM_CERT = declare(
-            "upstream-cert", "FILE", "", RELOAD, optional(Path::of), "The PEM certificate chain to present to Redis.");
-    public static final Setting<Optional<Path>> UPSTREAM_KEY =
-            declare("upstream-key", "FILE", "", RELOAD, optional(Path::of), "The PEM private key of upstream-cert.");
+            "upstream-cert",
+            "FILE",
+            "",
+            RELOAD,
+            optional(Values::file),
+            "The PEM certificate chain to present to Redis.");
+    public static final Setting<Optional<Path>> UPSTREAM_KEY = declare(
+            "upstream-key", "FILE", "", RELOAD, optional(Values::file), "The PEM private key of upstream-cert.");
     public static final Setting<Optional<String>> UPSTREAM_SERVER_NAME = declare(
             "upstream-server-name",
             "NAME",

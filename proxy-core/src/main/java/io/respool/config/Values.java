@@ -1,5 +1,6 @@
 package io.respool.config;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
@@ -13,7 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The parsers of setting values. */
-final class Values {
+public final class Values {
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12}(?:\\.\\d{1,6})?) ?([a-z]+)");
     private static final Map<String, Long> MICROS =
             Map.of("us", 1L, "ms", 1000L, "s", 1_000_000L, "m", 60_000_000L, "h", 3_600_000_000L);
@@ -82,6 +83,18 @@ final class Values {
             throw new ConfigException("expected more than zero");
         }
         return value;
+    }
+
+    /** A path. Messages quote paths, so a key or settings that were given in place of one must stop here. */
+    public static String fileName(String text) {
+        if (text.contains("\n") || text.contains("-----BEGIN") || text.contains("://")) {
+            throw new ConfigException("expected the path of a file, not its content or a URL");
+        }
+        return text;
+    }
+
+    static Path file(String text) {
+        return Path.of(fileName(text));
     }
 
     static boolean bool(String text) {

@@ -3,6 +3,7 @@ package io.respool.server.settings;
 import io.respool.config.ConfigException;
 import io.respool.config.Setting;
 import io.respool.config.Settings;
+import io.respool.config.Values;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,7 +14,7 @@ import java.util.Map;
 public final class Sources {
     /** Names the file, and so is the one setting that the file cannot hold. */
     public static final Setting<String> CONFIG =
-            new Setting<>("config", "FILE", "", false, name -> name, "A YAML file of settings.");
+            new Setting<>("config", "FILE", "", false, Values::fileName, "A YAML file of settings.");
 
     /** The program's own setting: an application that embeds the proxy configures its own logging. */
     public static final Setting<String> LOG_LEVEL = new Setting<>(
@@ -66,7 +67,7 @@ public final class Sources {
             winners.put(entry.name(), entry);
         }
         Entry file = winners.remove(CONFIG.name());
-        List<Entry> entries = new ArrayList<>(file == null ? List.of() : YamlFile.read(file.text()));
+        List<Entry> entries = new ArrayList<>(file == null ? List.of() : YamlFile.read(fileName(file)));
         List<String> shadowed = new ArrayList<>();
         for (Entry entry : entries) {
             Entry winner = winners.putIfAbsent(entry.name(), entry);
@@ -94,6 +95,14 @@ public final class Sources {
         } catch (ConfigException e) {
             Entry blamed = winners.get(String.valueOf(e.getMessage()).split(":", 2)[0]);
             throw blamed == null ? e : located(e, blamed);
+        }
+    }
+
+    private static String fileName(Entry file) {
+        try {
+            return CONFIG.parser().apply(file.text());
+        } catch (ConfigException e) {
+            throw located(e, file);
         }
     }
 

@@ -166,6 +166,20 @@ class SourcesTest {
     }
 
     @Test
+    void contentGivenInPlaceOfAPathIsNotQuoted() {
+        List<String> contents = List.of(
+                "-----BEGIN PRIVATE KEY----- hunter2 -----END PRIVATE KEY-----",
+                "budget: 5\nadmin-token: hunter2",
+                "upstream: redis://:hunter2@host");
+        for (String variable : List.of("RESPOOL_CONFIG", "RESPOOL_TLS_KEY", "RESPOOL_UPSTREAM_KEY")) {
+            for (String content : contents) {
+                assertThatThrownBy(() -> load(Map.of(variable, content)))
+                        .hasMessage(variable + ": expected the path of a file, not its content or a URL");
+            }
+        }
+    }
+
+    @Test
     void refusesUnknownVariablesAndBadValues() {
         assertThatThrownBy(() -> load(Map.of("RESPOOL_BUDGTE", "5")))
                 .hasMessage("unknown variable RESPOOL_BUDGTE; the nearest is RESPOOL_BUDGET");
