@@ -322,6 +322,9 @@ public final class Settings {
         if (get(LISTEN).isEmpty()) {
             throw new ConfigException("listen: expected at least one address");
         }
+        if (get(ADMIN).isUnix()) {
+            throw new ConfigException("admin: expected host:port; the admin endpoint does not listen on Unix sockets");
+        }
         requires(TLS_CERT, TLS_KEY);
         requires(TLS_KEY, TLS_CERT);
         requires(TLS_CLIENT_CA, TLS_CERT);

@@ -88,6 +88,7 @@ class SettingsTest {
             user-max-clients=app                | user-max-clients: expected user=number
             user-max-clients=a=1,a=2            | user-max-clients: a user is named twice
             listen=                             | listen: expected at least one address
+            admin=unix:/run/admin.sock          | admin: expected host:port; the admin endpoint does not listen
             budget=4;workers=2                  | budget: 2 workers need a budget of at least 5
             tls-cert=c                          | tls-cert: needs tls-key
             tls-key=k                           | tls-key: needs tls-cert

@@ -53,9 +53,6 @@ public final class AdminServer implements AutoCloseable {
      */
     public AdminServer(Proxy proxy, Supplier<String> reload) {
         Address wanted = proxy.settings().get(Settings.ADMIN);
-        if (wanted.isUnix()) {
-            throw failure("expected host:port; the admin endpoint does not listen on Unix sockets");
-        }
         InetSocketAddress socket = new InetSocketAddress(wanted.host(), wanted.port());
         if (socket.isUnresolved()) {
             throw failure("cannot listen on " + wanted + ": unknown host");
