@@ -184,7 +184,8 @@ final class Inspection {
         List<String> needs = NEEDS.lines().toList();
         for (int i = 0; i < dryRuns.size(); i++) {
             String[] need = needs.get(i).split(": ", 2);
-            if (dryRuns.get(i).isError()) {
+            // "ERR Command ... not found" is the dry run working, on a command that was renamed away.
+            if (dryRuns.get(i).isError() && !dryRuns.get(i).isError("ERR Command")) {
                 missing.put("ACL DRYRUN", "checking the rights of users who may not run MULTI");
             } else if (dryRuns.get(i).type() != '+') {
                 missing.put(need[0], need[1]);
