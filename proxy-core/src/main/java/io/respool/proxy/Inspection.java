@@ -38,6 +38,11 @@ final class Inspection {
             UNSUBSCRIBE: pub/sub
             PSUBSCRIBE *: pub/sub
             PUNSUBSCRIBE: pub/sub
+            SSUBSCRIBE channel: sharded pub/sub
+            SUNSUBSCRIBE: sharded pub/sub
+            MONITOR: clients that send MONITOR
+            PING: requests fail while a restarted Redis loads its data
+            CLIENT NO-EVICT on: maxmemory-clients can close a connection that many share
             """;
 
     private final Router router;

@@ -9,6 +9,8 @@ import io.respool.proxy.Proxy;
 import io.respool.testkit.RedisServer;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a check says of a Redis that does not fit. */
 class CheckTest {
@@ -17,6 +19,20 @@ class CheckTest {
                 .filter(finding -> finding.level() != Finding.Level.OK)
                 .map(Finding::message)
                 .toList();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"PING", "SSUBSCRIBE", "SUNSUBSCRIBE", "MONITOR", "CLIENT NO-EVICT"})
+    void namesAMissingRight(String command) {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            assumeTrue(redis.isAtLeast(7, 0), "ACL DRYRUN");
+            redis.admin()
+                    .ok("ACL", "SETUSER", "pool", "on", ">p", "~*", "&*", "+@all", "-" + command.replace(' ', '|'));
+            assertThat(problems(redis.url("pool", "p")))
+                    .singleElement()
+                    .asString()
+                    .contains("may not run " + command);
+        }
     }
 
     @Test
