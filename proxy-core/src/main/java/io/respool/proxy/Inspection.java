@@ -79,7 +79,11 @@ final class Inspection {
     }
 
     private static Finding unreachable(Node node) {
-        return new Finding(Level.ERROR, node + ": cannot connect: " + node.problem());
+        // A check gives up before a silent connection times out and reports a cause of its own.
+        String problem = node.problem().equals("not connected yet")
+                ? "no answer; check the address, the firewall, and whether the URL should start with redis or rediss"
+                : node.problem();
+        return new Finding(Level.ERROR, node + ": cannot connect: " + problem);
     }
 
     private CompletableFuture<List<Finding>> inspect(Node node) {

@@ -36,6 +36,15 @@ class CheckTest {
     }
 
     @Test
+    void saysWhatToLookAtWhenTheServerIsSilent() {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            redis.freeze();
+            assertThat(problems(redis.url())).singleElement().asString().contains("no answer", "rediss");
+            redis.thaw();
+        }
+    }
+
+    @Test
     void blamesACommandThatTheServerLacksAndNotTheDryRun() {
         try (RedisServer redis = RedisServer.startLocal("--rename-command", "WAIT", "OTHER")) {
             assumeTrue(redis.isAtLeast(7, 0), "ACL DRYRUN");
