@@ -130,6 +130,18 @@ class ProcessIT {
     }
 
     @Test
+    void aFileThatWasEmptiedDoesNotResetTheSettings() throws IOException {
+        try (Program proxy = serve("--config " + config("# none yet\n")).awaitReady()) {
+            assertThat(Http.post(proxy.admin(), "/reload").status()).isEqualTo(200);
+            config("budget: 6");
+            assertThat(Http.post(proxy.admin(), "/reload").status()).isEqualTo(200);
+            config("");
+            assertThat(Http.post(proxy.admin(), "/reload").body()).contains("refused", "has no settings");
+            assertThat(proxy.stat("/upstream/budget")).isEqualTo(6);
+        }
+    }
+
+    @Test
     void underLoadNoRequestFailsAcrossReloadsARotationAndARestartOfRedis() throws IOException {
         redis.admin().ok("ACL", "SETUSER", "pool", "on", ">hunter1", "~*", "&*", "+@all");
         String template = "workers: 1\nbudget: %d\nupstream: %s\n";

@@ -21,10 +21,12 @@ final class Server implements AutoCloseable {
     private final String logLevel;
     private final Proxy proxy;
     private final AdminServer admin;
+    private boolean fromFile;
 
     private Server(Sources sources, Sources.Loaded loaded) {
         this.sources = sources;
         logLevel = loaded.logLevel();
+        fromFile = loaded.fromFile();
         proxy = Proxy.start(loaded.settings());
         try {
             // Before /readyz can answer, so that whoever has seen it may send a signal.
@@ -86,11 +88,17 @@ final class Server implements AutoCloseable {
     private synchronized String reload() {
         try {
             Sources.Loaded next = sources.load();
+            if (fromFile && !next.fromFile()) {
+                // A failed write leaves such a file, and the defaults are another Redis and no admin-token.
+                throw new ConfigException(
+                        "the file has no settings; to go back to the defaults, write one of them out");
+            }
             if (!next.logLevel().equals(logLevel)) {
                 throw new ConfigException("log-level: changing it needs a restart");
             }
             Settings before = proxy.settings();
             proxy.reload(next.settings());
+            fromFile = next.fromFile();
             List<String> changed = Settings.declared().stream()
                     .filter(setting ->
                             !before.get(setting).equals(next.settings().get(setting)))

@@ -35,8 +35,9 @@ public final class Sources {
      * The outcome of reading every source once.
      *
      * @param shadowed a line for each setting of the file that a flag or variable overrides
+     * @param fromFile whether a file gave any setting
      */
-    public record Loaded(Settings settings, String logLevel, List<String> shadowed) {}
+    public record Loaded(Settings settings, String logLevel, List<String> shadowed, boolean fromFile) {}
 
     public static Sources of(Map<String, String> environment, List<Entry> flags) {
         return new Sources(Environment.read(environment)).with(flags);
@@ -75,6 +76,7 @@ public final class Sources {
                 shadowed.add(entry + " is overridden by " + winner.origin());
             }
         }
+        boolean fromFile = !entries.isEmpty();
         entries.addAll(overrides);
 
         Settings settings = Settings.defaults();
@@ -91,7 +93,7 @@ public final class Sources {
             }
         }
         try {
-            return new Loaded(settings.validate(), logLevel, shadowed);
+            return new Loaded(settings.validate(), logLevel, shadowed, fromFile);
         } catch (ConfigException e) {
             Entry blamed = winners.get(String.valueOf(e.getMessage()).split(":", 2)[0]);
             throw blamed == null ? e : located(e, blamed);
