@@ -17,6 +17,7 @@ import io.respool.testkit.RespClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -226,6 +227,24 @@ class ReleaseIT {
         Path file = Files.writeString(folder.resolve("respool.service"), unit);
         // It only warns of a misspelt key, naming the unit.
         assertThat(succeed("systemd-analyze", "verify", file)).doesNotContain("respool.service");
+    }
+
+    @Test
+    void underTheUnitsUmaskTheGroupMayUseAUnixSocket() throws IOException {
+        String umask =
+                find("conf/systemd/respool.service", "^UMask=(\\d+)").get(0).group(1);
+        Path socket = folder.resolve("redis.sock");
+        List<String> command = List.of("sh", "-c", "umask " + umask + " && exec \"$0\" \"$@\"", launcher.get(0));
+        try (RedisServer redis = RedisServer.startLocal();
+                Program proxy = Program.start(
+                        Map.of(),
+                        command,
+                        "--admin 127.0.0.1:0 --listen unix:" + socket + " --upstream " + redis.url())) {
+            proxy.awaitReady();
+            assertThat(Files.getPosixFilePermissions(socket))
+                    .contains(PosixFilePermission.GROUP_WRITE)
+                    .doesNotContain(PosixFilePermission.OTHERS_WRITE);
+        }
     }
 
     @Test
