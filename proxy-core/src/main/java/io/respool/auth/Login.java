@@ -67,9 +67,9 @@ public final class Login {
         return clients.get() > 0;
     }
 
-    /** Whether it is known, without asking Redis, that the request is allowed. */
-    public boolean mayRun(Command command, Request request) {
-        return credentials.isUnrestricted() || isRemembered(command, request);
+    /** Whether it is known, without asking Redis, that the request is allowed in that database. */
+    public boolean mayRun(int db, Command command, Request request) {
+        return credentials.isUnrestricted() || isRemembered(db, command, request);
     }
 
     /** The arguments of SELECT that Redis has accepted since the user's rights last changed. */
@@ -77,13 +77,13 @@ public final class Login {
         return databases;
     }
 
-    private boolean isRemembered(Command command, Request request) {
-        String permit = permit(command, request);
+    private boolean isRemembered(int db, Command command, Request request) {
+        String permit = permit(db, command, request);
         return permit != null && permits.contains(permit);
     }
 
-    void remember(Command command, Request request) {
-        String permit = permit(command, request);
+    void remember(int db, Command command, Request request) {
+        String permit = permit(db, command, request);
         if (permit != null) {
             if (permits.size() >= REMEMBERED_PERMITS) {
                 permits.clear();
@@ -97,10 +97,10 @@ public final class Login {
         permits.clear();
     }
 
-    private static @Nullable String permit(Command command, Request request) {
+    private static @Nullable String permit(int db, Command command, Request request) {
         if (command.name().startsWith("client|")) {
             return command.name();
         }
-        return request.bytes().length > LONGEST_PERMIT ? null : new String(request.bytes(), Resp.BYTES);
+        return request.bytes().length > LONGEST_PERMIT ? null : db + new String(request.bytes(), Resp.BYTES);
     }
 }

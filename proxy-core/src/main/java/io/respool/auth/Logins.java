@@ -275,7 +275,9 @@ public final class Logins {
         if (server.version() >= Server.V7) {
             return rules.fieldText("commands").equals("+@all")
                     && rules.fieldText("keys").equals("~*")
-                    && rules.fieldText("channels").equals("&*");
+                    && rules.fieldText("channels").equals("&*")
+                    && (rules.field("databases") == null
+                            || rules.fieldText("databases").equals("alldbs"));
         }
         Reply flags = rules.field("flags");
         return flags != null

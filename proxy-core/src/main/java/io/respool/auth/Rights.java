@@ -7,13 +7,15 @@ import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.upstream.Control;
+import io.respool.upstream.Credentials;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
  * Asks Redis whether a user may run a command, without running it, for the commands that the proxy answers itself. Any
- * thread may call it; a callback runs on the hub loop and gets the refusal, if there is one.
+ * thread may call it. A callback gets the refusal, if there is one: on the hub loop, or at once if consent is known.
  */
 public final class Rights {
     private static final byte[] MULTI = Resp.command("MULTI");
@@ -23,7 +25,7 @@ public final class Rights {
 
     private static final Reply CANNOT_CHECK =
             Reply.error("NOPERM respool cannot check this user's rights: allow it MULTI, or allow the proxy's own user"
-                    + " ACL DRYRUN (on Redis 6.2, ACL GETUSER and COMMAND)");
+                    + " ACL DRYRUN (on Redis 6.2, ACL GETUSER and COMMAND; on Valkey, SELECT too)");
 
     private final Router router;
     private volatile boolean dryRunDenied;
@@ -37,16 +39,20 @@ public final class Rights {
         dryRunDenied = false;
     }
 
-    public void check(Login login, Command command, Request request, Consumer<Optional<Reply>> callback) {
+    public void check(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
+        if (login.mayRun(db, command, request)) {
+            callback.accept(Optional.empty());
+            return;
+        }
         Consumer<Optional<Reply>> remembering = refusal -> {
             if (refusal.isEmpty()) {
-                login.remember(command, request);
+                login.remember(db, command, request);
             }
             callback.accept(refusal);
         };
         Server server = router.upstreams().server();
         Control control = router.topology().home().control();
-        Runnable byProbe = () -> probe(login, request, refusal -> {
+        Runnable byProbe = () -> probe(login, db, command, request, refusal -> {
             if (refusal.orElse(null) == CANNOT_CHECK && server.version() < Server.V7 && control.isPrivileged()) {
                 byRules(control, login, command, request, remembering);
             } else {
@@ -60,8 +66,11 @@ public final class Rights {
         }
         List<String> arguments = request.arguments(0);
         arguments.addAll(0, List.of("DRYRUN", login.credentials().user()));
-        control.send(Resp.command("ACL", arguments), reply -> {
-            if (!reply.isError()) {
+        List<byte[]> question = new ArrayList<>(dependsOnDatabase(login, command) ? List.of(select(db)) : List.of());
+        question.add(Resp.command("ACL", arguments));
+        control.send(question, replies -> {
+            Reply reply = replies.get(replies.size() - 1);
+            if (replies.stream().noneMatch(Reply::isError)) {
                 remembering.accept(
                         reply.type() == '+' ? Optional.empty() : Optional.of(server.permissionError(reply.text())));
             } else {
@@ -69,6 +78,17 @@ public final class Rights {
                 byProbe.run();
             }
         });
+    }
+
+    /** Whether control, which stays in the database last selected on it, must first go to the client's. */
+    private boolean dependsOnDatabase(Login login, Command command) {
+        return router.upstreams().server().hasRightsByDatabase()
+                && !login.credentials().isUnrestricted()
+                && (command.takesKeys() || command.has(Command.READS | Command.WRITES | Command.SCRIPT));
+    }
+
+    private static byte[] select(int db) {
+        return Resp.command("SELECT", Integer.toString(db));
     }
 
     /** A refused EXEC has its reason wrapped. */
@@ -102,15 +122,28 @@ public final class Rights {
     }
 
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
-    public void probe(Login login, Request request, Consumer<Optional<Reply>> callback) {
-        router.askAs(login.credentials(), List.of(MULTI), List.of(request.bytes(), REJECTED_EXEC), replies -> {
+    public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
+        Credentials user = login.credentials();
+        // The user may be in a database that it could not select, so the proxy's own selects it.
+        boolean selects = dependsOnDatabase(login, command)
+                && router.topology().home().control().isPrivileged();
+        List<byte[]> opening = selects
+                ? List.of(router.upstreams().ownCredentials().auth(), select(db), user.auth(), MULTI)
+                : List.of(MULTI);
+        router.askAs(user, opening, List.of(request.bytes(), REJECTED_EXEC), replies -> {
             if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {
                 callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {
                 callback.accept(Optional.of(
                         Reply.error(Resp.OWN_ERROR + "Redis no longer accepts this login; command not sent")));
+            } else if (selects && replies.get(0).isError() && !replies.get(0).isError(Resp.OWN_ERROR)) {
+                // A SELECT that fails leaves the command unjudged, which must not pass for consent.
+                callback.accept(
+                        Optional.of(Reply.error(Resp.OWN_ERROR + replies.get(0).text() + "; command not sent")));
             } else {
-                callback.accept(Optional.of(replies.get(1)).filter(Reply::isError));
+                // With no login the proxy sends nothing as itself, so Redis judges the database when the command runs.
+                callback.accept(Optional.of(replies.get(opening.size()))
+                        .filter(reply -> reply.isError() && (selects || !reply.isError(Server.DATABASE_DENIED))));
             }
         });
     }

@@ -246,15 +246,11 @@ final class Blocking {
     void checkRightsAgain() {
         Parked current = parked;
         if (current != null && waiting) {
-            client.services
-                    .rights()
-                    .check(
-                            client.identity.verified(),
-                            current.command,
-                            current.request,
-                            refusal -> refusal.filter(error -> error.isError("NOPERM"))
-                                    .ifPresent(error ->
-                                            client.services.hub().parking.release(current.waiter, error.bytes())));
+            client.identity.checkRight(
+                    current.command,
+                    current.request,
+                    refusal -> refusal.filter(error -> error.isError("NOPERM"))
+                            .ifPresent(error -> client.services.hub().parking.release(current.waiter, error.bytes())));
         }
     }
 }

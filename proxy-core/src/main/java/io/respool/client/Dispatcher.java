@@ -1,6 +1,5 @@
 package io.respool.client;
 
-import io.respool.auth.Login;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Kind;
@@ -192,11 +191,10 @@ final class Dispatcher {
 
     /** Runs the task if the client's user may run the command, and else rejects it. */
     void permitted(Command command, Request request, Runnable task) {
-        Login login = client.identity.verified();
-        if (login.mayRun(command, request)) {
+        if (client.identity.verified().mayRun(client.identity.db, command, request)) {
             task.run();
         } else {
-            client.afterReplies(() -> client.services.rights().check(login, command, request, client.await(refusal -> {
+            client.afterReplies(() -> client.identity.checkRight(command, request, client.await(refusal -> {
                 if (refusal.isPresent()) {
                     refuse(command, refusal.get());
                 } else {

@@ -2,13 +2,18 @@ package io.respool.client;
 
 import io.respool.auth.Login;
 import io.respool.auth.Logins;
+import io.respool.command.Command;
 import io.respool.config.Settings;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
 import io.respool.upstream.Credentials;
 import io.respool.upstream.Session;
 import java.net.InetSocketAddress;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Who a client is, and the settings of its connection that Redis would otherwise keep. */
@@ -163,6 +168,11 @@ final class Identity {
             client.pubsub.checkRightsAgain();
             client.blocking.checkRightsAgain();
         }
+    }
+
+    /** Has the client's right to run that command, in its present database, checked. */
+    void checkRight(Command command, Request request, Consumer<Optional<Reply>> callback) {
+        client.services.rights().check(verified(), db, command, request, callback);
     }
 
     /** The most commands to take from it at once. */

@@ -1,6 +1,5 @@
 package io.respool.client;
 
-import io.respool.auth.Login;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Kind;
@@ -237,7 +236,6 @@ final class PubSub implements Subscriptions.Subscriber, Monitors.Monitor {
 
     /** As on Redis, a subscriber that loses the right to a channel is closed. */
     void checkRightsAgain() {
-        Login login = client.identity.verified();
         for (Topic.Kind kind : Topic.Kind.values()) {
             List<String> names = new ArrayList<>(tickets.keySet().stream()
                     .filter(topic -> topic.kind() == kind)
@@ -246,19 +244,14 @@ final class PubSub implements Subscriptions.Subscriber, Monitors.Monitor {
             if (!names.isEmpty()) {
                 names.add(0, kind.subscribe());
                 Request request = Request.of(names);
-                client.services
-                        .rights()
-                        .check(
-                                login,
-                                client.services.upstreams().server().commands().get(request),
-                                request,
-                                refusal -> {
-                                    if (refusal.isPresent()
-                                            && refusal.get().isError("NOPERM")
-                                            && refusal.get().text().contains("channel")) {
-                                        client.loop.execute(() -> client.closeAfterReplies(CloseReason.LOGIN_REVOKED));
-                                    }
-                                });
+                client.identity.checkRight(
+                        client.services.upstreams().server().commands().get(request), request, refusal -> {
+                            if (refusal.isPresent()
+                                    && refusal.get().isError("NOPERM")
+                                    && refusal.get().text().contains("channel")) {
+                                client.loop.execute(() -> client.closeAfterReplies(CloseReason.LOGIN_REVOKED));
+                            }
+                        });
             }
         }
     }

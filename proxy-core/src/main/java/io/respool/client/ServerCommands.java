@@ -1,6 +1,5 @@
 package io.respool.client;
 
-import io.respool.auth.Login;
 import io.respool.command.Command;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
@@ -82,16 +81,11 @@ final class ServerCommands {
     /** Notes that writes are paused for that long from now, unless the client's user may not decide that. */
     static void notePause(Client client, Command command, Request request, long nanos) {
         long until = System.nanoTime() + nanos;
-        Login login = client.identity.verified();
-        if (login.mayRun(command, request)) {
-            client.services.roster().pauseWritesUntil(until);
-        } else {
-            client.services.rights().check(login, command, request, refusal -> {
-                if (refusal.isEmpty()) {
-                    client.services.roster().pauseWritesUntil(until);
-                }
-            });
-        }
+        client.identity.checkRight(command, request, refusal -> {
+            if (refusal.isEmpty()) {
+                client.services.roster().pauseWritesUntil(until);
+            }
+        });
     }
 
     private static boolean isIdleStats(Reply stats) {

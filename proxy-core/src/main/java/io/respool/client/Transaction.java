@@ -39,12 +39,18 @@ final class Transaction {
      */
     record Queued(Command command, Request request, boolean local) {}
 
+    /** A command that Redis has to judge, with its place among the unanswered and the database that it would run in. */
+    private record Doubt(int index, int db, Queued entry) {}
+
     private final Client client;
     private @Nullable Request multi;
     private @Nullable List<Queued> queued;
 
     /** How many of the queued commands have been answered; -1 if not even the MULTI has. */
     private int answered;
+
+    /** The database that the answered commands would leave selected. */
+    private int db;
 
     private boolean doomed;
     private long queuedBytes;
@@ -180,16 +186,28 @@ final class Transaction {
             }
             answered = all.size();
         };
-        if (unanswered.stream().allMatch(this::isSurelyAccepted)) {
+        List<Doubt> doubts = doubts(unanswered);
+        if (doubts.isEmpty()) {
             answer.run();
         } else {
-            client.afterReplies(() -> judge(unanswered, refusals, client.await(answer)));
+            client.afterReplies(() -> judge(doubts, refusals, client.await(answer)));
         }
         return true;
     }
 
-    private boolean isSurelyAccepted(Queued entry) {
-        return !needsProbe(entry) && client.identity.verified().mayRun(entry.command(), entry.request());
+    /** Finds the commands that are not known to be accepted, following the SELECTs among them. */
+    private List<Doubt> doubts(List<Queued> entries) {
+        List<Doubt> doubts = new ArrayList<>();
+        for (int i = 0; i < entries.size(); i++) {
+            Queued entry = entries.get(i);
+            if (needsProbe(entry) || !client.identity.verified().mayRun(db, entry.command(), entry.request())) {
+                doubts.add(new Doubt(i, db, entry));
+            }
+            boolean selects = entry.command().kind() == Kind.SELECT && isWellFormed(entry);
+            Long selected = selects ? Resp.integerOrNull(entry.request().get(1)) : null;
+            db = selected == null ? db : selected.intValue();
+        }
+        return doubts;
     }
 
     /** Whether only Redis itself can say if it would queue the command. */
@@ -215,24 +233,20 @@ final class Transaction {
                 && command.kind() != Kind.GUARDED;
     }
 
-    private void judge(List<Queued> entries, List<Optional<Reply>> refusals, Runnable done) {
+    private void judge(List<Doubt> doubts, List<Optional<Reply>> refusals, Runnable done) {
         Login login = client.identity.verified();
         Countdown verdicts = new Countdown(done);
-        for (int i = 0; i < entries.size(); i++) {
-            Queued entry = entries.get(i);
-            if (isSurelyAccepted(entry)) {
-                continue;
-            }
-            int index = i;
+        for (Doubt doubt : doubts) {
+            Queued entry = doubt.entry();
             Runnable judged = verdicts.add();
             Consumer<Optional<Reply>> note = refusal -> {
-                refusals.set(index, refusal);
+                refusals.set(doubt.index(), refusal);
                 judged.run();
             };
             if (!needsProbe(entry)) {
-                client.services.rights().check(login, entry.command(), entry.request(), note);
+                client.services.rights().check(login, doubt.db(), entry.command(), entry.request(), note);
             } else {
-                client.services.rights().probe(login, entry.request(), note);
+                client.services.rights().probe(login, doubt.db(), entry.command(), entry.request(), note);
             }
         }
         verdicts.start();
@@ -273,6 +287,7 @@ final class Transaction {
         queued = new ArrayList<>();
         multi = request;
         answered = -1;
+        db = client.identity.db;
         doomed = false;
         if (client.dispatcher.isMuted()) {
             answerQueued();
@@ -291,7 +306,7 @@ final class Transaction {
         }
         if (doomed) {
             discard();
-            abort(request);
+            abort(command, request);
             return;
         }
         Exec exec = new Exec(
@@ -307,7 +322,7 @@ final class Transaction {
     }
 
     /** If the server would turn the EXEC itself away, that outranks the earlier errors. */
-    private void abort(Request exec) {
+    private void abort(Command command, Request exec) {
         if (!mayBeRefusedForState()) {
             client.reply(DOOMED);
             return;
@@ -316,6 +331,8 @@ final class Transaction {
                 .rights()
                 .probe(
                         client.identity.verified(),
+                        db,
+                        command,
                         exec,
                         client.await(refusal -> client.reply(refusal.filter(error -> error.isError("EXECABORT"))
                                 .map(Reply::bytes)

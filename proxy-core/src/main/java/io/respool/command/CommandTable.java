@@ -65,6 +65,10 @@ public final class CommandTable implements RequestScanner.Names {
         return byId.length;
     }
 
+    boolean has(String name) {
+        return byName.containsKey(name);
+    }
+
     public String name(int id) {
         return names.get(id);
     }

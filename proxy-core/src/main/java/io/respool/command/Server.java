@@ -25,6 +25,9 @@ public record Server(
     public static final int V7_2 = 70200;
     public static final int V7_4 = 70400;
 
+    /** How Valkey refuses a command for the database that it would use. */
+    public static final String DATABASE_DENIED = "NOPERM No permissions to access database";
+
     private static final int OLDEST_ARGUMENT_LIMIT = 1024 * 1024;
     private static final long DEFAULT_BULK_BYTES = 512L << 20;
     private static final long DEFAULT_QUERY_BUFFER_BYTES = 1L << 30;
@@ -54,9 +57,10 @@ public record Server(
     }
 
     public static int versionOf(Reply hello) {
-        if (hello.fieldText("server").equals("valkey")) {
-            return V7_2 + 4;
-        }
+        return hello.fieldText("server").equals("valkey") ? V7_2 + 4 : ownVersion(hello);
+    }
+
+    private static int ownVersion(Reply hello) {
         int number = 0;
         for (String part : hello.fieldText("version").split("\\.", 3)) {
             Long value = Resp.integerOrNull(part);
@@ -67,6 +71,15 @@ public record Server(
 
     public boolean isValkey() {
         return hello != null && hello.fieldText("server").equals("valkey");
+    }
+
+    public boolean isValkeyAtLeast(int major, int minor) {
+        return hello != null && isValkey() && ownVersion(hello) >= (major * 100 + minor) * 100;
+    }
+
+    /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */
+    public boolean hasRightsByDatabase() {
+        return isValkeyAtLeast(9, 1) || commands.has("clusterscan");
     }
 
     /** Whether the commands queued in a MULTI count against client-query-buffer-limit. */
@@ -103,6 +116,9 @@ public record Server(
 
     /** Turns the refusal that ACL DRYRUN describes into the error that the command itself would have got. */
     public Reply permissionError(String dryRun) {
+        if (dryRun.matches("User \\S+ has no permissions to access database .*")) {
+            return Reply.error(DATABASE_DENIED);
+        }
         String what = dryRun.endsWith(" key") ? "key" : dryRun.endsWith(" channel") ? "channel" : "";
         if (what.isEmpty()) {
             return Reply.error("NOPERM " + dryRun.replaceFirst("^This user", "this user"));

@@ -1,5 +1,6 @@
 package io.respool.push;
 
+import io.respool.command.Server;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -40,7 +41,7 @@ final class Attempts {
 
     /**
      * Sends a command on behalf of a waiter, whose right to block on that key has been checked. If its user may not run
-     * this command, the proxy's own does.
+     * this command, though it may use the database, the proxy's own does.
      *
      * @param lane where it goes; null for any lane to the key's node
      */
@@ -51,6 +52,7 @@ final class Attempts {
         Delivery delivery =
                 Delivery.of(router, currentLoop(), session, router.topology().slot(key), command, reply -> {
                     if (reply.isError("NOPERM")
+                            && !reply.isError(Server.DATABASE_DENIED)
                             && !asProxy
                             && router.topology().home().control().isPrivileged()) {
                         waiter.twinDenied = true;

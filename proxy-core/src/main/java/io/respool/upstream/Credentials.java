@@ -60,7 +60,7 @@ public final class Credentials {
         return Resp.command("AUTH", password);
     }
 
-    /** Whether the user could run every command, on every key and channel, when last checked. */
+    /** Whether the user could run every command, on every key, channel and database, when last checked. */
     public boolean isUnrestricted() {
         return unrestricted;
     }

@@ -189,8 +189,8 @@ public class OwnConnection extends Connection {
         if (failure == null) {
             link.write(job.then(), later -> job.callback().accept(joined.apply(later)));
         } else {
-            if (earlier.get(0).isError() && earlier.stream().anyMatch(reply -> !reply.isError())) {
-                // What ran as the proxy may have been a MULTI.
+            if (!earlier.get(earlier.size() - 1).isError()) {
+                // The last command may have been a MULTI.
                 link.write(Call.ignoring(Resp.command("EXEC")));
             }
             job.refuse(failure);

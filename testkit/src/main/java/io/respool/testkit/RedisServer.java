@@ -187,7 +187,15 @@ public final class RedisServer implements AutoCloseable {
     }
 
     public boolean isAtLeast(int major, int minor) {
-        String[] parts = version().split("\\.", -1);
+        return reaches(version(), major, minor);
+    }
+
+    public boolean isValkeyAtLeast(int major, int minor) {
+        return reaches(serverInfo.getOrDefault("valkey_version", "0.0"), major, minor);
+    }
+
+    private static boolean reaches(String version, int major, int minor) {
+        String[] parts = version.split("\\.", -1);
         return Integer.parseInt(parts[0]) * 1000 + Integer.parseInt(parts[1]) >= major * 1000 + minor;
     }
 
