@@ -87,6 +87,11 @@ public final class Rights {
                 && (command.takesKeys() || command.has(Command.READS | Command.WRITES | Command.SCRIPT));
     }
 
+    /** Whether the refusal says only that the command could not be judged in that database. */
+    public static boolean isNoSuchDatabase(Reply refusal) {
+        return refusal.isError(Resp.OWN_ERROR + "ERR DB index is out of range");
+    }
+
     private static byte[] select(int db) {
         return Resp.command("SELECT", Integer.toString(db));
     }

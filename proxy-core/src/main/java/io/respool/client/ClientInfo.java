@@ -8,6 +8,7 @@ import io.respool.resp.Resp;
 import io.respool.stats.Views;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
 /** Describes a client: in the format of CLIENT LIST, for the admin view and for the log. Call it on the client's loop. */
@@ -16,6 +17,12 @@ final class ClientInfo {
 
     static String address(Client client) {
         return client.remote instanceof InetSocketAddress ? text(client.remote) : localAddress(client);
+    }
+
+    static Optional<String> ip(Client client) {
+        return client.remote instanceof InetSocketAddress internet
+                ? Optional.of(NetUtil.toAddressString(internet.getAddress()))
+                : Optional.empty();
     }
 
     static String localAddress(Client client) {
@@ -37,7 +44,7 @@ final class ClientInfo {
         return TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - client.createdNanos);
     }
 
-    private static long idleSeconds(Client client) {
+    static long idleSeconds(Client client) {
         return TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - client.readNanos);
     }
 
@@ -91,6 +98,9 @@ final class ClientInfo {
         add(line, "age", ageSeconds(client));
         add(line, "idle", idleSeconds(client));
         add(line, "flags", flags(client));
+        if (server.isValkeyAtLeast(8, 1)) {
+            add(line, "capa", identity.capabilities);
+        }
         add(line, "db", identity.db);
         add(line, "sub", client.pubsub.count(Topic.Kind.CHANNEL));
         add(line, "psub", client.pubsub.count(Topic.Kind.PATTERN));
@@ -118,6 +128,9 @@ final class ClientInfo {
             add(line, "lib-name", identity.libraryName);
             add(line, "lib-ver", identity.libraryVersion);
         }
+        if (version >= Server.V8) {
+            add(line, "io-thread", client.loop.index);
+        }
         if (server.isValkey()) {
             add(line.append(" tot-net-in=0 tot-net-out=0"), "tot-cmds", client.commands);
         }
@@ -128,7 +141,7 @@ final class ClientInfo {
         line.append(' ').append(name).append('=').append(value);
     }
 
-    private static String flags(Client client) {
+    static String flags(Client client) {
         String flags = (client.pubsub.isMonitor() ? "O" : "")
                 + (client.pubsub.isSubscribed() ? "P" : "")
                 + (client.transaction.isOpen() ? "x" : "")

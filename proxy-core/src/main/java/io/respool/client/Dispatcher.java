@@ -145,13 +145,7 @@ final class Dispatcher {
             reject(command, server.unknownCommand(request));
         } else if (client.identity.login() == null
                 && !(NEED_NO_LOGIN.contains(command.kind()) && command.acceptsArgumentsOf(request))) {
-            boolean unknown =
-                    command.kind() == Kind.UNKNOWN && server.commands().isComplete();
-            reject(
-                    command,
-                    unknown
-                            ? server.unknownCommand(request)
-                            : command.acceptsArgumentsOf(request) ? NO_AUTH : server.wrongArity(command));
+            reject(command, refusalWithoutLogin(command, request));
         } else if (client.transaction.takesUnseen(command, request)) {
             client.transaction.queue(command, request, false);
         } else if (!command.exists() || !command.acceptsArgumentsOf(request)) {
@@ -159,7 +153,7 @@ final class Dispatcher {
         } else if (Refusals.of(client, command, request) != null) {
             reject(command, Resp.ownError(String.valueOf(Refusals.of(client, command, request))));
         } else if (client.transaction.isOpen() && command.has(Command.NO_MULTI)) {
-            reject(command, Resp.error("ERR Command not allowed inside a transaction"));
+            reject(command, server.notInTransaction(command));
         } else if (client.transaction.endsUnanswered(command, request)
                 || isForwarded(command)
                 || NEED_NO_LOGIN.contains(command.kind())
@@ -170,6 +164,17 @@ final class Dispatcher {
         } else {
             permitted(command, request, () -> inState(command, request));
         }
+    }
+
+    private byte[] refusalWithoutLogin(Command command, Request request) {
+        Server server = server();
+        if (server.checksLoginFirst() && !NEED_NO_LOGIN.contains(command.kind())) {
+            return NO_AUTH;
+        }
+        if (command.kind() == Kind.UNKNOWN && server.commands().isComplete()) {
+            return server.unknownCommand(request);
+        }
+        return command.acceptsArgumentsOf(request) ? NO_AUTH : server.wrongArity(command);
     }
 
     /** Redis will refuse it, and has the words for that. */

@@ -25,6 +25,7 @@ final class Identity {
     String name = "";
     String libraryName = "";
     String libraryVersion = "";
+    String capabilities = "";
     int db;
     int protocol = 2;
     boolean noTouch;

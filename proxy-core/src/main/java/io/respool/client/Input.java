@@ -197,7 +197,7 @@ final class Input {
         if (scanner.end() - start > LONGEST_SAMPLE) {
             client.worker.activity.skipSample();
         } else {
-            client.worker.activity.sample(client.identity.db, command, scanner.request(in, start, Found.CANONICAL));
+            client.worker.activity.sample(client.identity.db, command, request(in, start, Found.CANONICAL));
         }
     }
 
@@ -206,13 +206,17 @@ final class Input {
         if (scanner.end() - start > PAUSE_BYTES && !checkSize(scanner.end() - start)) {
             return;
         }
-        Request request = found == Found.NOTHING ? null : scanner.request(in, start, found);
+        Request request = found == Found.NOTHING ? null : request(in, start, found);
         in.readerIndex(scanner.end());
         if (request != null && request.size() > 0) {
             CommandTable table = client.services.upstreams().server().commands();
-
             client.dispatcher.accept(table.get(request), request);
         }
+    }
+
+    private Request request(ByteBuf in, int start, Found found) {
+        return scanner.request(
+                in, start, found, client.services.upstreams().server().limits());
     }
 
     /** Drops what is kept, and all that comes later. */

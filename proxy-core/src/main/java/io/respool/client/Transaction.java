@@ -1,6 +1,7 @@
 package io.respool.client;
 
 import io.respool.auth.Login;
+import io.respool.auth.Rights;
 import io.respool.command.BlockingCommand;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
@@ -237,19 +238,29 @@ final class Transaction {
         Login login = client.identity.verified();
         Countdown verdicts = new Countdown(done);
         for (Doubt doubt : doubts) {
-            Queued entry = doubt.entry();
             Runnable judged = verdicts.add();
             Consumer<Optional<Reply>> note = refusal -> {
                 refusals.set(doubt.index(), refusal);
                 judged.run();
             };
-            if (!needsProbe(entry)) {
-                client.services.rights().check(login, doubt.db(), entry.command(), entry.request(), note);
-            } else {
-                client.services.rights().probe(login, doubt.db(), entry.command(), entry.request(), note);
-            }
+            ask(login, doubt.db(), doubt.entry(), refusal -> {
+                if (refusal.filter(Rights::isNoSuchDatabase).isPresent()) {
+                    // The SELECT that was queued before it will fail too.
+                    client.loop.execute(() -> ask(login, client.identity.db, doubt.entry(), note));
+                } else {
+                    note.accept(refusal);
+                }
+            });
         }
         verdicts.start();
+    }
+
+    private void ask(Login login, int database, Queued entry, Consumer<Optional<Reply>> callback) {
+        if (needsProbe(entry)) {
+            client.services.rights().probe(login, database, entry.command(), entry.request(), callback);
+        } else {
+            client.services.rights().check(login, database, entry.command(), entry.request(), callback);
+        }
     }
 
     /** Notes that a command was turned away, and returns the error that the client gets for it. */

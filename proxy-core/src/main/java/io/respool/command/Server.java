@@ -1,5 +1,6 @@
 package io.respool.command;
 
+import io.respool.resp.Dialect;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
@@ -24,6 +25,7 @@ public record Server(
     public static final int V7 = 70000;
     public static final int V7_2 = 70200;
     public static final int V7_4 = 70400;
+    public static final int V8 = 80000;
 
     /** How Valkey refuses a command for the database that it would use. */
     public static final String DATABASE_DENIED = "NOPERM No permissions to access database";
@@ -34,7 +36,8 @@ public record Server(
 
     /** What to assume until a server has been heard from. */
     public static Server unknown() {
-        RequestScanner.Limits limits = new RequestScanner.Limits(OLDEST_ARGUMENT_LIMIT, DEFAULT_BULK_BYTES);
+        RequestScanner.Limits limits =
+                new RequestScanner.Limits(OLDEST_ARGUMENT_LIMIT, DEFAULT_BULK_BYTES, Dialect.REDIS);
         return new Server(0, null, CommandTable.initial(), limits, DEFAULT_QUERY_BUFFER_BYTES);
     }
 
@@ -45,19 +48,20 @@ public record Server(
         CommandTable table = commandOutput.isPassingError() && commands.isComplete()
                 ? commands
                 : commands.completedBy(number, commandOutput);
-        return new Server(
-                number, newHello, table, new RequestScanner.Limits(arguments, limits.bulkBytes()), queryBufferBytes);
+        Dialect dialect = isValkey(newHello) ? Dialect.ofValkey(ownVersion(newHello)) : Dialect.REDIS;
+        RequestScanner.Limits next = new RequestScanner.Limits(arguments, limits.bulkBytes(), dialect);
+        return new Server(number, newHello, table, next, queryBufferBytes);
     }
 
     /** With the values of proto-max-bulk-len and client-query-buffer-limit; a negative one is not known. */
     public Server limitedTo(long bulkBytes, long queryBytes) {
-        RequestScanner.Limits next =
-                new RequestScanner.Limits(limits.arguments(), bulkBytes < 0 ? limits.bulkBytes() : bulkBytes);
+        RequestScanner.Limits next = new RequestScanner.Limits(
+                limits.arguments(), bulkBytes < 0 ? limits.bulkBytes() : bulkBytes, limits.dialect());
         return new Server(version, hello, commands, next, queryBytes < 0 ? queryBufferBytes : queryBytes);
     }
 
     public static int versionOf(Reply hello) {
-        return hello.fieldText("server").equals("valkey") ? V7_2 + 4 : ownVersion(hello);
+        return isValkey(hello) ? V7_2 + 4 : ownVersion(hello);
     }
 
     private static int ownVersion(Reply hello) {
@@ -70,11 +74,15 @@ public record Server(
     }
 
     public boolean isValkey() {
-        return hello != null && hello.fieldText("server").equals("valkey");
+        return hello != null && isValkey(hello);
+    }
+
+    private static boolean isValkey(Reply hello) {
+        return hello.fieldText("server").equals("valkey");
     }
 
     public boolean isValkeyAtLeast(int major, int minor) {
-        return hello != null && isValkey() && ownVersion(hello) >= (major * 100 + minor) * 100;
+        return hello != null && isValkey(hello) && ownVersion(hello) >= (major * 100 + minor) * 100;
     }
 
     /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */
@@ -90,6 +98,16 @@ public record Server(
     /** Whether an unsubscribe from a client with no subscription is an error. */
     public boolean refusesIdleUnsubscribe() {
         return hello != null && isValkey() && hello.fieldText("version").matches("8\\.0\\.[01]");
+    }
+
+    /** Whether a client that has not logged in gets NOAUTH even for an unknown or malformed command. */
+    public boolean checksLoginFirst() {
+        return isValkeyAtLeast(9, 0);
+    }
+
+    public byte[] notInTransaction(Command command) {
+        String name = isValkeyAtLeast(9, 0) ? "'" + command.name() + "' " : "";
+        return Resp.error("ERR Command " + name + "not allowed inside a transaction");
     }
 
     public byte[] wrongArity(Command command) {

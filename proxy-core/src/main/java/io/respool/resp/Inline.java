@@ -7,15 +7,20 @@ import java.util.List;
 /** Splits an inline command into arguments, with Redis's rules for quotes and escapes. */
 final class Inline {
     private final String line;
+    private final boolean joinsQuotes;
     private final StringBuilder word = new StringBuilder();
     private int at;
 
-    private Inline(String line) {
+    private Inline(String line, boolean joinsQuotes) {
+        this.joinsQuotes = joinsQuotes;
         this.line = line;
     }
 
-    static List<String> split(String line) {
-        return new Inline(line.endsWith("\r") ? line.substring(0, line.length() - 1) : line).words();
+    static List<String> split(String line, Dialect dialect) {
+        return new Inline(
+                        line.endsWith("\r") ? line.substring(0, line.length() - 1) : line,
+                        dialect.isAtLeast(Dialect.VALKEY_9_0))
+                .words();
     }
 
     private List<String> words() {
@@ -36,11 +41,14 @@ final class Inline {
     private void readWord() {
         for (char c = peek(0); c != 0 && c != ' ' && c != '\r' && c != '\t'; c = peek(0)) {
             at++;
-            if (c == '"' || c == '\'') {
-                readQuoted(c);
+            if (c != '"' && c != '\'') {
+                word.append(c);
+                continue;
+            }
+            readQuoted(c);
+            if (!joinsQuotes) {
                 return;
             }
-            word.append(c);
         }
     }
 
@@ -48,13 +56,14 @@ final class Inline {
         for (char c = peek(0); c != 0; c = peek(0)) {
             at++;
             if (c == quote) {
-                if (peek(0) == 0 || isSpace(peek(0))) {
+                if (joinsQuotes || peek(0) == 0 || isSpace(peek(0))) {
                     return;
                 }
                 break;
             }
             boolean escape = c == '\\' && (quote == '"' ? peek(0) != 0 : peek(0) == '\'');
-            word.append(escape ? escaped() : c);
+            // The same servers take a line's last character for itself, even after a backslash.
+            word.append(escape && !(joinsQuotes && peek(1) == 0) ? escaped() : c);
         }
         throw new ProtocolException("unbalanced quotes in request");
     }

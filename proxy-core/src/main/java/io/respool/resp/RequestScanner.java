@@ -20,7 +20,7 @@ public final class RequestScanner {
     public enum Found {
         /** A command whose bytes Redis is sure to read as this one command. */
         CANONICAL,
-        /** A command with other bytes in place of a line end, which Redis does not check. It must be encoded again. */
+        /** A command with other bytes in place of a line end, which this server does not check. It must be encoded again. */
         IRREGULAR,
         INLINE,
         /** A frame that Redis skips without a reply. */
@@ -36,8 +36,8 @@ public final class RequestScanner {
         int lookup(byte[] bytes, int offset, int length);
     }
 
-    /** The server's limits on a request. */
-    public record Limits(int arguments, long bulkBytes) {}
+    /** The server's limits on a request, and its way with malformed ones. */
+    public record Limits(int arguments, long bulkBytes, Dialect dialect) {}
 
     private final Window window;
     private int scanned;
@@ -90,7 +90,7 @@ public final class RequestScanner {
                 return inline(in, at);
             }
             regular = true;
-            long count = header(in, at, '*');
+            long count = header(in, at, '*', limits);
             if (count <= 0) {
                 return count == PARTIAL ? Found.INCOMPLETE : Found.NOTHING;
             }
@@ -107,7 +107,7 @@ public final class RequestScanner {
         long length = bulk;
         do {
             if (length == PARTIAL) {
-                length = header(in, at, '$');
+                length = header(in, at, '$', limits);
                 if (length == PARTIAL) {
                     break;
                 }
@@ -134,7 +134,7 @@ public final class RequestScanner {
             at += (int) length;
             int offset = window.cover(in, at);
             if (window.bytes[offset] != '\r' || window.bytes[offset + 1] != '\n') {
-                regular = false;
+                oddLineEnd(limits);
             }
             at += 2;
             length = PARTIAL;
@@ -151,7 +151,7 @@ public final class RequestScanner {
     }
 
     /** Reads the number on a header line, leaving {@link #end} after the line. */
-    private long header(ByteBuf in, int index, char type) {
+    private long header(ByteBuf in, int index, char type, Limits limits) {
         byte[] bytes = window.bytes;
         int first = window.cover(in, index) + 1;
         int at = first;
@@ -167,17 +167,21 @@ public final class RequestScanner {
                 return value;
             }
         }
-        return unusualHeader(in, index, type);
+        return unusualHeader(in, index, type, limits);
     }
 
     /** A header that is unfinished, negative, oddly ended or wrong. */
-    private long unusualHeader(ByteBuf in, int index, char type) {
-        int cr = find(in, index, '\r', type == '*' ? "too big mbulk count string" : "too big bulk count string");
+    private long unusualHeader(ByteBuf in, int index, char type, Limits limits) {
+        String tooBig = type == '*' ? "too big mbulk count string" : "too big bulk count string";
+        int cr = find(in, index, '\r', limits.dialect().isAtLeast(Dialect.VALKEY_8_1), tooBig);
         if (cr < 0 || cr + 1 == in.writerIndex()) {
             return PARTIAL;
         }
         if (in.getByte(index) != type) {
             throw new ProtocolException("expected '$', got '" + (char) in.getUnsignedByte(index) + "'");
+        }
+        if (in.getByte(cr + 1) != '\n') {
+            oddLineEnd(limits);
         }
         Long value = Resp.integerOrNull(in.toString(index + 1, cr - index - 1, Resp.BYTES));
         if (value == null) {
@@ -188,16 +192,23 @@ public final class RequestScanner {
         return Math.max(value, -1);
     }
 
+    private void oddLineEnd(Limits limits) {
+        if (limits.dialect().isAtLeast(Dialect.VALKEY_9_1)) {
+            throw new ProtocolException("invalid CRLF in request");
+        }
+        regular = false;
+    }
+
     private Found inline(ByteBuf in, int start) {
-        int lf = find(in, start, '\n', "too big inline request");
+        int lf = find(in, start, '\n', false, "too big inline request");
         end = lf + 1;
         return lf < 0 ? Found.INCOMPLETE : Found.INLINE;
     }
 
-    /** Like Redis, does not see past a NUL. */
-    private static int find(ByteBuf in, int from, char wanted, String tooBig) {
+    /** Like Redis, does not see past a NUL unless told to. */
+    private static int find(ByteBuf in, int from, char wanted, boolean pastNul, String tooBig) {
         int index = in.indexOf(from, in.writerIndex(), (byte) wanted);
-        if (index >= 0 && in.indexOf(from, index, (byte) 0) < 0) {
+        if (index >= 0 && (pastNul || in.indexOf(from, index, (byte) 0) < 0)) {
             return index;
         }
         if (in.writerIndex() - from > LINE_LIMIT) {
@@ -211,9 +222,9 @@ public final class RequestScanner {
     }
 
     /** Copies out the command just found, in canonical form. A blank inline command has no arguments. */
-    public Request request(ByteBuf in, int start, Found found) {
+    public Request request(ByteBuf in, int start, Found found, Limits limits) {
         if (found == Found.INLINE) {
-            return Request.of(Inline.split(in.toString(start, end - start - 1, Resp.BYTES)));
+            return Request.of(Inline.split(in.toString(start, end - start - 1, Resp.BYTES), limits.dialect()));
         }
         byte[] bytes = new byte[end - start];
         in.getBytes(start, bytes);

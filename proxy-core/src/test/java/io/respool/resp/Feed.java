@@ -11,7 +11,7 @@ import java.util.function.IntUnaryOperator;
 
 /** Drives the scanners as a socket would, in pieces. A cutter gives the end of the piece that starts at an index. */
 final class Feed {
-    static final RequestScanner.Limits LIMITS = new RequestScanner.Limits(Integer.MAX_VALUE, 512L << 20);
+    static final RequestScanner.Limits LIMITS = new RequestScanner.Limits(Integer.MAX_VALUE, 512L << 20, Dialect.REDIS);
 
     private Feed() {}
 
@@ -29,6 +29,11 @@ final class Feed {
 
     /** Each command's arguments, and then the protocol error if there is one. */
     static List<Object> requests(String input, IntUnaryOperator cutter, boolean authenticated) {
+        return requests(input, cutter, authenticated, LIMITS);
+    }
+
+    static List<Object> requests(
+            String input, IntUnaryOperator cutter, boolean authenticated, RequestScanner.Limits limits) {
         Window window = new Window();
         RequestScanner scanner = new RequestScanner(window);
         RequestScanner.Names names = (bytes, offset, length) -> number(new String(bytes, offset, length, Resp.BYTES));
@@ -41,8 +46,8 @@ final class Feed {
                 start = 0;
                 window.clear();
                 Found found;
-                while ((found = scanner.next(in, start, names, LIMITS, authenticated)) != Found.INCOMPLETE) {
-                    Request request = found == Found.NOTHING ? Request.of() : scanner.request(in, start, found);
+                while ((found = scanner.next(in, start, names, limits, authenticated)) != Found.INCOMPLETE) {
+                    Request request = found == Found.NOTHING ? Request.of() : scanner.request(in, start, found, limits);
                     if (request.size() > 0) {
                         seen.add(request.arguments(0));
                         check(request, found, scanner.name());

@@ -46,12 +46,14 @@ class RequestScannerTest {
     @ParameterizedTest(name = "stream {index}")
     @MethodSource("streams")
     void readsAsRedisDoesWhereverTheStreamIsSplit(String stream) {
-        List<Object> whole = Feed.requests(stream, Feed.whole(), true);
+        RequestScanner.Limits limits = new RequestScanner.Limits(
+                Feed.LIMITS.arguments(), Feed.LIMITS.bulkBytes(), Dialect.ofValkey(REDIS.valkeyVersion()));
+        List<Object> whole = Feed.requests(stream, Feed.whole(), true, limits);
 
         assertThat(repliesTo(whole)).isEqualTo(direct(stream));
-        assertThat(Feed.requests(stream, Feed.every(1), true)).isEqualTo(whole);
+        assertThat(Feed.requests(stream, Feed.every(1), true, limits)).isEqualTo(whole);
         for (int i = 1; i < stream.length(); i++) {
-            assertThat(Feed.requests(stream, Feed.onceAt(i), true))
+            assertThat(Feed.requests(stream, Feed.onceAt(i), true, limits))
                     .as("split at %d", i)
                     .isEqualTo(whole);
         }

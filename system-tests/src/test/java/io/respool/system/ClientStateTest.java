@@ -4,10 +4,13 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -139,6 +142,38 @@ class ClientStateTest {
         return Arrays.stream(client.ok("CLIENT", "INFO").text().strip().split(" ", -1))
                 .map(field -> field.split("=", 2))
                 .collect(Collectors.toMap(field -> field[0], field -> field[1]));
+    }
+
+    @Test
+    void picksClientsByTheOptionsThatTheServerHas() {
+        twins.onBothServers("ACL SETUSER u on >p ~* &* +@all");
+        Twins.Pair asker = twins.connect();
+        asker.same("CLIENT SETNAME app-asker");
+        twins.connect().same("AUTH u p", "CLIENT SETNAME app-user", "SELECT 2", "CLIENT CAPA redirect");
+        twins.connect().same("CLIENT SETNAME app-multi", "CLIENT SETINFO LIB-NAME lib", "MULTI");
+        twins.connect().same("CLIENT SETNAME app-subscriber", "CLIENT SETINFO LIB-VER 1", "SUBSCRIBE c");
+        String options = "TYPE normal,NOT-TYPE normal,USER u,NOT-USER u,USER nobody,SKIPME yes,SKIPME no,MAXAGE 1000,"
+                + "NAME app-user,NOT-NAME app-user,NAME '',DB 2,NOT-DB 2,DB 99,DB x,FLAGS x,FLAGS N,NOT-FLAGS P,FLAGS ?,"
+                + "CAPA r,NOT-CAPA r,CAPA z,LIB-NAME lib,NOT-LIB-VER 1,IP 127.0.0.1,NOT-IP 127.0.0.1,IP 127.0.0,"
+                + "IDLE 1000,IDLE 0,NOT-IDLE 1,ID 0,ID 99999 99998 TYPE normal,NOT-ID 99999,TYPE pubsub TYPE normal,DB 0 NAME";
+        for (String option : options.split(",", -1)) {
+            assertThat(listed(asker.proxied(), option)).as(option).isEqualTo(listed(asker.direct(), option));
+        }
+        asker.same("CLIENT KILL NAME app-multi", "CLIENT KILL DB 2 NOT-USER u");
+        assertThat(asker.same("CLIENT KILL TYPE normal TYPE pubsub").integer()).isEqualTo(1);
+    }
+
+    /** The names of the test's own clients that CLIENT LIST shows, or its error. */
+    private static List<String> listed(RespClient client, String options) {
+        Reply reply = client.call(Twins.words("CLIENT LIST " + options));
+        return reply.isError()
+                ? List.of(reply.text())
+                : Pattern.compile("app-\\w+")
+                        .matcher(reply.text())
+                        .results()
+                        .map(MatchResult::group)
+                        .sorted()
+                        .toList();
     }
 
     @Test

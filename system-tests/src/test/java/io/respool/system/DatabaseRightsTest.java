@@ -3,28 +3,28 @@ package io.respool.system;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** From 9.1 on Valkey can limit a user to some databases, so a right holds only where it was given. */
 class DatabaseRightsTest {
-    private static Twins twins(String... redisArguments) {
-        Twins twins = new Twins(List.of(redisArguments));
-        if (!twins.oracle.isValkeyAtLeast(9, 1)) {
-            twins.close();
-            assumeTrue(false, "rights by database came with Valkey 9.1");
+    @BeforeAll
+    static void needsTheFeature() {
+        try (RedisServer server = RedisServer.start()) {
+            assumeTrue(server.valkeyVersion() >= 90100, "rights by database came with Valkey 9.1");
         }
-        return twins;
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"~* &* +@all db=1", "~* +@all -lpop db=1 '(~* +get alldbs)'"})
     void aBlockingPopTakesNothingFromAnotherDatabase(String rules) {
         for (String posingAsRedis : List.of("no", "yes")) {
-            try (Twins twins = twins("--extended-redis-compatibility", posingAsRedis)) {
+            try (Twins twins = new Twins(List.of("--extended-redis-compatibility", posingAsRedis))) {
                 twins.onBothServers("ACL SETUSER u on >p " + rules, "RPUSH q secret", "SELECT 1", "RPUSH q own");
                 Twins.Pair inside = twins.connect();
                 assertThat(inside.same("AUTH u p", "SELECT 1", "BLPOP q 1").texts())
@@ -39,7 +39,7 @@ class DatabaseRightsTest {
     @ParameterizedTest
     @ValueSource(strings = {"+acl|dryrun", "-acl|dryrun"})
     void aUserKeepsItsRightsWhereverOthersAre(String proxyRule) {
-        try (Twins twins = twins()) {
+        try (Twins twins = new Twins()) {
             twins.onBothServers("ACL SETUSER u on >p ~* +@all -select db=0", "ACL SETUSER default " + proxyRule);
             Twins.Pair user = twins.connect();
             user.same("AUTH u p");
@@ -52,7 +52,7 @@ class DatabaseRightsTest {
 
     @Test
     void aTransactionIsJudgedInTheDatabaseThatItHasSelected() {
-        try (Twins twins = twins()) {
+        try (Twins twins = new Twins()) {
             twins.onBothServers("ACL SETUSER u on >p ~* &* +@all db=1");
             Twins.Pair user = twins.connect();
             assertThat(user.same("AUTH u p", "MULTI", "SET k v", "EXEC").text()).startsWith("EXECABORT");
@@ -63,7 +63,7 @@ class DatabaseRightsTest {
 
     @Test
     void aProxyWithNoLoginLeavesTheDatabaseToRedis() {
-        try (Twins twins = twins("--requirepass", "secret")) {
+        try (Twins twins = new Twins(List.of("--requirepass", "secret"))) {
             twins.onBothServers("ACL SETUSER zero on >p ~* +@all db=0", "ACL SETUSER one on >p ~* +@all db=1");
             twins.onBothServers("RPUSH q first second");
             Twins.Pair one = twins.connect();
@@ -75,7 +75,7 @@ class DatabaseRightsTest {
 
     @Test
     void aSlowScriptLendsNoRights() {
-        try (Twins twins = twins("--busy-reply-threshold", "10")) {
+        try (Twins twins = new Twins(List.of("--busy-reply-threshold", "10"))) {
             twins.onBothServers("ACL SETUSER u on >p ~* +@all -blpop");
             Twins.Pair user = twins.connect();
             user.same("AUTH u p");
@@ -91,7 +91,7 @@ class DatabaseRightsTest {
 
     @Test
     void aWaiterIsReleasedWhenItsDatabaseIsWithdrawn() {
-        try (Twins twins = twins()) {
+        try (Twins twins = new Twins()) {
             twins.onBothServers("ACL SETUSER u on >p ~* +@all -lpop db=0,1");
             RespClient worker = twins.rig.connect("AUTH u p").send("BLPOP", "q", 0);
             twins.rig.awaitBlocked(1);

@@ -45,7 +45,6 @@ class ProtocolTest {
                 "*1\r\n*1\r\n",
                 "*1\r\n\r\n",
                 "ECHO \"open\r\n",
-                "ECHO 'a'b\r\n",
                 "x" + endless,
                 "*" + endless,
                 "*1\r\n$" + endless);
@@ -81,6 +80,12 @@ class ProtocolTest {
             })
     void servesInlineEmptyAndOddRequests(String bytes) {
         assertThat(twins.sameUntilClosed(bytes + "QUIT\r\n")).endsWith("+OK\r\n");
+    }
+
+    @ParameterizedTest(name = "{index}")
+    @ValueSource(strings = {"ECHO 'a'b\r\n", "ECHO \"a\"'b'c\r\n", "*1\rx$4\r\nPING\r\n", "*1\r\n$4\r\nPINGxx"})
+    void followsTheServerWhereVersionsDisagreeOnWhatIsMalformed(String bytes) {
+        assertThat(twins.sameUntilClosed(bytes + "QUIT\r\n")).isNotEmpty();
     }
 
     @ParameterizedTest
@@ -157,10 +162,13 @@ class ProtocolTest {
     void forwardsCommandsThatItDoesNotKnow() {
         twins.sameTranscript("NOSUCH a", "PING", "MULTI", "NOSUCH a", "EXEC", "PING");
         try (Twins renamed = new Twins(List.of("--rename-command", "INCR", "BUMP"))) {
-            assertThat(renamed.connect()
-                            .same("BUMP n", "INCR n", "MULTI", "BUMP n", "EXEC")
-                            .texts())
+            Twins.Pair pair = renamed.connect();
+            assertThat(pair.same("INCR n", "BUMP n", "MULTI", "BUMP n", "EXEC").texts())
                     .containsExactly("2");
+            // Redis 8.0 takes the old name right after the new one on a connection, which another client must not gain
+            // by.
+            pair.same("BUMP n");
+            assertThat(renamed.connect().same("INCR n").text()).startsWith("ERR unknown command");
         }
     }
 

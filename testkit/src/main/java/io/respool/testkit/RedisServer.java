@@ -6,6 +6,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -187,16 +188,18 @@ public final class RedisServer implements AutoCloseable {
     }
 
     public boolean isAtLeast(int major, int minor) {
-        return reaches(version(), major, minor);
+        return number(version()) >= (major * 100 + minor) * 100;
     }
 
-    public boolean isValkeyAtLeast(int major, int minor) {
-        return reaches(serverInfo.getOrDefault("valkey_version", "0.0"), major, minor);
+    /** Valkey's own version as a number, such as 80101; 0 for Redis. */
+    public int valkeyVersion() {
+        return number(serverInfo.getOrDefault("valkey_version", "0.0.0"));
     }
 
-    private static boolean reaches(String version, int major, int minor) {
-        String[] parts = version.split("\\.", -1);
-        return Integer.parseInt(parts[0]) * 1000 + Integer.parseInt(parts[1]) >= major * 1000 + minor;
+    private static int number(String version) {
+        return Arrays.stream(version.split("\\.", -1))
+                .mapToInt(Integer::parseInt)
+                .reduce(0, (number, part) -> number * 100 + Math.min(part, 99));
     }
 
     public boolean isValkey() {
