@@ -118,7 +118,7 @@ public final class Delivery implements Consumer<List<Reply>> {
     @Override
     public void accept(List<Reply> all) {
         List<Reply> replies = asking ? all.subList(1, all.size()) : all;
-        Reply redirect = replies.get(replies.size() - 1).isError()
+        Reply redirect = replies.get(replies.size() - 1).isError() && parcel.slot() != Slots.WHOLE_NODE
                 ? replies.stream().filter(this::redirectsThis).findFirst().orElse(null)
                 : null;
         if (redirect == null) {

@@ -27,7 +27,10 @@ public record Plan(List<Part> parts, Function<List<Reply>, byte[]> merge) {
 
     static Plan toEach(List<Node> nodes, byte[] request, Function<List<Reply>, byte[]> merge) {
         return new Plan(
-                nodes.stream().map(node -> new Part(Slots.NONE, node, request)).toList(), merge);
+                nodes.stream()
+                        .map(node -> new Part(Slots.WHOLE_NODE, node, request))
+                        .toList(),
+                merge);
     }
 
     /** A merge that gives the first error, if there is one, in place of its own result. */

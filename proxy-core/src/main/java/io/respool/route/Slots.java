@@ -13,6 +13,9 @@ public final class Slots {
     /** In place of a slot: the keys are in several. */
     public static final int SEVERAL = -2;
 
+    /** In place of a slot: the command is about one whole node, so no other can answer it. */
+    static final int WHOLE_NODE = -3;
+
     public static final byte[] CROSS_SLOT = Resp.error("CROSSSLOT Keys in request don't hash to the same slot");
 
     private static final char[] CRC = new char[256];

@@ -9,6 +9,7 @@ import io.respool.system.faults.Front;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Nodes of a cluster come, go, die and take over. */
@@ -102,6 +103,30 @@ class ClusterFailoverTest {
                 assertThat(client.ok("GET", "k").text()).isEqualTo("vw");
                 assertThat(client.ok("DBSIZE").integer()).isEqualTo(1);
             }
+        }
+    }
+
+    @Test
+    void whatWaitedForADeadPrimaryIsNotAnsweredByAnother() {
+        try (RedisCluster cluster = RedisCluster.start(2, 1, "--cluster-require-full-coverage", "no");
+                Front front = Front.start(cluster.url())) {
+            RedisServer dead = cluster.owner("a");
+            RedisServer replica = cluster.replicasOf(dead).get(0);
+            RespClient client = front.connect("SET a v");
+            eventually(() -> assertThat(replica.admin().ok("DBSIZE").integer()).isEqualTo(1));
+            cluster.kill(dead);
+            eventually(() -> assertThat(front.snapshot().upstream().nodes())
+                    .anyMatch(node -> node.address().equals(dead.address()) && !node.up()));
+
+            long flushes = cluster.owner("b").calls("flushall");
+            client.send("DBSIZE");
+            RespClient flusher = front.connect().send("FLUSHALL");
+            eventually(() -> assertThat(cluster.owner("b").calls("flushall")).isEqualTo(flushes + 1));
+            replica.admin().ok("CLUSTER", "FAILOVER", "TAKEOVER");
+
+            assertThat(List.of(client.read(), flusher.read()))
+                    .allSatisfy(reply -> assertThat(reply.text()).contains("has left"));
+            assertThat(client.ok("DBSIZE").integer()).isEqualTo(1);
         }
     }
 }
