@@ -37,6 +37,10 @@ final class ClusterDiscovery implements Discovery {
     private final Upstreams upstreams;
     private final Members members;
     private final Set<Node> asking = new HashSet<>();
+
+    /** The nodes that each primary last said it was moving slots to. They hold keys even before they have a slot. */
+    private final Map<String, Set<String>> targets = new HashMap<>();
+
     private List<Address> seedAddresses = List.of();
     private List<Node> seeds = List.of();
     private boolean tls;
@@ -184,12 +188,16 @@ final class ClusterDiscovery implements Discovery {
                         && !(entry.isFailing() && entry.slots().isEmpty()))
                 .sorted(Comparator.comparing(entry -> entry.address().toString()))
                 .toList();
+        targets.keySet().retainAll(sorted.stream().map(ClusterNodes.Entry::id).toList());
+        sorted.stream()
+                .filter(entry -> entry.flags().contains("myself"))
+                .forEach(entry -> targets.put(entry.id(), entry.targets()));
         for (ClusterNodes.Entry entry : sorted) {
             Node primary = members.get(address(entry), Node.Role.PRIMARY);
             for (String host : List.of(entry.address().host(), entry.hostName())) {
                 endpoints.put(host + ":" + entry.address().port(), primary);
             }
-            if (!entry.slots().isEmpty()) {
+            if (!entry.slots().isEmpty() || targets.values().stream().anyMatch(ids -> ids.contains(entry.id()))) {
                 primaries.add(primary);
                 entry.slots().stream().forEach(slot -> owners[slot] = primary);
                 replicas.put(

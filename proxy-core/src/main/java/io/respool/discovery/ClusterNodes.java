@@ -4,6 +4,7 @@ import io.respool.config.Address;
 import io.respool.route.Slots;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -13,6 +14,7 @@ final class ClusterNodes {
      * One line.
      *
      * @param hostName the name that it announces beside its address; may be empty
+     * @param targets the ids of the nodes that it is moving slots to, which only its own output tells
      */
     record Entry(
             String id,
@@ -21,7 +23,8 @@ final class ClusterNodes {
             Set<String> flags,
             String primaryId,
             long epoch,
-            BitSet slots) {
+            BitSet slots,
+            Set<String> targets) {
         boolean isPrimary() {
             return flags.contains("master");
         }
@@ -49,10 +52,13 @@ final class ClusterNodes {
                     colon == 0 ? askedHost : endpoint.substring(0, colon),
                     Integer.parseInt(endpoint.substring(colon + 1)));
             BitSet slots = new BitSet(Slots.COUNT);
+            Set<String> targets = new HashSet<>();
             for (int i = 8; i < fields.length; i++) {
                 if (!fields[i].startsWith("[")) {
                     String[] range = fields[i].split("-", -1);
                     slots.set(Integer.parseInt(range[0]), Integer.parseInt(range[range.length - 1]) + 1);
+                } else if (fields[i].contains("->-")) {
+                    targets.add(fields[i].replaceAll(".*->-|]", ""));
                 }
             }
             entries.add(new Entry(
@@ -62,7 +68,8 @@ final class ClusterNodes {
                     flags,
                     fields[3],
                     Long.parseLong(fields[6]),
-                    slots));
+                    slots,
+                    targets));
         }
         return entries;
     }

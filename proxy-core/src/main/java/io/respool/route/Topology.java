@@ -17,7 +17,7 @@ public final class Topology {
     /**
      * Describes a cluster.
      *
-     * @param primaries those with slots, in an order that changes seldom
+     * @param primaries those that have or are importing slots, in an order that changes seldom
      * @param owners the primary of each slot
      * @param replicas the healthy replicas of each primary
      * @param endpoints every primary, with or without slots, by each host:port that a redirect may call it

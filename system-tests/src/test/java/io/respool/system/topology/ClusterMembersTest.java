@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.system.faults.Front;
+import io.respool.system.faults.Pause;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
@@ -95,6 +96,25 @@ class ClusterMembersTest {
             cluster.kill(cluster.nodes().get(1));
             assertThat(client.ok("WAIT", 0, 100).integer()).isZero();
             assertThat(client.ok("WAIT", 1, 100).integer()).isZero();
+        }
+    }
+
+    @Test
+    void keysAreSeenOnAPrimaryThatIsImportingItsFirstSlot() {
+        try (RedisCluster cluster = RedisCluster.start(2, 0)) {
+            RedisServer added = cluster.addPrimary();
+            try (Front front = Front.start(cluster.url())) {
+                RespClient client = front.connect("SET k v");
+                cluster.beginMove(cluster.slot("k"), added).keys(List.of("k"));
+
+                eventually(() -> assertThat(client.ok("DBSIZE").integer()).isEqualTo(1));
+                // Only the source tells of the move, and the other primary is asked next.
+                Pause.millis(1200);
+
+                assertThat(client.ok("KEYS", "*").texts()).containsExactly("k");
+                client.ok("FLUSHALL");
+                assertThat(client.ok("GET", "k").isNull()).isTrue();
+            }
         }
     }
 }
