@@ -152,7 +152,10 @@ final class Forwarder {
             boolean fragile,
             Function<List<Reply>, byte[]> merge,
             Runnable sent) {
-        boolean replicas = command.has(Command.READS) && readsReplicas() && client.dispatcher.mayReadStale();
+        boolean replicas = command.has(Command.READS)
+                && !command.has(Command.SAME_SERVER)
+                && readsReplicas()
+                && client.dispatcher.mayReadStale();
         // What covers whole nodes must not overtake an earlier command that is about to be redirected.
         if (!allowance.isUnused()
                 && !targets.stream()

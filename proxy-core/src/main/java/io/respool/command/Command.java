@@ -28,6 +28,8 @@ public final class Command {
     public static final int MAY_REPLICATE = 1 << 10;
     /** Its keys are not simply its first argument. */
     public static final int NOT_ONE_KEY = 1 << 11;
+    /** Relies on what an earlier command got from, or left on, the same server. */
+    public static final int SAME_SERVER = 1 << 12;
 
     final Map<String, Command> subcommands = new HashMap<>();
     private final String name;

@@ -7,7 +7,12 @@ import io.respool.system.faults.Front;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisSentinels;
 import io.respool.testkit.RedisServer;
+import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ReplicaReadsTest {
@@ -69,5 +74,34 @@ class ReplicaReadsTest {
             assertThat(client.ok("GET", key).text()).isEqualTo("v");
         }
         assertThat(server.calls("get") - before).isEqualTo(10);
+    }
+
+    @Test
+    void aCursorMayGoOnThroughAnotherConnection() {
+        try (RedisSentinels group = RedisSentinels.start(2, 1)) {
+            List<String> members =
+                    IntStream.range(0, 1000).mapToObj(i -> "m" + i).toList();
+            RespClient primary = group.primary().admin();
+            members.forEach(member -> primary.ok("SADD", "set", member));
+            primary.ok("WAIT", 2, 10_000);
+            try (Front front = Front.start(group.url(), "replica-reads=true")) {
+                List<RespClient> pool = List.of(front.connect(), front.connect());
+                eventually(() -> {
+                    pool.forEach(client -> client.ok("GET", "k"));
+                    assertThat(group.replicas()).allMatch(replica -> replica.calls("get") > 0);
+                });
+
+                Set<String> seen = new HashSet<>();
+                String cursor = "0";
+                int turn = 0;
+                do {
+                    Reply page = pool.get(turn++ % 2).ok("SSCAN", "set", cursor);
+                    cursor = page.get(0).text();
+                    seen.addAll(page.get(1).texts());
+                } while (!cursor.equals("0"));
+
+                assertThat(seen.size()).isEqualTo(members.size());
+            }
+        }
     }
 }
