@@ -66,7 +66,7 @@ final class Builtins {
         mark(commands, SCRIPTS, Command.SCRIPT | Command.FENCED | Command.FEEDS);
         mark(commands, "script function", Command.FENCED);
         mark(commands, "publish spublish pfcount", Command.MAY_REPLICATE);
-        mark(commands, "scan sscan hscan zscan", Command.SAME_SERVER);
+        mark(commands, "scan sscan hscan zscan eval_ro evalsha_ro", Command.SAME_SERVER);
         mark(commands, FEEDERS, Command.FEEDS);
         mark(commands, COALESCING, Command.COALESCES);
         mark(commands, "publish spublish pubsub", Command.COUNTS_SUBSCRIBERS);

@@ -2,6 +2,7 @@ package io.respool.system.topology;
 
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.respool.system.faults.Front;
 import io.respool.testkit.RedisCluster;
@@ -102,6 +103,22 @@ class ReplicaReadsTest {
 
                 assertThat(seen.size()).isEqualTo(members.size());
             }
+        }
+    }
+
+    @Test
+    void aLoadedScriptIsFound() {
+        try (RedisSentinels group = RedisSentinels.start(1, 1);
+                Front front = Front.start(group.url(), "replica-reads=true")) {
+            assumeTrue(group.primary().isAtLeast(7, 0), "EVALSHA_RO came in 7.0");
+            RespClient client = front.connect("SET k v");
+            group.primary().admin().ok("WAIT", 1, 10_000);
+            eventually(() -> assertReadsFrom(group.replicas().get(0), client, "k"));
+
+            String sha = client.ok("SCRIPT", "LOAD", "return redis.call('GET', KEYS[1])")
+                    .text();
+
+            assertThat(client.ok("EVALSHA_RO", sha, 1, "k").text()).isEqualTo("v");
         }
     }
 }
