@@ -79,13 +79,13 @@ public final class Topology {
         return replicas.getOrDefault(primary, List.of());
     }
 
-    /** A replica of that primary that is up, the same one for the same client; otherwise the primary. */
+    /** A replica of that primary that is up and in sync, the same one for the same client; otherwise the primary. */
     public Node reader(Node primary, long client) {
         List<Node> candidates = replicas(primary);
         for (int i = 0; i < candidates.size(); i++) {
             Node replica = candidates.get((int) ((client + i) % candidates.size()));
             replica.open();
-            if (replica.isUp()) {
+            if (replica.isUp() && replica.control().isInSync()) {
                 return replica;
             }
         }

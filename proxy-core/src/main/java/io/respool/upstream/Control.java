@@ -19,6 +19,7 @@ public final class Control extends OwnConnection {
     private static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
 
     private volatile boolean up;
+    private volatile boolean inSync = true;
     private volatile boolean openToAnonymous;
     private volatile @Nullable Reply trackingRefusal;
     private boolean described;
@@ -32,6 +33,11 @@ public final class Control extends OwnConnection {
 
     public boolean isUp() {
         return up;
+    }
+
+    /** False for a replica that, when last asked, had not got its primary's data or had lost its link to it. */
+    public boolean isInSync() {
+        return inSync;
     }
 
     /** Whether, when this connection opened, Redis let it in without a password. */
@@ -83,6 +89,11 @@ public final class Control extends OwnConnection {
         if (withConfig) {
             commands.add(Resp.command("CONFIG", "GET", "proto-max-bulk-len"));
             commands.add(Resp.command("CONFIG", "GET", "client-query-buffer-limit"));
+        }
+        if (node.role() == Node.Role.REPLICA) {
+            link.write(Call.of(
+                    Resp.command("INFO", "replication"),
+                    info -> inSync = !info.infoField("master_link_status").equals("down")));
         }
         link.send(new Call(commands, replies -> {
             Reply hello = replies.get(0);

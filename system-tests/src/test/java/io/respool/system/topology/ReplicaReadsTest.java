@@ -121,4 +121,27 @@ class ReplicaReadsTest {
             assertThat(client.ok("EVALSHA_RO", sha, 1, "k").text()).isEqualTo("v");
         }
     }
+
+    @Test
+    void aReplicaIsNotReadUntilItHasTheData() {
+        try (RedisCluster cluster = RedisCluster.start(1, 0)) {
+            RedisServer primary = cluster.owner("k");
+            primary.admin().ok("SET", "k", "v");
+            primary.admin().ok("ACL", "SETUSER", "default", "-psync", "-sync");
+            RedisServer replica = cluster.addPrimary();
+            replica.admin().ok("CLUSTER", "REPLICATE", cluster.id(primary));
+            eventually(() ->
+                    assertThat(primary.admin().ok("CLUSTER", "NODES").text()).contains("slave"));
+            try (Front front = Front.start(cluster.url(), "replica-reads=true")) {
+                RespClient client = front.connect();
+                eventually(() -> assertThat(front.snapshot().upstream().nodes())
+                        .anyMatch(node -> node.role().equals("replica") && node.up()));
+
+                assertReadsFrom(primary, client, "k");
+
+                primary.admin().ok("ACL", "SETUSER", "default", "+@all");
+                eventually(() -> assertReadsFrom(replica, client, "k"));
+            }
+        }
+    }
 }
