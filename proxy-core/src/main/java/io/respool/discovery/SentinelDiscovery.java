@@ -124,6 +124,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
 
     private void answered(Node sentinel, Reply state, List<Reply> hostAndPort, Reply replicas) {
         if (state.isError() || hostAndPort.size() != 2) {
+            lost(sentinel);
             if (!state.isPassingError()) {
                 String problem = "%s does not name the primary '%s': %s"
                         .formatted(sentinel, Resp.printable(name), Resp.printable(state.text()));

@@ -129,4 +129,20 @@ class SentinelTest {
             assertThat(replica.admin().info("keyspace")).containsKey("db3");
         }
     }
+
+    @Test
+    void aSentinelThatHasForgottenThePrimaryIsNoLongerTheOneBelieved() {
+        try (RedisSentinels group = RedisSentinels.start(0, 1);
+                RedisServer next = RedisServer.startLocal();
+                RedisServer other = RedisServer.startSentinel("");
+                Front front = Front.start(group.url().replace("://", "://" + other.address() + ","))) {
+            next.admin().ok("SET", "where", "next");
+
+            group.sentinels().get(0).admin().ok("SENTINEL", "REMOVE", RedisSentinels.NAME);
+            other.admin().ok("SENTINEL", "MONITOR", RedisSentinels.NAME, "127.0.0.1", next.port(), 1);
+
+            eventually(
+                    () -> assertThat(front.connect().ok("GET", "where").text()).isEqualTo("next"));
+        }
+    }
 }
