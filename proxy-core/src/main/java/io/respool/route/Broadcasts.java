@@ -64,7 +64,16 @@ public final class Broadcasts {
             "memory|purge");
 
     private static final Set<String> EVERY_NODE = Set.of(
-            "config|set", "config|rewrite", "config|resetstat", "acl|setuser", "acl|deluser", "acl|load", "acl|save");
+            "config|set",
+            "config|rewrite",
+            "config|resetstat",
+            "acl|setuser",
+            "acl|deluser",
+            "acl|load",
+            "acl|save",
+            "module|load",
+            "module|loadex",
+            "module|unload");
 
     private Broadcasts() {}
 

@@ -117,4 +117,17 @@ class ClusterMembersTest {
             }
         }
     }
+
+    @Test
+    void anAllowedModuleCommandReachesEveryNode() {
+        try (RedisCluster cluster = RedisCluster.start(2, 0);
+                Front front = Front.start(cluster.url(), "allow=module")) {
+            assertThat(front.connect().call("MODULE", "UNLOAD", "absent").isError())
+                    .isTrue();
+
+            assertThat(cluster.nodes())
+                    .allMatch(node -> node.admin().info("commandstats").keySet().stream()
+                            .anyMatch(name -> name.startsWith("cmdstat_module")));
+        }
+    }
 }
