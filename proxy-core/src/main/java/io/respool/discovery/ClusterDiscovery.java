@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the cluster's layout from a primary: once a second, and ten times as often after a redirect or while a primary
- * is down. The seeds in the URL are used only while no known primary answers, and are closed before the nodes open,
+ * is down or silent. The seeds in the URL are used only while no known primary answers, and are closed before the nodes open,
  * since a seed may be one of them under another name.
  */
 final class ClusterDiscovery implements Discovery {
@@ -36,7 +36,9 @@ final class ClusterDiscovery implements Discovery {
     private final Router router;
     private final Upstreams upstreams;
     private final Members members;
-    private final Set<Node> asking = new HashSet<>();
+
+    /** The nodes that owe an answer, and since when. */
+    private final Map<Node, Long> asking = new HashMap<>();
 
     /** The nodes that each primary last said it was moving slots to. They hold keys even before they have a slot. */
     private final Map<String, Set<String>> targets = new HashMap<>();
@@ -98,7 +100,7 @@ final class ClusterDiscovery implements Discovery {
     private void tick(long now) {
         List<Node> primaries = router.isKnown() ? router.topology().primaries() : List.of();
         List<Node> up = primaries.stream().filter(node -> node.control().isUp()).toList();
-        boolean urgent = doubted || startOver || up.size() < primaries.size();
+        boolean urgent = doubted || startOver || !asking.isEmpty() || up.size() < primaries.size();
         if (now - askedNanos < (urgent ? URGENT_NANOS : CALM_NANOS)
                 || seedAddresses.isEmpty()
                 || upstreams.isStopping()) {
@@ -137,7 +139,7 @@ final class ClusterDiscovery implements Discovery {
     }
 
     private void ask(Node node) {
-        if (asking.add(node)) {
+        if (asking.putIfAbsent(node, System.nanoTime()) == null) {
             node.control().send(NODES, reply -> {
                 asking.remove(node);
                 if (!node.isRetired()) {
@@ -208,11 +210,27 @@ final class ClusterDiscovery implements Discovery {
                                 .map(other -> members.get(address(other), Node.Role.REPLICA))
                                 .toList());
                 primary.open();
+                if (entry.isFailing()) {
+                    doubted = true;
+                    giveUpIfSilent(primary);
+                }
             }
         }
         router.publish(new Topology(primaries, owners, replicas, endpoints));
         departed.addAll(members.takeDeparted());
         departed.forEach(node -> node.retire(null, !fresh));
+    }
+
+    /** A host that vanishes closes no socket, and until the timeout would still be chosen for all that has no key. */
+    private void giveUpIfSilent(Node failing) {
+        Long since = asking.get(failing);
+        if (since != null
+                && System.nanoTime() - since > CALM_NANOS
+                && failing.control().isUp()) {
+            String reason = "it does not answer, and the cluster says that it is failing";
+            failing.control().abort(reason);
+            failing.pubsub().abort(reason);
+        }
     }
 
     /** A certificate is for the announced name, if there is one. */

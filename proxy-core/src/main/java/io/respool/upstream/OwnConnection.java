@@ -106,6 +106,14 @@ public class OwnConnection extends Connection {
         }
     }
 
+    /** Closes the link at once, on the hub loop, and opens another. */
+    public void abort(String reason) {
+        Link link = link();
+        if (link != null) {
+            link.abort(reason);
+        }
+    }
+
     private void submit(Job job) {
         if (!loop.isCurrent()) {
             loop.execute(() -> submit(job));

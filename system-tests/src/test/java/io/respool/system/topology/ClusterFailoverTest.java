@@ -129,4 +129,25 @@ class ClusterFailoverTest {
             assertThat(client.ok("DBSIZE").integer()).isEqualTo(1);
         }
     }
+
+    @Test
+    void aSilentPrimaryThatTheClusterCallsFailedHoldsUpOnlyItsOwnSlots() {
+        try (RedisCluster cluster = RedisCluster.start(
+                        3, 0, "--cluster-require-full-coverage", "no", "--cluster-node-timeout", "1500");
+                Front front = Front.start(cluster.url(), "timeout=10m")) {
+            RespClient subscriber = front.connect("SUBSCRIBE news");
+            RedisServer home = cluster.nodes().stream()
+                    .filter(node -> node.calls("subscribe") > 0)
+                    .findFirst()
+                    .orElseThrow();
+
+            home.freeze();
+
+            subscriber.expectClosed();
+            RespClient again = front.connect("SUBSCRIBE news");
+            front.connect("AUTH default any", "PING", "INFO", "PUBLISH news m");
+            assertThat(again.read().texts()).containsExactly("message", "news", "m");
+            home.thaw();
+        }
+    }
 }
