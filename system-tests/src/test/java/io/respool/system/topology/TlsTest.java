@@ -215,4 +215,22 @@ class TlsTest {
             assertThat(redis.admin().ok("GET", "k").text()).isEqualTo("v");
         }
     }
+
+    @Test
+    void aKeyOfAnotherCertificateIsRefusedAtTheStartAndByAReload() {
+        Identity server = certificates.server();
+        Path otherKey = certificates.server().key();
+        try (RedisServer redis = RedisServer.start();
+                Front front = Front.start(redis.url(), "tls-cert=" + server.cert(), "tls-key=" + server.key())) {
+            assertThatThrownBy(
+                            () -> front.proxy().reload(front.proxy().settings().with("tls-key", otherKey.toString())))
+                    .isInstanceOf(ConfigException.class)
+                    .hasMessageContainingAll("tls-key", "is not the key of tls-cert");
+            assertServes(front.port(), certificates.context());
+        }
+        assertThatThrownBy(() -> Front.startUnready(url, "upstream-cert=" + server.cert(), "upstream-key=" + otherKey)
+                        .close())
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContainingAll("upstream-key", "is not the key of upstream-cert");
+    }
 }
