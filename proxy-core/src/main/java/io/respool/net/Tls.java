@@ -84,7 +84,12 @@ public record Tls(@Nullable SslContext forClients, @Nullable SslContext forUpstr
             throws IOException, GeneralSecurityException {
         File file = Objects.requireNonNull(file(settings, key));
         Matcher pem = PKCS8.matcher(Files.readString(file.toPath(), StandardCharsets.ISO_8859_1));
-        if (pem.find() && !isKeyOf(Objects.requireNonNull(file(settings, certificate)), pem.group(1))) {
+        if (!pem.find()) {
+            throw new ConfigException(
+                    key.name() + ": " + file
+                            + " holds no unencrypted PKCS#8 key (BEGIN PRIVATE KEY); convert it with openssl pkcs8 -topk8 -nocrypt");
+        }
+        if (!isKeyOf(Objects.requireNonNull(file(settings, certificate)), pem.group(1))) {
             throw new ConfigException(key.name() + ": " + file + " is not the key of " + certificate.name());
         }
         return file;

@@ -17,9 +17,13 @@ import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisSentinels;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import javax.net.ssl.SSLContext;
@@ -232,5 +236,19 @@ class TlsTest {
                         .close())
                 .isInstanceOf(ConfigException.class)
                 .hasMessageContainingAll("upstream-key", "is not the key of upstream-cert");
+    }
+
+    @Test
+    void aKeyInAnotherFormatIsRefusedWithTheWayToConvertIt() throws IOException {
+        Identity server = certificates.server();
+        // PKCS#8 wraps the traditional form, which is its last element.
+        byte[] pkcs8 = server.bundle().getKeyPair().getPrivate().getEncoded();
+        String traditional = Base64.getMimeEncoder().encodeToString(Arrays.copyOfRange(pkcs8, 26, pkcs8.length));
+        Files.writeString(
+                server.key(), "-----BEGIN EC PRIVATE KEY-----\n" + traditional + "\n-----END EC PRIVATE KEY-----\n");
+
+        assertThatThrownBy(() -> Front.startUnready(url, "tls-cert=" + server.cert(), "tls-key=" + server.key()))
+                .isInstanceOf(ConfigException.class)
+                .hasMessageContainingAll("tls-key", "openssl pkcs8 -topk8 -nocrypt");
     }
 }
