@@ -15,11 +15,12 @@ import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +45,7 @@ final class ClusterDiscovery implements Discovery {
     private final Map<String, Set<String>> targets = new HashMap<>();
 
     private List<Address> seedAddresses = List.of();
+    private Map<Address, List<Address>> resolved = Map.of();
     private List<Node> seeds = List.of();
     private boolean tls;
     private boolean startOver;
@@ -52,6 +54,7 @@ final class ClusterDiscovery implements Discovery {
     private long epoch;
     private long askedNanos = System.nanoTime();
     private long heardNanos = askedNanos;
+    private long lookedUpNanos = askedNanos;
 
     ClusterDiscovery(Router router) {
         this.router = router;
@@ -69,11 +72,24 @@ final class ClusterDiscovery implements Discovery {
         boolean sameTls = tls == url.tls();
         tls = url.tls();
         router.report("no seed node has described the cluster");
-        Set<Address> resolved = new HashSet<>(seedAddresses);
-        Countdown lookups = new Countdown(() -> {
+        resolved = Map.of();
+        lookUpSeeds(() -> {
             // A seed that is a known node is not connected to, which could pass that node's budget.
-            startOver = !sameTls || !members.anyAt(resolved);
+            startOver = !sameTls
+                    || Stream.concat(
+                                    seedAddresses.stream(),
+                                    resolved.values().stream().flatMap(List::stream))
+                            .noneMatch(members::isAt);
             tick(System.nanoTime() + CALM_NANOS);
+        });
+    }
+
+    private void lookUpSeeds(Runnable then) {
+        lookedUpNanos = System.nanoTime();
+        Map<Address, List<Address>> results = new HashMap<>();
+        Countdown lookups = new Countdown(() -> {
+            resolved = results;
+            then.run();
         });
         for (Address seed : seedAddresses) {
             if (router.isKnown() && Dialer.isHostName(seed)) {
@@ -81,9 +97,13 @@ final class ClusterDiscovery implements Discovery {
                 var lookup = upstreams.dialer().resolveAll(upstreams.hub(), seed);
                 lookup.addListener(result -> {
                     if (result.isSuccess()) {
-                        lookup.getNow()
-                                .forEach(found -> resolved.add(
-                                        new Address(NetUtil.toAddressString(found.getAddress()), seed.port())));
+                        results.put(
+                                seed,
+                                lookup.getNow().stream()
+                                        .map(found ->
+                                                new Address(NetUtil.toAddressString(found.getAddress()), seed.port()))
+                                        .sorted(Comparator.comparing(Address::host))
+                                        .toList());
                     }
                     done.run();
                 });
@@ -98,7 +118,7 @@ final class ClusterDiscovery implements Discovery {
     }
 
     private void tick(long now) {
-        List<Node> primaries = router.isKnown() ? router.topology().primaries() : List.of();
+        List<Node> primaries = primaries();
         List<Node> up = primaries.stream().filter(node -> node.control().isUp()).toList();
         boolean urgent = doubted || startOver || !asking.isEmpty() || up.size() < primaries.size();
         if (now - askedNanos < (urgent ? URGENT_NANOS : CALM_NANOS)
@@ -108,9 +128,15 @@ final class ClusterDiscovery implements Discovery {
         }
         askedNanos = System.nanoTime();
         doubted = false;
-        if (startOver || (up.isEmpty() && now - heardNanos > SEED_AFTER_NANOS)) {
-            if (seeds.isEmpty()) {
-                seeds = seeds(primaries);
+        if (needsSeeds(now)) {
+            if (startOver || !router.isKnown()) {
+                openSeeds();
+            } else if (now - lookedUpNanos > CALM_NANOS) {
+                lookUpSeeds(() -> {
+                    if (needsSeeds(System.nanoTime())) {
+                        openSeeds();
+                    }
+                });
             }
             seeds.forEach(this::ask);
         }
@@ -119,17 +145,35 @@ final class ClusterDiscovery implements Discovery {
         }
     }
 
+    private List<Node> primaries() {
+        return router.isKnown() ? router.topology().primaries() : List.of();
+    }
+
+    private boolean needsSeeds(long now) {
+        return startOver
+                || (now - heardNanos > SEED_AFTER_NANOS
+                        && primaries().stream().noneMatch(node -> node.control().isUp()));
+    }
+
     /** Those in the URL, and the replicas, one of which may be the only primary left. */
-    private List<Node> seeds(List<Node> primaries) {
-        List<Address> addresses = new ArrayList<>(seedAddresses);
-        if (!startOver) {
-            primaries.forEach(primary ->
-                    router.topology().replicas(primary).forEach(replica -> addresses.add(replica.address())));
+    private void openSeeds() {
+        Set<Address> addresses = new LinkedHashSet<>();
+        for (Address seed : seedAddresses) {
+            // Under the address that it is known by, a node stays within its budget.
+            List<Address> found = resolved.getOrDefault(seed, List.of(seed));
+            addresses.addAll(!startOver && found.stream().allMatch(members::isAt) ? found : List.of(seed));
         }
-        return addresses.stream()
-                .distinct()
-                .map(address -> upstreams.node(address, Node.Role.SEED))
-                .toList();
+        if (!startOver) {
+            primaries()
+                    .forEach(primary ->
+                            router.topology().replicas(primary).forEach(replica -> addresses.add(replica.address())));
+        }
+        if (!seeds.stream().map(Node::address).toList().equals(List.copyOf(addresses))) {
+            closeSeeds();
+            seeds = addresses.stream()
+                    .map(address -> upstreams.node(address, Node.Role.SEED))
+                    .toList();
+        }
     }
 
     private void closeSeeds() {

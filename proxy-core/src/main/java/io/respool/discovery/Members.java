@@ -32,8 +32,8 @@ final class Members {
         return node;
     }
 
-    boolean anyAt(Set<Address> addresses) {
-        return nodes.keySet().stream().anyMatch(member -> addresses.contains(member.address()));
+    boolean isAt(Address address) {
+        return nodes.keySet().stream().anyMatch(member -> member.address().equals(address));
     }
 
     /** Forgets and returns the nodes that were not named since the last call. */

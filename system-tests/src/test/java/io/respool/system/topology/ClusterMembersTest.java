@@ -130,4 +130,25 @@ class ClusterMembersTest {
                             .anyMatch(name -> name.startsWith("cmdstat_module")));
         }
     }
+
+    @Test
+    void aSeedUnderAnotherNameSharesItsNodesBudgetAfterAnOutage() {
+        try (RedisCluster cluster = RedisCluster.start(1, 0, "--cluster-announce-ip", "127.0.0.1")) {
+            RedisServer node = cluster.nodes().get(0);
+            try (Front front = Front.start("redis+cluster://localhost:" + node.port(), "workers=1")) {
+                front.connect("SUBSCRIBE news");
+                front.connect("MONITOR");
+                // With no layout to tell, the node leaves the seeds open when it is back.
+                node.admin().pipeline("CLUSTER FLUSHSLOTS", "CLUSTER SAVECONFIG");
+                cluster.kill(node);
+                Pause.millis(3000);
+
+                cluster.restart(node);
+                eventually(() -> assertThat(node.stat("connected_clients")).isGreaterThan(front.budget()));
+                Pause.millis(1000);
+
+                assertThat(node.stat("connected_clients") - 1).isEqualTo(front.budget());
+            }
+        }
+    }
 }
