@@ -49,6 +49,11 @@ public final class Budget {
         return true;
     }
 
+    /** Whether ghosts keep the control connection out, and the pub/sub connection is not there to kill them. */
+    synchronized boolean locksControlOut(int limit) {
+        return count(Use.CONTROL) + count(Use.PUBSUB) == 0 && total + ghosts.size() >= limit;
+    }
+
     synchronized void release(Use use, List<Ghost> left) {
         open.merge(use, -1, Integer::sum);
         total--;

@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -275,6 +276,11 @@ public class OwnConnection extends Connection {
         Link link = readyLink();
         if (link != null && isFree() && link.stalledNanos(now) == 0) {
             killGhosts(link);
+        } else if (link != null
+                && silenceExpected
+                && node.budget.locksControlOut(upstreams.settings().get(Settings.BUDGET))) {
+            // It could be held for ever, and no ghost can be killed through it.
+            link.quit("its place is needed for the control connection");
         }
     }
 

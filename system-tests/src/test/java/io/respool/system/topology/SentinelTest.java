@@ -12,6 +12,7 @@ import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisSentinels;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class SentinelTest {
@@ -143,6 +144,28 @@ class SentinelTest {
 
             eventually(
                     () -> assertThat(front.connect().ok("GET", "where").text()).isEqualTo("next"));
+        }
+    }
+
+    @Test
+    void aMonitorDoesNotKeepTheControlConnectionFromComingBack() {
+        try (RedisSentinels group = RedisSentinels.start(0, 1);
+                Front front = Front.start(group.url(), "timeout=5s")) {
+            RespClient admin = group.primary().admin();
+            front.connect("SUBSCRIBE news");
+            front.connect("MONITOR");
+
+            Stream<String> kills = admin.ok("CLIENT", "LIST")
+                    .text()
+                    .lines()
+                    .filter(line -> line.matches(".* name=respool-(control|pubsub) .*"))
+                    .map(line -> line.replaceFirst("id=(\\d+) .*", "CLIENT KILL ID $1"));
+            admin.pipeline(Stream.of(Stream.of("MULTI"), kills, Stream.of("EXEC"))
+                    .flatMap(part -> part)
+                    .toArray(String[]::new));
+            Pause.millis(200);
+
+            assertThat(front.connect().ok("WATCH", "k").text()).isEqualTo("OK");
         }
     }
 }
