@@ -12,17 +12,21 @@ import io.respool.client.Services;
 import io.respool.client.Worker;
 import io.respool.command.CommandTable;
 import io.respool.config.Address;
+import io.respool.config.ConfigException;
 import io.respool.config.Settings;
+import io.respool.config.UpstreamUrl;
 import io.respool.discovery.Discovery;
 import io.respool.net.Dialer;
 import io.respool.net.Loop;
 import io.respool.net.Tls;
 import io.respool.net.Transport;
 import io.respool.push.Hub;
+import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.stats.Counters;
 import io.respool.stats.Snapshot;
 import io.respool.stats.Views;
+import io.respool.upstream.Credentials;
 import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
 import java.time.Duration;
@@ -165,6 +169,7 @@ final class Engine implements Proxy {
     public synchronized void reload(Settings next) {
         Settings old = settings();
         old.validateReload(next, upstreams.loops().size());
+        checkLogin(next.get(Settings.UPSTREAM));
         Tls oldTls = upstreams.tls();
         Tls tls = Tls.load(next);
         upstreams
@@ -181,6 +186,29 @@ final class Engine implements Proxy {
         // Once every loop has ended a turn, none is still making a handler from it.
         upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
         oldTls.release();
+    }
+
+    /** Refuses a new login that the server in use refuses. One that is paused, away or silent may be about to change. */
+    private void checkLogin(UpstreamUrl url) {
+        Credentials login = Credentials.fromSettings(url.user(), url.password());
+        if (login.isAnonymous()
+                || login.sameAs(upstreams.configuredCredentials())
+                || !url.sameServers(settings().get(Settings.UPSTREAM))
+                || upstreams.isPaused()
+                || !isConnected()) {
+            return;
+        }
+        CompletableFuture<Boolean> refused = new CompletableFuture<>();
+        router.askAs(
+                login,
+                List.of(Resp.command("HELLO", "3")),
+                List.of(),
+                replies -> refused.complete(replies.get(0).isError("WRONGPASS")));
+        if (refused.completeOnTimeout(false, Inspection.patience(settings()).toNanos(), TimeUnit.NANOSECONDS)
+                .join()) {
+            throw new ConfigException(
+                    "upstream: Redis refuses this password for the user '" + login + "'; add it there first");
+        }
     }
 
     @Override

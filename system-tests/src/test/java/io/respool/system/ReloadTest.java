@@ -43,6 +43,10 @@ class ReloadTest {
         try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "old"), "lend-credentials=true")) {
             try (Crowd load = Crowd.counting(8, rig::connect)) {
                 load.awaitRounds(20);
+                assertThatThrownBy(() -> rig.reload("upstream=" + redis.url("proxy", "new")))
+                        .isInstanceOf(ConfigException.class)
+                        .hasMessage("upstream: Redis refuses this password for the user 'proxy'; add it there first");
+                load.awaitRounds(20);
                 rig.admin().pipeline("ACL SETUSER proxy >new");
                 rig.reload("upstream=" + redis.url("proxy", "new"));
                 load.awaitRounds(20);
