@@ -63,7 +63,7 @@ final class Engine implements Proxy {
     private volatile boolean stopping;
 
     /** Connects to Redis, without opening a client port yet. */
-    Engine(Settings settings) {
+    Engine(Settings settings, boolean servesClients) {
         settings.validate();
         Tls tls = Tls.load(settings);
         transport = Transport.named(settings.get(Settings.TRANSPORT));
@@ -73,7 +73,7 @@ final class Engine implements Proxy {
         for (EventExecutor executor : group) {
             loops.add(new Loop(loops.size(), (EventLoop) executor, transport, new Counters(CommandTable.CAPACITY)));
         }
-        upstreams = new Upstreams(settings, tls, List.copyOf(loops), new Dialer(transport));
+        upstreams = new Upstreams(settings, tls, List.copyOf(loops), new Dialer(transport), servesClients);
         router = new Router(upstreams);
         Logins logins = new Logins(router);
         Rights rights = new Rights(router);
@@ -131,8 +131,10 @@ final class Engine implements Proxy {
         return router.isKnown() && router.topology().primaries().stream().anyMatch(Node::isUp);
     }
 
-    boolean isWhollyConnected() {
-        return router.isKnown() && router.topology().primaries().stream().allMatch(Node::isUp);
+    boolean canAskEveryPrimary() {
+        return router.isKnown()
+                && router.topology().primaries().stream()
+                        .allMatch(node -> node.control().isUp());
     }
 
     @Override

@@ -16,13 +16,13 @@ public interface Proxy extends AutoCloseable {
      * @throws io.respool.config.ConfigException if the settings are unusable or a port is taken
      */
     static Proxy start(Settings settings) {
-        return new Engine(settings).listen();
+        return new Engine(settings, true).listen();
     }
 
-    /** Checks Redis's reachability, version, rights and limits against the settings, without opening a client port. */
+    /** Checks Redis's reachability, version, rights and limits against the settings, over one connection to each node. */
     static List<Finding> check(Settings settings) {
-        try (Engine engine = new Engine(settings)) {
-            Engine.await(engine::isWhollyConnected, Inspection.patience(settings));
+        try (Engine engine = new Engine(settings, false)) {
+            Engine.await(engine::canAskEveryPrimary, Inspection.patience(settings));
             return engine.inspect().join();
         }
     }

@@ -96,7 +96,7 @@ public final class Node {
 
     /** Follows a change of the budget, or the end of a pause. */
     void adjust() {
-        if (opened.get()) {
+        if (opened.get() && upstreams.servesClients()) {
             upstreams.loops().forEach(loop -> loop.execute(pool(loop)::resize));
         }
     }

@@ -33,6 +33,7 @@ public final class Upstreams {
     private final List<Loop> loops;
     private final Dialer dialer;
     private final boolean cluster;
+    private final boolean servesClients;
     private final RepeatLog log = new RepeatLog();
     private final Map<Address, Budget> budgets = new ConcurrentHashMap<>();
     private final Set<Node> nodes = ConcurrentHashMap.newKeySet();
@@ -56,7 +57,9 @@ public final class Upstreams {
     private volatile boolean stopping;
     private volatile int peakOfRetired;
 
-    public Upstreams(Settings settings, Tls tls, List<Loop> loops, Dialer dialer) {
+    /** @param servesClients false to open no data connection, as for a check beside a running proxy */
+    public Upstreams(Settings settings, Tls tls, List<Loop> loops, Dialer dialer, boolean servesClients) {
+        this.servesClients = servesClients;
         this.loops = loops;
         this.dialer = dialer;
         cluster = settings.get(Settings.UPSTREAM).mode() == UpstreamUrl.Mode.CLUSTER;
@@ -180,6 +183,10 @@ public final class Upstreams {
     /** Whether every client's reads go to replicas. */
     public boolean readsReplicas() {
         return readsReplicas;
+    }
+
+    boolean servesClients() {
+        return servesClients;
     }
 
     boolean coalescesReads() {

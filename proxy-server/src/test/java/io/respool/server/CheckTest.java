@@ -36,6 +36,15 @@ class CheckTest {
     }
 
     @Test
+    void opensOneConnection() {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            long before = redis.stat("total_connections_received");
+            assertThat(problems(redis.url())).isEmpty();
+            assertThat(redis.stat("total_connections_received")).isEqualTo(before + 1);
+        }
+    }
+
+    @Test
     void saysWhatToLookAtWhenTheServerIsSilent() {
         try (RedisServer redis = RedisServer.startLocal()) {
             redis.freeze();
