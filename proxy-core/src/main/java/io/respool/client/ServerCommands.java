@@ -38,7 +38,10 @@ final class ServerCommands {
             String info = client.services.upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
             int blocked = client.services.roster().blocked().get();
             info = BLOCKED.matcher(info).replaceFirst(match -> Long.toString(Long.parseLong(match.group()) + blocked));
+            // Sums that leave a primary out must say so.
             boolean withOwn = request.size() == 1
+                    || texts.size()
+                            < client.services.router().topology().primaries().size()
                     || IntStream.range(1, request.size())
                             .anyMatch(i -> request.keyword(i).matches("respool|default|all|everything"));
             client.reply(Resp.verbatim(

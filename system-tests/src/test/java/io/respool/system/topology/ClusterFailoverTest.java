@@ -69,6 +69,9 @@ class ClusterFailoverTest {
             assertThat(client.ok("GET", kept).text()).isEqualTo("v");
             assertThat(front.connect("HELLO 3", "PING").ok("GET", kept).text()).isEqualTo("v");
             assertThat(client.pipeline("DBSIZE", "MGET " + kept + " " + lost)).allMatch(reply -> reply.isError());
+            assertThat(client.info("keyspace"))
+                    .containsEntry("respool_primaries", "3")
+                    .containsEntry("respool_primaries_answering", "2");
             try (Front startedMeanwhile = Front.startUnready(url)) {
                 startedMeanwhile.awaitService("GET", kept);
             }
