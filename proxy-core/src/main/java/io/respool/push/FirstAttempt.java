@@ -17,16 +17,19 @@ import java.util.function.Consumer;
  */
 record FirstAttempt(Waiter waiter, Attempts attempts, int version, Consumer<Optional<Reply>> done) {
     void start(List<String> keys) {
-        if (waiter.command instanceof BlockingRead read
-                && !read.lastEntryQueries().isEmpty()) {
-            fixStart(read);
+        if (waiter.command instanceof BlockingRead read) {
+            fixStart(read, keys);
         } else {
             tryKeys(keys);
         }
     }
 
-    private void fixStart(BlockingRead read) {
+    private void fixStart(BlockingRead read, List<String> keys) {
         List<byte[]> queries = read.lastEntryQueries();
+        if (queries.isEmpty()) {
+            tryKeys(keys);
+            return;
+        }
         List<Reply> lastEntries = new ArrayList<>(Collections.nCopies(queries.size(), Reply.LOST));
         Countdown answers = new Countdown(() -> {
             Optional<Reply> failure =
