@@ -66,7 +66,8 @@ public final class Rights {
         }
         List<String> arguments = request.arguments(0);
         arguments.addAll(0, List.of("DRYRUN", login.credentials().user()));
-        List<byte[]> question = new ArrayList<>(dependsOnDatabase(login, command) ? List.of(select(db)) : List.of());
+        List<byte[]> question =
+                new ArrayList<>(dependsOnDatabase(login, command) ? List.of(Resp.select(db)) : List.of());
         question.add(Resp.command("ACL", arguments));
         control.send(question, replies -> {
             Reply reply = replies.get(replies.size() - 1);
@@ -90,10 +91,6 @@ public final class Rights {
     /** Whether the refusal says only that the command could not be judged in that database. */
     public static boolean isNoSuchDatabase(Reply refusal) {
         return refusal.isError(Resp.OWN_ERROR + "ERR DB index is out of range");
-    }
-
-    private static byte[] select(int db) {
-        return Resp.command("SELECT", Integer.toString(db));
     }
 
     /** A refused EXEC has its reason wrapped. */
@@ -133,7 +130,7 @@ public final class Rights {
         boolean selects = dependsOnDatabase(login, command)
                 && router.topology().home().control().isPrivileged();
         List<byte[]> opening = selects
-                ? List.of(router.upstreams().ownCredentials().auth(), select(db), user.auth(), MULTI)
+                ? List.of(router.upstreams().ownCredentials().auth(), Resp.select(db), user.auth(), MULTI)
                 : List.of(MULTI);
         router.askAs(user, opening, List.of(request.bytes(), REJECTED_EXEC), replies -> {
             if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {

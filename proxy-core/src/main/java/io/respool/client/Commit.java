@@ -88,7 +88,7 @@ final class Commit {
             commands.add(to.credentials().auth());
         }
         if (to.db() != from.db()) {
-            commands.add(Resp.command("SELECT", Integer.toString(to.db())));
+            commands.add(Resp.select(to.db()));
         }
         return commands;
     }

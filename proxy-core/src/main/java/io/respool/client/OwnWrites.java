@@ -48,7 +48,7 @@ final class OwnWrites {
     /** Decides, once the SETs and their invalidations have come back. */
     void settle() {
         for (String key : reported) {
-            List<byte[]> read = List.of(Resp.command("SELECT", Integer.toString(db)), Resp.command("GET", key));
+            List<byte[]> read = List.of(Resp.select(db), Resp.command("GET", key));
             client.services
                     .router()
                     .topology()

@@ -41,8 +41,7 @@ final class TrackedScript {
             send(List.of(), List.of());
             return;
         }
-        List<byte[]> read =
-                List.of(Resp.command("SELECT", Integer.toString(client.identity.db)), Resp.command("MGET", cached));
+        List<byte[]> read = List.of(Resp.select(client.identity.db), Resp.command("MGET", cached));
         client.afterReplies(() ->
                 control.sendAs(client.identity.verified().credentials(), read, List.of(), client.await(replies -> {
                     boolean known = replies.stream().noneMatch(Reply::isError)

@@ -89,8 +89,7 @@ final class Transaction {
         }
         boolean forRedis = Dispatcher.isForwarded(command)
                 || switch (command.kind()) {
-                    case BLOCKING, INFO, URGENT -> true;
-                    case SELECT -> !client.services.upstreams().isCluster();
+                    case BLOCKING, INFO, URGENT, SELECT -> true;
                     default -> false;
                 };
         return forRedis && Refusals.of(client, command, request) == null && !coversCluster(command, request);

@@ -132,10 +132,7 @@ final class Attempts {
      * an empty string if it will not.
      */
     void arm(WaitQueue queue, Consumer<Optional<String>> type) {
-        List<byte[]> commands = new ArrayList<>();
-        if (!upstreams.isCluster()) {
-            commands.add(Resp.command("SELECT", Integer.toString(queue.db)));
-        }
+        List<byte[]> commands = new ArrayList<>(List.of(Resp.select(queue.db)));
         Control control = router.topology().owner(queue.key).control();
         byte[] read = Resp.command("TYPE", queue.key);
         commands.addAll(control.trackingRefusal() == null ? Control.armed(read) : List.of(read));
@@ -185,8 +182,7 @@ final class Attempts {
     Runnable contest(Waiter waiter, Consumer<Reply> callback) {
         Node node = router.topology().owner(waiter.command.keys().get(0));
         List<byte[]> commands = List.of(
-                Resp.command("HELLO", Integer.toString(waiter.session.protocol())),
-                Resp.command("SELECT", Integer.toString(waiter.session.db())));
+                Resp.command("HELLO", Integer.toString(waiter.session.protocol())), Resp.select(waiter.session.db()));
         Spares.Job job = new Spares.Job(
                 waiter.session.credentials(),
                 commands,

@@ -72,7 +72,7 @@ public final class Watches {
             boolean sampling = !cluster && (known == null || System.nanoTime() - known.nanos() > SAMPLE_NANOS);
             byte[] exists = Resp.command("EXISTS", keys);
             List<byte[]> commands = new ArrayList<>(sampling ? List.of(COMMAND_STATS) : List.of());
-            commands.addAll(inDatabase(db));
+            commands.add(Resp.select(db));
             // The first EXISTS deletes keys that have expired, which must not count as a change.
             commands.add(exists);
             commands.addAll(Control.armed(exists));
@@ -91,10 +91,6 @@ public final class Watches {
                 callback.accept(failure == null ? Optional.empty() : explain(node, failure));
             });
         });
-    }
-
-    private List<byte[]> inDatabase(int db) {
-        return cluster ? List.of() : List.of(Resp.command("SELECT", Integer.toString(db)));
     }
 
     private String sampled(Reply stats) {
@@ -131,7 +127,7 @@ public final class Watches {
             for (Watch watch : confirming) {
                 watch.dirty |= watch.armed.stream().anyMatch(armed -> armed.node() != committing);
                 for (Armed armed : watch.dirty ? List.<Armed>of() : watch.armed) {
-                    commands.addAll(armed.db() == db ? List.of() : inDatabase(armed.db()));
+                    commands.addAll(armed.db() == db ? List.of() : List.of(Resp.select(armed.db())));
                     db = armed.db();
                     checks.put(commands.size(), existing -> watch.dirty |= existing.integer() != armed.existing());
                     commands.add(Resp.command("EXISTS", armed.keys()));

@@ -80,6 +80,10 @@ public final class Resp {
         return command(List.of(arguments));
     }
 
+    public static byte[] select(int db) {
+        return command("SELECT", Integer.toString(db));
+    }
+
     public static byte[] command(String name, Collection<String> arguments) {
         List<String> all = new ArrayList<>(arguments.size() + 1);
         all.add(name);

@@ -39,6 +39,7 @@ public final class Broadcasts {
             "lolwut",
             "publish",
             "role",
+            "select",
             "config",
             "acl",
             "module",

@@ -197,7 +197,7 @@ final class DataConnection extends Connection {
             steps.add(new Step(first.auth(), first == wanted, () -> login = first));
         }
         if (target.db() != (reset ? 0 : db)) {
-            steps.add(new Step(Resp.command("SELECT", Integer.toString(target.db())), true, () -> db = target.db()));
+            steps.add(new Step(Resp.select(target.db()), true, () -> db = target.db()));
         }
         if (target.noTouch() != (noTouch && !reset)) {
             byte[] command = Resp.command("CLIENT", "NO-TOUCH", target.noTouch() ? "on" : "off");

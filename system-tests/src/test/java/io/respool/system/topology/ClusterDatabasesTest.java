@@ -1,0 +1,54 @@
+package io.respool.system.topology;
+
+import static io.respool.system.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.respool.system.faults.Front;
+import io.respool.testkit.RedisCluster;
+import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** From Valkey 9 on a cluster can have several databases. */
+class ClusterDatabasesTest {
+    @AutoClose
+    private static final RedisServer ORACLE = RedisServer.start();
+
+    @AutoClose
+    private final RedisCluster cluster = RedisCluster.start(3, 0, "--cluster-databases", "4");
+
+    @AutoClose
+    private final Front front = Front.start(cluster.url());
+
+    @BeforeAll
+    static void needsTheFeature() {
+        assumeTrue(ORACLE.valkeyVersion() >= 90000, "databases in a cluster came with Valkey 9");
+    }
+
+    @Test
+    void everyCommandRunsInTheSelectedDatabase() {
+        String[] commands = ("SET a zero,MULTI,SELECT 1,SET a one,EXEC,GET a,MSET b 1 c 1,DBSIZE,SELECT 0,MGET a b c,"
+                        + "DBSIZE,WATCH a,MULTI,SELECT 2,SET a two,EXEC,GET a,FLUSHDB,SELECT 1,MGET a b c")
+                .split(",", -1);
+        assertThat(front.connect().pipeline(commands)).isEqualTo(ORACLE.admin().pipeline(commands));
+    }
+
+    @Test
+    void watchesAndWaitersLookAtTheirOwnDatabase() {
+        RespClient writer = front.connect("SELECT 1");
+        RespClient worker = front.connect("SELECT 1").send("BLPOP", "q", 0);
+        eventually(() -> assertThat(front.snapshot().clients().byState()).containsEntry("blocked", 1));
+        front.connect("SELECT 0");
+        cluster.owner("q").admin().pipeline("SELECT 1", "RPUSH q job");
+        assertThat(worker.read().texts()).containsExactly("q", "job");
+
+        cluster.owner("k").admin().ok("DEBUG", "SET-ACTIVE-EXPIRE", 0);
+        writer.ok("SET", "k", "v", "PX", 500);
+        writer.ok("WATCH", "k");
+        assertThat(front.connect().call("BLPOP", "none", "0.6").isNull()).isTrue();
+        assertThat(writer.pipeline("MULTI", "SET k w", "EXEC").get(2).isNull()).isTrue();
+    }
+}
