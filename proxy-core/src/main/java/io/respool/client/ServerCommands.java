@@ -13,14 +13,16 @@ import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** The commands that must get through while data connections are stuck. They run on control, as the client's user. */
 final class ServerCommands {
-    private static final Pattern BLOCKED = Pattern.compile("(?<=\nblocked_clients:)\\d+");
+    private static final Pattern BLOCKED = Pattern.compile("\n(blocked_clients|total_blocking_keys\\w*):(\\d+)");
 
     private ServerCommands() {}
 
@@ -36,8 +38,7 @@ final class ServerCommands {
                     .map(Reply::text)
                     .toList();
             String info = client.services.upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
-            int blocked = client.services.roster().blocked().get();
-            info = BLOCKED.matcher(info).replaceFirst(match -> Long.toString(Long.parseLong(match.group()) + blocked));
+            info = withParked(info, client.services);
             // Sums that leave a primary out must say so.
             boolean withOwn = request.size() == 1
                     || texts.size()
@@ -48,6 +49,15 @@ final class ServerCommands {
                     withOwn ? info + (info.isEmpty() ? "" : "\r\n") + ownSection(client, texts.size()) : info,
                     client.identity.protocol));
         });
+    }
+
+    /** Adds what waits in the proxy to the server's figures. */
+    private static String withParked(String info, Services services) {
+        Map<String, Integer> own = new HashMap<>(services.hub().parking.keyCounts());
+        own.put("blocked_clients", services.roster().blocked().get());
+        return BLOCKED.matcher(info)
+                .replaceAll(field -> "\n" + field.group(1) + ":"
+                        + (Long.parseLong(field.group(2)) + own.getOrDefault(field.group(1), 0)));
     }
 
     private static String ownSection(Client client, int nodes) {

@@ -10,6 +10,7 @@ import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -393,6 +394,10 @@ public final class Parking {
             serve(waiter, reply.bytes());
         }
         advance(queue);
+    }
+
+    public synchronized Map<String, Integer> keyCounts() {
+        return queues.keyCounts();
     }
 
     public synchronized List<Views.Queue> view() {

@@ -80,6 +80,10 @@ final class WaitQueue {
         this.type = type;
     }
 
+    boolean isGroup() {
+        return rivalry.startsWith("group ");
+    }
+
     boolean isStream() {
         return type.equals("stream");
     }

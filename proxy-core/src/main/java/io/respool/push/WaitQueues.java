@@ -29,6 +29,9 @@ final class WaitQueues {
 
     private final Map<Name, Served> served = new LinkedHashMap<>(16, 0.75f, true);
 
+    private int keys;
+    private int keysWithGroups;
+
     /** The queues on a key of that name in any database, which is as much as an invalidation tells. */
     List<WaitQueue> on(String key) {
         List<WaitQueue> queues = byKey.get(key);
@@ -56,6 +59,7 @@ final class WaitQueues {
                 queue = new WaitQueue(waiter.session.db(), key, waiter.command.rivalry(key), waiter.command.type());
                 byKey.computeIfAbsent(key, unused -> new ArrayList<>(1)).add(queue);
                 all.add(queue);
+                count(queue, 1);
             }
             queue.members++;
             waiter.queues.add(queue);
@@ -67,10 +71,30 @@ final class WaitQueues {
             queue.idle.remove(waiter);
             if (--queue.members == 0) {
                 all.remove(queue);
+                count(queue, -1);
                 byKey.computeIfPresent(
                         queue.key, (key, queues) -> queues.remove(queue) && queues.isEmpty() ? null : queues);
             }
         }
+    }
+
+    /** Counts a queue's key in or out, unless another queue has it too. */
+    private void count(WaitQueue queue, int change) {
+        boolean alone = true;
+        boolean onlyGroup = queue.isGroup();
+        for (WaitQueue other : byKey.getOrDefault(queue.key, List.of())) {
+            if (other != queue && other.db == queue.db) {
+                alone = false;
+                onlyGroup &= !other.isGroup();
+            }
+        }
+        keys += alone ? change : 0;
+        keysWithGroups += onlyGroup ? change : 0;
+    }
+
+    /** How many keys are waited on, by the names that INFO has for that. */
+    Map<String, Integer> keyCounts() {
+        return Map.of("total_blocking_keys", keys, "total_blocking_keys_on_nokey", keysWithGroups);
     }
 
     /** Up to that many queues that were not polled for that long, which now count as polled. */

@@ -9,7 +9,9 @@ import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -153,6 +155,38 @@ class BlockingTest {
             assertThat(rig.redis().stat("blocked_clients")).isZero();
             other.ok("RPUSH", "q", "job");
             assertThat(worker.read(2)).extracting(Reply::type).containsExactly('*', ':');
+        }
+    }
+
+    @Test
+    void countsWaitersAndTheirKeysInInfo() {
+        try (Twins twins = new Twins()) {
+            twins.onBothServers("XGROUP CREATE s g $ MKSTREAM", "XGROUP CREATE s h $");
+            List<Twins.Pair> waiters = new ArrayList<>();
+            for (String command : List.of(
+                    "BLPOP a b 0",
+                    "BZPOPMIN a 0",
+                    "XREAD BLOCK 0 STREAMS s $",
+                    "XREADGROUP GROUP g c BLOCK 0 STREAMS s >",
+                    "XREADGROUP GROUP h c BLOCK 0 STREAMS s >")) {
+                waiters.add(twins.connect());
+                waiters.get(waiters.size() - 1).send(command);
+            }
+            Twins.Pair observer = twins.connect();
+            for (int left = waiters.size(); left >= 0; left--) {
+                String blocked = "" + left;
+                eventually(() -> {
+                    Map<String, String> expected =
+                            new HashMap<>(observer.direct().info("clients"));
+                    expected.keySet().removeIf(field -> !field.contains("block"));
+                    assertThat(observer.proxied().info("clients"))
+                            .containsAllEntriesOf(expected)
+                            .containsEntry("blocked_clients", blocked);
+                });
+                if (left > 0) {
+                    waiters.get(left - 1).close();
+                }
+            }
         }
     }
 
