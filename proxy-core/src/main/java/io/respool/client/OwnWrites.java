@@ -1,6 +1,7 @@
 package io.respool.client;
 
 import io.respool.client.Transaction.Queued;
+import io.respool.net.Countdown;
 import io.respool.resp.Resp;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -8,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * NOLOOP for the strings that one command, script or transaction sets. Redis cannot say which client of a shared connection wrote a key,
@@ -45,9 +47,22 @@ final class OwnWrites {
         return keys.stream().filter(key -> !written.containsKey(key)).toList();
     }
 
-    /** Decides, once the SETs and their invalidations have come back. */
-    void settle() {
-        for (String key : reported) {
+    /**
+     * Decides, once the SETs and their invalidations have come back, and gives the keys that have to be invalidated after
+     * all. Until then it goes on filtering, so that a key which is found to have expired is not reported twice.
+     */
+    void settle(Consumer<List<String>> stale) {
+        List<String> asked = List.copyOf(reported);
+        reported.clear();
+        Countdown reads = new Countdown(() -> {
+            if (reported.isEmpty()) {
+                stale.accept(List.of());
+            } else {
+                client.services.hub().caching.barrier(client.await(() -> stale.accept(List.copyOf(reported))));
+            }
+        });
+        for (String key : asked) {
+            Runnable answered = reads.add();
             List<byte[]> read = List.of(Resp.select(db), Resp.command("GET", key));
             client.services
                     .router()
@@ -58,9 +73,11 @@ final class OwnWrites {
                         if (replies.get(0).isError()
                                 || replies.get(1).type() != '$'
                                 || !Optional.of(replies.get(1).text()).equals(written.get(key))) {
-                            client.tracking.invalidate(List.of(key));
+                            reported.add(key);
                         }
+                        answered.run();
                     }));
         }
+        reads.start();
     }
 }

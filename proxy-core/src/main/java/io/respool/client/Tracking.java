@@ -337,9 +337,11 @@ final class Tracking {
     /** The writes have been answered, and their invalidations have come. */
     void written() {
         OwnWrites writes = ownWrites;
-        ownWrites = null;
         if (writes != null) {
-            writes.settle();
+            writes.settle(stale -> {
+                ownWrites = null;
+                invalidate(stale);
+            });
         }
     }
 

@@ -184,6 +184,17 @@ class TrackingTest {
         }
     }
 
+    @Test
+    void noloopReportsAKeyThatExpiresAtOnceOnlyOnce() {
+        try (Rig rig = Rig.start("allow=debug")) {
+            RespClient client = rig.connect("HELLO 3", "DEBUG SET-ACTIVE-EXPIRE 0", "CLIENT TRACKING on BCAST NOLOOP");
+            client.pipeline("MULTI", "SET k v PX 1", "DEBUG SLEEP 0.01", "EXEC");
+            assertThat(client.read().get(1).texts()).containsExactly("k");
+            rig.admin().ok("SET", "next", "v");
+            assertThat(client.read().get(1).texts()).containsExactly("next");
+        }
+    }
+
     /** Redis runs both writes in one turn, and so reports them as one. */
     @Test
     void noloopReportsAWriteThatFollowsTheClientsOwnAtOnce() {
