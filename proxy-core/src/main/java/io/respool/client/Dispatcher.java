@@ -150,10 +150,10 @@ final class Dispatcher {
             client.transaction.queue(command, request, false);
         } else if (!command.exists() || !command.acceptsArgumentsOf(request)) {
             malformed(command, request);
-        } else if (Refusals.of(client, command, request) != null) {
-            reject(command, Resp.ownError(String.valueOf(Refusals.of(client, command, request))));
         } else if (client.transaction.isOpen() && command.has(Command.NO_MULTI)) {
             reject(command, server.notInTransaction(command));
+        } else if (Refusals.of(client, command, request) != null) {
+            reject(command, Resp.ownError(String.valueOf(Refusals.of(client, command, request))));
         } else if (client.transaction.endsUnanswered(command, request)
                 || isForwarded(command)
                 || NEED_NO_LOGIN.contains(command.kind())

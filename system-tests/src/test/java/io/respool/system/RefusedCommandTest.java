@@ -2,6 +2,7 @@ package io.respool.system;
 
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -54,6 +55,14 @@ class RefusedCommandTest {
                 assertRefused(rig, command);
             }
             assertThat(rig.redis().stat("sync_full")).isZero();
+        }
+    }
+
+    @Test
+    void givesRedisOwnErrorForWhatNoTransactionMayHold() {
+        try (Twins twins = new Twins()) {
+            assumeTrue(twins.oracle.isAtLeast(7, 0), "6.2 queues these");
+            twins.connect().same("MULTI", "SHUTDOWN NOSAVE", "SYNC", "EXEC");
         }
     }
 
