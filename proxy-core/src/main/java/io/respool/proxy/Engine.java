@@ -240,7 +240,8 @@ final class Engine implements Proxy {
             Predicate<Loop> finished = loop ->
                     workers.get(loop.index).isEmpty() && services.hub().parking.isIdle();
             whenEveryLoop(loop -> finished.test(loop) || deadline - System.nanoTime() < 0)
-                    .thenRun(this::stop);
+                    // Not on a loop: a reload holds the lock while it waits for the loops.
+                    .thenRunAsync(this::stop, task -> new Thread(task, "respool-stop").start());
         }
         return stopped();
     }

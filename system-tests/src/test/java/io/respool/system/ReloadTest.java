@@ -8,7 +8,9 @@ import io.respool.config.ConfigException;
 import io.respool.config.Settings;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 /** Settings change under load without a failed request. */
@@ -57,6 +59,23 @@ class ReloadTest {
             }
             rig.dropUpstream();
             assertThat(rig.connect().ok("ACL", "WHOAMI").text()).isEqualTo("proxy");
+        }
+    }
+
+    @Test
+    void aDrainThatEndsDuringAReloadStillStops() {
+        try (Rig rig = Rig.before(RedisServer.startLocal(), "timeout=2s", "drain-timeout=500ms")) {
+            RespClient client = rig.connect("PING");
+            Settings next = Rig.settings(rig.redis().url("proxy", "new"));
+            rig.whileFrozen(() -> {
+                client.send("GET", "k");
+                rig.awaitInFlight(1);
+                CompletableFuture<Void> stopped = rig.proxy().drain();
+                // The reload waits for the silent Redis to judge the password.
+                assertThat(CompletableFuture.runAsync(() -> rig.proxy().reload(next)))
+                        .succeedsWithin(Duration.ofSeconds(20));
+                assertThat(stopped).succeedsWithin(Duration.ofSeconds(20));
+            });
         }
     }
 
