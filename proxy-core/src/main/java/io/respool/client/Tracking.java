@@ -130,6 +130,7 @@ final class Tracking {
             client.worker.trackedKeys.remove(this);
         }
         options = null;
+        ownWrites = null;
         readsUnnamedKeys = false;
         cachingSaid = false;
         redirectBroken = false;

@@ -185,6 +185,17 @@ class TrackingTest {
     }
 
     @Test
+    void noloopEndsWithATransactionThatTurnsTrackingOff() {
+        try (Twins twins = new Twins()) {
+            Twins.Pair pair = twins.connect();
+            pair.same("HELLO 3", "CLIENT TRACKING on NOLOOP", "MULTI", "SET k mine", "CLIENT TRACKING off", "EXEC");
+            pair.same("CLIENT TRACKING on", "GET k");
+            twins.onBothServers("SET k theirs");
+            assertThat(pair.sameFrames(1, "k").get(0).get(1).texts()).containsExactly("k");
+        }
+    }
+
+    @Test
     void noloopReportsAKeyThatExpiresAtOnceOnlyOnce() {
         try (Rig rig = Rig.start("allow=debug")) {
             RespClient client = rig.connect("HELLO 3", "DEBUG SET-ACTIVE-EXPIRE 0", "CLIENT TRACKING on BCAST NOLOOP");
