@@ -37,6 +37,18 @@ class ClusterDatabasesTest {
     }
 
     @Test
+    void infoSumsEachDatabaseOverThePrimaries() {
+        RespClient client = front.connect("SET a 0", "SELECT 1", "MSET a 1 b 1 c 1", "EXPIRE a 100", "SELECT 3");
+        client.pipeline("SET a 3 EX 100", "SET c 3 EX 100");
+        assertThat(client.ok("INFO", "keyspace").text().lines())
+                .containsExactly(
+                        "# Keyspace",
+                        "db0:keys=1,expires=0,avg_ttl=0",
+                        "db1:keys=3,expires=1,avg_ttl=0",
+                        "db3:keys=2,expires=2,avg_ttl=0");
+    }
+
+    @Test
     void watchesAndWaitersLookAtTheirOwnDatabase() {
         RespClient writer = front.connect("SELECT 1");
         RespClient worker = front.connect("SELECT 1").send("BLPOP", "q", 0);
