@@ -127,12 +127,16 @@ public final class Rights {
     public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
         Credentials user = login.credentials();
         // The user may be in a database that it could not select, so the proxy's own selects it.
-        boolean selects = dependsOnDatabase(login, command)
-                && router.topology().home().control().isPrivileged();
+        boolean byDatabase = dependsOnDatabase(login, command);
+        boolean selects = byDatabase && router.topology().home().control().isPrivileged();
         List<byte[]> opening = selects
                 ? List.of(router.upstreams().ownCredentials().auth(), Resp.select(db), user.auth(), MULTI)
                 : List.of(MULTI);
-        router.askAs(user, opening, List.of(request.bytes(), REJECTED_EXEC), replies -> {
+        // With no login for that, the user queues the SELECT. A refusal for the wrong database would hide any other.
+        List<byte[]> queued = byDatabase && !selects
+                ? List.of(Resp.select(db), request.bytes(), REJECTED_EXEC)
+                : List.of(request.bytes(), REJECTED_EXEC);
+        router.askAs(user, opening, queued, replies -> {
             if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {
                 callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {
@@ -143,8 +147,8 @@ public final class Rights {
                 callback.accept(
                         Optional.of(Reply.error(Resp.OWN_ERROR + replies.get(0).text() + "; command not sent")));
             } else {
-                // With no login the proxy sends nothing as itself, so Redis judges the database when the command runs.
-                callback.accept(Optional.of(replies.get(opening.size()))
+                // A queued SELECT may have been refused, so Redis judges the database when the command runs.
+                callback.accept(Optional.of(replies.get(replies.size() - 2))
                         .filter(reply -> reply.isError() && (selects || !reply.isError(Server.DATABASE_DENIED))));
             }
         });

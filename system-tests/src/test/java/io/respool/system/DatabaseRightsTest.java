@@ -74,6 +74,16 @@ class DatabaseRightsTest {
     }
 
     @Test
+    void aProxyWithNoLoginStillJudgesTheCommand() {
+        try (Twins twins = new Twins(List.of("--requirepass", "secret"))) {
+            twins.onBothServers("ACL SETUSER zero on >p ~* +@all -blpop db=0", "ACL SETUSER one on >p ~* +@all db=1");
+            twins.onBothServers("RPUSH q job");
+            twins.connect().same("AUTH one p", "SELECT 1");
+            assertThat(twins.connect().same("AUTH zero p", "BLPOP q 1").text()).startsWith("NOPERM");
+        }
+    }
+
+    @Test
     void aSlowScriptLendsNoRights() {
         try (Twins twins = new Twins(List.of("--busy-reply-threshold", "10"))) {
             twins.onBothServers("ACL SETUSER u on >p ~* +@all -blpop");
