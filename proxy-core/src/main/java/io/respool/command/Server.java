@@ -85,6 +85,11 @@ public record Server(
         return hello != null && isValkey(hello) && ownVersion(hello) >= (major * 100 + minor) * 100;
     }
 
+    /** Whether it was a replica when last asked. */
+    public boolean isReplica() {
+        return hello != null && hello.fieldText("role").equals("replica");
+    }
+
     /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */
     public boolean hasRightsByDatabase() {
         return isValkeyAtLeast(9, 1) || commands.has("clusterscan");

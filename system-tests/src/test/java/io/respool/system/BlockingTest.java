@@ -69,6 +69,18 @@ class BlockingTest {
     }
 
     @Test
+    void releasesAWorkerWhoseServerBecomesAReplica() {
+        try (Rig rig = Rig.start()) {
+            RespClient direct = rig.direct().send("BLPOP", "q", 0);
+            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            rig.awaitBlocked(1);
+            eventually(() -> assertThat(rig.redis().stat("blocked_clients")).isEqualTo(1));
+            rig.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+            assertThat(worker.read()).isEqualTo(direct.read());
+        }
+    }
+
+    @Test
     void neverTimesOutEarly() {
         try (Rig rig = Rig.start("timeout=500ms")) {
             RespClient forever = rig.connect().send("BLPOP", "q", 0);
