@@ -5,6 +5,7 @@ import io.respool.push.Watches;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
+import io.respool.route.Router;
 import io.respool.upstream.Call;
 import io.respool.upstream.Lease;
 import io.respool.upstream.Node;
@@ -157,6 +158,11 @@ final class Commit {
                 && replies.stream().anyMatch(reply -> Delivery.isRedirect(reply) || reply.isError(Lease.NOT_SENT));
         if (notRun && !members.get(0).watched().isEmpty()) {
             members.forEach(Exec::abort);
+        } else if (notRun
+                && worker.services.upstreams().isCluster()
+                && replies.stream().anyMatch(Delivery::isRedirect)
+                && !last.isError("ERR EXEC without MULTI")) {
+            awaitSlot(members.get(0));
         } else if (!shared || last == Reply.LOST || last.isError("ERR EXEC without MULTI")) {
             members.forEach(member -> member.finish(member.outcome(replies)));
         } else if (!last.isAggregate()) {
@@ -170,6 +176,17 @@ final class Commit {
                         results.subList(from, to).stream().map(Reply::bytes).toList())));
                 from = to;
             }
+        }
+    }
+
+    /** A transaction that is here only for its SELECT goes again, until its slot has settled on a node. */
+    private void awaitSlot(Exec member) {
+        Router router = worker.services.router();
+        router.doubt();
+        if (router.mayWait(member.arrivalNanos())) {
+            worker.loop.after(Router.RETRY_NANOS, () -> again.accept(member));
+        } else {
+            member.finish(Delivery.untaken(member.slot()));
         }
     }
 

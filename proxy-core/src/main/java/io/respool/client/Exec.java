@@ -40,6 +40,7 @@ final class Exec {
     private final Set<Watched> watched;
     private final Effects effects;
     private final Session session;
+    private final long arrivalNanos = System.nanoTime();
     private final List<String> keys = new ArrayList<>();
     private Consumer<Reply> finish = outcome -> {};
     private int sharesLeft;
@@ -203,6 +204,10 @@ final class Exec {
 
     int slot() {
         return slot;
+    }
+
+    long arrivalNanos() {
+        return arrivalNanos;
     }
 
     int traits() {

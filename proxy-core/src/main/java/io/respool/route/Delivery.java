@@ -90,6 +90,11 @@ public final class Delivery implements Consumer<List<Reply>> {
                 || reply.isError(Pool.NODE_LEFT);
     }
 
+    /** The error for what was redirected until the timeout. */
+    public static Reply untaken(int slot) {
+        return Reply.error(Resp.OWN_ERROR + "no node took slot " + slot + " (see timeout); command not sent");
+    }
+
     public void send() {
         sendTo(router.topology().owner(parcel.slot()));
     }
@@ -126,9 +131,7 @@ public final class Delivery implements Consumer<List<Reply>> {
         } else if (redirects < QUICK_HOPS || router.mayWait(arrivalNanos)) {
             follow(redirect);
         } else {
-            Reply error = Reply.error(
-                    Resp.OWN_ERROR + "no node took slot " + parcel.slot() + " (see timeout); command not sent");
-            sender.answered(Collections.nCopies(replies.size(), error));
+            sender.answered(Collections.nCopies(replies.size(), untaken(parcel.slot())));
         }
     }
 

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Holds the current topology, which discovery publishes on the hub loop. Thread-safe. */
 public final class Router {
-    static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+    public static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
     private final Upstreams upstreams;
     private final List<Runnable> listeners = new ArrayList<>();

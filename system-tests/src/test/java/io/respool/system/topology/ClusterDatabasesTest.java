@@ -8,6 +8,7 @@ import io.respool.system.faults.Front;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -46,6 +47,31 @@ class ClusterDatabasesTest {
                         "db0:keys=1,expires=0,avg_ttl=0",
                         "db1:keys=3,expires=1,avg_ttl=0",
                         "db3:keys=2,expires=2,avg_ttl=0");
+    }
+
+    @Test
+    void aTransactionThatSelectsFollowsItsSlot() {
+        RespClient client = front.connect("PING");
+        RedisCluster.Move move = cluster.beginMove(cluster.slot("k"), otherThanOwnerOf("k"));
+        client.send("MULTI").send("SELECT", 1).send("INCR", "k").send("EXEC");
+        assertThat(List.of(
+                        client.read().text(),
+                        client.read().text(),
+                        client.read().text()))
+                .containsExactly("OK", "QUEUED", "QUEUED");
+        eventually(() -> assertThat(
+                        cluster.owner("k").admin().ok("INFO", "errorstats").text())
+                .contains("ASK"));
+        move.finish();
+        assertThat(client.read().texts()).containsExactly("OK", "1");
+    }
+
+    private RedisServer otherThanOwnerOf(String key) {
+        RedisServer owner = cluster.owner(key);
+        return cluster.primaries().stream()
+                .filter(node -> node != owner)
+                .findFirst()
+                .orElseThrow();
     }
 
     @Test
