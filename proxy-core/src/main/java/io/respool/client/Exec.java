@@ -185,6 +185,7 @@ final class Exec {
         if (watch == null && !selects()) {
             send(
                     replies -> {
+                        client.tracking.answered(reads);
                         finish(outcome(replies));
                         return new byte[0];
                     },

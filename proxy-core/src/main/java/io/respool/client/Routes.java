@@ -115,6 +115,11 @@ final class Routes {
         fragileSlots.add(slot);
     }
 
+    /** Whether any command was redirected since nothing was last in flight. */
+    boolean wasRedirected() {
+        return redirected;
+    }
+
     /** Sends a redirected command again once it is first in the client's order, and holds later ones until then. */
     void resendInTurn(Slot slot, Runnable resend) {
         redirected = true;

@@ -14,6 +14,7 @@ import io.respool.resp.Resp;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -253,8 +254,12 @@ final class Tracking {
 
     /** Those of the keys that it has cached, if it does not want to hear of its own writes. */
     List<String> cachedUnderNoLoop(List<String> keys) {
+        return has("noloop") ? cached(keys) : List.of();
+    }
+
+    private List<String> cached(List<String> keys) {
         Cache own = cache;
-        return own == null || !has("noloop")
+        return own == null
                 ? List.of()
                 : keys.stream()
                         .filter(key -> client.worker.trackedKeys.isCached(key, own))
@@ -276,8 +281,15 @@ final class Tracking {
                         .toList(),
                 () -> {});
         for (Queued read : held) {
-            client.then(() -> client.forwarder.forward(read.command(), read.request(), null, () -> {
-                remember(Keys.of(read.command(), read.request()));
+            List<String> keys = Keys.of(read.command(), read.request());
+            Function<Reply, byte[]> noting = !client.services.upstreams().isCluster()
+                    ? null
+                    : reply -> {
+                        answered(keys);
+                        return reply.bytes();
+                    };
+            client.then(() -> client.forwarder.forward(read.command(), read.request(), noting, () -> {
+                remember(keys);
                 Effects.follow(client, read.command(), read.request());
             }));
         }
@@ -308,6 +320,16 @@ final class Tracking {
             }
         }
         client.worker.trackedKeys.trim();
+    }
+
+    /**
+     * A read of these keys has its reply. If it was redirected, it may come from a node on which they are not armed:
+     * arming goes by name, and succeeds on the old node while that has a key of the name in another database.
+     */
+    void answered(List<String> keys) {
+        if (client.forwarder.routes.wasRedirected()) {
+            invalidate(cached(keys));
+        }
     }
 
     /** Takes the invalidation of a key that it may have read unseen. A restricted user is not told the name. */

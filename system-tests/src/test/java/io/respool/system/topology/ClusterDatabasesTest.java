@@ -12,6 +12,8 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** From Valkey 9 on a cluster can have several databases. */
 class ClusterDatabasesTest {
@@ -64,6 +66,20 @@ class ClusterDatabasesTest {
                 .contains("ASK"));
         move.finish();
         assertThat(client.read().texts()).containsExactly("OK", "1");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"GET k", "MULTI,GET k,EXEC"})
+    void aCacheKeepsNoKeyThatHasMovedAheadOfItsNamesake(String read) {
+        front.connect("SET k zero");
+        front.connect("SELECT 1", "SET k one");
+        RespClient cacher = front.connect("HELLO 3", "CLIENT TRACKING on");
+        cluster.beginMove(cluster.slot("k"), otherThanOwnerOf("k")).keys(List.of("k"));
+        // This leaves control in the database whose key has not moved.
+        front.connect("SELECT 1", "WATCH k");
+        assertThat(cacher.pipeline(read.split(",", -1)).toString()).contains("zero");
+        front.connect("SET k changed");
+        assertThat(cacher.read().get(1).texts()).containsExactly("k");
     }
 
     private RedisServer otherThanOwnerOf(String key) {
