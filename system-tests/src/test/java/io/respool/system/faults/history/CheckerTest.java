@@ -38,7 +38,14 @@ class CheckerTest {
         List<Operation> operations = seen.operations().stream()
                 .map(old -> old.outcome() != Outcome.STALLED
                         ? old
-                        : new Operation(old.session(), old.kind(), old.place(), old.tokens(), Outcome.UNKNOWN, "", ""))
+                        : new Operation(
+                                old.session(),
+                                old.kind(),
+                                old.place(),
+                                old.tokens(),
+                                Outcome.UNKNOWN,
+                                old.reply(),
+                                old.expected()))
                 .toList();
         assertThat(Checker.check(new History(operations, seen.lists(), true, WITHIN, WITHIN)))
                 .isEmpty();
