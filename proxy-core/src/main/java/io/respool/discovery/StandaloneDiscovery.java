@@ -1,9 +1,9 @@
 package io.respool.discovery;
 
+import io.respool.command.Server;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
 import io.respool.net.Dialer;
-import io.respool.resp.Reply;
 import io.respool.route.Router;
 import io.respool.route.Topology;
 import io.respool.upstream.Node;
@@ -32,8 +32,8 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     private boolean isPrimary() {
-        Reply hello = upstreams.server().hello();
-        return hello != null && hello.fieldText("role").equals("master");
+        Server server = upstreams.server();
+        return server.hello() != null && !server.isReplica();
     }
 
     @Override

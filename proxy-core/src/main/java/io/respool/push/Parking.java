@@ -246,7 +246,7 @@ public final class Parking {
             return;
         }
         // A group's readers are told when their stream has gone, so they try whatever the type.
-        queue.promising |= type.isEmpty() || type.equals(queue.type) || queue.rivalry.startsWith("group");
+        queue.promising |= type.isEmpty() || type.equals(queue.type) || queue.isGroup();
         // Only an attempt tells a worker that its server has become a replica.
         queue.promising |= upstreams.server().isReplica();
         advance(queue);
