@@ -18,6 +18,9 @@ class WaitTest {
             rig.expectConnections(1);
             try (RedisServer replica = RedisServer.startLocal(
                     "--replicaof", "127.0.0.1", "" + rig.redis().port())) {
+                // A write before any replica has offset 0, for which Redis itself counts one that is still loading.
+                eventually(() ->
+                        assertThat(replica.admin().info("replication")).containsEntry("master_link_status", "up"));
                 RespClient writer = rig.connect("SET k first");
                 assertThat(writer.ok("WAIT", 1, 0).integer()).isEqualTo(1);
                 assertThat(replica.admin().ok("GET", "k").text()).isEqualTo("first");

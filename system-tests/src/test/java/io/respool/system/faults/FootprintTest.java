@@ -130,7 +130,7 @@ class FootprintTest {
     @Test
     void runningOutOfDescriptorsNeitherSpinsNorKills() {
         List<String> limited = List.of("sh", "-c", "ulimit -n 256 && exec \"$@\"", "sh");
-        try (ProxyProcess proxy = new ProxyProcess(limited, List.of(), redis.url());
+        try (ProxyProcess proxy = new ProxyProcess(limited, List.of(), redis.url(), "workers=1");
                 RespClient first = proxy.connect()) {
             first.ok("SET", "k", "v");
             List<RespClient> crowd = IntStream.range(0, 400)

@@ -63,7 +63,7 @@ class LinkFaultsTest {
             writer.send("INCR", "n").expectClosed();
 
             assertThat(idle.ok("INCR", "n").integer()).isEqualTo(2);
-            assertThat(front.snapshot().clients().closed()).containsEntry("upstream_lost", 1L);
+            eventually(() -> assertThat(front.snapshot().clients().closed()).containsEntry("upstream_lost", 1L));
         }
         assertWithinBudget(4);
     }
