@@ -13,11 +13,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param version the Redis version that it behaves as, such as 70015
  * @param hello its answer to HELLO 3; null while the proxy has not been let in
+ * @param valkeyVersion Valkey's own, such as 90102; 0 for Redis
+ * @param isReplica whether it was a replica when last asked
  * @param queryBufferBytes the size of command on which it would close a shared connection
  */
 public record Server(
         int version,
         @Nullable Reply hello,
+        int valkeyVersion,
+        boolean isReplica,
         CommandTable commands,
         RequestScanner.Limits limits,
         long queryBufferBytes) {
@@ -38,7 +42,7 @@ public record Server(
     public static Server unknown() {
         RequestScanner.Limits limits =
                 new RequestScanner.Limits(OLDEST_ARGUMENT_LIMIT, DEFAULT_BULK_BYTES, Dialect.REDIS);
-        return new Server(0, null, CommandTable.initial(), limits, DEFAULT_QUERY_BUFFER_BYTES);
+        return new Server(0, null, 0, false, CommandTable.initial(), limits, DEFAULT_QUERY_BUFFER_BYTES);
     }
 
     /** With the answers to HELLO 3 and COMMAND. */
@@ -48,20 +52,41 @@ public record Server(
         CommandTable table = commandOutput.isPassingError() && commands.isComplete()
                 ? commands
                 : commands.completedBy(number, commandOutput);
-        Dialect dialect = isValkey(newHello) ? Dialect.ofValkey(ownVersion(newHello)) : Dialect.REDIS;
+        Dialect dialect = Dialect.ofValkey(valkeyVersionOf(newHello));
         RequestScanner.Limits next = new RequestScanner.Limits(arguments, limits.bulkBytes(), dialect);
-        return new Server(number, newHello, table, next, queryBufferBytes);
+        return greeted(number, newHello, table, next);
+    }
+
+    /** With a newer answer to HELLO 3. */
+    public Server greetedBy(Reply newHello) {
+        return greeted(version, newHello, commands, limits);
+    }
+
+    private Server greeted(int number, Reply newHello, CommandTable table, RequestScanner.Limits next) {
+        boolean replica = newHello.fieldText("role").equals("replica");
+        return new Server(number, newHello, valkeyVersionOf(newHello), replica, table, next, queryBufferBytes);
     }
 
     /** With the values of proto-max-bulk-len and client-query-buffer-limit; a negative one is not known. */
     public Server limitedTo(long bulkBytes, long queryBytes) {
         RequestScanner.Limits next = new RequestScanner.Limits(
                 limits.arguments(), bulkBytes < 0 ? limits.bulkBytes() : bulkBytes, limits.dialect());
-        return new Server(version, hello, commands, next, queryBytes < 0 ? queryBufferBytes : queryBytes);
+        return new Server(
+                version,
+                hello,
+                valkeyVersion,
+                isReplica,
+                commands,
+                next,
+                queryBytes < 0 ? queryBufferBytes : queryBytes);
     }
 
     public static int versionOf(Reply hello) {
-        return isValkey(hello) ? V7_2 + 4 : ownVersion(hello);
+        return valkeyVersionOf(hello) > 0 ? V7_2 + 4 : ownVersion(hello);
+    }
+
+    private static int valkeyVersionOf(Reply hello) {
+        return hello.fieldText("server").equals("valkey") ? ownVersion(hello) : 0;
     }
 
     private static int ownVersion(Reply hello) {
@@ -74,20 +99,11 @@ public record Server(
     }
 
     public boolean isValkey() {
-        return hello != null && isValkey(hello);
-    }
-
-    private static boolean isValkey(Reply hello) {
-        return hello.fieldText("server").equals("valkey");
+        return valkeyVersion > 0;
     }
 
     public boolean isValkeyAtLeast(int major, int minor) {
-        return hello != null && isValkey(hello) && ownVersion(hello) >= (major * 100 + minor) * 100;
-    }
-
-    /** Whether it was a replica when last asked. */
-    public boolean isReplica() {
-        return hello != null && hello.fieldText("role").equals("replica");
+        return valkeyVersion >= (major * 100 + minor) * 100;
     }
 
     /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */

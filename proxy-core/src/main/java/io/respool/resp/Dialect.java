@@ -10,7 +10,7 @@ public enum Dialect {
     /** Other bytes in place of a line end are an error. */
     VALKEY_9_1;
 
-    /** That of a Valkey with this version, such as 80101. */
+    /** That of a Valkey with this version, such as 80101; 0 is Redis. */
     public static Dialect ofValkey(int version) {
         if (version >= 90000) {
             return version >= 90100 ? VALKEY_9_1 : VALKEY_9_0;

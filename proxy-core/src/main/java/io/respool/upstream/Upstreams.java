@@ -237,7 +237,7 @@ public final class Upstreams {
         if (known.hello() == null || !Arrays.equals(modules(known.hello()), modules(hello))) {
             return false;
         }
-        server = new Server(known.version(), hello, known.commands(), known.limits(), known.queryBufferBytes());
+        server = known.greetedBy(hello);
         return true;
     }
 
