@@ -45,6 +45,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     final PubSub pubsub;
     final Blocking blocking;
     final Tracking tracking;
+    final TrackedReads trackedReads;
 
     long readNanos = createdNanos;
     long commands;
@@ -82,6 +83,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         pubsub = new PubSub(this);
         blocking = new Blocking(this);
         tracking = new Tracking(this);
+        trackedReads = new TrackedReads(this);
     }
 
     void start() {

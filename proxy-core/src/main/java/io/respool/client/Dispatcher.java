@@ -76,7 +76,7 @@ final class Dispatcher {
 
     /** The client has sent all it has for now. Returns whether there were answers that had been put off. */
     boolean answerDeferred() {
-        return client.transaction.answerQueued() || client.tracking.sendReads();
+        return client.transaction.answerQueued() || client.trackedReads.send();
     }
 
     void accept(Command named, Request request) {
@@ -93,7 +93,7 @@ final class Dispatcher {
                 && !muted
                 && (client.transaction.takesUnseen(command, request)
                         || client.transaction.endsUnanswered(command, request)
-                        || client.tracking.gathers(command));
+                        || client.trackedReads.gathers(command));
         if (!gathers && answerDeferred()) {
             client.then(() -> begin(command, request));
             return;
@@ -273,7 +273,7 @@ final class Dispatcher {
 
     /** Forwards a command, with whatever the proxy has to do around it. */
     void forward(Command command, Request request) {
-        if (!client.tracking.holdsRead(command, request)) {
+        if (!client.trackedReads.holds(command, request)) {
             client.forwarder.forward(
                     command,
                     request,

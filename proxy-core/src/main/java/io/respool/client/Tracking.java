@@ -5,7 +5,6 @@ import io.respool.client.Transaction.Queued;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Keys;
-import io.respool.command.Kind;
 import io.respool.command.Server;
 import io.respool.push.Caching;
 import io.respool.resp.Reply;
@@ -14,7 +13,6 @@ import io.respool.resp.Resp;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  * that fails, or the key has changed again by the time the read is sent, an invalidation follows the reply at once.
  */
 final class Tracking {
-    private static final int READS_ARMED_AT_ONCE = 256;
     private static final int MOST_PREFIXES = 4096;
 
     /** What the table of keys holds in a client's place, so that it does not keep a closed client alive. */
@@ -39,9 +36,6 @@ final class Tracking {
     private final Client client;
     private @Nullable TrackingOptions options;
     private @Nullable Cache cache;
-
-    /** Reads that wait to be armed together. */
-    private List<Queued> reads = List.of();
 
     private @Nullable OwnWrites ownWrites;
 
@@ -197,33 +191,6 @@ final class Tracking {
                         .toList();
     }
 
-    /** Whether the command can join the reads that wait to be armed. */
-    boolean gathers(Command command) {
-        return !reads.isEmpty()
-                && reads.size() < READS_ARMED_AT_ONCE
-                && command.kind() == Kind.PLAIN
-                && !command.has(Command.SCRIPT)
-                && tracks(command)
-                && !client.isListening();
-    }
-
-    /** Takes over the sending of a read that is tracked, and says whether it is one. */
-    boolean holdsRead(Command command, Request request) {
-        if (!tracks(command)) {
-            return false;
-        }
-        if (command.has(Command.SCRIPT) && !client.services.upstreams().isCluster()) {
-            new TrackedScript(client, command, request).send();
-            return true;
-        }
-        reads = reads.isEmpty() ? new ArrayList<>() : reads;
-        reads.add(new Queued(command, request, false));
-        if (client.dispatcher.isMuted()) {
-            sendReads();
-        }
-        return true;
-    }
-
     /**
      * The commands that make a data connection track the next command or transaction, for control. Unlike arming, this
      * tracks just what is read, from the moment it is read. It cannot follow a redirect to another node.
@@ -264,37 +231,6 @@ final class Tracking {
                 : keys.stream()
                         .filter(key -> client.worker.trackedKeys.isCached(key, own))
                         .toList();
-    }
-
-    /** Arms and sends the reads that were held, and says whether there were any. */
-    boolean sendReads() {
-        List<Queued> held = reads;
-        if (held.isEmpty()) {
-            return false;
-        }
-        reads = List.of();
-        // Arming deletes keys that have expired, which the read itself would have done, with its reply first.
-        client.output.holdPushes();
-        arm(
-                held.stream()
-                        .flatMap(read -> Keys.of(read.command(), read.request()).stream())
-                        .toList(),
-                () -> {});
-        for (Queued read : held) {
-            List<String> keys = Keys.of(read.command(), read.request());
-            Function<Reply, byte[]> noting = !client.services.upstreams().isCluster()
-                    ? null
-                    : reply -> {
-                        answered(keys);
-                        return reply.bytes();
-                    };
-            client.then(() -> client.forwarder.forward(read.command(), read.request(), noting, () -> {
-                remember(keys);
-                Effects.follow(client, read.command(), read.request());
-            }));
-        }
-        client.then(client.output::releasePushes);
-        return true;
     }
 
     /** Runs the step once Redis has been asked to report changes to these keys. */
