@@ -161,9 +161,9 @@ final class Commit {
         } else if (notRun
                 && worker.services.upstreams().isCluster()
                 && replies.stream().anyMatch(Delivery::isRedirect)
-                && !last.isError("ERR EXEC without MULTI")) {
+                && !last.isError(Exec.MULTI_REFUSED)) {
             awaitSlot(members.get(0));
-        } else if (!shared || last == Reply.LOST || last.isError("ERR EXEC without MULTI")) {
+        } else if (!shared || last == Reply.LOST || last.isError(Exec.MULTI_REFUSED)) {
             members.forEach(member -> member.finish(member.outcome(replies)));
         } else if (!last.isAggregate()) {
             retry(last.isError());

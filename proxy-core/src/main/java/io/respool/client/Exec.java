@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends one transaction to Redis whole, and makes the client's reply of Redis's. Watched keys take it through a {@link Commit}. */
 final class Exec {
+    /** What EXEC says if Redis refused the MULTI, and so ran the commands one by one. */
+    static final String MULTI_REFUSED = "ERR EXEC without MULTI";
+
     private static final int SHARES = 2;
     private static final int LARGEST_SHARED_BYTES = 2048;
 
@@ -162,7 +165,7 @@ final class Exec {
     Reply outcome(List<Reply> all) {
         List<Reply> replies = isTracked() ? client.tracking.afterRedirection(all, reads) : all;
         Reply last = replies.get(replies.size() - 1);
-        if (last.isError("ERR EXEC without MULTI")) {
+        if (last.isError(MULTI_REFUSED)) {
             return Reply.error(Resp.OWN_ERROR + "Redis refused MULTI, so the commands ran outside a transaction: "
                     + replies.get(0).text());
         }

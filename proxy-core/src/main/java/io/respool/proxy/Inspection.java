@@ -80,7 +80,7 @@ final class Inspection {
 
     private static Finding unreachable(Node node) {
         // A check gives up before a silent connection times out and reports a cause of its own.
-        String problem = node.problem().equals("not connected yet")
+        String problem = node.problem().equals(Node.UNTRIED)
                 ? "no answer; check the address, the firewall, and whether the URL should start with redis or rediss"
                 : node.problem();
         return new Finding(Level.ERROR, node + ": cannot connect: " + problem);

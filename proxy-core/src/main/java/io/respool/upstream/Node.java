@@ -15,6 +15,9 @@ import org.slf4j.LoggerFactory;
 
 /** One server in one role, and all connections to it. When its role changes, a new node replaces it. Thread-safe. */
 public final class Node {
+    /** The problem of a node on which no connection has failed yet. */
+    public static final String UNTRIED = "not connected yet";
+
     private static final Logger LOG = LoggerFactory.getLogger(Node.class);
 
     /** How long replies are still awaited from a server that has lost its role. */
@@ -41,7 +44,7 @@ public final class Node {
     private final OwnConnection spare;
     private final AtomicBoolean opened = new AtomicBoolean();
     private final Set<Loop> readyLoops = ConcurrentHashMap.newKeySet();
-    private volatile String problem = "not connected yet";
+    private volatile String problem = UNTRIED;
     private volatile long roundTripNanos;
     private volatile boolean reported;
     private volatile boolean retired;
