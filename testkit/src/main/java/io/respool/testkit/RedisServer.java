@@ -1,19 +1,13 @@
 package io.respool.testkit;
 
-import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +17,6 @@ import org.jspecify.annotations.Nullable;
  * always open, so add TLS with {@code --tls-port}. The environment variable REDIS_SERVER names the binary to run.
  */
 public final class RedisServer implements AutoCloseable {
-    private static final Set<Integer> GIVEN_PORTS = new HashSet<>();
-
     private final boolean inContainer;
     private final int port = freePort();
     private final Path directory = Io.get(() -> Files.createTempDirectory("redis"));
@@ -68,25 +60,11 @@ public final class RedisServer implements AutoCloseable {
     }
 
     /**
-     * A loopback port that this JVM has not given out before. It lies below the ephemeral range, so that no outgoing
+     * A loopback port that no other test holds, in any JVM. It lies below the ephemeral range, so that no outgoing
      * connection takes it during a restart, and so does the cluster bus port 10,000 above it, which is free too.
      */
-    public static synchronized int freePort() {
-        while (true) {
-            int port = ThreadLocalRandom.current().nextInt(11_000, 21_000);
-            if (GIVEN_PORTS.add(port) && isFree(port) && isFree(port + 10_000)) {
-                return port;
-            }
-        }
-    }
-
-    private static boolean isFree(int port) {
-        try {
-            Io.run(() -> new ServerSocket(port, 1, InetAddress.getLoopbackAddress()).close());
-            return true;
-        } catch (UncheckedIOException taken) {
-            return false;
-        }
+    public static int freePort() {
+        return Ports.claim();
     }
 
     private Launch launch() {
@@ -208,6 +186,10 @@ public final class RedisServer implements AutoCloseable {
 
     public long pid() {
         return local().pid();
+    }
+
+    public boolean isAlive() {
+        return launch.isAlive();
     }
 
     /** Sends SIGSTOP: connections stay open, and nothing is answered. */
