@@ -21,7 +21,7 @@ public final class Login {
     private final Set<String> databases = ConcurrentHashMap.newKeySet();
     private volatile boolean revoked;
 
-    // Confined to the hub loop.
+    // Confined to the home loop.
     byte[] rules = {};
     long usedNanos = System.nanoTime();
     long checkedNanos = usedNanos;

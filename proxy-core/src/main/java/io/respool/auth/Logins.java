@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Has Redis verify every password, and check again once a second that each login in use still holds. Any thread may
- * call it; its state and its callbacks are on the hub loop.
+ * call it; its state and its callbacks are on the home loop.
  */
 public final class Logins {
     private static final long CHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -45,7 +45,7 @@ public final class Logins {
 
     private final Router router;
     private final Upstreams upstreams;
-    private final Loop hub;
+    private final Loop home;
     private final Map<String, Login> logins = new HashMap<>();
     private final Map<String, Quota> quotas = new HashMap<>();
     private final ArrayDeque<Runnable> strangers = new ArrayDeque<>();
@@ -60,8 +60,8 @@ public final class Logins {
     public Logins(Router router) {
         this.router = router;
         upstreams = router.upstreams();
-        hub = upstreams.hub();
-        hub.execute(() -> hub.startTicking(this::tick));
+        home = upstreams.homeLoop();
+        home.execute(() -> home.startTicking(this::tick));
     }
 
     /** Sets who is told that a login was revoked, or that its rights may have changed. */
@@ -88,7 +88,7 @@ public final class Logins {
 
     /** Finds out whether clients need a password. The verdict's reply is a passing error if Redis could not say. */
     public void findGuest(Consumer<Verdict> callback) {
-        hub.execute(() -> {
+        home.execute(() -> {
             awaitingGuest.add(callback);
             if (awaitingGuest.size() == 1) {
                 ask(guestCredentials(), false, this::guestFound);
@@ -121,7 +121,7 @@ public final class Logins {
         }
     }
 
-    /** Takes note of a control connection that has just logged in. Call it on the hub loop. */
+    /** Takes note of a control connection that has just logged in. Call it on the home loop. */
     public void connected(Node node) {
         mayReadRules = true;
         if (node.role() == Node.Role.SEED || guest != null) {
@@ -134,7 +134,7 @@ public final class Logins {
         }
     }
 
-    /** Follows a reload. Call it on the hub loop. */
+    /** Follows a reload. Call it on the home loop. */
     public void reconfigure() {
         quotas.values().forEach(quota -> quota.apply(upstreams.settings()));
         Login current = guest;
@@ -149,7 +149,7 @@ public final class Logins {
     /** Verifies a password; with no user, as the AUTH of one argument does. */
     public void verify(@Nullable String user, String password, Consumer<Verdict> callback) {
         Credentials credentials = new Credentials(user == null ? Credentials.DEFAULT_USER : user, password);
-        hub.execute(() -> {
+        home.execute(() -> {
             if (logins.containsKey(credentials.key())) {
                 ask(credentials, user == null, callback);
                 return;
@@ -157,7 +157,7 @@ public final class Logins {
             strangers.add(() -> ask(credentials, user == null, verdict -> {
                 strangersAsked--;
                 askStrangers();
-                hub.after(verdict.login() == null ? REFUSAL_DELAY_NANOS : 0, () -> callback.accept(verdict));
+                home.after(verdict.login() == null ? REFUSAL_DELAY_NANOS : 0, () -> callback.accept(verdict));
             }));
             askStrangers();
         });
@@ -187,7 +187,7 @@ public final class Logins {
             login.usedNanos = System.nanoTime();
             adoptIfNeeded(login);
             Runnable accept = () -> callback.accept(new Verdict(login, reply));
-            Control control = router.topology().home().control();
+            Control control = router.topology().firstPrimary().control();
             if (!control.isPrivileged() && !upstreams.ownCredentials().isAnonymous()) {
                 // This is answered once the control connection has logged in with the adopted password.
                 control.send(Resp.command("HELLO"), hello -> readRules(login, accept));
@@ -235,7 +235,7 @@ public final class Logins {
     }
 
     private void readRules(Login login, Runnable done) {
-        Control control = router.topology().home().control();
+        Control control = router.topology().firstPrimary().control();
         if (!mayReadRules || !control.isPrivileged()) {
             rulesUnseen(login);
             done.run();
@@ -303,7 +303,7 @@ public final class Logins {
 
     /** Checks every login now, as after a change of users through the proxy, and then runs the task. */
     public void checkAll(Runnable done) {
-        hub.execute(() -> {
+        home.execute(() -> {
             Countdown checks = new Countdown(done);
             guestCheckedNanos = System.nanoTime() - CHECK_NANOS;
             List.copyOf(logins.values()).forEach(login -> check(login, checks.add()));
@@ -340,7 +340,7 @@ public final class Logins {
                 logins.remove(login.credentials().key());
             } else if (login.usedNanos == now
                     && !login.checking
-                    && (login.credentials().takeDoubt() || now - login.checkedNanos > CHECK_NANOS)) {
+                    && (login.credentials().takeRefused() || now - login.checkedNanos > CHECK_NANOS)) {
                 check(login, () -> {});
             }
         }

@@ -2,6 +2,7 @@ package io.respool.auth;
 
 import io.respool.command.Command;
 import io.respool.command.Server;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -15,7 +16,7 @@ import java.util.function.Consumer;
 
 /**
  * Asks Redis whether a user may run a command, without running it, for the commands that the proxy answers itself. Any
- * thread may call it. A callback gets the refusal, if there is one: on the hub loop, or at once if consent is known.
+ * thread may call it. A callback gets the refusal, if there is one: on the home loop, or at once if consent is known.
  */
 public final class Rights {
     private static final byte[] MULTI = Resp.command("MULTI");
@@ -51,13 +52,13 @@ public final class Rights {
             callback.accept(refusal);
         };
         Server server = router.upstreams().server();
-        Control control = router.topology().home().control();
+        Control control = router.topology().firstPrimary().control();
         Runnable byProbe = () -> probe(login, db, command, request, refusal -> {
             if (refusal.orElse(null) == CANNOT_CHECK && server.version() < Server.V7 && control.isPrivileged()) {
                 byRules(control, login, command, request, remembering);
             } else {
-                remembering.accept(refusal.map(Rights::cause)
-                        .filter(error -> error.isError("NOPERM") || error.isError(Resp.OWN_ERROR)));
+                remembering.accept(
+                        refusal.map(Rights::cause).filter(error -> error.isError("NOPERM") || !error.isAnswered()));
             }
         });
         if (server.version() < Server.V7 || dryRunDenied || !control.isPrivileged()) {
@@ -116,7 +117,7 @@ public final class Rights {
                         .refusal(command, request, infos.elements().get(0)));
             } else {
                 callback.accept(replies.stream()
-                        .filter(reply -> reply.isError(Resp.OWN_ERROR))
+                        .filter(reply -> !reply.isAnswered())
                         .findFirst()
                         .or(() -> Optional.of(CANNOT_CHECK)));
             }
@@ -128,7 +129,8 @@ public final class Rights {
         Credentials user = login.credentials();
         // The user may be in a database that it could not select, so the proxy's own selects it.
         boolean byDatabase = dependsOnDatabase(login, command);
-        boolean selects = byDatabase && router.topology().home().control().isPrivileged();
+        boolean selects =
+                byDatabase && router.topology().firstPrimary().control().isPrivileged();
         List<byte[]> opening = selects
                 ? List.of(router.upstreams().ownCredentials().auth(), Resp.select(db), user.auth(), MULTI)
                 : List.of(MULTI);
@@ -140,12 +142,11 @@ public final class Rights {
             if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {
                 callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {
-                callback.accept(Optional.of(
-                        Reply.error(Resp.OWN_ERROR + "Redis no longer accepts this login; command not sent")));
-            } else if (selects && replies.get(0).isError() && !replies.get(0).isError(Resp.OWN_ERROR)) {
+                callback.accept(Optional.of(Credentials.NO_LONGER_ACCEPTED));
+            } else if (selects && replies.get(0).isError() && replies.get(0).isAnswered()) {
                 // A SELECT that fails leaves the command unjudged, which must not pass for consent.
-                callback.accept(
-                        Optional.of(Reply.error(Resp.OWN_ERROR + replies.get(0).text() + "; command not sent")));
+                callback.accept(Optional.of(
+                        Reply.notSent(NotSent.SET_UP_REFUSED, replies.get(0).text())));
             } else {
                 // A queued SELECT may have been refused, so Redis judges the database when the command runs.
                 callback.accept(Optional.of(replies.get(replies.size() - 2))

@@ -1,7 +1,7 @@
 package io.respool.client;
 
 import io.respool.command.Command;
-import io.respool.upstream.Pool;
+import io.respool.upstream.Traffic;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -89,7 +89,7 @@ final class Allowance {
 
     /** Enough to keep a distant Redis busy: a command for every two microseconds of the round trip. */
     private int widestWindow() {
-        long roundTripNanos = client.services.router().topology().home().roundTripNanos();
+        long roundTripNanos = client.services.router().topology().firstPrimary().roundTripNanos();
         return (int) Math.max(NEAR_WINDOW, Math.min(FAR_WINDOW, roundTripNanos / 2000));
     }
 
@@ -103,14 +103,14 @@ final class Allowance {
     }
 
     /** The class of traffic for commands with those traits. */
-    Pool.Traffic traffic(int traits) {
+    Traffic traffic(int traits) {
         if ((traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) != 0
                 && client.services.roster().areWritesPaused(client.loop.now())) {
-            return Pool.Traffic.PAUSED;
+            return Traffic.PAUSED;
         }
         if (isBulk()) {
-            return Pool.Traffic.BULK;
+            return Traffic.BULK;
         }
-        return (traits & Command.FENCED) != 0 ? Pool.Traffic.SCRIPTS : Pool.Traffic.ORDINARY;
+        return (traits & Command.FENCED) != 0 ? Traffic.SCRIPTS : Traffic.ORDINARY;
     }
 }

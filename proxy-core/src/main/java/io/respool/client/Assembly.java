@@ -11,7 +11,7 @@ import java.util.function.Function;
 /** Collects the replies to the parts of one command, and fills its slot with what they make together. */
 final class Assembly {
     private final Client client;
-    private final Slot slot;
+    private final PendingReply slot;
     private final int command;
     private final long arrivalNanos;
     private final Function<List<Reply>, byte[]> merge;
@@ -19,7 +19,7 @@ final class Assembly {
     private int missing;
 
     /** {@link #start} must follow, once the parts have been sent. */
-    Assembly(Client client, Slot slot, int command, int parts, Function<List<Reply>, byte[]> merge) {
+    Assembly(Client client, PendingReply slot, int command, int parts, Function<List<Reply>, byte[]> merge) {
         this.client = client;
         this.slot = slot;
         this.command = command;

@@ -29,7 +29,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Client.class);
 
     final long id;
-    final Worker worker;
+    final LoopClients worker;
     final Services services;
     final Loop loop;
     final Channel channel;
@@ -66,7 +66,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     private boolean closed;
     private CloseReason reason = CloseReason.CLIENT;
 
-    Client(Worker worker, Channel channel, SocketAddress remote) {
+    Client(LoopClients worker, Channel channel, SocketAddress remote) {
         this.worker = worker;
         this.channel = channel;
         this.remote = remote;
@@ -301,7 +301,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     }
 
     /** A command may have run, but its reply will never come. As on Redis, the client learns that by a close. */
-    void lose(Slot slot) {
+    void lose(PendingReply slot) {
         cutOff = true;
         output.lose(slot);
         closeAfterReplies(CloseReason.UPSTREAM_LOST);
@@ -310,7 +310,7 @@ final class Client extends ChannelInboundHandlerAdapter {
 
     /** The same, for the current command. */
     void lose() {
-        lose(output.reserve(new Slot(), false));
+        lose(output.reserve(new PendingReply(), false));
     }
 
     /** Serves what it has sent so far, and then closes. */

@@ -2,6 +2,7 @@ package io.respool.client;
 
 import io.respool.client.Watching.Watched;
 import io.respool.push.Watches;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
@@ -27,7 +28,7 @@ final class Commit {
     private static final byte[] MULTI = Resp.command("MULTI");
     private static final byte[] EXEC = Resp.command("EXEC");
 
-    private final Worker worker;
+    private final LoopClients worker;
     private final Lease lease;
     private final Node node;
     private final Consumer<Exec> again;
@@ -36,7 +37,7 @@ final class Commit {
     private boolean switches;
 
     /** Those that have to try again are given to the consumer. */
-    Commit(Worker worker, Lease lease, Node node, List<Exec> members, Consumer<Exec> again) {
+    Commit(LoopClients worker, Lease lease, Node node, List<Exec> members, Consumer<Exec> again) {
         this.worker = worker;
         this.lease = lease;
         this.node = node;
@@ -155,7 +156,8 @@ final class Commit {
     private void answered(List<Reply> replies) {
         Reply last = replies.get(replies.size() - 1);
         boolean notRun = last.isError()
-                && replies.stream().anyMatch(reply -> Delivery.isRedirect(reply) || reply.isError(Lease.NOT_SENT));
+                && replies.stream()
+                        .anyMatch(reply -> Delivery.isRedirect(reply) || reply.isNotSent(NotSent.LEASE_LOST));
         if (notRun && !members.get(0).watched().isEmpty()) {
             members.forEach(Exec::abort);
         } else if (notRun
@@ -163,7 +165,7 @@ final class Commit {
                 && replies.stream().anyMatch(Delivery::isRedirect)
                 && !last.isError(Exec.MULTI_REFUSED)) {
             awaitSlot(members.get(0));
-        } else if (!shared || last == Reply.LOST || last.isError(Exec.MULTI_REFUSED)) {
+        } else if (!shared || last.isLost() || last.isError(Exec.MULTI_REFUSED)) {
             members.forEach(member -> member.finish(member.outcome(replies)));
         } else if (!last.isAggregate()) {
             retry(last.isError());
@@ -182,7 +184,7 @@ final class Commit {
     /** A transaction that is here only for its SELECT goes again, until its slot has settled on a node. */
     private void awaitSlot(Exec member) {
         Router router = worker.services.router();
-        router.doubt();
+        router.requestRefresh();
         if (router.mayWait(member.arrivalNanos())) {
             worker.loop.after(Router.RETRY_NANOS, () -> again.accept(member));
         } else {

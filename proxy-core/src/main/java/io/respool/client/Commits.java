@@ -1,12 +1,13 @@
 package io.respool.client;
 
 import io.respool.client.Watching.Watched;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Lease;
 import io.respool.upstream.Node;
-import io.respool.upstream.Pool;
 import io.respool.upstream.Session;
+import io.respool.upstream.Traffic;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,10 +22,10 @@ final class Commits {
     /** In a cluster, only transactions of one slot can share a MULTI. */
     private record Line(Session session, int slot) {}
 
-    private final Worker worker;
+    private final LoopClients worker;
     private final Map<Line, List<Exec>> lines = new HashMap<>();
 
-    Commits(Worker worker) {
+    Commits(LoopClients worker) {
         this.worker = worker;
     }
 
@@ -34,10 +35,9 @@ final class Commits {
         waiting.add(exec);
         if (waiting.size() == 1) {
             Node node = worker.services.router().topology().owner(line.slot());
-            Lane lane = node.pool(worker.loop).lane(line.session(), Pool.Traffic.COMMITS);
+            Lane lane = node.data(worker.loop).lane(line.session(), Traffic.COMMITS);
             lane.lease(
-                    lease -> start(take(line), lease, node),
-                    error -> take(line).forEach(each -> refuse(each, Reply.of(error))));
+                    lease -> start(take(line), lease, node), error -> take(line).forEach(each -> refuse(each, error)));
         }
     }
 
@@ -47,7 +47,7 @@ final class Commits {
     }
 
     private static void refuse(Exec exec, Reply error) {
-        if (error.isError(Pool.NODE_LEFT) && !exec.watched().isEmpty()) {
+        if (error.isNotSent(NotSent.NODE_LEFT) && !exec.watched().isEmpty()) {
             exec.abort();
         } else {
             exec.finish(error);

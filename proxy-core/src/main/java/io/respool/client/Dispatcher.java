@@ -210,7 +210,7 @@ final class Dispatcher {
     }
 
     private void refuse(Command command, Reply error) {
-        if (error.isError(Resp.OWN_ERROR) && (SET_UP.contains(command.kind()) || command.is("client|reply"))) {
+        if (!error.isAnswered() && (SET_UP.contains(command.kind()) || command.is("client|reply"))) {
             failSetUp(error);
         } else {
             reject(command, error.bytes());
@@ -223,7 +223,7 @@ final class Dispatcher {
      */
     void failSetUp(Reply error) {
         client.reply(error.bytes());
-        if (error.isError(Resp.OWN_ERROR)) {
+        if (!error.isAnswered()) {
             client.closeAfterReplies(CloseReason.UPSTREAM_LOST);
         }
     }

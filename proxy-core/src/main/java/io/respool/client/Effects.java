@@ -96,7 +96,7 @@ final class Effects {
             }
             if (reconfigured) {
                 services.upstreams().expectRefusals();
-                services.router().topology().home().control().refresh(applied.add());
+                services.router().topology().firstPrimary().control().refresh(applied.add());
                 services.logins().checkAll(applied.add());
             }
             if (ownCache) {

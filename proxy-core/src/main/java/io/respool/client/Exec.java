@@ -277,7 +277,7 @@ final class Exec {
     /** Writes EXEC's reply, running the proxy's own commands in their places. */
     private void compose(Reply outcome) {
         client.watching.endCommit();
-        if (outcome == Reply.LOST) {
+        if (outcome.isLost()) {
             client.lose();
             return;
         }

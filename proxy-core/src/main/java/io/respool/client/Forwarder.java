@@ -96,7 +96,7 @@ final class Forwarder {
     /** The lane of the run that was just sent; null if its commands may go to different nodes. */
     @Nullable
     Lane laneOfRuns() {
-        return routesEach() ? null : routes.to(routes.topology().home());
+        return routesEach() ? null : routes.to(routes.topology().firstPrimary());
     }
 
     /**
@@ -164,7 +164,7 @@ final class Forwarder {
             client.afterReplies(() -> send(command, targets, fragile, merge, sent));
             return;
         }
-        Slot slot = client.output.reserve(new Slot(), client.dispatcher.isMuted());
+        PendingReply slot = client.output.reserve(new PendingReply(), client.dispatcher.isMuted());
         Assembly assembly = new Assembly(client, slot, command.id(), targets.size(), merge);
         for (int i = 0; i < targets.size(); i++) {
             Delivery.Parcel parcel = targets.get(i).parcel();

@@ -32,8 +32,8 @@ final class Output implements Runnable {
     private final Channel channel;
     private final Loop loop;
     private final ByteQueue unwritten = new ByteQueue(1024);
-    private @Nullable Slot first;
-    private @Nullable Slot last;
+    private @Nullable PendingReply first;
+    private @Nullable PendingReply last;
     private @Nullable List<byte[]> heldPushes;
     private long earlyBytes;
     private long largestReply;
@@ -62,7 +62,7 @@ final class Output implements Runnable {
         return isIdle() && backlog() == 0 && (written == 0 || writtenNanos - nanos < 0);
     }
 
-    Slot reserve(Slot slot, boolean muted) {
+    PendingReply reserve(PendingReply slot, boolean muted) {
         slot.next = null;
         slot.done = false;
         slot.lost = false;
@@ -77,7 +77,7 @@ final class Output implements Runnable {
     }
 
     /** Borrows part of a slot's reply, which has that many bytes so far. */
-    void stream(Slot slot, ByteBuf in, int index, int length, long replyBytes) {
+    void stream(PendingReply slot, ByteBuf in, int index, int length, long replyBytes) {
         if (slot.muted || discarding) {
             return;
         }
@@ -91,7 +91,7 @@ final class Output implements Runnable {
         }
     }
 
-    void finish(Slot slot, byte[] reply) {
+    void finish(PendingReply slot, byte[] reply) {
         if (!slot.muted && !discarding) {
             largestReply = Math.max(largestReply, reply.length);
             if (slot == first) {
@@ -104,7 +104,7 @@ final class Output implements Runnable {
         finish(slot);
     }
 
-    void finish(Slot slot) {
+    void finish(PendingReply slot) {
         slot.done = true;
         if (slot == first && !advancing) {
             advance();
@@ -112,14 +112,14 @@ final class Output implements Runnable {
     }
 
     /** The client is closed when it has been sent the replies before this one. */
-    void lose(Slot slot) {
+    void lose(PendingReply slot) {
         slot.lost = true;
         finish(slot);
     }
 
     private void advance() {
         advancing = true;
-        for (Slot slot; (slot = first) != null && slot.done; ) {
+        for (PendingReply slot; (slot = first) != null && slot.done; ) {
             discarding |= slot.lost;
             first = slot.next;
             if (first == null) {
@@ -135,7 +135,7 @@ final class Output implements Runnable {
         reconsider();
     }
 
-    private void begin(Slot slot) {
+    private void begin(PendingReply slot) {
         if (slot.earlyLength > 0) {
             earlyBytes -= slot.earlyLength + SLOT_BYTES;
             write(slot.early, slot.earlyLength);
@@ -144,7 +144,7 @@ final class Output implements Runnable {
         slot.becomeFirst();
     }
 
-    void whenFirst(Slot slot, Runnable task) {
+    void whenFirst(PendingReply slot, Runnable task) {
         if (slot == first) {
             task.run();
         } else {
@@ -154,7 +154,7 @@ final class Output implements Runnable {
 
     /** Runs the task once the replies owed now have been written. */
     void afterOwed(Runnable task) {
-        Slot slot = reserve(new Slot(), true);
+        PendingReply slot = reserve(new PendingReply(), true);
         whenFirst(slot, task);
         finish(slot);
     }
@@ -164,7 +164,7 @@ final class Output implements Runnable {
         if (first == null) {
             write(reply, reply.length);
         } else {
-            finish(reserve(new Slot(), false), reply);
+            finish(reserve(new PendingReply(), false), reply);
         }
     }
 

@@ -15,18 +15,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The clients of all workers. Thread-safe, though a client itself may only be touched on its own loop. */
 public final class Roster {
-    private final List<Worker> workers = new CopyOnWriteArrayList<>();
+    private final List<LoopClients> workers = new CopyOnWriteArrayList<>();
     private final Map<Long, Client> byId = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
     private final AtomicInteger admitted = new AtomicInteger();
     private final AtomicInteger blocked = new AtomicInteger();
     private volatile long writesPausedUntilNanos = System.nanoTime();
 
-    void add(Worker worker) {
+    void add(LoopClients worker) {
         workers.add(worker);
     }
 
-    public List<Worker> workers() {
+    public List<LoopClients> workers() {
         return workers;
     }
 
@@ -80,14 +80,14 @@ public final class Roster {
 
     /** The bytes that all clients held at their workers' last look. */
     public long heldBytes() {
-        return workers.stream().mapToLong(Worker::heldBytes).sum();
+        return workers.stream().mapToLong(LoopClients::heldBytes).sum();
     }
 
     /** Applies the function to every client on its own loop, and gives the results that are not null. */
     <T> void gather(Function<Client, @Nullable T> function, Consumer<List<T>> callback) {
         List<T> results = Collections.synchronizedList(new ArrayList<>());
         Countdown loops = new Countdown(() -> callback.accept(results));
-        for (Worker worker : workers) {
+        for (LoopClients worker : workers) {
             Runnable done = loops.add();
             worker.loop.execute(() -> {
                 for (Client client : worker.clients()) {

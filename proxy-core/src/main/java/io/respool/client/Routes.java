@@ -3,8 +3,8 @@ package io.respool.client;
 import io.respool.route.Topology;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
-import io.respool.upstream.Pool;
 import io.respool.upstream.Session;
+import io.respool.upstream.Traffic;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Objects;
@@ -26,7 +26,7 @@ final class Routes {
     private @Nullable Topology topology;
     private @Nullable Session session;
     private @Nullable Node home;
-    private Pool.Traffic traffic = Pool.Traffic.ORDINARY;
+    private Traffic traffic = Traffic.ORDINARY;
 
     /** Slots with a command of several keys in flight, which may be turned back while a later one succeeds. */
     private @Nullable Set<Integer> fragileSlots;
@@ -39,7 +39,7 @@ final class Routes {
     }
 
     /** Chooses anew where that is needed. Call it while nothing is in flight. */
-    void restart(Pool.Traffic wanted, boolean replicas) {
+    void restart(Traffic wanted, boolean replicas) {
         redirected = false;
         fragileSlots = null;
         home = null;
@@ -77,7 +77,7 @@ final class Routes {
                 return true;
             }
         }
-        return bulk && traffic != Pool.Traffic.BULK;
+        return bulk && traffic != Traffic.BULK;
     }
 
     /** Whether every slot's commands may follow those in flight without a look. */
@@ -94,7 +94,7 @@ final class Routes {
         if (slot >= 0) {
             return topology().owner(slot);
         }
-        home = home == null ? topology().home() : home;
+        home = home == null ? topology().firstPrimary() : home;
         return home;
     }
 
@@ -104,7 +104,7 @@ final class Routes {
                 return route.lane();
             }
         }
-        Lane lane = node.pool(client.loop).lane(client.identity.session(), traffic);
+        Lane lane = node.data(client.loop).lane(client.identity.session(), traffic);
         routes = Arrays.copyOf(routes, routes.length + 1);
         routes[routes.length - 1] = new Route(node, lane);
         return lane;
@@ -121,7 +121,7 @@ final class Routes {
     }
 
     /** Sends a redirected command again once it is first in the client's order, and holds later ones until then. */
-    void resendInTurn(Slot slot, Runnable resend) {
+    void resendInTurn(PendingReply slot, Runnable resend) {
         redirected = true;
         client.output.whenFirst(slot, resend);
     }

@@ -1,6 +1,7 @@
 package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.respool.resp.Reply;
 import io.respool.route.Delivery;
 import io.respool.route.Slots;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class Run extends Exchange {
     private static final int LARGEST_KEPT = 1024;
 
-    final Slot slot = new Slot(this);
+    final PendingReply slot = new PendingReply(this);
     private @Nullable Client owner;
     private char[] ids = new char[4];
     private int size;
@@ -34,7 +35,7 @@ final class Run extends Exchange {
     private int hashSlot = Slots.NONE;
     private byte[] request = {};
     private @Nullable Session session;
-    private @Nullable Slot error;
+    private @Nullable PendingReply error;
 
     /** Empties it for that client; null to keep none alive. */
     Run reset(@Nullable Client client) {
@@ -97,7 +98,7 @@ final class Run extends Exchange {
     @Override
     protected void received(ByteBuf in, int index, int length) {
         if (session != null && replyBytes == 0 && in.getByte(index) == '-') {
-            error = new Slot();
+            error = new PendingReply();
         }
         replyBytes += length;
         if (error != null) {
@@ -128,12 +129,7 @@ final class Run extends Exchange {
     protected void completed() {
         Client client = client();
         if (error != null && session != null) {
-            Reply reply = Reply.of(Arrays.copyOf(error.early, error.earlyLength));
-            Assembly assembly = new Assembly(
-                    client, slot, ids[0], 1, replies -> replies.get(0).bytes());
-            assembly.start();
-            assembly.part(0, new Delivery.Parcel(hashSlot, Arrays.copyOf(request, requestBytes), 1, traits), session)
-                    .accept(List.of(reply));
+            handOver(Reply.of(Arrays.copyOf(error.early, error.earlyLength)), session);
             return;
         }
         // The low bits of the clock pick the command whose latency stands for the run.
@@ -142,6 +138,28 @@ final class Run extends Exchange {
         client.forwarder.allowance.answered(size, requestBytes, replyBytes);
         client.output.finish(slot);
         client.wakeIfWaiting();
+    }
+
+    private void handOver(Reply reply, Session sentAs) {
+        Assembly assembly = new Assembly(
+                client(), slot, ids[0], 1, replies -> replies.get(0).bytes());
+        assembly.start();
+        assembly.part(0, new Delivery.Parcel(hashSlot, Arrays.copyOf(request, requestBytes), 1, traits), sentAs)
+                .accept(List.of(reply));
+    }
+
+    @Override
+    protected void notSent(Reply why) {
+        if (session != null) {
+            handOver(why, session);
+            return;
+        }
+        ByteBuf text = Unpooled.wrappedBuffer(why.bytes());
+        for (int i = 0; i < size; i++) {
+            failed(i);
+            received(text, 0, why.length());
+        }
+        completed();
     }
 
     @Override

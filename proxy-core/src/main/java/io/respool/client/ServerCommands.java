@@ -83,7 +83,7 @@ final class ServerCommands {
             Reply reply = replies.stream()
                     .min(Comparator.comparing((Reply each) -> each.isError("NOTBUSY") || isIdleStats(each)))
                     .orElseThrow();
-            if (reply == Reply.LOST) {
+            if (reply.isLost()) {
                 client.lose();
             } else {
                 client.reply(reply.inProtocol(client.identity.protocol));

@@ -32,7 +32,7 @@ final class TrackedScript {
         this.command = command;
         this.request = request;
         keys = Keys.of(command, request);
-        control = client.services.router().topology().home().control();
+        control = client.services.router().topology().firstPrimary().control();
     }
 
     void send() {

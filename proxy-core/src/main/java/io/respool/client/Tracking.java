@@ -196,7 +196,8 @@ final class Tracking {
      * tracks just what is read, from the moment it is read. It cannot follow a redirect to another node.
      */
     List<byte[]> redirection() {
-        String control = client.services.router().topology().home().control().id();
+        String control =
+                client.services.router().topology().firstPrimary().control().id();
         return List.of(
                 Resp.command("CLIENT", "TRACKING", "on", "OPTIN", "REDIRECT", control),
                 Resp.command("CLIENT", "CACHING", "yes"));

@@ -49,7 +49,7 @@ final class ClusterDiscovery implements Discovery {
     private List<Node> seeds = List.of();
     private boolean tls;
     private boolean startOver;
-    private boolean doubted;
+    private boolean refreshWanted;
     private int turn;
     private long epoch;
     private long askedNanos = System.nanoTime();
@@ -60,8 +60,8 @@ final class ClusterDiscovery implements Discovery {
         this.router = router;
         upstreams = router.upstreams();
         members = new Members(upstreams);
-        router.onDoubt(() -> doubted = true);
-        upstreams.hub().execute(() -> upstreams.hub().startTicking(this::tick));
+        router.onRefreshRequest(() -> refreshWanted = true);
+        upstreams.homeLoop().execute(() -> upstreams.homeLoop().startTicking(this::tick));
     }
 
     @Override
@@ -94,7 +94,7 @@ final class ClusterDiscovery implements Discovery {
         for (Address seed : seedAddresses) {
             if (router.isKnown() && Dialer.isHostName(seed)) {
                 Runnable done = lookups.add();
-                var lookup = upstreams.dialer().resolveAll(upstreams.hub(), seed);
+                var lookup = upstreams.dialer().resolveAll(upstreams.homeLoop(), seed);
                 lookup.addListener(result -> {
                     if (result.isSuccess()) {
                         results.put(
@@ -114,20 +114,20 @@ final class ClusterDiscovery implements Discovery {
 
     @Override
     public void suspect(Node node) {
-        doubted = true;
+        refreshWanted = true;
     }
 
     private void tick(long now) {
         List<Node> primaries = primaries();
         List<Node> up = primaries.stream().filter(node -> node.control().isUp()).toList();
-        boolean urgent = doubted || startOver || !asking.isEmpty() || up.size() < primaries.size();
+        boolean urgent = refreshWanted || startOver || !asking.isEmpty() || up.size() < primaries.size();
         if (now - askedNanos < (urgent ? URGENT_NANOS : CALM_NANOS)
                 || seedAddresses.isEmpty()
                 || upstreams.isStopping()) {
             return;
         }
         askedNanos = System.nanoTime();
-        doubted = false;
+        refreshWanted = false;
         if (needsSeeds(now)) {
             if (startOver || !router.isKnown()) {
                 openSeeds();
@@ -201,7 +201,7 @@ final class ClusterDiscovery implements Discovery {
             String problem =
                     node + " does not describe a cluster: " + (reply.isError() ? reply.text() : "no slot is assigned");
             router.report(problem);
-            if (reply != Reply.LOST) {
+            if (!reply.isLost()) {
                 upstreams.log().warn("cluster " + node, problem);
             }
             return;
@@ -255,7 +255,7 @@ final class ClusterDiscovery implements Discovery {
                                 .toList());
                 primary.open();
                 if (entry.isFailing()) {
-                    doubted = true;
+                    refreshWanted = true;
                     giveUpIfSilent(primary);
                 }
             }

@@ -5,7 +5,7 @@ import io.respool.config.UpstreamUrl;
 import io.respool.route.Router;
 import io.respool.upstream.Node;
 
-/** Finds the nodes that the upstream URL stands for, and keeps the router up to date. Confined to the hub loop. */
+/** Finds the nodes that the upstream URL stands for, and keeps the router up to date. Confined to the home loop. */
 public interface Discovery {
     static Discovery create(Router router) {
         Discovery discovery =

@@ -48,7 +48,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
         upstreams = router.upstreams();
         members = new Members(upstreams);
         upstreams.listenToSentinels(this);
-        upstreams.hub().execute(() -> upstreams.hub().startTicking(this::tick));
+        upstreams.homeLoop().execute(() -> upstreams.homeLoop().startTicking(this::tick));
     }
 
     @Override

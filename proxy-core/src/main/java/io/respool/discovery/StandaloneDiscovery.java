@@ -28,7 +28,9 @@ final class StandaloneDiscovery implements Discovery {
     StandaloneDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
-        upstreams.hub().execute(() -> upstreams.hub().startTicking(now -> wasPrimary = wasPrimary || isPrimary()));
+        upstreams
+                .homeLoop()
+                .execute(() -> upstreams.homeLoop().startTicking(now -> wasPrimary = wasPrimary || isPrimary()));
     }
 
     private boolean isPrimary() {
@@ -43,7 +45,7 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     private void moveTo(Address address) {
-        Node old = router.isKnown() ? router.topology().home() : null;
+        Node old = router.isKnown() ? router.topology().firstPrimary() : null;
         Node node = old == null ? upstreams.node(address, Node.Role.SINGLE) : upstreams.successorOf(old, address);
         node.open();
         router.publish(Topology.of(node, List.of()));
@@ -59,7 +61,7 @@ final class StandaloneDiscovery implements Discovery {
             return;
         }
         lookedUpNanos = now;
-        var lookup = upstreams.dialer().resolveAll(upstreams.hub(), node.address());
+        var lookup = upstreams.dialer().resolveAll(upstreams.homeLoop(), node.address());
         lookup.addListener(done -> {
             SocketAddress connected = node.connectedAddress();
             List<InetSocketAddress> found = lookup.getNow();

@@ -15,13 +15,14 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One worker's event loop, and what its sockets share. A turn is one round of socket events; work put off to its end
- * is done once for all of them. Only {@link #execute}, {@link #offer} and {@link #ask} may be called from other threads.
+ * One event loop, and what its sockets share. A turn is one round of socket events; work put off to its end
+ * is done once for all of them. Only {@link #nanos}, {@link #execute}, {@link #offer} and {@link #ask} may be called from other threads.
  */
 public final class Loop implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(Loop.class);
@@ -40,6 +41,7 @@ public final class Loop implements Executor {
 
     private final EventLoop events;
     private final Transport transport;
+    private final LongSupplier clock;
     private final ReadBuffer clientReads = new ReadBuffer(CLIENT_READ_BYTES);
     private final ReadBuffer upstreamReads = new ReadBuffer(UPSTREAM_READ_BYTES);
     private final ArrayDeque<Runnable> putOff = new ArrayDeque<>();
@@ -47,9 +49,12 @@ public final class Loop implements Executor {
     private final AtomicLong offeredBytes = new AtomicLong();
     private final Runnable endTurn = this::endTurn;
     private boolean endScheduled;
-    private long nowNanos = System.nanoTime();
+    private long nowNanos;
 
-    public Loop(int index, EventLoop events, Transport transport, Counters counters) {
+    /** @param clock gives nanoseconds, and must agree with the timers of the event loop */
+    public Loop(int index, EventLoop events, Transport transport, Counters counters, LongSupplier clock) {
+        this.clock = clock;
+        nowNanos = clock.getAsLong();
         this.index = index;
         this.events = events;
         this.transport = transport;
@@ -61,9 +66,14 @@ public final class Loop implements Executor {
         return events;
     }
 
+    /** Reads the clock. */
+    public long nanos() {
+        return clock.getAsLong();
+    }
+
     /** Reads the clock, and keeps the reading for {@link #now}. */
     public long readClock() {
-        nowNanos = System.nanoTime();
+        nowNanos = nanos();
         return nowNanos;
     }
 
@@ -105,6 +115,7 @@ public final class Loop implements Executor {
     }
 
     public void atEndOfTurn(Runnable task) {
+        assert isCurrent();
         putOff.add(task);
         if (!endScheduled) {
             endScheduled = true;
@@ -118,6 +129,7 @@ public final class Loop implements Executor {
 
     /** Calls the ticker forty times a second with the time in nanoseconds. */
     public void startTicking(LongConsumer ticker) {
+        assert isCurrent();
         tickers.add(ticker);
     }
 

@@ -11,19 +11,19 @@ public final class RepeatLog {
     private static final Logger LOG = LoggerFactory.getLogger("io.respool");
     private static final long PERIOD_NANOS = TimeUnit.SECONDS.toNanos(30);
 
-    private static final class Topic {
+    private static final class Repeats {
         final long sinceNanos = System.nanoTime();
         String latest = "";
         long repeats;
     }
 
-    private final Map<String, Topic> topics = new HashMap<>();
+    private final Map<String, Repeats> topics = new HashMap<>();
 
     /** The topic must come from a small set, never from a client's text. */
     public synchronized void warn(String topic, String message) {
-        Topic known = topics.get(topic);
+        Repeats known = topics.get(topic);
         if (known == null) {
-            topics.put(topic, new Topic());
+            topics.put(topic, new Repeats());
             LOG.warn(message);
         } else {
             known.latest = message;
@@ -38,7 +38,7 @@ public final class RepeatLog {
                 return topic;
             }
             LOG.warn("{} (repeated {} times in 30 s)", topic.latest, topic.repeats);
-            return new Topic();
+            return new Repeats();
         });
         topics.values().removeIf(topic -> nowNanos - topic.sinceNanos >= PERIOD_NANOS);
     }

@@ -12,8 +12,8 @@ import io.netty.handler.codec.haproxy.HAProxyMessage;
 import io.netty.handler.codec.haproxy.HAProxyMessageDecoder;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.NetUtil;
+import io.respool.client.LoopClients;
 import io.respool.client.Services;
-import io.respool.client.Worker;
 import io.respool.config.Settings;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
@@ -55,7 +55,7 @@ final class Admission {
     }
 
     void accept(Channel channel) {
-        Worker worker = services.roster().workers().stream()
+        LoopClients worker = services.roster().workers().stream()
                 .filter(each -> each.loop.isCurrent())
                 .findFirst()
                 .orElseThrow();
@@ -86,7 +86,7 @@ final class Admission {
         }
     }
 
-    private void serve(Worker worker, Channel channel, SocketAddress remote) {
+    private void serve(LoopClients worker, Channel channel, SocketAddress remote) {
         SslContext tls =
                 channel instanceof SocketChannel ? services.upstreams().tls().forClients() : null;
         if (remote == null) {
@@ -104,10 +104,10 @@ final class Admission {
 
     /** Waits for the PROXY header, which comes before TLS. */
     private final class Header extends SimpleChannelInboundHandler<HAProxyMessage> {
-        private final Worker worker;
+        private final LoopClients worker;
         private final Future<?> deadline;
 
-        Header(Worker worker, Channel channel) {
+        Header(LoopClients worker, Channel channel) {
             this.worker = worker;
             deadline = channel.eventLoop().schedule(() -> channel.close(), HEADER_SECONDS, TimeUnit.SECONDS);
         }

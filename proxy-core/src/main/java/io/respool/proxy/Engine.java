@@ -7,9 +7,9 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import io.respool.auth.Logins;
 import io.respool.auth.Rights;
+import io.respool.client.LoopClients;
 import io.respool.client.Roster;
 import io.respool.client.Services;
-import io.respool.client.Worker;
 import io.respool.command.CommandTable;
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
@@ -71,7 +71,12 @@ final class Engine implements Proxy {
                 settings.workers(), new DefaultThreadFactory("respool-worker"), transport.handler());
         List<Loop> loops = new ArrayList<>();
         for (EventExecutor executor : group) {
-            loops.add(new Loop(loops.size(), (EventLoop) executor, transport, new Counters(CommandTable.CAPACITY)));
+            loops.add(new Loop(
+                    loops.size(),
+                    (EventLoop) executor,
+                    transport,
+                    new Counters(CommandTable.CAPACITY),
+                    System::nanoTime));
         }
         upstreams = new Upstreams(settings, tls, List.copyOf(loops), new Dialer(transport), servesClients);
         router = new Router(upstreams);
@@ -82,15 +87,15 @@ final class Engine implements Proxy {
             logins.connected(node);
         });
         services = new Services(upstreams, router, logins, rights, hub, new Roster());
-        List<Worker> workers =
-                loops.stream().map(loop -> new Worker(loop, services)).toList();
+        List<LoopClients> workers =
+                loops.stream().map(loop -> new LoopClients(loop, services)).toList();
         logins.onChange(login -> workers.forEach(worker -> worker.loop.execute(() -> worker.loginChanged(login))));
         admission = new Admission(services);
         listeners = new Listeners(group, transport, upstreams.log());
         observer = new Observer(services);
         discovery = Discovery.create(router);
-        upstreams.hub().execute(() -> {
-            upstreams.hub().startTicking(upstreams.log()::tick);
+        upstreams.homeLoop().execute(() -> {
+            upstreams.homeLoop().startTicking(upstreams.log()::tick);
             discovery.follow(settings.get(Settings.UPSTREAM));
         });
     }
@@ -175,7 +180,7 @@ final class Engine implements Proxy {
         Tls oldTls = upstreams.tls();
         Tls tls = Tls.load(next);
         upstreams
-                .hub()
+                .homeLoop()
                 .ask(() -> {
                     upstreams.apply(next, tls);
                     services.logins().reconfigure();
@@ -218,7 +223,7 @@ final class Engine implements Proxy {
         upstreams.setPaused(!draining);
         return whenEveryLoop(loop -> !upstreams.isPaused()
                 || (upstreams.isQuiet(loop)
-                        && (loop != upstreams.hub() || services.hub().isQuiet())));
+                        && (loop != upstreams.homeLoop() || services.hub().isQuiet())));
     }
 
     @Override
@@ -232,7 +237,7 @@ final class Engine implements Proxy {
             draining = true;
             resume();
             listeners.close();
-            List<Worker> workers = services.roster().workers();
+            List<LoopClients> workers = services.roster().workers();
             workers.forEach(worker -> worker.loop.execute(worker::drain));
             long deadline =
                     System.nanoTime() + settings().get(Settings.DRAIN_TIMEOUT).toNanos();
@@ -263,13 +268,13 @@ final class Engine implements Proxy {
         }
         stopping = true;
         listeners.close();
-        for (Worker worker : services.roster().workers()) {
+        for (LoopClients worker : services.roster().workers()) {
             worker.loop.execute(() -> {
                 worker.closeAll();
                 upstreams.stop(worker.loop);
             });
         }
-        upstreams.hub().execute(() -> upstreams.nodes().forEach(node -> node.retire(null, true)));
+        upstreams.homeLoop().execute(() -> upstreams.nodes().forEach(node -> node.retire(null, true)));
         long deadline = System.nanoTime() + GOODBYE_NANOS;
         whenEveryLoop(loop -> (upstreams.connections() == 0 && services.roster().size() == 0)
                         || deadline - System.nanoTime() < 0)
@@ -284,7 +289,7 @@ final class Engine implements Proxy {
 
     private CompletableFuture<Void> when(BooleanSupplier condition) {
         CompletableFuture<Void> met = new CompletableFuture<>();
-        poll(upstreams.hub(), loop -> condition.getAsBoolean(), 25 * POLL_NANOS, met);
+        poll(upstreams.homeLoop(), loop -> condition.getAsBoolean(), 25 * POLL_NANOS, met);
         return met;
     }
 

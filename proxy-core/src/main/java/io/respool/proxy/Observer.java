@@ -1,7 +1,7 @@
 package io.respool.proxy;
 
+import io.respool.client.LoopClients;
 import io.respool.client.Services;
-import io.respool.client.Worker;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
 import io.respool.stats.CloseReason;
@@ -34,8 +34,8 @@ final class Observer {
         this.services = services;
     }
 
-    private void onEachWorker(Consumer<Worker> reader) {
-        for (Worker worker : services.roster().workers()) {
+    private void onEachWorker(Consumer<LoopClients> reader) {
+        for (LoopClients worker : services.roster().workers()) {
             try {
                 worker.loop
                         .ask(() -> {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * WAIT and WAITAOF, for writes that have already been answered, without blocking a connection. Any thread may call it;
- * its state and its callbacks are on the hub loop.
+ * its state and its callbacks are on the home loop.
  *
  * <p>WAIT notes the primary's offset and polls the replicas'. INFO has no such figures for WAITAOF, so the spare
  * connection makes a write of its own, later than the client's, and polls how far that write has got.
@@ -110,19 +110,19 @@ public final class Acknowledgements {
 
     private final Router router;
     private final Spares spares;
-    private final Loop hub;
+    private final Loop home;
     private final Map<Key, Poller> pollers = new HashMap<>();
 
     Acknowledgements(Router router, Spares spares) {
         this.router = router;
         this.spares = spares;
-        hub = router.upstreams().hub();
+        home = router.upstreams().homeLoop();
     }
 
     public void start(Wait wait) {
-        hub.execute(() -> {
+        home.execute(() -> {
             if (wait.local > 0) {
-                router.topology().home().control().send(Resp.command("INFO", "persistence"), info -> {
+                router.topology().firstPrimary().control().send(Resp.command("INFO", "persistence"), info -> {
                     if (info.infoField("aof_enabled").equals("0")) {
                         wait.finish(Reply.error(
                                 "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled."));
@@ -138,7 +138,7 @@ public final class Acknowledgements {
                 poller.waiting.add(progress);
                 poller.delayNanos = FIRST_POLL_NANOS;
                 if (!running) {
-                    hub.execute(() -> poll(key, poller));
+                    home.execute(() -> poll(key, poller));
                 }
             }
         });
@@ -146,13 +146,13 @@ public final class Acknowledgements {
 
     /** Ends the wait with the counts so far, or with that error. */
     public void stop(Wait wait, @Nullable Reply error) {
-        hub.execute(() -> {
+        home.execute(() -> {
             wait.hurried = true;
             if (error != null) {
                 wait.finish(error);
             }
             wait.check();
-            hub.after(LAST_ANSWER_NANOS, () -> {
+            home.after(LAST_ANSWER_NANOS, () -> {
                 wait.parts.forEach(part -> part.measured = true);
                 wait.check();
             });
@@ -177,7 +177,7 @@ public final class Acknowledgements {
                 progress.wait.check();
             }
             poller.delayNanos = Math.min(2 * poller.delayNanos, SLOWEST_POLL_NANOS);
-            hub.after(poller.delayNanos / 2, () -> poll(key, poller));
+            home.after(poller.delayNanos / 2, () -> poll(key, poller));
         };
         if (key.aof()) {
             pollSyncs(key.node(), poller, asked, done);

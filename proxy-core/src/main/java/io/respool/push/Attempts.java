@@ -54,7 +54,7 @@ final class Attempts {
                     if (reply.isError("NOPERM")
                             && !reply.isError(Server.DATABASE_DENIED)
                             && !asProxy
-                            && router.topology().home().control().isPrivileged()) {
+                            && router.topology().firstPrimary().control().isPrivileged()) {
                         waiter.twinDenied = true;
                         send(waiter, key, command, null, callback);
                     } else {
@@ -121,7 +121,7 @@ final class Attempts {
 
     /** Whether the command did not run, for a reason that should pass. */
     static boolean isRefusedForNow(Reply reply) {
-        return reply != Reply.LOST
+        return !reply.isLost()
                 && (reply.isPassingError()
                         || Stream.of("OOM ", "CLUSTERDOWN ", "NOREPLICAS ", "MISCONF ", "READONLY ")
                                 .anyMatch(reply::isError));
@@ -139,7 +139,7 @@ final class Attempts {
         control.send(commands, replies -> {
             Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(control.trackingRefusal());
             if (failure != null && Delivery.isRedirect(failure)) {
-                router.doubt();
+                router.requestRefresh();
             } else if (failure != null && (!failure.isPassingError() || !control.isPrivileged())) {
                 polling(failure);
             }
@@ -172,13 +172,13 @@ final class Attempts {
         }
     }
 
-    /** Whether the queue's node could take a real block now. Call it on the hub loop. */
+    /** Whether the queue's node could take a real block now. Call it on the home loop. */
     boolean mayContest(WaitQueue queue) {
         Node node = router.topology().owner(queue.key);
         return node.control().isPrivileged() && spares.offersEndless(node);
     }
 
-    /** Really blocks for the waiter, on the spare connection, and returns how to interrupt that. Call it on the hub loop. */
+    /** Really blocks for the waiter, on the spare connection, and returns how to interrupt that. Call it on the home loop. */
     Runnable contest(Waiter waiter, Consumer<Reply> callback) {
         Node node = router.topology().owner(waiter.command.keys().get(0));
         List<byte[]> commands = List.of(
@@ -189,6 +189,6 @@ final class Attempts {
                 waiter.command.withTimeout("0").bytes(),
                 callback);
         spares.submit(node, job);
-        return () -> upstreams.hub().execute(() -> spares.cancel(node, job));
+        return () -> upstreams.homeLoop().execute(() -> spares.cancel(node, job));
     }
 }

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The source of invalidations for clients that cache. Keys are armed on the control connection before they are read.
  * While any client uses BCAST, the pub/sub connection reports every key. Any thread may call it; its state and its
- * callbacks are on the hub loop.
+ * callbacks are on the home loop.
  */
 public final class Caching {
     /** One loop's caching clients, called on that loop. */
@@ -35,7 +35,7 @@ public final class Caching {
     }
 
     private final Router router;
-    private final Loop hub;
+    private final Loop home;
     private final Map<Loop, Caches> listeners = new ConcurrentHashMap<>();
     private final Set<Node> broadcasting = new HashSet<>();
     private final Set<Loop> flushing = ConcurrentHashMap.newKeySet();
@@ -44,7 +44,7 @@ public final class Caching {
 
     Caching(Router router) {
         this.router = router;
-        hub = router.upstreams().hub();
+        home = router.upstreams().homeLoop();
     }
 
     /** Sets who on that loop is told of invalidations; null for nobody. */
@@ -58,7 +58,7 @@ public final class Caching {
 
     /** Why Redis will not track keys for the proxy, if it will not. */
     public Optional<Reply> refusal() {
-        Control control = router.topology().home().control();
+        Control control = router.topology().firstPrimary().control();
         Reply refusal = control.trackingRefusal();
         if (control.isPrivileged() && (refusal == null || refusal.isPassingError())) {
             return Optional.empty();
@@ -70,8 +70,8 @@ public final class Caching {
 
     /** Has Redis report the next change to each key. The callback gets those that succeeded, in step with invalidations. */
     public void arm(Collection<String> keys, Consumer<List<String>> armed, Runnable done) {
-        // On any other loop, the end could overtake the callbacks that the hub has sent there.
-        hub.execute(() -> armNow(keys, armed, done));
+        // On any other loop, the end could overtake the callbacks that the home has sent there.
+        home.execute(() -> armNow(keys, armed, done));
     }
 
     private void armNow(Collection<String> keys, Consumer<List<String>> armed, Runnable done) {
@@ -94,7 +94,7 @@ public final class Caching {
 
     /** Runs the task once every invalidation that has happened so far has been passed on. */
     public void barrier(Runnable done) {
-        hub.execute(() -> {
+        home.execute(() -> {
             Countdown answers = new Countdown(done);
             for (Node node : router.topology().primaries()) {
                 if (node.control().isUp()) {
@@ -113,7 +113,7 @@ public final class Caching {
     }
 
     public void addBroadcastClient(Consumer<Optional<Reply>> callback) {
-        hub.execute(() -> {
+        home.execute(() -> {
             broadcastClients++;
             List<Reply> failures = new ArrayList<>();
             Countdown answers =
@@ -132,7 +132,7 @@ public final class Caching {
     }
 
     public void removeBroadcastClient() {
-        hub.execute(() -> {
+        home.execute(() -> {
             if (--broadcastClients == 0) {
                 broadcasting.forEach(
                         node -> node.pubsub().send(Resp.command("CLIENT", "TRACKING", "off"), reply -> {}));
@@ -186,8 +186,8 @@ public final class Caching {
 
     /** Redis reports a flush once for each connection that redirects to control, and all of those come in one read. */
     void flushReported() {
-        if (hub.now() != flushedNanos) {
-            flushedNanos = hub.now();
+        if (home.now() != flushedNanos) {
+            flushedNanos = home.now();
             flush();
         }
     }

@@ -22,7 +22,7 @@ public final class Hub {
     private final Spares spares;
     private final AtomicInteger generation = new AtomicInteger();
 
-    /** The listener is told, on the hub loop, of each control connection that has logged in. */
+    /** The listener is told, on the home loop, of each control connection that has logged in. */
     public Hub(Router router, Consumer<Node> connected) {
         Upstreams upstreams = router.upstreams();
         spares = new Spares(upstreams);
@@ -36,7 +36,7 @@ public final class Hub {
         upstreams.listen(Budget.Use.DATA, node -> caching.flush());
         upstreams.listen(Budget.Use.PUBSUB, new PubSubListener());
         upstreams.listen(Budget.Use.SPARE, new SpareListener());
-        upstreams.hub().execute(() -> upstreams.hub().startTicking(caching::tick));
+        upstreams.homeLoop().execute(() -> upstreams.homeLoop().startTicking(caching::tick));
         router.onMove(this::moved);
     }
 
@@ -45,7 +45,7 @@ public final class Hub {
         return generation.get();
     }
 
-    /** Whether no client's command is in flight on the connections of the hub loop. Call it on that loop. */
+    /** Whether no client's command is in flight on the connections of the home loop. Call it on that loop. */
     public boolean isQuiet() {
         return !spares.isBlocking();
     }

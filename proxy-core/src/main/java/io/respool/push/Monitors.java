@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 
 /**
  * MONITOR for any number of clients, from each primary's spare connection. The proxy's own housekeeping is left out.
- * Any thread may call it; its state and its callbacks are on the hub loop.
+ * Any thread may call it; its state and its callbacks are on the home loop.
  */
 public final class Monitors {
     private static final Pattern HOUSEKEEPING =
@@ -35,7 +35,7 @@ public final class Monitors {
 
     private final Router router;
     private final Spares spares;
-    private final Loop hub;
+    private final Loop home;
     private final Set<Monitor> monitors = new LinkedHashSet<>();
     private final List<Runnable> starting = new ArrayList<>();
     private List<Node> nodes = List.of();
@@ -44,11 +44,11 @@ public final class Monitors {
     Monitors(Router router, Spares spares) {
         this.router = router;
         this.spares = spares;
-        hub = router.upstreams().hub();
+        home = router.upstreams().homeLoop();
     }
 
     public void add(Monitor monitor, Consumer<Optional<Reply>> callback) {
-        hub.execute(() -> {
+        home.execute(() -> {
             Runnable attach = () -> {
                 if (failure.isEmpty()) {
                     monitors.add(monitor);
@@ -83,7 +83,7 @@ public final class Monitors {
     }
 
     public void remove(Monitor monitor) {
-        hub.execute(() -> {
+        home.execute(() -> {
             monitors.remove(monitor);
             stopIfUnused();
         });

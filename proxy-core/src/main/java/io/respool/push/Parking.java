@@ -39,8 +39,8 @@ public final class Parking {
     Parking(Router router, Spares spares) {
         upstreams = router.upstreams();
         attempts = new Attempts(router, spares);
-        Loop hub = upstreams.hub();
-        hub.execute(() -> hub.startTicking(this::poll));
+        Loop home = upstreams.homeLoop();
+        home.execute(() -> home.startTicking(this::poll));
     }
 
     /** How many clients are parked. */
@@ -227,7 +227,7 @@ public final class Parking {
             queue.touched = queue.behindPushes > 0;
             attempts.arm(queue, type -> armed(queue, type));
         } else if (queue.isOutrun() && !queue.contesting) {
-            upstreams.hub().execute(() -> contest(queue));
+            upstreams.homeLoop().execute(() -> contest(queue));
         }
     }
 
@@ -352,7 +352,7 @@ public final class Parking {
     }
 
     private void fail(Waiter waiter, Reply error) {
-        if (error == Reply.LOST) {
+        if (error.isLost()) {
             remove(waiter);
             waiter.loop.execute(waiter.owner::lost);
         } else {
@@ -386,7 +386,7 @@ public final class Parking {
     private synchronized void contested(WaitQueue queue, Waiter waiter, Reply reply) {
         queue.contesting = false;
         queue.losses = reply.isError() ? 0 : queue.losses - (reply.isNull() ? 0 : 1);
-        if (reply == Reply.LOST) {
+        if (reply.isLost()) {
             fail(waiter, reply);
         } else if (reply.isError() || reply.isNull()) {
             // An ordinary attempt will tell whether an error concerns the client.

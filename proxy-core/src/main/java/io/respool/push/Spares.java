@@ -1,6 +1,7 @@
 package io.respool.push;
 
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.upstream.Credentials;
@@ -18,11 +19,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Shares each node's spare connection among the few things that really block. Jobs run one at a time, and one that
  * blocks without end is unblocked when another has waited long enough. MONITOR takes the connection for itself.
- * Confined to the hub loop.
+ * Confined to the home loop.
  */
 final class Spares {
-    static final Reply TAKEN =
-            Reply.error(Resp.OWN_ERROR + "the spare connection is in use for MONITOR; command not sent");
+    static final Reply TAKEN = Reply.notSent(NotSent.NO_ROOM, "the spare connection is in use for MONITOR");
 
     /** How long one endless job may keep the others of its kind waiting. */
     private static final long SLICE_NANOS = TimeUnit.SECONDS.toNanos(2);
@@ -71,14 +71,14 @@ final class Spares {
     }
 
     private final Upstreams upstreams;
-    private final Loop hub;
+    private final Loop home;
     private final Map<Node, Spare> spares = new HashMap<>();
     private boolean unblockDenied;
 
     Spares(Upstreams upstreams) {
         this.upstreams = upstreams;
-        hub = upstreams.hub();
-        hub.execute(() -> hub.startTicking(now -> {
+        home = upstreams.homeLoop();
+        home.execute(() -> home.startTicking(now -> {
             spares.entrySet().removeIf(entry -> entry.getKey().isRetired() && entry.getValue().running == null);
             List.copyOf(spares.keySet()).forEach(this::advance);
         }));
@@ -87,7 +87,7 @@ final class Spares {
     void submit(Node node, Job job) {
         Spare spare = spare(node);
         if (spare.taken || (job.endless && (unblockDenied || upstreams.isPaused()))) {
-            hub.execute(job::refuse);
+            home.execute(job::refuse);
         } else {
             spare.waiting.add(job);
             advance(node);

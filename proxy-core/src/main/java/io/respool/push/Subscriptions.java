@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Every client's subscriptions, counted by reference on each node's pub/sub connection. A client is attached at Redis's
  * ack and detached after a barrier, so it gets exactly the messages that a connection of its own would. Any thread may
- * call it. Its state is on the hub loop, but each loop's subscribers, and the callbacks, are on that loop.
+ * call it. Its state is on the home loop, but each loop's subscribers, and the callbacks, are on that loop.
  */
 public final class Subscriptions {
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
@@ -82,7 +82,7 @@ public final class Subscriptions {
 
     private final Router router;
     private final List<Loop> loops;
-    private final Loop hub;
+    private final Loop home;
     private final Map<Topic, Entry> entries = new ConcurrentHashMap<>();
     private final Set<Entry> patterns = ConcurrentHashMap.newKeySet();
 
@@ -92,7 +92,7 @@ public final class Subscriptions {
     Subscriptions(Router router) {
         this.router = router;
         loops = router.upstreams().loops();
-        hub = router.upstreams().hub();
+        home = router.upstreams().homeLoop();
     }
 
     public int size() {
@@ -106,7 +106,7 @@ public final class Subscriptions {
     /** Subscribes to topics that the subscriber does not hold yet. */
     public void subscribe(Subscriber subscriber, List<Topic> topics, Consumer<Outcome> callback) {
         long since = System.nanoTime();
-        hub.execute(() -> subscribe(subscriber, topics, callback, since));
+        home.execute(() -> subscribe(subscriber, topics, callback, since));
     }
 
     private void subscribe(Subscriber subscriber, List<Topic> topics, Consumer<Outcome> callback, long since) {
@@ -119,9 +119,9 @@ public final class Subscriptions {
             }
             wanted.forEach(entry -> dereference(entry, () -> {}));
             Reply failure = failures.isEmpty() ? Reply.LOST : failures.get(0);
-            if ((failure == Reply.LOST || Delivery.isRedirect(failure)) && router.mayWait(since)) {
-                router.doubt();
-                hub.after(RETRY_NANOS, () -> subscribe(subscriber, topics, callback, since));
+            if ((failure.isLost() || Delivery.isRedirect(failure)) && router.mayWait(since)) {
+                router.requestRefresh();
+                home.after(RETRY_NANOS, () -> subscribe(subscriber, topics, callback, since));
             } else {
                 subscriber.loop().execute(() -> callback.accept(new Outcome(List.of(), Optional.of(failure))));
             }
@@ -166,7 +166,7 @@ public final class Subscriptions {
         if (topic.kind() == Topic.Kind.SHARD) {
             return List.of(topology.owner(topic.name()));
         }
-        Set<Node> nodes = new LinkedHashSet<>(List.of(topology.home()));
+        Set<Node> nodes = new LinkedHashSet<>(List.of(topology.firstPrimary()));
         if (topic.mayMatchNotifications()) {
             nodes.addAll(topology.primaries());
         }
@@ -175,7 +175,7 @@ public final class Subscriptions {
 
     /** Runs the task on the subscriber's loop once it has been given every message published before now. */
     public void barrier(Subscriber subscriber, Collection<Ticket> tickets, Runnable done) {
-        hub.execute(() -> ping(tickets, () -> subscriber.loop().execute(done)));
+        home.execute(() -> ping(tickets, () -> subscriber.loop().execute(done)));
     }
 
     private void ping(Collection<Ticket> tickets, Runnable done) {
@@ -195,7 +195,7 @@ public final class Subscriptions {
     /** Gives tickets up. The task runs on the subscriber's loop, after the last message that was published in time. */
     public void unsubscribe(Subscriber subscriber, List<Ticket> offered, Runnable done) {
         Loop loop = subscriber.loop();
-        hub.execute(() -> {
+        home.execute(() -> {
             // A client that closes in the middle of an UNSUBSCRIBE offers some of its tickets twice.
             List<Ticket> tickets =
                     offered.stream().filter(ticket -> !ticket.returned).toList();
@@ -315,7 +315,7 @@ public final class Subscriptions {
     public long uncountedReceivers(Topic channel) {
         Node node = channel.kind() == Topic.Kind.SHARD
                 ? router.topology().owner(channel.name())
-                : router.topology().home();
+                : router.topology().firstPrimary();
         long extra = uncounted(entries.get(channel), List.of(node));
         if (channel.kind() == Topic.Kind.CHANNEL) {
             for (Entry pattern : patterns) {

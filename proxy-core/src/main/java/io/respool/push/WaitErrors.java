@@ -20,7 +20,7 @@ final class WaitErrors {
             List<String> tried,
             String seenType,
             Reply error) {
-        if (error == Reply.LOST) {
+        if (error.isLost()) {
             return command.consumes() ? error : null;
         }
         if (error.isError("READONLY") && !upstreams.followsFailover()) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * WATCH without a connection. Redis invalidates a tracked key wherever it would dirty a watcher, except in SWAPDB, so
  * keys are armed on the control connection and SWAPDB is counted. Any thread may call it; its state and its callbacks
- * are on the hub loop.
+ * are on the home loop.
  */
 public final class Watches {
     private static final byte[] COMMAND_STATS = Resp.command("INFO", "commandstats");
@@ -52,7 +52,7 @@ public final class Watches {
     private record Sample(String swaps, long nanos) {}
 
     private final Router router;
-    private final Loop hub;
+    private final Loop home;
     private final boolean cluster;
     private final Map<String, Set<Watch>> watchers = new HashMap<>();
     private final Set<Watch> watches = new HashSet<>();
@@ -60,13 +60,13 @@ public final class Watches {
 
     Watches(Router router) {
         this.router = router;
-        hub = router.upstreams().hub();
+        home = router.upstreams().homeLoop();
         cluster = router.upstreams().isCluster();
     }
 
     /** Adds keys of one slot. If it fails, the watch is dirty, so that a client that goes on cannot commit unguarded. */
     public void watch(Watch watch, int db, List<String> keys, Consumer<Optional<Reply>> callback) {
-        hub.execute(() -> {
+        home.execute(() -> {
             Node node = router.topology().owner(keys.get(0));
             Sample known = cluster ? new Sample("", 0) : sample;
             boolean sampling = !cluster && (known == null || System.nanoTime() - known.nanos() > SAMPLE_NANOS);
@@ -102,16 +102,16 @@ public final class Watches {
     /** A failure that will pass only aborts the transaction. One that will not is told to the client. */
     private Optional<Reply> explain(Node node, Reply failure) {
         if (Delivery.isRedirect(failure)) {
-            router.doubt();
+            router.requestRefresh();
             return Optional.empty();
         }
         Reply refusal = node.control().trackingRefusal();
         Reply cause = refusal != null ? refusal : failure;
         if (cause.isPassingError() && node.control().isPrivileged()) {
-            return Optional.of(cause).filter(error -> error.text().endsWith("command not sent"));
+            return Optional.of(cause).filter(Reply::isNotSent);
         }
         return Optional.of(
-                cause.isError(Resp.OWN_ERROR)
+                !cause.isAnswered()
                         ? cause
                         : Reply.error(Resp.OWN_ERROR
                                 + "WATCH needs the proxy's own user to run CLIENT TRACKING, CLIENT CACHING, SELECT, EXISTS and INFO, but Redis said: "
@@ -120,7 +120,7 @@ public final class Watches {
 
     /** Dirties each watch whose keys have changed by now, then runs the task. Call it while a real WATCH guards what follows. */
     public void confirm(List<Watch> confirming, Node committing, Runnable done) {
-        hub.execute(() -> {
+        home.execute(() -> {
             List<byte[]> commands = new ArrayList<>();
             Map<Integer, Consumer<Reply>> checks = new HashMap<>();
             int db = -1;
@@ -147,7 +147,7 @@ public final class Watches {
     }
 
     public void release(Watch watch) {
-        hub.execute(() -> {
+        home.execute(() -> {
             watch.released = true;
             watch.dirty = true;
             watches.remove(watch);
@@ -161,7 +161,7 @@ public final class Watches {
 
     /** Makes the next WATCH count the swaps afresh. */
     public void forgetSample() {
-        hub.execute(() -> sample = null);
+        home.execute(() -> sample = null);
     }
 
     void invalidate(String key) {
@@ -186,7 +186,7 @@ public final class Watches {
         watches.forEach(watch -> watch.dirty |= watch.armed.stream().anyMatch(which));
     }
 
-    /** How many keys are watched. Call it on the hub loop. */
+    /** How many keys are watched. Call it on the home loop. */
     public int keys() {
         return watchers.size();
     }

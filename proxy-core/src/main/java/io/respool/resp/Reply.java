@@ -5,19 +5,44 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One whole reply frame, read only as deep as it is asked. Immutable. Strings hold one byte per char. */
+/**
+ * The {@link Outcome} of one command, with the frame that its client would get, read only as deep as it is asked.
+ * Immutable. Strings hold one byte per char.
+ */
 public final class Reply {
     /** Stands for the reply to a command that may have run, but whose connection was lost. */
-    public static final Reply LOST = error("ERR respool: the connection to Redis was lost");
+    public static final Reply LOST = new Reply(Resp.ownError("the connection to Redis was lost"), Outcome.LOST, null);
 
     private final byte[] bytes;
     private final int start;
     private final int end;
+    private final Outcome outcome;
+    private final @Nullable NotSent reason;
 
     private Reply(byte[] bytes, int start, int end) {
         this.bytes = bytes;
         this.start = start;
         this.end = end;
+        outcome = Outcome.ANSWERED;
+        reason = null;
+    }
+
+    private Reply(byte[] frame, Outcome outcome, @Nullable NotSent reason) {
+        bytes = frame;
+        start = 0;
+        end = frame.length;
+        this.outcome = outcome;
+        this.reason = reason;
+    }
+
+    /** A command that never reached Redis. Its client is told the cause, in an error of the proxy's own. */
+    public static Reply notSent(NotSent reason, String cause) {
+        return notSent(reason, Resp.ownError(cause + "; command not sent"));
+    }
+
+    /** The same, where the client gets the error that Redis would have given it. */
+    public static Reply notSent(NotSent reason, byte[] error) {
+        return new Reply(error, Outcome.NOT_SENT, reason);
     }
 
     /** Takes the bytes of one frame. */
@@ -48,6 +73,26 @@ public final class Reply {
         return frames;
     }
 
+    public Outcome outcome() {
+        return outcome;
+    }
+
+    public boolean isAnswered() {
+        return outcome == Outcome.ANSWERED;
+    }
+
+    public boolean isLost() {
+        return outcome == Outcome.LOST;
+    }
+
+    public boolean isNotSent() {
+        return outcome == Outcome.NOT_SENT;
+    }
+
+    public boolean isNotSent(NotSent why) {
+        return reason == why;
+    }
+
     public byte type() {
         return bytes[start];
     }
@@ -60,9 +105,12 @@ public final class Reply {
         return isError() && text().startsWith(prefix);
     }
 
-    /** Whether the command did not run for a reason that passes: a script, a load, or no connection. */
+    /**
+     * Whether the command failed for a reason that passes: a busy script, a load, or no connection. Ask it only of
+     * commands whose errors are the server's own, never of a script.
+     */
     public boolean isPassingError() {
-        return isError("BUSY ") || isError("LOADING ") || isError("MASTERDOWN ") || isError(Resp.OWN_ERROR);
+        return isError("BUSY ") || isError("LOADING ") || isError("MASTERDOWN ") || !isAnswered();
     }
 
     public boolean isNull() {

@@ -2,13 +2,14 @@ package io.respool.route;
 
 import io.respool.command.Command;
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.upstream.Call;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
-import io.respool.upstream.Pool;
 import io.respool.upstream.Session;
+import io.respool.upstream.Traffic;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
@@ -87,12 +88,12 @@ public final class Delivery implements Consumer<List<Reply>> {
         return reply.isError("MOVED ")
                 || reply.isError("ASK ")
                 || reply.isError(TRY_AGAIN)
-                || reply.isError(Pool.NODE_LEFT);
+                || reply.isNotSent(NotSent.NODE_LEFT);
     }
 
     /** The error for what was redirected until the timeout. */
     public static Reply untaken(int slot) {
-        return Reply.error(Resp.OWN_ERROR + "no node took slot " + slot + " (see timeout); command not sent");
+        return Reply.notSent(NotSent.UNREACHABLE, "no node took slot " + slot + " (see timeout)");
     }
 
     public void send() {
@@ -117,7 +118,7 @@ public final class Delivery implements Consumer<List<Reply>> {
     }
 
     private void sendTo(Node node) {
-        send(node.pool(loop).lane(session, Pool.Traffic.ORDINARY));
+        send(node.data(loop).lane(session, Traffic.ORDINARY));
     }
 
     @Override
@@ -137,14 +138,14 @@ public final class Delivery implements Consumer<List<Reply>> {
 
     private boolean redirectsThis(Reply reply) {
         if (!isRedirect(reply) || !router.upstreams().isCluster()) {
-            return reply.isError(Pool.NODE_LEFT);
+            return reply.isNotSent(NotSent.NODE_LEFT);
         }
         // A script can return any error, after it has run. Only the exact words for this slot are taken as Redis's.
         String slot =
                 parcel.slot() < 0 && (parcel.traits() & Command.SCRIPT) == 0 ? "\\d+" : Integer.toString(parcel.slot());
         return reply.text().matches("(MOVED|ASK) " + slot + " \\S+")
                 || reply.text().equals(TRY_AGAIN)
-                || reply.isError(Pool.NODE_LEFT);
+                || reply.isNotSent(NotSent.NODE_LEFT);
     }
 
     private void follow(Reply redirect) {
@@ -155,12 +156,12 @@ public final class Delivery implements Consumer<List<Reply>> {
                 ? router.topology().endpoint(text.substring(text.lastIndexOf(' ') + 1))
                 : null;
         if (target == null || !ask) {
-            router.doubt();
+            router.requestRefresh();
         }
         if (target != null && !ask && parcel.slot() >= 0 && (parcel.traits() & Command.SCRIPT) == 0) {
             router.moved(parcel.slot(), target);
         }
-        boolean atOnce = ++redirects <= QUICK_HOPS && (target != null || redirect.isError(Pool.NODE_LEFT));
+        boolean atOnce = ++redirects <= QUICK_HOPS && (target != null || redirect.isNotSent(NotSent.NODE_LEFT));
         Runnable resend = () -> {
             asking = ask && target != null;
             sendTo(target == null ? router.topology().owner(parcel.slot()) : target);

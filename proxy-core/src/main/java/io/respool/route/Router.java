@@ -1,11 +1,10 @@
 package io.respool.route;
 
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
 import io.respool.upstream.Credentials;
 import io.respool.upstream.Node;
-import io.respool.upstream.Pool;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -15,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Holds the current topology, which discovery publishes on the hub loop. Thread-safe. */
+/** Holds the current topology, which discovery publishes on the home loop. Thread-safe. */
 public final class Router {
     public static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
@@ -33,23 +32,23 @@ public final class Router {
         return upstreams;
     }
 
-    /** Adds a task for the hub loop, for whenever a key's primary has changed. Call it before discovery starts. */
+    /** Adds a task for the home loop, for whenever a key's primary has changed. Call it before discovery starts. */
     public void onMove(Runnable listener) {
         listeners.add(listener);
     }
 
-    /** Sets the hub loop's task for when the topology seems out of date. */
-    public void onDoubt(Runnable refresh) {
+    /** Sets the home loop's task for when the topology seems out of date. */
+    public void onRefreshRequest(Runnable refresh) {
         refresher = refresh;
     }
 
-    public void doubt() {
-        upstreams.hub().execute(refresher);
+    public void requestRefresh() {
+        upstreams.homeLoop().execute(refresher);
     }
 
     /** Takes a node's word for where a slot has gone, until the layout is next read. */
     void moved(int slot, Node owner) {
-        upstreams.hub().execute(() -> publish(topology().withOwner(slot, owner)));
+        upstreams.homeLoop().execute(() -> publish(topology().withOwner(slot, owner)));
     }
 
     public void publish(Topology next) {
@@ -81,8 +80,8 @@ public final class Router {
     }
 
     /**
-     * Runs commands as a user on the home node's control connection, waiting up to the timeout for there to be one. If
-     * the link is lost they are sent again, unless there are only guarded ones. The callback runs on the hub loop.
+     * Runs commands as a user on the first primary's control connection, waiting up to the timeout for there to be one. If
+     * the link is lost they are sent again, unless there are only guarded ones. The callback runs on the home loop.
      *
      * @see io.respool.upstream.OwnConnection#sendAs
      */
@@ -92,26 +91,26 @@ public final class Router {
 
     private void askAs(
             Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback, long since) {
-        Loop hub = upstreams.hub();
-        Runnable retry = () -> hub.after(RETRY_NANOS, () -> askAs(user, harmless, guarded, callback, since));
+        Loop home = upstreams.homeLoop();
+        Runnable retry = () -> home.after(RETRY_NANOS, () -> askAs(user, harmless, guarded, callback, since));
         // Among several primaries, it waits for whichever comes up first.
         if (isKnown()
                 && (topology().primaries().size() == 1
-                        || topology().home().control().isUp())) {
-            topology().home().control().sendAs(user, harmless, guarded, replies -> {
+                        || topology().firstPrimary().control().isUp())) {
+            topology().firstPrimary().control().sendAs(user, harmless, guarded, replies -> {
                 Reply last = replies.get(replies.size() - 1);
-                if (mayWait(since) && (last.isError(Pool.NODE_LEFT) || (last == Reply.LOST && !harmless.isEmpty()))) {
+                if (mayWait(since) && (last.isNotSent(NotSent.NODE_LEFT) || (last.isLost() && !harmless.isEmpty()))) {
                     retry.run();
                 } else {
                     callback.accept(replies);
                 }
             });
         } else if (mayWait(since)) {
-            hub.execute(retry);
+            home.execute(retry);
         } else {
-            Reply error = Reply.error(Resp.OWN_ERROR + (isKnown() ? "no primary is reachable" : problem)
-                    + " (see timeout); command not sent");
-            hub.execute(() -> callback.accept(Collections.nCopies(harmless.size() + guarded.size(), error)));
+            Reply error = Reply.notSent(
+                    NotSent.UNREACHABLE, (isKnown() ? "no primary is reachable" : problem) + " (see timeout)");
+            home.execute(() -> callback.accept(Collections.nCopies(harmless.size() + guarded.size(), error)));
         }
     }
 

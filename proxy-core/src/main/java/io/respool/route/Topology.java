@@ -49,7 +49,7 @@ public final class Topology {
     }
 
     /** The node for what has no key: the first primary that is up. */
-    public Node home() {
+    public Node firstPrimary() {
         if (primaries.size() > 1) {
             for (Node primary : primaries) {
                 if (primary.control().isUp()) {
@@ -63,7 +63,7 @@ public final class Topology {
     /** The primary for a slot. For one that nobody serves it is a node that can say so. */
     public Node owner(int slot) {
         Node owner = slot < 0 || owners.length == 0 ? null : owners[slot];
-        return owner == null ? home() : owner;
+        return owner == null ? firstPrimary() : owner;
     }
 
     /** The slot of a key; {@link Slots#NONE} outside a cluster. */

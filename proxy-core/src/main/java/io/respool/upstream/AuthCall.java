@@ -59,6 +59,11 @@ final class AuthCall extends Exchange {
     }
 
     @Override
+    protected void notSent(Reply why) {
+        callback.accept(why);
+    }
+
+    @Override
     protected void lost() {
         callback.accept(Reply.LOST);
     }

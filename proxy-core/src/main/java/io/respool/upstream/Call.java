@@ -11,8 +11,8 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /**
- * An exchange whose replies the proxy reads. Its callback always gets one reply per command: Redis's, an error saying
- * that it was not sent, or {@link Reply#LOST}.
+ * An exchange whose replies the proxy reads. Its callback always gets one reply per command: Redis's, or one whose
+ * outcome says that it was not sent or was lost.
  */
 public final class Call extends Exchange {
     private static final byte[] NOTHING = {};
@@ -84,6 +84,11 @@ public final class Call extends Exchange {
         } catch (ProtocolException e) {
             return List.of();
         }
+    }
+
+    @Override
+    protected void notSent(Reply why) {
+        callback.accept(Collections.nCopies(commands, why));
     }
 
     @Override

@@ -1,17 +1,14 @@
 package io.respool.upstream;
 
-import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,8 +22,6 @@ abstract class Connection {
 
     /** Under the shortest idle timeout that Redis can be given. */
     private static final long HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(900);
-
-    private static final Pattern IDENTITY = Pattern.compile("id=(\\d+) addr=(\\S+)");
 
     final Node node;
     final Loop loop;
@@ -144,9 +139,11 @@ abstract class Connection {
         }
     }
 
-    final byte[] notSent() {
-        return Resp.ownError("%s unreachable for %s (%s; see timeout); command not sent"
-                .formatted(node, upstreams.timeoutText(), ready ? "no reply" : problem));
+    final Reply notSent() {
+        return Reply.notSent(
+                NotSent.UNREACHABLE,
+                "%s unreachable for %s (%s; see timeout)"
+                        .formatted(node, upstreams.timeoutText(), ready ? "no reply" : problem));
     }
 
     private void connect() {
@@ -165,56 +162,12 @@ abstract class Connection {
     /** Logs in on a new link, or again on the present one when the proxy's credentials have changed. */
     final void logIn(Link current) {
         ready = false;
-        Credentials own = node.ownCredentials();
-        long sent = System.nanoTime();
-        // The first HELLO shows whether Redis lets in those who do not authenticate.
-        List<Reply> unauthenticated = new ArrayList<>();
-        current.write(Call.of(Resp.command("HELLO", "3"), reply -> {
-            unauthenticated.add(reply);
-            if (reply.isError() && !reply.isError("NOAUTH")) {
-                current.quit(
-                        reply.isError("ERR unknown command") ? "the server is older than Redis 6.2" : reply.text());
-            }
-        }));
-        List<byte[]> commands = new ArrayList<>();
-        if (!own.isAnonymous()) {
-            commands.add(own.auth());
-        }
-        commands.add(Resp.command("HELLO", "3", "SETNAME", "respool-" + use.label()));
-        commands.add(Resp.command("CLIENT", "INFO"));
-        current.write(commands, replies -> {
-            if (!current.isOpen()) {
-                return;
-            }
-            node.measured(sent);
-            Matcher matcher = IDENTITY.matcher(replies.get(replies.size() - 1).text());
-            identity = matcher.lookingAt() ? new Budget.Ghost(matcher.group(1), matcher.group(2)) : identity;
-            Reply hello = replies.get(replies.get(0).isError() ? 0 : replies.size() - 2);
-            if (hello.isError("NOAUTH") && own.isAnonymous() && node.role() != Node.Role.SENTINEL) {
-                upstreams.helloRefused(hello);
-                greeted(current, null, hello, false);
-            } else if (hello.isError()) {
-                current.quit(hello.text());
-            } else if (node.role() == Node.Role.PRIMARY
-                    && hello.fieldText("role").equals("replica")) {
-                current.quit("it is a replica, not the primary");
-                node.suspect();
-            } else {
-                configure(current, hello);
-                greeted(current, own, hello, !unauthenticated.get(0).isError());
-            }
-        });
-        current.flush();
+        Greeting.send(this, current, use);
     }
 
-    private void configure(Link current, Reply hello) {
-        if (node.role() != Node.Role.SENTINEL && Server.versionOf(hello) >= Server.V7) {
-            current.write(Call.ignoring(Resp.command("CLIENT", "NO-EVICT", "on")));
-        }
-        if (node.role() == Node.Role.REPLICA && upstreams.isCluster()) {
-            current.write(Call.ignoring(Resp.command("READONLY")));
-        }
-        killGhosts(current);
+    /** Notes how Redis knows the link, which is how its ghost is killed. */
+    final void identify(Budget.Ghost known) {
+        identity = known;
     }
 
     /** Kills the node's ghosts through a link that is logged in as the proxy. */

@@ -107,7 +107,7 @@ public final class Control extends OwnConnection {
                 return;
             }
             link.send(Call.of(Resp.command("COMMAND"), listed -> {
-                if (listed != Reply.LOST) {
+                if (!listed.isLost()) {
                     described = !listed.isPassingError();
                     upstreams.describe(hello, listed);
                 }
@@ -121,7 +121,7 @@ public final class Control extends OwnConnection {
         return pair.size() == 2 ? pair.get(1).integer() : -1;
     }
 
-    /** Reads the server's limits again, and then runs the task on the hub loop. */
+    /** Reads the server's limits again, and then runs the task on the home loop. */
     public void refresh(Runnable done) {
         Consumer<Reply> inTurn = unused -> {
             Link link = readyLink();

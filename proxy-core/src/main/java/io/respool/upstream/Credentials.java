@@ -1,6 +1,8 @@
 package io.respool.upstream;
 
 import io.respool.config.Secret;
+import io.respool.resp.NotSent;
+import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -9,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 public final class Credentials {
     public static final String DEFAULT_USER = "default";
 
+    public static final Reply NO_LONGER_ACCEPTED =
+            Reply.notSent(NotSent.SET_UP_REFUSED, "Redis no longer accepts this login");
+
     /** Redis accepts any password for a user that needs none, and this one for no other. */
     private static final String NO_PASSWORD = "respool-" + UUID.randomUUID();
 
@@ -16,7 +21,7 @@ public final class Credentials {
     private final String password;
     private volatile boolean unrestricted;
     private volatile boolean echoRefused;
-    private volatile boolean doubted;
+    private volatile boolean refused;
 
     public Credentials(String user, String password) {
         this.user = user;
@@ -70,14 +75,14 @@ public final class Credentials {
     }
 
     /** Whether Redis has refused these since the last call. */
-    public boolean takeDoubt() {
-        boolean was = doubted;
-        doubted = false;
+    public boolean takeRefused() {
+        boolean was = refused;
+        refused = false;
         return was;
     }
 
-    void doubt() {
-        doubted = true;
+    void markRefused() {
+        refused = true;
     }
 
     boolean isEchoRefused() {

@@ -1,6 +1,7 @@
 package io.respool.upstream;
 
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
@@ -16,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 final class DataConnection extends Connection {
     private static final long STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
     private static final long LOADING_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-    private static final byte[] NO_AUTH = Resp.error("NOAUTH Authentication required.");
+    private static final Reply NO_AUTH =
+            Reply.notSent(NotSent.SET_UP_REFUSED, Resp.error("NOAUTH Authentication required."));
 
     /** A command of a switch, and what its success changes. A step that is not needed may fail. */
     private record Step(byte[] command, boolean needed, Runnable applied) {}
@@ -212,7 +214,7 @@ final class DataConnection extends Connection {
     private void endTracking() {
         if (tracks) {
             tracks = false;
-            upstreams.hub().execute(() -> node.listener(Budget.Use.DATA).lost(node));
+            upstreams.homeLoop().execute(() -> node.listener(Budget.Use.DATA).lost(node));
         }
     }
 
@@ -235,14 +237,14 @@ final class DataConnection extends Connection {
         noTouch = false;
     }
 
-    private static byte[] switchError(Credentials credentials, Reply failure) {
+    private static Reply switchError(Credentials credentials, Reply failure) {
         if (failure.isError("WRONGPASS")) {
-            credentials.doubt();
-            return credentials.isAnonymous()
-                    ? NO_AUTH
-                    : Resp.ownError("Redis no longer accepts this login; command not sent");
+            credentials.markRefused();
+            return credentials.isAnonymous() ? NO_AUTH : Credentials.NO_LONGER_ACCEPTED;
         }
-        return failure.isPassingError() ? failure.bytes() : Resp.ownError(failure.text() + "; command not sent");
+        return failure.isPassingError()
+                ? Reply.notSent(NotSent.SET_UP_REFUSED, failure.bytes())
+                : Reply.notSent(NotSent.SET_UP_REFUSED, failure.text());
     }
 
     Lease newLease(Link link, Lane lane) {

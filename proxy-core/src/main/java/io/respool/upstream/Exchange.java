@@ -1,12 +1,12 @@
 package io.respool.upstream;
 
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
+import io.respool.resp.Reply;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Whole commands, sent together, and the taker of their replies. It ends with exactly one call of {@link #completed}
- * or {@link #lost}, on the loop that it was sent from, and may then be used again.
+ * Whole commands, sent together, and the taker of their replies. It ends with exactly one call of {@link #completed},
+ * {@link #notSent} or {@link #lost}, on the loop that it was sent from, and may then be used again.
  */
 public abstract class Exchange {
     /** The next in its lane or link. */
@@ -57,6 +57,9 @@ public abstract class Exchange {
 
     protected abstract void completed();
 
+    /** None of its commands reached Redis. */
+    protected abstract void notSent(Reply why);
+
     /** Its commands may have run, but the connection is gone. */
     protected abstract void lost();
 
@@ -77,13 +80,11 @@ public abstract class Exchange {
         }
     }
 
-    /** Answers each of its commands, none of which was sent, with that error. */
-    public final void refuse(byte[] error) {
-        ByteBuf reply = Unpooled.wrappedBuffer(error);
-        for (int i = 0; i < commands; i++) {
-            failed(i);
-            deliver(reply, 0, error.length);
+    /** Ends it unsent, and the identical reads that were to share its reply. */
+    public final void refuse(Reply why) {
+        for (Exchange taker = this, following; taker != null; taker = following) {
+            following = taker.follower;
+            taker.notSent(why);
         }
-        end(true);
     }
 }

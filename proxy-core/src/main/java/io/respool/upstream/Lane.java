@@ -5,7 +5,8 @@ import io.netty.buffer.Unpooled;
 import io.respool.command.Command;
 import io.respool.config.Settings;
 import io.respool.net.ByteQueue;
-import io.respool.resp.Resp;
+import io.respool.resp.NotSent;
+import io.respool.resp.Reply;
 import java.util.ArrayDeque;
 import java.util.function.Consumer;
 
@@ -21,10 +22,10 @@ public final class Lane {
     public static final int TRACKS = 1 << 29;
 
     private static final int CHUNK_BYTES = 16 * 1024;
-    private static final byte[] FULL =
-            Resp.ownError("too many bytes are waiting for Redis (see buffer-limit); command not sent");
+    private static final Reply FULL =
+            Reply.notSent(NotSent.NO_ROOM, "too many bytes are waiting for Redis (see buffer-limit)");
 
-    private record Claim(long arrivalNanos, Consumer<Lease> granted, Consumer<byte[]> refused) {}
+    private record Claim(long arrivalNanos, Consumer<Lease> granted, Consumer<Reply> refused) {}
 
     final Session session;
     DataConnection connection;
@@ -101,7 +102,7 @@ public final class Lane {
     }
 
     /** Asks for the connection's lease, after what the lane holds now. */
-    public void lease(Consumer<Lease> granted, Consumer<byte[]> refused) {
+    public void lease(Consumer<Lease> granted, Consumer<Reply> refused) {
         claims.add(new Claim(System.nanoTime(), granted, refused));
         connection.enqueue(this);
     }
@@ -140,7 +141,7 @@ public final class Lane {
     }
 
     /** Answers with that error all that arrived before that time. */
-    void refuse(long arrivedBeforeNanos, byte[] error) {
+    void refuse(long arrivedBeforeNanos, Reply error) {
         coalescer.clear();
         Exchanges refused = new Exchanges();
         for (Exchange first; (first = exchanges.peek()) != null && first.arrivalNanos - arrivedBeforeNanos < 0; ) {
@@ -188,14 +189,14 @@ public final class Lane {
         }
         for (Exchange exchange; (exchange = dropping.poll()) != null; ) {
             if (exchange.withdrawn) {
-                exchange.refuse(Resp.ownError("withdrawn; command not sent"));
+                exchange.refuse(Reply.notSent(NotSent.WITHDRAWN, "withdrawn"));
             } else {
                 exchange.end(false);
             }
         }
     }
 
-    void refuseAll(byte[] error) {
+    void refuseAll(Reply error) {
         refuse(System.nanoTime() + 1, error);
     }
 }

@@ -1,8 +1,8 @@
 package io.respool.upstream;
 
 import io.respool.command.Command;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -11,8 +11,7 @@ import java.util.function.Consumer;
  * go on flowing. Confined to the link's loop.
  */
 public final class Lease {
-    /** The error for what is sent on a lease whose link has gone. */
-    public static final String NOT_SENT = Resp.OWN_ERROR + "the leased connection was lost; command not sent";
+    private static final Reply LINK_GONE = Reply.notSent(NotSent.LEASE_LOST, "the leased connection was lost");
 
     final Lane lane;
     private final Session session;
@@ -30,7 +29,7 @@ public final class Lease {
     /** Sends on the leased link or not at all, since no other link has its WATCH. */
     public void send(Call call, int traits) {
         if (!link.isOpen() || connection.isRetiredAbruptly()) {
-            connection.loop.atEndOfTurn(() -> call.refuse(Resp.error(NOT_SENT)));
+            connection.loop.atEndOfTurn(() -> call.refuse(LINK_GONE));
             return;
         }
         if ((traits & Command.FENCED) != 0) {

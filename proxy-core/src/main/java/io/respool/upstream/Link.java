@@ -27,7 +27,7 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     private final Loop loop;
     private final Connection owner;
-    private final Replies replies;
+    private final ReplyMatcher replies;
     private final ByteQueue unwritten = new ByteQueue(256);
     private @Nullable Channel channel;
     private String problem = "Redis closed the connection";
@@ -48,7 +48,7 @@ final class Link extends ChannelInboundHandlerAdapter {
     Link(Loop loop, Connection owner) {
         this.loop = loop;
         this.owner = owner;
-        replies = new Replies(loop, owner, this::send);
+        replies = new ReplyMatcher(loop, owner, this::send);
     }
 
     /** Runs the task once the socket is connected. */

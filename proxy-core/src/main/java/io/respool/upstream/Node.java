@@ -2,6 +2,8 @@ package io.respool.upstream;
 
 import io.respool.config.Address;
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
+import io.respool.resp.Reply;
 import io.respool.stats.Snapshot;
 import java.net.SocketAddress;
 import java.util.List;
@@ -17,6 +19,9 @@ import org.slf4j.LoggerFactory;
 public final class Node {
     /** The problem of a node on which no connection has failed yet. */
     public static final String UNTRIED = "not connected yet";
+
+    /** What becomes of unsent commands when their node has left. The router sends them elsewhere. */
+    public static final Reply LEFT = Reply.notSent(NotSent.NODE_LEFT, "the node has left the topology");
 
     private static final Logger LOG = LoggerFactory.getLogger(Node.class);
 
@@ -38,7 +43,7 @@ public final class Node {
     final Budget budget;
     private final Address address;
     private final Role role;
-    private final List<Pool> pools;
+    private final List<DataConnections> data;
     private final Control control;
     private final OwnConnection pubsub;
     private final OwnConnection spare;
@@ -54,10 +59,12 @@ public final class Node {
         this.address = address;
         this.role = role;
         this.budget = budget;
-        pools = upstreams.loops().stream().map(loop -> new Pool(this, loop)).toList();
-        control = new Control(this, upstreams.hub());
-        pubsub = new OwnConnection(this, upstreams.hub(), Budget.Use.PUBSUB);
-        spare = new OwnConnection(this, upstreams.hub(), Budget.Use.SPARE);
+        data = upstreams.loops().stream()
+                .map(loop -> new DataConnections(this, loop))
+                .toList();
+        control = new Control(this, upstreams.homeLoop());
+        pubsub = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.PUBSUB);
+        spare = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.SPARE);
     }
 
     public Address address() {
@@ -73,8 +80,8 @@ public final class Node {
         return role != Role.SEED && role != Role.SENTINEL;
     }
 
-    public Pool pool(Loop loop) {
-        return pools.get(loop.index);
+    public DataConnections data(Loop loop) {
+        return data.get(loop.index);
     }
 
     public Control control() {
@@ -92,7 +99,7 @@ public final class Node {
     /** Opens the control and data connections, and keeps them open. */
     public void open() {
         if (opened.compareAndSet(false, true)) {
-            upstreams.hub().execute(control::start);
+            upstreams.homeLoop().execute(control::start);
             adjust();
         }
     }
@@ -100,27 +107,27 @@ public final class Node {
     /** Follows a change of the budget, or the end of a pause. */
     void adjust() {
         if (opened.get() && upstreams.servesClients()) {
-            upstreams.loops().forEach(loop -> loop.execute(pool(loop)::resize));
+            upstreams.loops().forEach(loop -> loop.execute(data(loop)::resize));
         }
     }
 
     /** Whether requests can be sent to it now. */
     public boolean isUp() {
-        return control.isUp() && readyLoops.size() == pools.size();
+        return control.isUp() && readyLoops.size() == data.size();
     }
 
     public boolean isRetired() {
         return retired;
     }
 
-    /** The address that the control connection reached. Call it on the hub loop. */
+    /** The address that the control connection reached. Call it on the home loop. */
     public @Nullable SocketAddress connectedAddress() {
         Link link = control.readyLink();
         return link == null ? null : link.remoteAddress();
     }
 
     /**
-     * Closes every connection. Call it on the hub loop.
+     * Closes every connection. Call it on the home loop.
      *
      * @param successor takes the commands that are still unsent
      * @param deposed whether it has lost its role, so that nothing more may be written to it
@@ -129,7 +136,7 @@ public final class Node {
         retired = true;
         long grace = deposed ? DEPOSED_GRACE_NANOS : upstreams.timeoutNanos();
         for (Loop loop : upstreams.loops()) {
-            loop.execute(() -> pool(loop).retire(successor == null ? null : successor.pool(loop), deposed, grace));
+            loop.execute(() -> data(loop).retire(successor == null ? null : successor.data(loop), deposed, grace));
         }
         for (OwnConnection connection : List.of(control, pubsub, spare)) {
             connection.leave(grace);

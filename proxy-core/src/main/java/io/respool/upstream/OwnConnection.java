@@ -2,6 +2,7 @@ package io.respool.upstream;
 
 import io.respool.config.Settings;
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
@@ -14,13 +15,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A RESP3 connection on which the proxy speaks for itself. It opens on first use. Any thread may send; callbacks run
- * on the hub loop, in the order of the replies and pushes.
+ * on the home loop, in the order of the replies and pushes.
  */
 public class OwnConnection extends Connection {
-    private static final Reply NO_LOGIN = Reply.error(Resp.OWN_ERROR
-            + "this needs a login for the proxy itself, and Redis wants a password; put one in the upstream URL");
+    private static final Reply NO_LOGIN = Reply.notSent(
+            NotSent.SET_UP_REFUSED,
+            Resp.ownError(
+                    "this needs a login for the proxy itself, and Redis wants a password; put one in the upstream URL"));
 
-    /** Told of what comes unasked, on the hub loop. */
+    /** Told of what comes unasked, on the home loop. */
     public interface Listener {
         /** Takes a frame that came unasked, or returns false if it answers a command after all. */
         default boolean push(Node node, Reply frame) {
@@ -39,7 +42,7 @@ public class OwnConnection extends Connection {
      * @param user who runs them; null for the proxy
      * @param then sent only if all the first commands succeed, with nothing in between
      */
-    private record Job(
+    private record Errand(
             @Nullable Credentials user,
             List<byte[]> first,
             List<byte[]> then,
@@ -52,7 +55,7 @@ public class OwnConnection extends Connection {
     }
 
     private final Budget.Use use;
-    private final ArrayDeque<Job> jobs = new ArrayDeque<>();
+    private final ArrayDeque<Errand> errands = new ArrayDeque<>();
     private @Nullable Credentials login;
     private volatile boolean privileged;
     private boolean inUse;
@@ -74,7 +77,7 @@ public class OwnConnection extends Connection {
     }
 
     public void send(List<byte[]> commands, Consumer<List<Reply>> callback) {
-        submit(new Job(null, commands, List.of(), System.nanoTime(), callback));
+        submit(new Errand(null, commands, List.of(), System.nanoTime(), callback));
     }
 
     /**
@@ -84,10 +87,10 @@ public class OwnConnection extends Connection {
      * @param guarded sent only once the login and the harmless commands have succeeded; otherwise they get that error
      */
     public void sendAs(Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback) {
-        submit(new Job(user, harmless, guarded, System.nanoTime(), callback));
+        submit(new Errand(user, harmless, guarded, System.nanoTime(), callback));
     }
 
-    /** Says, on the hub loop, whether what is in flight blocks or streams, so that silence is no sign of a dead link. */
+    /** Says, on the home loop, whether what is in flight blocks or streams, so that silence is no sign of a dead link. */
     public void expectSilence(boolean expected) {
         silenceExpected = expected;
     }
@@ -97,7 +100,7 @@ public class OwnConnection extends Connection {
         return serverId();
     }
 
-    /** Replaces the link, on the hub loop, to be rid of its state. */
+    /** Replaces the link, on the home loop, to be rid of its state. */
     public void renew() {
         Link link = link();
         if (link != null && link.isIdle()) {
@@ -107,7 +110,7 @@ public class OwnConnection extends Connection {
         }
     }
 
-    /** Closes the link at once, on the hub loop, and opens another. */
+    /** Closes the link at once, on the home loop, and opens another. */
     public void abort(String reason) {
         Link link = link();
         if (link != null) {
@@ -115,13 +118,13 @@ public class OwnConnection extends Connection {
         }
     }
 
-    private void submit(Job job) {
+    private void submit(Errand errand) {
         if (!loop.isCurrent()) {
-            loop.execute(() -> submit(job));
+            loop.execute(() -> submit(errand));
         } else if (isRetired()) {
-            loop.atEndOfTurn(() -> job.refuse(Reply.error(Pool.NODE_LEFT)));
+            loop.atEndOfTurn(() -> errand.refuse(Node.LEFT));
         } else {
-            jobs.add(job);
+            errands.add(errand);
             start();
             flushSoon();
         }
@@ -155,32 +158,32 @@ public class OwnConnection extends Connection {
     @Override
     final void flush(Link link) {
         refreshLogin();
-        for (Job job; readyLink() != null && !between && !isRetired() && (job = jobs.poll()) != null; ) {
+        for (Errand errand; readyLink() != null && !between && !isRetired() && (errand = errands.poll()) != null; ) {
             loop.pacer.hurry();
-            if (job.user() != null) {
-                writeAs(job.user(), job, link);
+            if (errand.user() != null) {
+                writeAs(errand.user(), errand, link);
             } else if (login == null) {
-                job.refuse(NO_LOGIN);
+                errand.refuse(NO_LOGIN);
             } else {
-                link.write(new Call(job.first(), job.callback()));
+                link.write(new Call(errand.first(), errand.callback()));
             }
         }
     }
 
-    private void writeAs(Credentials user, Job job, Link link) {
-        List<byte[]> commands = new ArrayList<>(job.first());
+    private void writeAs(Credentials user, Errand errand, Link link) {
+        List<byte[]> commands = new ArrayList<>(errand.first());
         commands.add(0, user.auth());
-        between = !job.then().isEmpty();
+        between = !errand.then().isEmpty();
         link.write(commands, replies -> {
             List<Reply> first = replies.subList(1, replies.size());
             if (replies.get(0).isError("WRONGPASS")) {
-                user.doubt();
+                user.markRefused();
             }
-            if (job.then().isEmpty()) {
-                job.callback()
+            if (errand.then().isEmpty()) {
+                errand.callback()
                         .accept(replies.get(0).isError() ? Collections.nCopies(first.size(), replies.get(0)) : first);
             } else {
-                writeGuarded(user, job, link, replies);
+                writeGuarded(user, errand, link, replies);
             }
         });
         if (!between) {
@@ -188,7 +191,7 @@ public class OwnConnection extends Connection {
         }
     }
 
-    private void writeGuarded(Credentials user, Job job, Link link, List<Reply> earlier) {
+    private void writeGuarded(Credentials user, Errand errand, Link link, List<Reply> earlier) {
         Reply failure = earlier.stream().filter(Reply::isError).findFirst().orElse(null);
         UnaryOperator<List<Reply>> joined = later -> {
             List<Reply> all = new ArrayList<>(earlier.subList(1, earlier.size()));
@@ -196,13 +199,13 @@ public class OwnConnection extends Connection {
             return all;
         };
         if (failure == null) {
-            link.write(job.then(), later -> job.callback().accept(joined.apply(later)));
+            link.write(errand.then(), later -> errand.callback().accept(joined.apply(later)));
         } else {
             if (!earlier.get(earlier.size() - 1).isError()) {
                 // The last command may have been a MULTI.
                 link.write(Call.ignoring(Resp.command("EXEC")));
             }
-            job.refuse(failure);
+            errand.refuse(failure);
         }
         restoreLogin(user, link);
         between = false;
@@ -257,15 +260,15 @@ public class OwnConnection extends Connection {
     final void leave(long graceNanos) {
         retire(silenceExpected ? 0 : graceNanos);
         announceLoss();
-        for (Job job; (job = jobs.poll()) != null; ) {
-            job.refuse(Reply.error(Pool.NODE_LEFT));
+        for (Errand errand; (errand = errands.poll()) != null; ) {
+            errand.refuse(Node.LEFT);
         }
     }
 
     @Override
     final void expire(long arrivedBeforeNanos) {
-        for (Job first; (first = jobs.peek()) != null && first.arrivalNanos() - arrivedBeforeNanos < 0; ) {
-            jobs.remove().refuse(Reply.of(notSent()));
+        for (Errand first; (first = errands.peek()) != null && first.arrivalNanos() - arrivedBeforeNanos < 0; ) {
+            errands.remove().refuse(notSent());
         }
     }
 

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What all connections to Redis have in common: the settings, the proxy's login, the budgets and what is known of the
- * server. The first loop is the hub, which also runs every connection that is not for data. Thread-safe.
+ * server. The first loop is the home loop, which also runs every connection that is not for data. Thread-safe.
  */
 public final class Upstreams {
     private static final long REFUSALS_NANOS = TimeUnit.SECONDS.toNanos(3);
@@ -91,7 +91,7 @@ public final class Upstreams {
         sentinelListener = listener;
     }
 
-    /** Sets who is told, on the hub loop, of a node that answers as if it had another role. */
+    /** Sets who is told, on the home loop, of a node that answers as if it had another role. */
     public void onSuspicion(Consumer<Node> listener) {
         suspicion = listener;
     }
@@ -113,7 +113,7 @@ public final class Upstreams {
     void forget(Node node) {
         nodes.remove(node);
         retiring.add(node);
-        hub().after(2 * timeoutNanos, () -> retiring.remove(node));
+        homeLoop().after(2 * timeoutNanos, () -> retiring.remove(node));
         peakOfRetired = Math.max(peakOfRetired, node.budget.peak());
         budgets.values()
                 .removeIf(budget -> budget.total() == 0 && nodes.stream().noneMatch(live -> live.budget == budget));
@@ -149,7 +149,7 @@ public final class Upstreams {
         return loops;
     }
 
-    public Loop hub() {
+    public Loop homeLoop() {
         return loops.get(0);
     }
 
@@ -226,7 +226,7 @@ public final class Upstreams {
         helloRefusal = refusal;
     }
 
-    /** Takes a server's answers to HELLO 3 and COMMAND. Call it on the hub loop. */
+    /** Takes a server's answers to HELLO 3 and COMMAND. Call it on the home loop. */
     public void describe(Reply hello, Reply commands) {
         server = server.describedBy(hello, commands);
     }
@@ -271,7 +271,7 @@ public final class Upstreams {
     /** Whether that loop has no client command in flight. Call it on that loop. */
     public boolean isQuiet(Loop loop) {
         return Stream.concat(nodes.stream(), retiring.stream())
-                .allMatch(node -> node.pool(loop).isQuiet());
+                .allMatch(node -> node.data(loop).isQuiet());
     }
 
     public boolean isStopping() {
@@ -282,7 +282,7 @@ public final class Upstreams {
     public void stop(Loop loop) {
         stopping = true;
         Stream.concat(nodes.stream(), retiring.stream())
-                .forEach(node -> node.pool(loop).abandon());
+                .forEach(node -> node.data(loop).abandon());
     }
 
     String tlsHint() {
@@ -299,6 +299,6 @@ public final class Upstreams {
     }
 
     void suspect(Node node) {
-        hub().execute(() -> suspicion.accept(node));
+        homeLoop().execute(() -> suspicion.accept(node));
     }
 }

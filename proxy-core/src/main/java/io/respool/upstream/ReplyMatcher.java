@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Hands the bytes that one link reads to the exchanges that wait for them, in order. Replies stream through as they
  * come, except that pushes and fenced replies are held until whole.
  */
-final class Replies {
+final class ReplyMatcher {
     /** The errors that come from the server's state rather than from the command. */
     private static final Set<String> STATES =
             Set.of("OOM", "BUSY", "READONLY", "MISCONF", "NOREPLICAS", "LOADING", "MASTERDOWN");
@@ -33,13 +33,13 @@ final class Replies {
     private @Nullable ByteBuf held;
     private boolean unasked;
 
-    /** While set, the head's fence was not where it belonged, and all input is held until the doubt is settled. */
+    /** While set, the head's fence was not where it belonged, and all input is held until this second fence shows why. */
     private @Nullable Fence probe;
 
     private long framesBeforeProbe;
     private long ended;
 
-    Replies(Loop loop, Connection owner, Consumer<Call> sender) {
+    ReplyMatcher(Loop loop, Connection owner, Consumer<Call> sender) {
         this.loop = loop;
         this.owner = owner;
         this.sender = sender;
@@ -172,7 +172,7 @@ final class Replies {
             after = scan(head, in, from, window);
         } catch (ProtocolException e) {
             hold(in, from, in.writerIndex());
-            doubt(head, fence);
+            probeFence(head, fence);
             return in.writerIndex();
         }
         if (head.repliesOwed > 0) {
@@ -190,7 +190,7 @@ final class Replies {
             return after;
         }
         hold(in, all == in ? from : after, in.writerIndex());
-        doubt(head, fence);
+        probeFence(head, fence);
         return in.writerIndex();
     }
 
@@ -203,7 +203,7 @@ final class Replies {
     }
 
     /** Either a reply was split, or Redis refused the ECHO. A fence that cannot be refused will tell which. */
-    private void doubt(Exchange head, Fence fence) {
+    private void probeFence(Exchange head, Fence fence) {
         if (held != null && skipToFence(head, fence, held)) {
             return;
         }

@@ -1,7 +1,8 @@
 package io.respool.upstream;
 
 import io.respool.net.Loop;
-import io.respool.resp.Resp;
+import io.respool.resp.NotSent;
+import io.respool.resp.Reply;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,23 +18,12 @@ import org.jspecify.annotations.Nullable;
  * spares Redis. The other connections serve other sessions, and traffic that would hold the rest up. Confined to its
  * loop.
  */
-public final class Pool {
-    /** The error for unsent commands when their node has left the cluster. The router sends them elsewhere. */
-    public static final String NODE_LEFT = Resp.OWN_ERROR + "the node has left the topology; command not sent";
+public final class DataConnections {
+    private static final Reply UNSENT_AT_STOP = Reply.notSent(NotSent.STOPPING, "stopping");
 
     private static final long UNUSED_LANE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private static final long STOP_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-
-    /** Traffic that gets a connection to itself where there is one to spare. */
-    public enum Traffic {
-        ORDINARY,
-        SCRIPTS,
-        BULK,
-        COMMITS,
-        /** Writes during CLIENT PAUSE WRITE. Each takes an idle connection, but leaves one to the reads. */
-        PAUSED
-    }
 
     private record Key(Session session, Traffic traffic) {}
 
@@ -43,11 +33,11 @@ public final class Pool {
     private final List<DataConnection> leaving = new ArrayList<>();
     private final Map<Key, Lane> lanes = new HashMap<>();
     private final LongConsumer ticker = this::tick;
-    private @Nullable Pool successor;
+    private @Nullable DataConnections successor;
     private boolean retired;
     private long sweptNanos = System.nanoTime();
 
-    Pool(Node node, Loop loop) {
+    DataConnections(Node node, Loop loop) {
         this.node = node;
         this.loop = loop;
     }
@@ -128,7 +118,7 @@ public final class Pool {
     }
 
     /** Stops writing. What is unsent goes to the successor, or is turned away, once what is in flight has ended. */
-    void retire(@Nullable Pool next, boolean abruptly, long graceNanos) {
+    void retire(@Nullable DataConnections next, boolean abruptly, long graceNanos) {
         retired = true;
         successor = next;
         for (DataConnection connection : List.copyOf(connections)) {
@@ -161,7 +151,7 @@ public final class Pool {
     void abandon() {
         retire(null, true, STOP_GRACE_NANOS);
         for (DataConnection connection : List.copyOf(leaving)) {
-            connection.takeWaiting().forEach(lane -> lane.refuseAll(Resp.ownError("stopping; command not sent")));
+            connection.takeWaiting().forEach(lane -> lane.refuseAll(UNSENT_AT_STOP));
         }
     }
 
@@ -203,14 +193,14 @@ public final class Pool {
     }
 
     private void handOver(DataConnection from) {
-        Pool heir = this;
+        DataConnections heir = this;
         while (heir.successor != null) {
             heir = heir.successor;
         }
         for (Lane lane : from.takeWaiting()) {
             lane.purge();
             if (heir.retired) {
-                lane.refuseAll(Resp.error(NODE_LEFT));
+                lane.refuseAll(Node.LEFT);
             } else {
                 lane.connection = heir.choose(new Key(lane.session, Traffic.ORDINARY));
                 lane.connection.enqueue(lane);

@@ -18,7 +18,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** One loop's clients, and the limits that are enforced by looking at them now and then. Confined to its loop. */
-public final class Worker {
+public final class LoopClients {
     private static final long IDLE_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /** In a drain, how long a client that never pauses is still read from. */
@@ -43,7 +43,7 @@ public final class Worker {
     private long drainingSinceNanos;
     private boolean draining;
 
-    public Worker(Loop loop, Services services) {
+    public LoopClients(Loop loop, Services services) {
         this.loop = loop;
         this.services = services;
         activity = new Activity(loop, services.upstreams());

@@ -7,12 +7,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A place in the order of one client's replies. */
-final class Slot {
+final class PendingReply {
     private static final byte[] NOTHING = {};
     private static final int LARGEST_KEPT = 1024;
 
     @Nullable
-    Slot next;
+    PendingReply next;
 
     /** What has come while it was not first. */
     byte[] early = NOTHING;
@@ -33,11 +33,11 @@ final class Slot {
     private boolean borrowed;
     private @Nullable List<Runnable> whenFirst;
 
-    Slot() {
+    PendingReply() {
         this(null);
     }
 
-    Slot(@Nullable Run run) {
+    PendingReply(@Nullable Run run) {
         this.run = run;
     }
 

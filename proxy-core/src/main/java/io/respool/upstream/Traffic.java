@@ -1,0 +1,11 @@
+package io.respool.upstream;
+
+/** A class of commands that gets a data connection to itself where there is one to spare. */
+public enum Traffic {
+    ORDINARY,
+    SCRIPTS,
+    BULK,
+    COMMITS,
+    /** Writes during CLIENT PAUSE WRITE. Each takes an idle connection, but leaves one to the reads. */
+    PAUSED
+}

@@ -1,0 +1,36 @@
+package io.respool.net;
+
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.respool.command.CommandTable;
+import io.respool.stats.Counters;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
+/** A loop on the test's own thread, with no socket. Its time moves only when the test says so. */
+public final class ManualLoop {
+    public final EmbeddedChannel channel = new EmbeddedChannel();
+    public final Loop loop;
+
+    public ManualLoop() {
+        channel.freezeTime();
+        loop = new Loop(
+                0,
+                channel.eventLoop(),
+                Transport.NIO,
+                new Counters(CommandTable.CAPACITY),
+                channel.eventLoop().ticker()::nanoTime);
+    }
+
+    /** Runs the tasks that are due. */
+    public void run() {
+        channel.runPendingTasks();
+    }
+
+    /** Moves time on a millisecond at a time, running timers and ticks. */
+    public void advance(Duration time) {
+        for (long left = time.toMillis(); left > 0; left--) {
+            channel.advanceTimeBy(1, TimeUnit.MILLISECONDS);
+            run();
+        }
+    }
+}
