@@ -6,6 +6,7 @@ import java.util.Locale;
 public enum CloseReason {
     CLIENT,
     KILLED,
+    ADMIN,
     PROTOCOL_ERROR,
     TLS_ERROR,
     MAX_CLIENTS,

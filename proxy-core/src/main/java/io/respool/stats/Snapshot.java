@@ -9,6 +9,11 @@ import java.util.Map;
  *
  * @param state serving, paused, draining or stopped
  * @param bufferBytes bytes held for clients, in both directions
+ * @param pausedSeconds for how long it has been paused; 0 if it is not
+ * @param users what each user's clients have done
+ * @param names the same, by the name that clients give themselves
+ * @param certificates when each certificate file expires, in seconds since 1970, by the setting that names it
+ * @param pools each pool's own snapshot, of which this one gives the totals; empty in a pool's own
  */
 public record Snapshot(
         String state,
@@ -20,7 +25,61 @@ public record Snapshot(
         Commands commands,
         Upstream upstream,
         long bufferBytes,
-        long bufferLimitBytes) {
+        long bufferLimitBytes,
+        Health health,
+        long pausedSeconds,
+        Map<String, Use> users,
+        Map<String, Use> names,
+        Map<String, Long> certificates,
+        Map<String, Snapshot> pools) {
+
+    public Snapshot(
+            String state,
+            boolean ready,
+            long uptimeSeconds,
+            int workers,
+            String transport,
+            Clients clients,
+            Commands commands,
+            Upstream upstream,
+            long bufferBytes,
+            long bufferLimitBytes) {
+        this(
+                state,
+                ready,
+                uptimeSeconds,
+                workers,
+                transport,
+                clients,
+                commands,
+                upstream,
+                bufferBytes,
+                bufferLimitBytes,
+                new Health(List.of()),
+                0,
+                Map.of(),
+                Map.of(),
+                Map.of(),
+                Map.of());
+    }
+
+    /**
+     * What a group of clients has done, those that have left included.
+     *
+     * @param connections open now
+     * @param perSecond commands, over the last two to four seconds
+     * @param micros the time that their requests took, from the proxy's read to the reply
+     * @param stallMicros the time for which their slow requests probably kept Redis from serving others
+     */
+    public record Use(
+            int connections,
+            double perSecond,
+            long commands,
+            long errors,
+            long bytesIn,
+            long bytesOut,
+            long micros,
+            long stallMicros) {}
 
     /**
      * The client connections.

@@ -7,6 +7,7 @@ import io.prometheus.metrics.model.snapshots.HistogramSnapshot.HistogramDataPoin
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import io.respool.stats.Snapshot;
+import java.util.function.LongPredicate;
 import java.util.function.Supplier;
 
 /** Hands the proxy's finished buckets to Micrometer's Prometheus registry; a Micrometer meter takes only samples. */
@@ -27,25 +28,40 @@ final class Histograms implements MultiCollector {
                 .help("Time from reading a command to Redis's reply, sampled once per read");
         snapshot.commands()
                 .byName()
-                .forEach((name, command) -> latency.dataPoint(
-                        point(command.latencyMicros(), MICROS_PER_SECOND, Labels.of("command", name))));
+                .forEach((name, command) -> latency.dataPoint(point(
+                        command.latencyMicros(),
+                        MICROS_PER_SECOND,
+                        Histograms::isPublished,
+                        Labels.of("command", name))));
         return MetricSnapshots.of(
                 latency.build(),
                 HistogramSnapshot.builder()
                         .name("respool_upstream_batch_commands")
                         .help("Commands per write to Redis")
-                        .dataPoint(point(snapshot.upstream().batchCommands(), 1, Labels.EMPTY))
+                        .dataPoint(point(snapshot.upstream().batchCommands(), 1, bound -> true, Labels.EMPTY))
                         .build());
     }
 
-    private static HistogramDataPointSnapshot point(Snapshot.Histogram histogram, double divisor, Labels labels) {
+    /** Each bucket is a series for every command, so only 1, 2.5 and 5 times a power of ten are, up to a minute. */
+    private static boolean isPublished(long micros) {
+        return micros <= 60 * MICROS_PER_SECOND && Long.toString(micros).matches("(1|25|5)0*");
+    }
+
+    private static HistogramDataPointSnapshot point(
+            Snapshot.Histogram histogram, double divisor, LongPredicate published, Labels labels) {
         ClassicHistogramBuckets.Builder buckets = ClassicHistogramBuckets.builder();
-        for (int i = 0; i < histogram.counts().size(); i++) {
-            double bound = i < histogram.bounds().size()
-                    ? histogram.bounds().get(i).doubleValue() / divisor
-                    : Double.POSITIVE_INFINITY;
-            buckets.bucket(bound, histogram.counts().get(i));
+        long count = 0;
+        for (int i = 0; i < histogram.bounds().size(); i++) {
+            long bound = histogram.bounds().get(i);
+            count += histogram.counts().get(i);
+            if (published.test(bound)) {
+                buckets.bucket((double) bound / divisor, count);
+                count = 0;
+            }
         }
+        buckets.bucket(
+                Double.POSITIVE_INFINITY,
+                count + histogram.counts().get(histogram.bounds().size()));
         return HistogramDataPointSnapshot.builder()
                 .classicHistogramBuckets(buckets.build())
                 .sum((double) histogram.sum() / divisor)
