@@ -20,6 +20,15 @@ public record Address(String host, int port) {
         return new Address(host.replaceAll("[\\[\\]]", ""), Integer.parseInt(port));
     }
 
+    /** Reads an address that a client on another host can dial. */
+    static Address parseTcp(String text) {
+        Address address = parse(text);
+        if (address.port() <= 0) {
+            throw new ConfigException("expected host:port, with a port from 1 to 65535");
+        }
+        return address;
+    }
+
     public boolean isUnix() {
         return port < 0;
     }

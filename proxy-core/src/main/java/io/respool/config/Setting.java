@@ -9,10 +9,17 @@ import java.util.function.Function;
  *     {@code ,...} a comma-separated list
  * @param defaultText the default as a user would write it; empty for none
  * @param reloadable whether a change takes effect without a restart
+ * @param perPool whether each pool may have a value of its own; otherwise the process has one
  * @param parser turns text into the value, or throws {@link ConfigException} without quoting the text
  */
 public record Setting<T>(
-        String name, String label, String defaultText, boolean reloadable, Function<String, T> parser, String help) {
+        String name,
+        String label,
+        String defaultText,
+        boolean reloadable,
+        boolean perPool,
+        Function<String, T> parser,
+        String help) {
 
     public boolean isList() {
         return label.endsWith(",...");

@@ -6,6 +6,8 @@ import java.net.URLDecoder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -14,14 +16,25 @@ import org.jspecify.annotations.Nullable;
  *
  * @param addresses the server, the sentinels or the cluster's seed nodes
  * @param primaryName the name that sentinels know the primary by; empty in other modes
+ * @param database the database that clients start in, and that RESET returns them to
+ * @param verify what the URL's options say to check of Redis's certificate; see {@link Settings#upstreamVerify}
  */
 public record UpstreamUrl(
         Mode mode,
         boolean tls,
         List<Address> addresses,
         String primaryName,
+        int database,
         String user,
-        @Nullable Secret password) {
+        @Nullable Secret password,
+        Verify verify) {
+
+    private static final Pattern SCHEME = Pattern.compile(
+            "(?i)(?:(?:redis|valkey)(?:(s)?(?:[+-](sentinel|cluster))?|(\\+unix|[+-]socket))|(unix))://");
+
+    /** The start of options whose values may hold an at sign, which then does not end the credentials. */
+    private static final Pattern OPTIONS_WITH_AT =
+            Pattern.compile("(?i)\\?([^@?]*&)?(pass(word)?|user(name)?|(client_?)?name)=");
 
     /** How the nodes are found. */
     public enum Mode {
@@ -31,42 +44,50 @@ public record UpstreamUrl(
     }
 
     public static UpstreamUrl parse(String text) {
-        int schemeEnd = text.indexOf("://");
-        String scheme = text.substring(0, Math.max(schemeEnd, 0)).toLowerCase(Locale.ROOT);
-        if (!scheme.matches("rediss?(\\+sentinel|\\+cluster)?|redis\\+unix")) {
-            throw new ConfigException("expected a URL starting with redis://, rediss://, redis+unix://,"
-                    + " redis[s]+sentinel:// or redis[s]+cluster://");
+        Matcher scheme = SCHEME.matcher(text);
+        if (!scheme.lookingAt()) {
+            throw new ConfigException(
+                    "expected a URL starting with redis://, rediss://, valkey://, valkeys://, unix://,"
+                            + " redis[s]+sentinel:// or redis[s]+cluster://");
         }
-        String rest = text.substring(schemeEnd + 3);
-        boolean unix = scheme.endsWith("unix");
-        int at = unix && rest.startsWith("/") ? -1 : rest.lastIndexOf('@');
-        String user = "default";
-        Secret password = null;
-        if (at >= 0) {
-            int colon = rest.indexOf(':');
-            if (colon < 0 || colon > at) {
-                throw new ConfigException("write credentials as user:password@ or :password@");
-            }
-            user = colon == 0 ? user : decode(rest.substring(0, colon));
-            password = new Secret(decode(rest.substring(colon + 1, at)));
-            rest = rest.substring(at + 1);
+        boolean unix = scheme.group(3) != null || scheme.group(4) != null;
+        Mode mode = scheme.group(2) == null
+                ? Mode.STANDALONE
+                : Mode.valueOf(scheme.group(2).toUpperCase(Locale.ROOT));
+        String rest = text.substring(scheme.end());
+
+        // People leave a password's / ? # and @ unescaped, so the credentials end at the last at sign.
+        Matcher late = OPTIONS_WITH_AT.matcher(rest);
+        int at = unix && rest.startsWith("/") ? -1 : rest.lastIndexOf('@', late.find() ? late.start() : rest.length());
+        UrlOptions options = new UrlOptions();
+        options.readCredentials(rest.substring(0, Math.max(at, 0)));
+        String[] parts = rest.substring(at + 1).split("(?=[?#])", 2);
+        String location = parts[0];
+        if (scheme.group(1) != null) {
+            options.set("tls", "true");
         }
-        if (rest.contains("?") || rest.contains("#")) {
-            throw new ConfigException("the URL takes no options after ? or #; use respool's settings");
-        }
+        options.readQuery(parts.length > 1 ? parts[1] : "");
+
+        List<Address> addresses;
         if (unix) {
-            if (!rest.startsWith("/") || rest.length() == 1) {
-                throw new ConfigException("expected an absolute path, as in redis+unix:///run/redis.sock");
+            if (!location.startsWith("/") || location.length() == 1 || options.tls()) {
+                throw new ConfigException("expected an absolute path and no TLS, as in unix:///run/redis.sock");
             }
-            return new UpstreamUrl(Mode.STANDALONE, false, List.of(Address.unix(decode(rest))), "", user, password);
+            addresses = List.of(Address.unix(decode(location)));
+        } else {
+            String[] hostsAndPath = location.split("/", 2);
+            addresses = addresses(hostsAndPath[0], mode);
+            options.readPath(hostsAndPath.length > 1 ? hostsAndPath[1] : "", mode);
         }
-        Mode mode = scheme.endsWith("sentinel")
-                ? Mode.SENTINEL
-                : scheme.endsWith("cluster") ? Mode.CLUSTER : Mode.STANDALONE;
-        int slash = rest.indexOf('/');
-        List<Address> addresses = addresses(slash < 0 ? rest : rest.substring(0, slash), mode);
-        String name = primaryName(slash < 0 ? "" : rest.substring(slash + 1), mode);
-        return new UpstreamUrl(mode, scheme.startsWith("rediss"), addresses, name, user, password);
+        return new UpstreamUrl(
+                mode,
+                options.tls(),
+                addresses,
+                options.primaryName(mode),
+                options.database(),
+                options.user(),
+                options.password(),
+                options.verify());
     }
 
     private static List<Address> addresses(String hosts, Mode mode) {
@@ -85,25 +106,7 @@ public record UpstreamUrl(
         return List.copyOf(addresses);
     }
 
-    private static String primaryName(String path, Mode mode) {
-        String name = "";
-        String database = path;
-        if (mode == Mode.SENTINEL) {
-            String[] parts = path.split("/", 2);
-            name = decode(parts[0]);
-            database = parts.length > 1 ? parts[1] : "";
-            if (name.isEmpty()) {
-                throw new ConfigException("the primary's name is missing, as in redis+sentinel://host:26379/mymaster");
-            }
-        }
-        if (!database.isEmpty() && !database.equals("0")) {
-            throw new ConfigException("the URL cannot name a database: each client starts in database 0 and chooses"
-                    + " with SELECT, as on Redis; put the number in the clients' URL");
-        }
-        return name;
-    }
-
-    private static String decode(String text) {
+    static String decode(String text) {
         try {
             return URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
         } catch (IllegalArgumentException e) {
@@ -112,14 +115,22 @@ public record UpstreamUrl(
         }
     }
 
-    /** Whether both URLs lead to the same servers, whatever their credentials. */
+    UpstreamUrl withPassword(Secret other) {
+        return new UpstreamUrl(mode, tls, addresses, primaryName, database, user, other, verify);
+    }
+
+    /** Whether both URLs lead to the same servers, whatever their credentials and databases. */
     public boolean sameServers(UpstreamUrl other) {
-        return toString().equals(other.toString());
+        return servers().equals(other.servers());
     }
 
     /** The URL without its credentials. */
     @Override
     public String toString() {
+        return servers() + (database == 0 ? "" : (addresses.get(0).isUnix() ? "?db=" : "/") + database);
+    }
+
+    private String servers() {
         if (addresses.get(0).isUnix()) {
             return "redis+unix://" + addresses.get(0).host();
         }

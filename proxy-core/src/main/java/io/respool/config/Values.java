@@ -46,17 +46,50 @@ public final class Values {
         return duration;
     }
 
-    static Duration briefOrOff(String text) {
-        Duration duration = durationOrOff(text);
-        if (duration.compareTo(Duration.ofMillis(10)) > 0) {
-            throw new ConfigException("expected at most 10ms");
-        }
-        return duration;
+    static Duration durationOrZero(String text) {
+        return text.matches("(?i)0+(\\.0+)? ?(us|ms|s|m|h)?") ? Duration.ZERO : duration(text);
     }
 
     /** A duration, or zero for {@code off}. */
     static Duration durationOrOff(String text) {
-        return text.matches("(?i)off|0(us|ms|s|m|h)?") ? Duration.ZERO : duration(text);
+        return text.equalsIgnoreCase("off") ? Duration.ZERO : durationOrZero(text);
+    }
+
+    /** A period that the kernel takes for TCP keepalive, or zero for {@code off}. */
+    static Duration keepAlive(String text) {
+        Duration period = durationOrOff(text);
+        if (!period.isZero() && (period.toSeconds() < 1 || period.toHours() >= 9)) {
+            throw new ConfigException("expected off, or at least 1s and less than 9h");
+        }
+        return period;
+    }
+
+    /** A size, or 0 for {@code auto}. */
+    static long autoOrSize(String text) {
+        return text.equalsIgnoreCase("auto") ? 0 : size(text);
+    }
+
+    /** File permissions, as chmod takes them. */
+    static int mode(String text) {
+        if (!text.matches("(0o?)?[0-7]{3}")) {
+            throw new ConfigException("expected three octal digits, such as 660");
+        }
+        return Integer.parseInt(text.substring(text.length() - 3), 8);
+    }
+
+    /** A command's name, or {@code command|subcommand}, in lower case. */
+    static String command(String text) {
+        if (!text.matches("[\\w.:-]+(\\|[\\w.:-]+)?")) {
+            throw new ConfigException("expected a command, or command|subcommand, such as script|flush");
+        }
+        return text.toLowerCase(Locale.ROOT);
+    }
+
+    static String word(String text) {
+        if (!text.matches("\\p{Graph}+")) {
+            throw new ConfigException("expected one word of ASCII characters");
+        }
+        return text;
     }
 
     static long size(String text) {
@@ -115,6 +148,13 @@ public final class Values {
         };
     }
 
+    static <E extends Enum<E>> Function<String, E> oneOf(Class<E> type) {
+        String[] choices = Arrays.stream(type.getEnumConstants())
+                .map(choice -> choice.name().toLowerCase(Locale.ROOT))
+                .toArray(String[]::new);
+        return oneOf(choices).andThen(choice -> Enum.valueOf(type, choice.toUpperCase(Locale.ROOT)));
+    }
+
     static <T> Function<String, Optional<T>> optional(Function<String, T> parser) {
         return text -> text.isEmpty() ? Optional.empty() : Optional.of(parser.apply(text));
     }
@@ -128,7 +168,11 @@ public final class Values {
     }
 
     /** Reads {@code user=number} pairs. */
-    static Map<String, Integer> perUser(String text) {
+    static Function<String, Map<String, Integer>> perUser(int least) {
+        return text -> perUser(text, least);
+    }
+
+    private static Map<String, Integer> perUser(String text, int least) {
         Map<String, Integer> limits = new HashMap<>();
         for (String pair : list(Function.identity()).apply(text)) {
             int equals = pair.lastIndexOf('=');
@@ -136,7 +180,7 @@ public final class Values {
                 throw new ConfigException("expected user=number, such as reports=100");
             }
             String user = pair.substring(0, equals).strip();
-            if (limits.put(user, atLeast(1).apply(pair.substring(equals + 1).strip())) != null) {
+            if (limits.put(user, atLeast(least).apply(pair.substring(equals + 1).strip())) != null) {
                 throw new ConfigException("a user is named twice");
             }
         }

@@ -107,7 +107,7 @@ record Arguments(Action action, List<Entry> flags) {
             OptionSpec.Builder option = OptionSpec.builder("--" + setting.name())
                     .type(String.class)
                     .paramLabel(setting.label())
-                    .description(setting.help() + fallback);
+                    .description((setting.help() + fallback).replace("%", "%%"));
             spec.addOption((setting.isSwitch() ? option.arity("0..1").fallbackValue("true") : option).build());
         }
         spec.addOption(OptionSpec.builder("-h", "--help")

@@ -14,13 +14,14 @@ import java.util.Map;
 public final class Sources {
     /** Names the file, and so is the one setting that the file cannot hold. */
     public static final Setting<String> CONFIG =
-            new Setting<>("config", "FILE", "", false, Values::fileName, "A YAML file of settings.");
+            new Setting<>("config", "FILE", "", false, false, Values::fileName, "A YAML file of settings.");
 
     /** The program's own setting: an application that embeds the proxy configures its own logging. */
     public static final Setting<String> LOG_LEVEL = new Setting<>(
             "log-level",
             "LEVEL",
             "info",
+            false,
             false,
             Sources::logLevel,
             "How much to write to standard error: error, warn, info or debug.");

@@ -59,7 +59,7 @@ class ArgumentsTest {
             --budget                                   | --budget: expected N after it
             --budget --upstream=redis://:hunter2@host  | --budget: expected N after it
             --budget 3                                 | --budget: expected a whole number from 4
-            --upstream redis://hunter2@host            | --upstream: write credentials as
+            --upstream redis://hunter2@a,b             | --upstream: several hosts need
             --workers 9                                | budget: 9 workers need a budget of at least 12
             """)
     void aMistakeIsOneLineWithNoSecret(String line, String message) {
