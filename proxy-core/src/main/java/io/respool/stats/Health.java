@@ -39,9 +39,10 @@ public record Health(List<Problem> problems) {
      * One problem.
      *
      * @param reason the label of a {@link Reason}
+     * @param node the address of the node that has it; empty if it is the whole pool's
      * @param detail a sentence for the operator
      */
-    public record Problem(String pool, String reason, String detail) {
+    public record Problem(String pool, String reason, String node, String detail) {
         Reason kind() {
             return Reason.valueOf(reason.toUpperCase(Locale.ROOT));
         }

@@ -24,7 +24,8 @@ public final class Printable {
 
     /** Takes a string that holds one byte in each char. */
     public static String of(String text) {
-        return of(text.getBytes(ISO_8859_1));
+        boolean plain = text.length() <= LONGEST && text.chars().allMatch(c -> c >= ' ' && c <= '~');
+        return plain ? text : of(text.getBytes(ISO_8859_1));
     }
 
     public static String of(byte[] bytes) {

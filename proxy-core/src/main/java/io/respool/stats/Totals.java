@@ -23,14 +23,14 @@ public final class Totals {
     private Totals() {}
 
     /**
-     * The totals of at least one pool. Counts are summed. It is ready if every pool is; the budget and the peak, which
+     * The totals of at least one pool. Counts are summed. It is ready if any pool is; the budget and the peak, which
      * are per node, are the largest.
      */
     public static Snapshot of(Map<String, Snapshot> byPool) {
         Collection<Snapshot> all = byPool.values();
         return new Snapshot(
                 fold(all, Snapshot::state, (a, b) -> STATES.indexOf(a) > STATES.indexOf(b) ? a : b),
-                all.stream().allMatch(Snapshot::ready),
+                all.stream().anyMatch(Snapshot::ready),
                 fold(all, Snapshot::uptimeSeconds, Math::max),
                 fold(all, Snapshot::workers, Math::max),
                 fold(all, Snapshot::transport, (a, b) -> a),
@@ -45,6 +45,11 @@ public final class Totals {
                 fold(all, Snapshot::names, (a, b) -> merge(a, b, Totals::add)),
                 fold(all, Snapshot::certificates, (a, b) -> merge(a, b, Math::min)),
                 Collections.unmodifiableMap(new LinkedHashMap<>(byPool)));
+    }
+
+    /** The problems of all pools. */
+    public static Health health(Map<String, Health> byPool) {
+        return new Health(join(byPool.values(), Health::problems));
     }
 
     /** One page of the rows of all pools, each of which has answered {@link Views.Query#fromStart}. */
