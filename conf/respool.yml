@@ -191,3 +191,6 @@ budget: 8
 
 # How much to write to standard error: error, warn, info or debug. Needs a restart.
 #log-level: info
+
+# How to write the log: text, or json for one object a line. Needs a restart.
+#log-format: text

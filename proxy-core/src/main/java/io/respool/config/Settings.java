@@ -6,9 +6,9 @@ import static io.respool.config.Values.oneOf;
 import static io.respool.config.Values.optional;
 import static io.respool.config.Values.perUser;
 
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The declaration of every setting, and one immutable set of their values. */
 public final class Settings {
@@ -200,10 +201,15 @@ public final class Settings {
     /** The values that were set, by the name of their setting. */
     private final Map<String, Object> given;
 
-    private final String poolName;
+    /** What each named pool sets for itself, in the order given. */
+    private final Map<String, Settings> namedPools;
 
-    private Settings(Map<String, Object> given, String poolName) {
+    /** Null unless these are the settings of one named pool. */
+    private final @Nullable String poolName;
+
+    private Settings(Map<String, Object> given, Map<String, Settings> namedPools, @Nullable String poolName) {
         this.given = given;
+        this.namedPools = namedPools;
         this.poolName = poolName;
     }
 
@@ -239,7 +245,7 @@ public final class Settings {
     }
 
     public static Settings defaults() {
-        return new Settings(Map.of(), DEFAULT_POOL);
+        return new Settings(Map.of(), Map.of(), null);
     }
 
     /**
@@ -252,17 +258,51 @@ public final class Settings {
         if (setting == null) {
             throw new ConfigException("unknown setting " + name);
         }
-        try {
-            return withValue(name, setting.parser().apply(text.strip()));
-        } catch (ConfigException | InvalidPathException e) {
-            throw new ConfigException(name + ": " + e.getMessage(), e);
-        }
+        return withValue(name, setting.parse(text));
     }
 
     private Settings withValue(String name, Object value) {
         Map<String, Object> changed = new HashMap<>(given);
         changed.put(name, value);
-        return new Settings(changed, poolName);
+        return new Settings(changed, namedPools, poolName);
+    }
+
+    /**
+     * A copy with a pool added or replaced. The pool takes from these settings whatever it does not set itself.
+     *
+     * @param own {@link #defaults} with the pool's own changes
+     * @throws ConfigException if the name is no name, or the pool sets what belongs to the process
+     */
+    public Settings withPool(String name, Settings own) {
+        Constraints.checkPoolName(name);
+        Settings pool = new Settings(own.given, Map.of(), name);
+        for (Setting<?> setting : DECLARED.values()) {
+            if (!setting.perPool() && own.given.containsKey(setting.name())) {
+                throw new ConfigException(
+                        pool.aboutPool(setting.name() + ": the process has one for all pools; set it at the top"));
+            }
+        }
+        Map<String, Settings> changed = new LinkedHashMap<>(namedPools);
+        changed.put(name, pool);
+        return new Settings(given, changed, poolName);
+    }
+
+    /** The whole settings of each pool, by name. With no named pool, these settings are the pool {@code default}. */
+    public Map<String, Settings> pools() {
+        if (namedPools.isEmpty()) {
+            return Map.of(poolName(), this);
+        }
+        Map<String, Settings> pools = new LinkedHashMap<>();
+        namedPools.forEach((name, own) -> {
+            Map<String, Object> whole = new HashMap<>(given);
+            whole.putAll(own.given);
+            pools.put(name, new Settings(whole, Map.of(), name));
+        });
+        return Collections.unmodifiableMap(pools);
+    }
+
+    boolean isNamedPool() {
+        return poolName != null;
     }
 
     /**
@@ -273,7 +313,7 @@ public final class Settings {
      */
     public Settings withSecretsFromFiles() {
         Settings read = this;
-        if (get(UPSTREAM_PASSWORD_FILE).isPresent()) {
+        if (namedPools.isEmpty() && get(UPSTREAM_PASSWORD_FILE).isPresent()) {
             Secret password = Secret.read(
                     UPSTREAM_PASSWORD_FILE.name(), get(UPSTREAM_PASSWORD_FILE).get());
             read = read.withValue(UPSTREAM.name(), get(UPSTREAM).withPassword(password));
@@ -294,7 +334,12 @@ public final class Settings {
 
     /** The name of the pool that these settings are for. */
     public String poolName() {
-        return poolName;
+        return poolName == null ? DEFAULT_POOL : poolName;
+    }
+
+    /** Puts the pool's name before a message about these settings, if the pool was given one. */
+    public String aboutPool(String message) {
+        return poolName == null ? message : "pool " + poolName + ": " + message;
     }
 
     /** How long a request waits for a connection. Zero means not at all while Redis is down. */
@@ -320,72 +365,28 @@ public final class Settings {
         return get(BUDGET) - RESERVED_CONNECTIONS;
     }
 
-    /** The number of event loops, with {@code auto} worked out. */
+    /** The number of event loops of the process, with {@code auto} worked out. */
     public int workers() {
-        int cores = Runtime.getRuntime().availableProcessors();
-        return get(WORKERS) > 0 ? get(WORKERS) : Math.max(1, Math.min(Math.min(cores / 2, 4), dataConnections()));
+        if (get(WORKERS) > 0) {
+            return get(WORKERS);
+        }
+        long usable =
+                pools().values().stream().mapToLong(Settings::dataConnections).sum();
+        return (int) Math.max(1, Math.min(Math.min(Runtime.getRuntime().availableProcessors() / 2, 4), usable));
     }
 
-    /** Checks the rules that span settings, and returns this. */
+    /**
+     * Checks the rules that span settings, and returns this.
+     *
+     * @throws ConfigException naming the pool and the setting
+     */
     public Settings validate() {
-        requireRoomFor(workers(), "lower workers");
-        if (get(LISTEN).isEmpty()) {
-            throw new ConfigException("listen: expected at least one address");
-        }
-        if (get(ADMIN).isUnix()) {
-            throw new ConfigException("admin: expected host:port; the admin endpoint does not listen on Unix sockets");
-        }
-        requires(TLS_CERT, TLS_KEY);
-        requires(TLS_KEY, TLS_CERT);
-        requires(TLS_CLIENT_CA, TLS_CERT);
-        requires(UPSTREAM_CERT, UPSTREAM_KEY);
-        requires(UPSTREAM_KEY, UPSTREAM_CERT);
-        UpstreamUrl url = get(UPSTREAM);
-        if (!url.tls()
-                && (get(UPSTREAM_CA).isPresent()
-                        || get(UPSTREAM_CERT).isPresent()
-                        || get(UPSTREAM_SERVER_NAME).isPresent())) {
-            throw new ConfigException(
-                    "upstream: TLS settings are given for Redis, but the URL does not start with rediss");
-        }
-        if (get(LEND_CREDENTIALS)
-                && url.password() == null
-                && get(UPSTREAM_PASSWORD_FILE).isEmpty()) {
-            throw new ConfigException("lend-credentials: the upstream URL has no credentials to lend");
-        }
-        if (get(REPLICA_READS) && url.mode() == UpstreamUrl.Mode.STANDALONE) {
-            throw new ConfigException("replica-reads: needs a Sentinel or Cluster upstream");
-        }
+        Constraints.check(this);
         return this;
     }
 
-    /** Checks that a proxy running on these settings, with that many workers, can take the next ones. */
+    /** Checks that a pool running on these settings, on that many event loops, can take the next ones. */
     public void validateReload(Settings next, int runningWorkers) {
-        next.validate();
-        for (Setting<?> setting : DECLARED.values()) {
-            if (!setting.reloadable() && !get(setting).equals(next.get(setting))) {
-                throw new ConfigException(setting.name() + ": changing it needs a restart");
-            }
-        }
-        if (get(TLS_CERT).isPresent() != next.get(TLS_CERT).isPresent()) {
-            throw new ConfigException("tls-cert: turning TLS on or off needs a restart");
-        }
-        if (get(UPSTREAM).mode() != next.get(UPSTREAM).mode()) {
-            throw new ConfigException("upstream: changing between standalone, Sentinel and Cluster needs a restart");
-        }
-        next.requireRoomFor(runningWorkers, "restart with fewer workers");
-    }
-
-    private void requireRoomFor(int workers, String remedy) {
-        if (workers > dataConnections()) {
-            throw new ConfigException("budget: %d workers need a budget of at least %d; raise it or %s"
-                    .formatted(workers, workers + RESERVED_CONNECTIONS, remedy));
-        }
-    }
-
-    private void requires(Setting<Optional<Path>> given, Setting<Optional<Path>> needed) {
-        if (get(given).isPresent() && get(needed).isEmpty()) {
-            throw new ConfigException(given.name() + ": needs " + needed.name() + " too");
-        }
+        Constraints.checkReload(this, next, runningWorkers);
     }
 }

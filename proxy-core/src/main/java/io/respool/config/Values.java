@@ -138,7 +138,7 @@ public final class Values {
         };
     }
 
-    static Function<String, String> oneOf(String... choices) {
+    public static Function<String, String> oneOf(String... choices) {
         return text -> {
             String choice = text.toLowerCase(Locale.ROOT);
             if (!List.of(choices).contains(choice)) {

@@ -23,7 +23,7 @@ public final class Main {
         try {
             status = run(Arguments.parse(args));
         } catch (ConfigException e) {
-            System.err.println("respool: " + e.getMessage());
+            Logging.fatal(String.valueOf(e.getMessage()));
         }
         System.exit(status);
     }
@@ -47,7 +47,7 @@ public final class Main {
 
     private static int check(Sources.Loaded loaded) {
         // The engine's warnings would only repeat the findings.
-        prepare(loaded.logLevel().equals("debug") ? "debug" : "error");
+        prepare(loaded.logLevel().equals("debug") ? "debug" : "error", loaded.logFormat());
         List<Finding> findings = Proxy.check(loaded.settings());
         for (Finding finding : findings) {
             System.out.printf("%-7s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.message());
@@ -60,17 +60,14 @@ public final class Main {
         DefaultChannelId.newInstance();
     }
 
-    /**
-     * Comes before the engine. A logger reads its level once, and two threads that initialise Netty's classes at the
-     * same time could deadlock.
-     */
-    static void prepare(String logLevel) {
-        System.setProperty("org.slf4j.simpleLogger.log.io.respool", logLevel);
+    /** Comes before the engine: two threads that initialise Netty's classes at the same time could deadlock. */
+    static void prepare(String logLevel, String logFormat) {
         try {
             WARM_UP.join();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+        Logging.use(logLevel, logFormat);
     }
 
     static String version() {

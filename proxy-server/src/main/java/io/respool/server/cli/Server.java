@@ -18,14 +18,14 @@ final class Server implements AutoCloseable {
     private final Logger log = LoggerFactory.getLogger(Server.class);
     private final AtomicBoolean stopping = new AtomicBoolean();
     private final Sources sources;
-    private final String logLevel;
+    private final Sources.Loaded first;
     private final Proxy proxy;
     private final AdminServer admin;
     private boolean fromFile;
 
     private Server(Sources sources, Sources.Loaded loaded) {
         this.sources = sources;
-        logLevel = loaded.logLevel();
+        first = loaded;
         fromFile = loaded.fromFile();
         proxy = Proxy.start(loaded.settings());
         try {
@@ -50,7 +50,7 @@ final class Server implements AutoCloseable {
 
     static Server start(Sources sources) {
         Sources.Loaded loaded = sources.load();
-        Main.prepare(loaded.logLevel());
+        Main.prepare(loaded.logLevel(), loaded.logFormat());
         return new Server(sources, loaded);
     }
 
@@ -93,8 +93,11 @@ final class Server implements AutoCloseable {
                 throw new ConfigException(
                         "the file has no settings; to go back to the defaults, write one of them out");
             }
-            if (!next.logLevel().equals(logLevel)) {
+            if (!next.logLevel().equals(first.logLevel())) {
                 throw new ConfigException("log-level: changing it needs a restart");
+            }
+            if (!next.logFormat().equals(first.logFormat())) {
+                throw new ConfigException("log-format: changing it needs a restart");
             }
             Settings before = proxy.settings();
             proxy.reload(next.settings());

@@ -5,10 +5,12 @@ import io.respool.config.Setting;
 import io.respool.config.Settings;
 import io.respool.config.Values;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Where the settings come from. Flags win over the environment, and the environment over the file. */
 public final class Sources {
@@ -16,15 +18,26 @@ public final class Sources {
     public static final Setting<String> CONFIG =
             new Setting<>("config", "FILE", "", false, false, Values::fileName, "A YAML file of settings.");
 
-    /** The program's own setting: an application that embeds the proxy configures its own logging. */
+    // The program's own settings: an application that embeds the proxy configures its own logging.
     public static final Setting<String> LOG_LEVEL = new Setting<>(
             "log-level",
             "LEVEL",
             "info",
             false,
             false,
-            Sources::logLevel,
+            Values.oneOf("error", "warn", "info", "debug"),
             "How much to write to standard error: error, warn, info or debug.");
+    public static final Setting<String> LOG_FORMAT = new Setting<>(
+            "log-format",
+            "FORMAT",
+            "text",
+            false,
+            false,
+            Values.oneOf("text", "json"),
+            "How to write the log: text, or json for one object a line.");
+
+    /** A message's pool, if it has one, and its setting. */
+    private static final Pattern SUBJECT = Pattern.compile("(?:pool [^:]+: )?([a-z-]+)(?=:)");
 
     private final List<Entry> overrides;
 
@@ -38,7 +51,8 @@ public final class Sources {
      * @param shadowed a line for each setting of the file that a flag or variable overrides
      * @param fromFile whether a file gave any setting
      */
-    public record Loaded(Settings settings, String logLevel, List<String> shadowed, boolean fromFile) {}
+    public record Loaded(
+            Settings settings, String logLevel, String logFormat, List<String> shadowed, boolean fromFile) {}
 
     public static Sources of(Map<String, String> environment, List<Entry> flags) {
         return new Sources(Environment.read(environment)).with(flags);
@@ -48,6 +62,7 @@ public final class Sources {
     public static List<Setting<?>> declared() {
         List<Setting<?>> declared = new ArrayList<>(Settings.declared());
         declared.add(LOG_LEVEL);
+        declared.add(LOG_FORMAT);
         return declared;
     }
 
@@ -72,7 +87,7 @@ public final class Sources {
         List<Entry> entries = new ArrayList<>(file == null ? List.of() : YamlFile.read(fileName(file)));
         List<String> shadowed = new ArrayList<>();
         for (Entry entry : entries) {
-            Entry winner = winners.putIfAbsent(entry.name(), entry);
+            Entry winner = winners.putIfAbsent(entry.subject(), entry);
             if (winner != null) {
                 shadowed.add(entry + " is overridden by " + winner.origin());
             }
@@ -81,24 +96,45 @@ public final class Sources {
         entries.addAll(overrides);
 
         Settings settings = Settings.defaults();
-        String logLevel = LOG_LEVEL.defaultText();
+        Map<String, Settings> pools = new LinkedHashMap<>();
+        Map<String, String> own = new HashMap<>();
         for (Entry entry : entries) {
             try {
-                if (entry.name().equals(LOG_LEVEL.name())) {
-                    logLevel = LOG_LEVEL.parser().apply(entry.text());
+                if (entry.pool() != null) {
+                    Settings pool = pools.getOrDefault(entry.pool(), Settings.defaults());
+                    pools.put(entry.pool(), pool.with(entry.name(), entry.text()));
+                } else if (entry.name().equals(LOG_LEVEL.name())) {
+                    own.put(entry.name(), LOG_LEVEL.parse(entry.text()));
+                } else if (entry.name().equals(LOG_FORMAT.name())) {
+                    own.put(entry.name(), LOG_FORMAT.parse(entry.text()));
                 } else if (!entry.name().equals(CONFIG.name())) {
                     settings = settings.with(entry.name(), entry.text());
                 }
             } catch (ConfigException e) {
-                throw located(e, entry);
+                throw located(
+                        entry.pool() == null
+                                ? e
+                                : new ConfigException("pool " + entry.pool() + ": " + e.getMessage(), e),
+                        entry);
             }
         }
+        for (Map.Entry<String, Settings> pool : pools.entrySet()) {
+            settings = settings.withPool(pool.getKey(), pool.getValue());
+        }
         try {
-            return new Loaded(settings.validate(), logLevel, shadowed, fromFile);
+            settings.validate();
         } catch (ConfigException e) {
-            Entry blamed = winners.get(String.valueOf(e.getMessage()).split(":", 2)[0]);
+            Matcher subject = SUBJECT.matcher(String.valueOf(e.getMessage()));
+            Entry blamed =
+                    subject.lookingAt() ? winners.getOrDefault(subject.group(), winners.get(subject.group(1))) : null;
             throw blamed == null ? e : located(e, blamed);
         }
+        return new Loaded(
+                settings,
+                own.getOrDefault(LOG_LEVEL.name(), LOG_LEVEL.defaultText()),
+                own.getOrDefault(LOG_FORMAT.name(), LOG_FORMAT.defaultText()),
+                shadowed,
+                fromFile);
     }
 
     private static String fileName(Entry file) {
@@ -115,13 +151,5 @@ public final class Sources {
         boolean inFile = entry.origin().contains(":");
         return new ConfigException(
                 entry.origin() + ": " + (inFile ? message : message.replaceFirst("^" + entry.name() + ": ", "")), e);
-    }
-
-    private static String logLevel(String text) {
-        String level = text.strip().toLowerCase(Locale.ROOT);
-        if (!List.of("error", "warn", "info", "debug").contains(level)) {
-            throw new ConfigException("log-level: expected one of error, warn, info, debug");
-        }
-        return level;
     }
 }

@@ -6,14 +6,16 @@ import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
 import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
 import io.respool.config.ConfigException;
 import io.respool.config.Setting;
+import io.respool.config.Settings;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.Reader;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.error.Mark;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.reader.UnicodeReader;
@@ -23,11 +25,18 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
  * parser's own messages quote the file, which may hold passwords, and so are never shown.
  */
 final class YamlFile {
+    private static final String POOLS = "pools";
     private static final String QUOTE_HINT = "quote a value that starts with one of * & ! @ % [ { or holds \": \"";
 
     private final String file;
     private final YAMLParser parser;
-    private final Map<String, Entry> entries = new LinkedHashMap<>();
+    private final List<Entry> entries = new ArrayList<>();
+
+    /** Where each key was met. */
+    private final Map<String, String> origins = new HashMap<>();
+
+    /** The pool whose settings are being read, or null at the top. */
+    private @Nullable String pool;
 
     private YamlFile(String file, YAMLParser parser) {
         this.file = file;
@@ -58,33 +67,93 @@ final class YamlFile {
     private List<Entry> documents() throws IOException {
         for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
             if (token == JsonToken.START_OBJECT && entries.isEmpty()) {
-                while (parser.nextToken() == JsonToken.FIELD_NAME) {
-                    entry();
-                }
+                entries();
             } else if (token == JsonToken.START_OBJECT) {
                 throw error("a second document starts here; keep all settings in one");
             } else if (!token.isScalarValue() || !scalar().isEmpty()) {
                 throw error("expected lines of name: value, with a space after the colon");
             }
         }
-        return List.copyOf(entries.values());
+        return List.copyOf(entries);
+    }
+
+    /** Reads the keys of the map that has just started. */
+    private void entries() throws IOException {
+        while (parser.nextToken() == JsonToken.FIELD_NAME) {
+            if (pool == null && parser.currentName().equals(POOLS)) {
+                pools();
+            } else {
+                entry();
+            }
+        }
+    }
+
+    private void pools() throws IOException {
+        once(POOLS);
+        ConfigException empty = error("pools: expected a name for each pool, with its settings indented below it");
+        int before = entries.size();
+        if (parser.nextToken() != JsonToken.START_OBJECT) {
+            throw empty;
+        }
+        while (parser.nextToken() == JsonToken.FIELD_NAME) {
+            String name = parser.currentName();
+            try {
+                Settings.defaults().withPool(name, Settings.defaults());
+            } catch (ConfigException e) {
+                throw error(String.valueOf(e.getMessage()));
+            }
+            once("pool " + name);
+            pool = name;
+            ConfigException bare = error("expected its settings, indented below its name");
+            int others = entries.size();
+            if (parser.nextToken() == JsonToken.START_OBJECT) {
+                entries();
+            }
+            if (entries.size() == others) {
+                throw bare;
+            }
+            pool = null;
+        }
+        if (entries.size() == before) {
+            throw empty;
+        }
     }
 
     private void entry() throws IOException {
         String name = parser.currentName();
         String origin = origin();
-        List<String> valid = new ArrayList<>();
-        for (Setting<?> setting : Sources.declared()) {
-            if (setting.name().equals(name)) {
-                Entry earlier = entries.put(name, new Entry(name, value(setting), origin));
-                if (earlier != null) {
-                    throw new ConfigException(origin + ": " + name + " is already set at " + earlier.origin());
-                }
-                return;
-            }
-            valid.add(setting.name());
+        Setting<?> setting = Sources.declared().stream()
+                .filter(candidate -> candidate.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> error(Names.unknown("setting", name, validKeys())));
+        if (pool != null && !setting.perPool()) {
+            throw error(name + ": the process has one for all pools; set it at the top");
         }
-        throw error(Names.unknown("setting", name, valid));
+        once(name);
+        ConfigException emptySecret =
+                error(name + ": the value is empty; quote one that starts with #, or remove the line");
+        String text = value(setting);
+        if (setting.isSecret() && text.isBlank()) {
+            throw emptySecret;
+        }
+        entries.add(new Entry(pool, name, text, origin));
+    }
+
+    private List<String> validKeys() {
+        List<String> keys = new ArrayList<>(pool == null ? List.of(POOLS) : List.of());
+        Sources.declared().forEach(setting -> keys.add(setting.name()));
+        return keys;
+    }
+
+    private void once(String key) {
+        String earlier = origins.put(inPool(key), origin());
+        if (earlier != null) {
+            throw error(key + " is already set at " + earlier);
+        }
+    }
+
+    private String inPool(String text) {
+        return pool == null ? text : "pool " + pool + ": " + text;
     }
 
     private String value(Setting<?> setting) throws IOException {
@@ -134,6 +203,6 @@ final class YamlFile {
     }
 
     private ConfigException error(String message) {
-        return new ConfigException(origin() + ": " + message);
+        return new ConfigException(origin() + ": " + inPool(message));
     }
 }

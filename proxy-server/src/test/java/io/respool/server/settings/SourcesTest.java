@@ -83,8 +83,7 @@ class SourcesTest {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"", "\n", "# budget: 12\n", "---\n", "{}", "allow:\nadmin-token: ~\n", "allow: []", "allow: \"\""
-            })
+            strings = {"", "\n", "# budget: 12\n", "---\n", "{}", "allow:\ntls-cert: ~\n", "allow: []", "allow: \"\""})
     void anEmptyFileLeavesTheDefaults(String yaml) throws IOException {
         Settings settings = load(yaml);
         Settings.declared()
@@ -144,6 +143,23 @@ class SourcesTest {
                 arguments("admin-token: *hunter2", ":2: aliases and tags are not supported"),
                 arguments("admin-token: &hunter2", ":2: aliases and tags are not supported"),
                 arguments("admin-token: !hunter2", ":2: aliases and tags are not supported"),
+                arguments("admin-token: #hunter2", ":2: admin-token: the value is empty"),
+                arguments("sentinel-password: ''", ":2: sentinel-password: the value is empty"),
+                arguments("pool:\n  a: {budget: 5}", ":2: unknown setting pool; the nearest is pools"),
+                arguments("pools:", ":2: pools: expected a name for each pool"),
+                arguments("pools:\n- name: a", ":2: pools: expected a name for each pool"),
+                arguments("pools:\n  a:\n  budget: 5", ":3: pool a: expected its settings"),
+                arguments("pools:\n  ':hunter2@': {budget: 5}", ":3: pools: expected a name of"),
+                arguments("pools:\n  a: {budget: 5}\n  a: {budget: 6}", ":4: pool a is already set at "),
+                arguments("pools:\n  a:\n    budget: 5\n    budget: 6", ":5: pool a: budget is already set at "),
+                arguments("pools:\n  a:\n    budgte: 5", ":4: pool a: unknown setting budgte; the nearest is budget"),
+                arguments("pools:\n  a:\n    budget: 3", ":4: pool a: budget: expected a whole number from 4"),
+                arguments("pools:\n  a:\n    tls-key: k", ":4: pool a: tls-key: needs tls-cert too"),
+                arguments("tls-key: k\npools:\n  a: {budget: 5}", ":2: pool a: tls-key: needs tls-cert too"),
+                arguments("pools:\n  a:\n    log-level: warn", ":4: pool a: log-level: the process has one"),
+                arguments(
+                        "pools:\n  a: {budget: 5}\n  b: {listen: '127.0.0.1:6380'}",
+                        ":4: pool b: listen: 127.0.0.1:6380 is the address of pool a"),
                 arguments("---\nbudget: 5", ":3: a second document"));
     }
 
@@ -155,6 +171,29 @@ class SourcesTest {
                 .hasMessageStartingWith(folder.resolve("r.yml") + ":")
                 .hasMessageContaining(message)
                 .hasMessageNotContainingAny("hunter2", "\n");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"block", "servers", "hash", "x", "preconnect", "daemonize"})
+    void givesNoHintForANameThatIsNearNone(String name) {
+        assertThatThrownBy(() -> load(name + ": 1")).hasMessageEndingWith(":1: unknown setting " + name);
+    }
+
+    @Test
+    void aPoolTakesWhatItDoesNotSetFromTheTopLevelWhereverThatIsWritten() throws IOException {
+        String file = write("""
+                pools:
+                  sessions: {listen: "127.0.0.1:1", budget: 4, timeout: 1s}
+                  cache:
+                    listen: 127.0.0.1:2
+                budget: 6
+                """.getBytes(UTF_8));
+        Map<String, Settings> pools =
+                load(Map.of("RESPOOL_CONFIG", file, "RESPOOL_TIMEOUT", "9s")).pools();
+
+        assertThat(pools.values())
+                .map(pool -> pool.poolName() + " " + pool.get(Settings.BUDGET) + " " + pool.get(Settings.TIMEOUT))
+                .containsExactly("sessions 4 PT1S", "cache 6 PT9S");
     }
 
     @Test

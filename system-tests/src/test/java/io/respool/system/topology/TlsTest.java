@@ -5,7 +5,11 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.netty.handler.ssl.JdkSslContext;
 import io.netty.handler.ssl.OpenSsl;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import io.respool.config.ConfigException;
 import io.respool.system.faults.Front;
 import io.respool.system.faults.LogTap;
@@ -22,14 +26,14 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class TlsTest {
     private final Path folder;
@@ -174,7 +178,7 @@ class TlsTest {
     void anUnknownAuthorityAMissingClientCertificateAndTheWrongSchemeAreEachExplained() {
         try (RedisServer redis = redis(certificates.server(), true)) {
             assertRefused(redis, "(?i)upstream-ca|certification path|trust", url);
-            assertRefused(redis, "(?i)certificate", url, trust);
+            assertRefused(redis, "(?i)certificate.*upstream-cert", url, trust);
             assertRefused(redis, "(?i)rediss|TLS", "redis://localhost:" + tlsPort);
             assertRefused(redis, "(?i)TLS|SSL", "rediss://localhost:" + redis.port(), trust);
         }
@@ -238,17 +242,70 @@ class TlsTest {
                 .hasMessageContainingAll("upstream-key", "is not the key of upstream-cert");
     }
 
+    /** Each key is made by openssl, in the form that its header names. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            genrsa -traditional 2048               | BEGIN RSA PRIVATE KEY
+            ecparam -name prime256v1 -genkey       | BEGIN EC PRIVATE KEY
+            genpkey -algorithm ed25519             | BEGIN PRIVATE KEY
+            """)
+    void keysServeOnBothSidesInTheFormsThatToolsWrite(String generate, String header) throws Exception {
+        Path key = Files.writeString(folder.resolve("key.pem"), openssl(generate));
+        Path cert = Files.writeString(
+                folder.resolve("cert.pem"),
+                openssl("req -x509 -subj /CN=localhost -addext subjectAltName=DNS:localhost -key " + key));
+        assertThat(key).content().contains(header);
+        String arguments = "--tls-port %d --tls-cert-file %s --tls-key-file %s --tls-ca-cert-file %2$s";
+        try (RedisServer redis = RedisServer.startLocal(
+                        arguments.formatted(tlsPort, cert, key).split(" ", -1));
+                Front front = Front.start(
+                        url,
+                        "upstream-ca=" + cert,
+                        "upstream-cert=" + cert,
+                        "upstream-key=" + key,
+                        "tls-cert=" + cert,
+                        "tls-key=" + key)) {
+            SslContext trusting = SslContextBuilder.forClient()
+                    .sslProvider(SslProvider.JDK)
+                    .trustManager(cert.toFile())
+                    .build();
+            assertServes(front.port(), ((JdkSslContext) trusting).context());
+            assertThat(redis.calls("incr")).isEqualTo(5000);
+        }
+    }
+
+    private static String openssl(String arguments) throws IOException, InterruptedException {
+        Process openssl = new ProcessBuilder(("openssl " + arguments).split(" ", -1))
+                .redirectError(ProcessBuilder.Redirect.DISCARD)
+                .start();
+        String output = new String(openssl.getInputStream().readAllBytes(), ISO_8859_1);
+        assertThat(openssl.waitFor()).as(arguments).isZero();
+        return output;
+    }
+
     @Test
-    void aKeyInAnotherFormatIsRefusedWithTheWayToConvertIt() throws IOException {
+    void anEncryptedKeyIsRefusedWithTheWayToDecryptIt() throws Exception {
         Identity server = certificates.server();
-        // PKCS#8 wraps the traditional form, which is its last element.
-        byte[] pkcs8 = server.bundle().getKeyPair().getPrivate().getEncoded();
-        String traditional = Base64.getMimeEncoder().encodeToString(Arrays.copyOfRange(pkcs8, 26, pkcs8.length));
-        Files.writeString(
-                server.key(), "-----BEGIN EC PRIVATE KEY-----\n" + traditional + "\n-----END EC PRIVATE KEY-----\n");
+        Files.writeString(server.key(), openssl("pkey -aes128 -passout pass:secret -in " + server.key()));
 
         assertThatThrownBy(() -> Front.startUnready(url, "tls-cert=" + server.cert(), "tls-key=" + server.key()))
                 .isInstanceOf(ConfigException.class)
-                .hasMessageContainingAll("tls-key", "openssl pkcs8 -topk8 -nocrypt");
+                .hasMessageContainingAll("tls-key", "unencrypted", "openssl pkey");
+    }
+
+    @Test
+    void verifyingTheChainOnlyPassesAWrongNameAndVerifyingNothingAnUnknownAuthority() {
+        try (RedisServer redis = redis(certificates.wrongName(), false)) {
+            assertRefused(redis, "upstream-server-name.*upstream-verify", url, trust);
+            assertRefused(redis, "upstream-ca.*upstream-verify", url, "upstream-verify=ca");
+            assertRefused(redis, "upstream-verify", url + "?ssl_cert_reqs=none", "upstream-verify=full");
+
+            try (Front chain = Front.start(url, trust, "upstream-verify=ca");
+                    Front nothing = Front.start(url, "upstream-verify=none");
+                    Front byUrl = Front.start(url + "?ssl_cert_reqs=none")) {
+                List.of(chain, nothing, byUrl).forEach(front -> front.connect("INCR n"));
+            }
+            assertThat(redis.calls("incr")).isEqualTo(3);
+        }
     }
 }
