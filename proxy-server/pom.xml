@@ -85,14 +85,14 @@
                     <exclude>META-INF/io.netty.versions.properties</exclude>
                   </excludes>
                 </filter>
-                <!-- Bouncy Castle only parses PEM files here. Its ciphers would add 7 MB. -->
+                <!-- Bouncy Castle only parses PEM files here. Its security provider is large, and Netty would load it. -->
                 <filter>
                   <artifact>org.bouncycastle:bcprov-jdk18on</artifact>
-                  <includes>
-                    <include>org/bouncycastle/asn1/**</include>
-                    <include>org/bouncycastle/math/**</include>
-                    <include>org/bouncycastle/util/**</include>
-                  </includes>
+                  <excludes>
+                    <exclude>org/bouncycastle/pqc/**</exclude>
+                    <exclude>org/bouncycastle/jcajce/provider/**</exclude>
+                    <exclude>org/bouncycastle/jce/provider/**</exclude>
+                  </excludes>
                 </filter>
                 <filter>
                   <artifact>org.webjars.npm:uplot</artifact>

@@ -24,24 +24,24 @@ final class Demo {
             Sources sources = Sources.of(System.getenv(), flags)
                     .with(List.of(new Entry(Settings.UPSTREAM.name(), "redis://127.0.0.1:" + port, "demo")));
             try (PrivateRedis redis = new PrivateRedis(port);
-                    Server server = Server.start(sources)) {
+                    Service service = Service.start(sources)) {
                 // There is nothing to drain for: Ctrl-C reaches Redis too.
-                Signals.on("INT", server.proxy()::close);
-                if (server.proxy().awaitReady(Duration.ofSeconds(20))) {
-                    System.out.print(banner(server, port));
-                } else if (!server.proxy().stopped().isDone()) {
+                Signals.on("INT", service.proxy()::close);
+                if (service.proxy().awaitReady(Duration.ofSeconds(20))) {
+                    System.out.print(banner(service, port));
+                } else if (!service.proxy().stopped().isDone()) {
                     throw new ConfigException("demo: the private Redis does not answer");
                 }
-                server.awaitStop();
+                service.awaitStop();
             }
         } catch (IOException e) {
             throw new ConfigException("demo: cannot start Redis: " + e.getMessage(), e);
         }
     }
 
-    private static String banner(Server server, int redisPort) {
-        Address proxy = server.proxy().addresses().get(0);
-        Address admin = server.adminAddress();
+    private static String banner(Service service, int redisPort) {
+        Address proxy = service.proxy().addresses().get(0);
+        Address admin = service.adminAddress();
         return """
 
                   respool    %s
@@ -56,7 +56,7 @@ final class Demo {
                         proxy,
                         redisPort,
                         admin.isUnix() ? admin : "http://" + admin + "/",
-                        server.proxy().settings().get(Settings.BUDGET),
+                        service.proxy().settings().get(Settings.BUDGET),
                         System.getProperty("respool.demo.benchmark", "redis-benchmark"),
                         proxy.isUnix() ? "-s " + proxy.host() : "-h " + proxy.host() + " -p " + proxy.port());
     }

@@ -37,8 +37,8 @@ public final class Main {
                 return check(Sources.of(System.getenv(), arguments.flags()).load());
             }
             case SERVE -> {
-                try (Server server = Server.start(Sources.of(System.getenv(), arguments.flags()))) {
-                    server.awaitStop();
+                try (Service service = Service.start(Sources.of(System.getenv(), arguments.flags()))) {
+                    service.awaitStop();
                 }
             }
         }

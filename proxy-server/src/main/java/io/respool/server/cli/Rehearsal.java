@@ -38,12 +38,12 @@ public final class Rehearsal {
             Files.writeString(file, "listen: [127.0.0.1:0]\nadmin: 127.0.0.1:0\ntimeout: 2s\n");
             Arguments arguments = Arguments.parse(
                     "--config", file.toString(), "--upstream", "redis://127.0.0.1:" + upstream.getLocalPort());
-            try (Server server = Server.start(Sources.of(Map.of(), arguments.flags()))) {
-                exchange(server.proxy().addresses().get(0), "*2\r\n$3\r\nGET\r\n$3\r\nkey\r\n");
+            try (Service service = Service.start(Sources.of(Map.of(), arguments.flags()))) {
+                exchange(service.proxy().addresses().get(0), "*2\r\n$3\r\nGET\r\n$3\r\nkey\r\n");
                 for (String path : List.of("/readyz", "/stats", "/views", "/metrics")) {
-                    exchange(server.adminAddress(), "GET " + path + " HTTP/1.0\r\n\r\n");
+                    exchange(service.adminAddress(), "GET " + path + " HTTP/1.0\r\n\r\n");
                 }
-                server.proxy().drain().join();
+                service.proxy().drain().join();
             }
         } finally {
             Files.delete(file);

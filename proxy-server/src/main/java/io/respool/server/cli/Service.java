@@ -14,8 +14,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The running program: a proxy, its admin endpoint and the signals that steer them. */
-final class Server implements AutoCloseable {
-    private final Logger log = LoggerFactory.getLogger(Server.class);
+final class Service implements AutoCloseable {
+    private final Logger log = LoggerFactory.getLogger(Service.class);
     private final AtomicBoolean stopping = new AtomicBoolean();
     private final Sources sources;
     private final Sources.Loaded first;
@@ -23,7 +23,7 @@ final class Server implements AutoCloseable {
     private final AdminServer admin;
     private boolean fromFile;
 
-    private Server(Sources sources, Sources.Loaded loaded) {
+    private Service(Sources sources, Sources.Loaded loaded) {
         this.sources = sources;
         first = loaded;
         fromFile = loaded.fromFile();
@@ -48,10 +48,10 @@ final class Server implements AutoCloseable {
         loaded.shadowed().forEach(line -> log.info("{}", line));
     }
 
-    static Server start(Sources sources) {
+    static Service start(Sources sources) {
         Sources.Loaded loaded = sources.load();
         Main.prepare(loaded.logLevel(), loaded.logFormat());
-        return new Server(sources, loaded);
+        return new Service(sources, loaded);
     }
 
     Proxy proxy() {
