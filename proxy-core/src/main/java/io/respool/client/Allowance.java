@@ -33,11 +33,6 @@ final class Allowance {
         return commands == 0;
     }
 
-    /** The bytes of its requests in flight. */
-    long bytes() {
-        return bytes;
-    }
-
     /** How many more commands it may send. */
     int room() {
         if (commands < window && bytes < REQUEST_BYTES) {
@@ -68,9 +63,9 @@ final class Allowance {
     void sent(int moreCommands, int moreBytes) {
         commands += moreCommands;
         bytes += moreBytes;
+        client.account.charge(moreBytes);
         if (moreBytes > BULK_BYTES) {
             markBulk();
-            client.worker.watchMemoryOf(client);
         }
     }
 
@@ -85,11 +80,13 @@ final class Allowance {
         }
         commands -= answeredCommands;
         bytes -= requestBytes;
+        client.account.release(requestBytes);
     }
 
     /** Enough to keep a distant Redis busy: a command for every two microseconds of the round trip. */
     private int widestWindow() {
-        long roundTripNanos = client.services.router().topology().firstPrimary().roundTripNanos();
+        long roundTripNanos =
+                client.deployment.router().topology().firstPrimary().roundTripNanos();
         return (int) Math.max(NEAR_WINDOW, Math.min(FAR_WINDOW, roundTripNanos / 2000));
     }
 
@@ -105,7 +102,7 @@ final class Allowance {
     /** The class of traffic for commands with those traits. */
     Traffic traffic(int traits) {
         if ((traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) != 0
-                && client.services.roster().areWritesPaused(client.loop.now())) {
+                && client.deployment.peers().areWritesPaused(client.loop.now())) {
             return Traffic.PAUSED;
         }
         if (isBulk()) {

@@ -32,7 +32,7 @@ final class Assembly {
     /** The delivery of the part of that index, which counts as in flight already. */
     Delivery part(int index, Delivery.Parcel parcel, Session session) {
         return new Delivery(
-                client.services.router(), client.loop, session, parcel, arrivalNanos, new Delivery.Sender() {
+                client.deployment.router(), client.loop, session, parcel, arrivalNanos, new Delivery.Sender() {
                     @Override
                     public void inTurn(Runnable resend) {
                         client.forwarder.routes.resendInTurn(slot, resend);
@@ -63,14 +63,14 @@ final class Assembly {
                 ? replies.get(0)
                 : replies.stream().flatMap(List::stream).toList();
         if (all.contains(Reply.LOST)) {
-            client.lose(slot);
+            client.lifecycle.lose(slot);
             return;
         }
         byte[] reply = merge.apply(all);
         if (reply.length > 0 && reply[0] == '-') {
             client.loop.counters.errors[command]++;
         }
-        client.worker.activity.answered(client, command, 1, arrivalNanos);
+        client.clients.activity.answered(client, command, 1, arrivalNanos);
         client.output.finish(slot, reply);
         client.wakeIfWaiting();
     }

@@ -7,83 +7,85 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
+import io.respool.auth.Login;
+import io.respool.command.Command;
 import io.respool.command.CommandException;
+import io.respool.feature.Batch;
+import io.respool.feature.ClientState;
+import io.respool.feature.Deployment;
+import io.respool.feature.Parts;
+import io.respool.feature.Peer;
+import io.respool.feature.Pushes;
+import io.respool.feature.Statement;
+import io.respool.feature.Suspension;
+import io.respool.local.ClientInfo;
+import io.respool.memory.Account;
 import io.respool.net.Failures;
 import io.respool.net.Loop;
-import io.respool.resp.Resp;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
 import io.respool.stats.CloseReason;
+import io.respool.upstream.Lane;
 import java.io.IOException;
 import java.net.SocketAddress;
-import java.util.ArrayDeque;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * One client's connection, and the order in which its commands are served. A command that the proxy answers may
- * {@link #await} something, or wait {@link #afterReplies}; no later command starts until it is over. Confined to its
- * worker's loop.
- */
-final class Client extends ChannelInboundHandlerAdapter {
+/** One client's connection. It joins the parts that read, order, forward and answer its commands, and is what features see of them. Confined to its loop. */
+final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequencer.Owner {
     private static final Logger LOG = LoggerFactory.getLogger(Client.class);
 
-    final long id;
-    final LoopClients worker;
-    final Services services;
+    final LoopClients clients;
+    final Deployment deployment;
     final Loop loop;
     final Channel channel;
     final SocketAddress remote;
-    final long createdNanos = System.nanoTime();
+    final long createdNanos;
+    final Account account;
+    final Parts parts = new Parts();
+    final Sequencer sequencer;
+    final Lifecycle lifecycle;
     final Input input;
     final Output output;
     final Identity identity;
-    final Forwarder forwarder;
     final Dispatcher dispatcher;
-    final Transaction transaction;
-    final Watching watching;
-    final PubSub pubsub;
-    final Blocking blocking;
-    final Tracking tracking;
-    final TrackedReads trackedReads;
+    final Forwarder forwarder;
 
-    long readNanos = createdNanos;
+    ClientState state;
+    long readNanos;
     long commands;
     int lastCommand = -1;
 
-    /** The bytes of its state that it chose the size of: queued commands, watched keys, subscriptions. */
-    private long stateBytes;
-
-    private int awaited;
-    private @Nullable Runnable afterReplies;
-    private @Nullable ArrayDeque<Runnable> steps;
+    private final long id;
+    private final Runnable awake = this::awake;
     private boolean wakeScheduled;
-    private boolean oneRead;
-    private boolean inputEnded;
-    private boolean cutOff;
-    private boolean closing;
-    private boolean lastWriteQueued;
-    private boolean closed;
-    private CloseReason reason = CloseReason.CLIENT;
+    private long buffered;
 
-    Client(LoopClients worker, Channel channel, SocketAddress remote) {
-        this.worker = worker;
+    /** Whether all that it is owed was asked for in its latest read. */
+    private boolean oneRead;
+
+    Client(long id, LoopClients clients, Channel channel, SocketAddress remote) {
+        this.id = id;
+        this.clients = clients;
         this.channel = channel;
         this.remote = remote;
-        services = worker.services;
-        loop = worker.loop;
-        id = services.roster().nextId();
+        deployment = clients.deployment;
+        loop = clients.loop;
+        createdNanos = loop.readClock();
+        readNanos = createdNanos;
+        state = new ClientState(deployment.firstDb());
+        lifecycle = new Lifecycle(this);
+        account = loop.book.open(held -> lifecycle.closeForLimit(
+                CloseReason.BUFFER_LIMIT,
+                "it held " + held + " bytes, the most of all, when the total passed buffer-limit"));
+        sequencer = new Sequencer(loop, this);
         input = new Input(this);
         output = new Output(this, channel, loop);
         identity = new Identity(this);
         forwarder = new Forwarder(this);
         dispatcher = new Dispatcher(this);
-        transaction = new Transaction(this);
-        watching = new Watching(this);
-        pubsub = new PubSub(this);
-        blocking = new Blocking(this);
-        tracking = new Tracking(this);
-        trackedReads = new TrackedReads(this);
     }
 
     void start() {
@@ -95,10 +97,11 @@ final class Client extends ChannelInboundHandlerAdapter {
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf in = (ByteBuf) message;
         try {
-            if (!inputEnded) {
+            loop.book.closeEvicted();
+            if (lifecycle.isReading()) {
                 loop.pacer.read(loop.readClock() - readNanos);
                 readNanos = loop.now();
-                oneRead = output.isIdle() && !isBusy() && input.size() == 0;
+                oneRead = output.isIdle() && !sequencer.isBusy() && input.size() == 0;
                 loop.counters.bytesIn += in.readableBytes();
                 input.read(in);
             }
@@ -108,56 +111,12 @@ final class Client extends ChannelInboundHandlerAdapter {
         proceed();
     }
 
-    /** Answers the current command, unless CLIENT REPLY has turned that off. */
-    void reply(byte[] reply) {
-        if (reply.length > 0 && reply[0] == '-' && lastCommand >= 0) {
-            loop.counters.errors[lastCommand]++;
-        }
-        if (!dispatcher.isMuted()) {
-            output.reply(reply);
-        }
-    }
-
     /** Notes commands that it has sent, and slows it if its user is over its rate. */
     void counted(int lastId, int count) {
         lastCommand = lastId;
         commands += count;
         loop.pacer.count(count);
         forwarder.allowance.pay(count);
-    }
-
-    /** Holds later commands until the returned callback has been called, from any thread, and its result handled here. */
-    <T> Consumer<T> await(Consumer<T> handler) {
-        awaited++;
-        return result -> loop.execute(() -> {
-            awaited--;
-            if (!closed) {
-                guarded(() -> handler.accept(result));
-                proceed();
-            }
-        });
-    }
-
-    Runnable await(Runnable handler) {
-        Consumer<Boolean> callback = await((Boolean unused) -> handler.run());
-        return () -> callback.accept(true);
-    }
-
-    /** Runs the step once every earlier command has been answered, holding later ones until then. */
-    void afterReplies(Runnable step) {
-        if (output.isIdle()) {
-            step.run();
-        } else {
-            afterReplies = step;
-        }
-    }
-
-    /** Runs the step when whatever the current command has begun is over, before any later command. */
-    void then(Runnable step) {
-        if (steps == null) {
-            steps = new ArrayDeque<>();
-        }
-        steps.add(step);
     }
 
     /** Runs a step of a command, answering for it if it fails. */
@@ -171,23 +130,19 @@ final class Client extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private boolean isBusy() {
-        return awaited > 0 || afterReplies != null || (steps != null && !steps.isEmpty());
-    }
-
     /** Whether it sent a pipeline in one piece, and more of the replies are due at once. */
     boolean isAmidOneRead() {
-        return oneRead && (!output.isIdle() || isBusy()) && !blocking.isWaiting();
+        return oneRead && (!output.isIdle() || sequencer.isBusy()) && !sequencer.isBlocked();
     }
 
     /** Whether its next command may start. */
     boolean mayServe() {
-        return !closing && !isBusy() && forwarder.isReady();
+        return !lifecycle.isClosing() && !sequencer.isBusy() && forwarder.isReady();
     }
 
     /** Goes on at the end of the turn, if it was waiting for replies. */
     void wakeIfWaiting() {
-        if (!input.isStarved() || afterReplies != null || closing || inputEnded || worker.isDraining()) {
+        if (!input.isStarved() || lifecycle.isEnding()) {
             wake();
         }
     }
@@ -195,205 +150,71 @@ final class Client extends ChannelInboundHandlerAdapter {
     void wake() {
         if (!wakeScheduled) {
             wakeScheduled = true;
-            loop.atEndOfTurn(() -> {
-                wakeScheduled = false;
-                guarded(this::proceed);
-            });
+            loop.atEndOfTurn(awake);
         }
     }
 
+    private void awake() {
+        wakeScheduled = false;
+        guarded(this::proceed);
+    }
+
     private void proceed() {
-        while (!closed && !closing && awaited == 0) {
-            Runnable step = nextStep();
+        while (!lifecycle.isClosing() && !sequencer.isSuspended()) {
+            Runnable step = sequencer.nextStep();
             if (step != null) {
                 guarded(step);
-            } else if (afterReplies != null) {
-                break;
             } else {
                 input.serveKept();
-                if (!isBusy() && !(input.size() == 0 && dispatcher.answerDeferred())) {
+                if (!sequencer.isBusy() && !(input.size() == 0 && parts.answerDeferred())) {
                     break;
                 }
             }
         }
-        if (!closed) {
-            settle();
+        if (!isClosed()) {
+            output.reconsider();
+            lifecycle.settle();
         }
     }
 
-    private @Nullable Runnable nextStep() {
-        Runnable step = afterReplies;
-        if (step == null) {
-            return steps == null ? null : steps.poll();
-        }
-        if (!output.isIdle()) {
-            return null;
-        }
-        afterReplies = null;
-        return step;
-    }
-
-    /** Decides whether to go on reading, and whether it is time to close. */
-    private void settle() {
-        output.reconsider();
-        if (inputEnded || worker.isDraining()) {
-            blocking.endIfWaiting(inputEnded && reason == CloseReason.CLIENT);
-            boolean finished = !isBusy() && input.isStarved();
-            if (finished && inputEnded) {
-                closeAfterReplies(reason);
-            } else if (finished && output.isIdle() && input.size() == 0 && !transaction.isOpen()) {
-                closeAfterReplies(CloseReason.DRAIN);
-            }
-        }
-        if (closing && (output.isIdle() || output.isDiscarding())) {
-            finishClosing();
-        } else if (!inputEnded) {
-            // A parked client is read on regardless, since that is how its going is seen.
-            boolean read = input.size() < Input.PAUSE_BYTES || input.isStarved() || blocking.isWaiting();
-            if (read != channel.config().isAutoRead()) {
-                channel.config().setAutoRead(read);
-            }
+    @Override
+    public void resume(Runnable step) {
+        if (!isClosed()) {
+            guarded(step);
+            proceed();
         }
     }
 
-    /** Looks at a client that holds memory, and says whether it still does. */
-    boolean tick(long now) {
-        output.flush();
-        output.checkLimit(now);
-        if (closing
-                && output.backlog() > 0
-                && output.stuckNanos(now) > services.upstreams().timeoutNanos()) {
-            close(reason);
-        }
-        wakeIfWaiting();
-        return !closed && heldBytes() > 0;
-    }
-
-    long heldBytes() {
-        return closed ? 0 : input.size() + stateBytes + forwarder.allowance.bytes() + output.backlog();
-    }
-
-    /** Counts bytes of state in or out, and returns their total. */
-    long holdState(long bytes) {
-        stateBytes += bytes;
-        if (stateBytes > Input.PAUSE_BYTES) {
-            worker.watchMemoryOf(this);
-        }
-        return stateBytes;
-    }
-
-    /** Whether Redis would send it things unasked and without end. */
-    boolean isListening() {
-        return pubsub.isSubscribed() || pubsub.isMonitor();
-    }
-
-    boolean isIdleSince(long nanos) {
-        return readNanos - nanos < 0 && output.isQuietSince(nanos) && input.isStarved() && !isBusy() && !isListening();
-    }
-
-    /** Whether nothing that is written now will reach it. */
-    boolean isGone() {
-        return closed || closing || !channel.isActive();
-    }
-
-    boolean isCutOff() {
-        return cutOff;
-    }
-
-    /** A command may have run, but its reply will never come. As on Redis, the client learns that by a close. */
-    void lose(PendingReply slot) {
-        cutOff = true;
-        output.lose(slot);
-        closeAfterReplies(CloseReason.UPSTREAM_LOST);
+    @Override
+    public void blocked(boolean blocked) {
+        clients.roster.countBlocked(blocked ? 1 : -1);
         wake();
     }
 
-    /** The same, for the current command. */
-    void lose() {
-        lose(output.reserve(new PendingReply(), false));
+    /** Looks at a client that holds a buffer, and says whether it still does. */
+    boolean tick(long now) {
+        output.flush();
+        long held = input.size() + output.backlog();
+        account.charge(held - buffered);
+        buffered = held;
+        output.checkLimit(now);
+        lifecycle.checkStuck(now);
+        wakeIfWaiting();
+        return !isClosed() && held > 0;
     }
 
-    /** Serves what it has sent so far, and then closes. */
-    void stopReading(CloseReason why) {
-        if (!inputEnded) {
-            inputEnded = true;
-            reason = closing ? reason : why;
-            wake();
-        }
-    }
-
-    boolean isClosing() {
-        return closing;
-    }
-
-    void closeAfterReplies(CloseReason why) {
-        if (!closing) {
-            closing = true;
-            reason = why;
-            input.discard();
-            blocking.endIfWaiting(true);
-            wake();
-        }
-    }
-
-    void refuseAndClose(CloseReason why, String cause) {
-        log(why, cause);
-        output.reply(Resp.ownError(cause));
-        closeAfterReplies(why);
-    }
-
-    void closeForLimit(CloseReason why, String cause) {
-        if (!closed) {
-            log(why, cause);
-            close(why);
-        }
-    }
-
-    private void log(CloseReason why, String cause) {
-        services.upstreams().log().warn(why.label(), "closed client " + ClientInfo.describe(this) + ": " + cause);
-    }
-
-    private void finishClosing() {
-        if (!channel.isActive()) {
-            close(reason);
-        } else if (!lastWriteQueued) {
-            lastWriteQueued = true;
-            worker.watchMemoryOf(this);
-            output.closeWhenSent();
-        }
-    }
-
-    /** Closes at once, dropping what it is owed. */
-    void close(CloseReason why) {
-        if (closed) {
-            return;
-        }
-        closed = true;
-        closing = true;
-        loop.counters.countClosed(why);
-        input.discard();
-        output.discard();
-        channel.close();
-        // This may be inside a loop over the very registries that it is to be taken out of.
-        loop.atEndOfTurn(() -> {
-            blocking.endIfWaiting(true);
-            transaction.discard();
-            watching.endCommit();
-            pubsub.leave(() -> {});
-            tracking.turnOff();
-            identity.logOut();
-            worker.remove(this);
-        });
-    }
-
-    boolean isClosed() {
-        return closed;
+    boolean isIdleSince(long nanos) {
+        return readNanos - nanos < 0
+                && output.isQuietSince(nanos)
+                && input.isStarved()
+                && !sequencer.isBusy()
+                && !state.isListening();
     }
 
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent) {
-            stopReading(CloseReason.CLIENT);
+            lifecycle.stopReading(CloseReason.CLIENT);
         }
     }
 
@@ -406,7 +227,7 @@ final class Client extends ChannelInboundHandlerAdapter {
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         output.discard();
-        stopReading(CloseReason.CLIENT);
+        lifecycle.stopReading(CloseReason.CLIENT);
         wake();
     }
 
@@ -415,7 +236,7 @@ final class Client extends ChannelInboundHandlerAdapter {
         if (cause instanceof IOException) {
             channel.close();
         } else if (cause instanceof DecoderException) {
-            closeForLimit(CloseReason.TLS_ERROR, Failures.describe(cause));
+            lifecycle.closeForLimit(CloseReason.TLS_ERROR, Failures.describe(cause));
         } else {
             fail(cause);
         }
@@ -424,5 +245,180 @@ final class Client extends ChannelInboundHandlerAdapter {
     private void fail(Throwable cause) {
         LOG.error("internal error; closing client {}", ClientInfo.describe(this), cause);
         close(CloseReason.INTERNAL_ERROR);
+    }
+
+    @Override
+    public void reply(byte[] reply) {
+        assert loop.isCurrent();
+        if (reply.length > 0 && reply[0] == '-' && lastCommand >= 0) {
+            loop.counters.errors[lastCommand]++;
+        }
+        if (!state.muted) {
+            output.reply(reply);
+        }
+    }
+
+    @Override
+    public void afterReplies(Runnable step) {
+        if (output.isIdle()) {
+            step.run();
+        } else {
+            output.afterOwed(await(step));
+        }
+    }
+
+    @Override
+    public void reset(ClientState next, Runnable step) {
+        parts.end(await(() -> {
+            identity.logOut();
+            state = next;
+            step.run();
+        }));
+    }
+
+    @Override
+    public Facts facts() {
+        long now = loop.nanos();
+        return new Facts(
+                remote,
+                channel,
+                now - createdNanos,
+                now - readNanos,
+                commands,
+                lastCommand,
+                input.size(),
+                output.backlog(),
+                !output.isIdle(),
+                sequencer.isBlocked());
+    }
+
+    @Override
+    public long id() {
+        return id;
+    }
+
+    @Override
+    public Loop loop() {
+        return loop;
+    }
+
+    @Override
+    public Deployment deployment() {
+        return deployment;
+    }
+
+    @Override
+    public ClientState state() {
+        return state;
+    }
+
+    @Override
+    public Parts parts() {
+        return parts;
+    }
+
+    @Override
+    public Account account() {
+        return account;
+    }
+
+    @Override
+    public Pushes pushes() {
+        return output;
+    }
+
+    @Override
+    public void served(Statement statement) {
+        clients.activity.answered(this, statement.command().id(), 1, readNanos);
+    }
+
+    @Override
+    public Suspension suspend() {
+        return sequencer.suspend();
+    }
+
+    @Override
+    public void then(Runnable step) {
+        sequencer.then(step);
+    }
+
+    @Override
+    public boolean unblock(@Nullable Reply error) {
+        return sequencer.unblock(error);
+    }
+
+    @Override
+    public void ifPermitted(Command command, Request request, Runnable task) {
+        dispatcher.ifPermitted(command, request, task);
+    }
+
+    @Override
+    public void execute(Command command, Request request) {
+        dispatcher.execute(command, request);
+    }
+
+    @Override
+    public void forward(Command command, Request request) {
+        dispatcher.forward(command, request);
+    }
+
+    @Override
+    public void send(Command command, Request request, @Nullable Function<Reply, byte[]> edit, Runnable sent) {
+        forwarder.forward(command, request, edit, sent);
+    }
+
+    @Override
+    public void send(Batch batch, Runnable sent) {
+        forwarder.send(batch, sent);
+    }
+
+    @Override
+    public @Nullable Lane lane() {
+        return forwarder.laneOfRuns();
+    }
+
+    @Override
+    public boolean wasRedirected() {
+        return forwarder.routes.wasRedirected();
+    }
+
+    @Override
+    public boolean logIn(Login login) {
+        return identity.logIn(login, false);
+    }
+
+    @Override
+    public void closeAfterReplies(CloseReason why) {
+        lifecycle.closeAfterReplies(why);
+    }
+
+    @Override
+    public void refuseAndClose(CloseReason why, String cause) {
+        lifecycle.refuseAndClose(why, cause);
+    }
+
+    @Override
+    public void close(CloseReason why) {
+        lifecycle.close(why);
+    }
+
+    @Override
+    public void lose() {
+        lifecycle.lose(output.reserve(new PendingReply(), false));
+    }
+
+    @Override
+    public boolean isGone() {
+        return lifecycle.isClosing() || !channel.isActive();
+    }
+
+    @Override
+    public boolean isCutOff() {
+        return lifecycle.isCutOff();
+    }
+
+    @Override
+    public boolean isClosed() {
+        return lifecycle.isClosed();
     }
 }

@@ -4,8 +4,10 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.respool.command.Command;
 import io.respool.command.Keys;
+import io.respool.feature.Batch;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
+import io.respool.resp.Resp;
 import io.respool.route.Broadcasts;
 import io.respool.route.Delivery;
 import io.respool.route.Plan;
@@ -34,19 +36,19 @@ final class Forwarder {
 
     /** Whether its commands may go to different nodes. */
     boolean routesEach() {
-        return client.services.upstreams().isCluster() || readsReplicas();
+        return client.deployment.upstreams().isCluster() || readsReplicas();
     }
 
     private boolean readsReplicas() {
-        return client.identity.readsReplicas || client.services.upstreams().readsReplicas();
+        return client.state.readsReplicas || client.deployment.upstreams().readsReplicas();
     }
 
     /** The traits of the commands whose node cannot be told from their first argument alone. */
-    int traitsNeedingALook() {
+    int traitsToSee() {
         if (readsReplicas() || !(allowance.isUnused() || routes.areSimple())) {
             return Command.ANY;
         }
-        return client.services.upstreams().isCluster() ? Command.NOT_ONE_KEY : 0;
+        return client.deployment.upstreams().isCluster() ? Command.NOT_ONE_KEY : 0;
     }
 
     /** Whether another command may be sent now. */
@@ -66,7 +68,7 @@ final class Forwarder {
     void send(Run run, ByteBuf in, int index, int length, int moreTraits) {
         int traits = sending(run.traits() | moreTraits, run.size(), length, false);
         run.start(length, client.readNanos);
-        client.output.reserve(run.slot, client.dispatcher.isMuted());
+        client.output.reserve(run.slot, client.state.muted);
         routes.to(routes.topology().owner(run.hashSlot())).add(run, in, index, length, traits);
     }
 
@@ -74,11 +76,22 @@ final class Forwarder {
     private int sending(int traits, int commands, int bytes, boolean replicas) {
         boolean first = allowance.isUnused();
         allowance.sent(commands, bytes);
-        client.blocking.wrote(traits);
+        client.state.wrote(traits, client.deployment);
         if (first) {
             routes.restart(allowance.traffic(traits), replicas);
         }
         return first && commands == 1 ? traits : traits & ~Command.COALESCES;
+    }
+
+    void send(Batch batch, Runnable sent) {
+        byte[] bytes = Resp.concat(batch.commands());
+        if (batch.shown().size() == batch.commands().size() && !routesEach()) {
+            sendRun(batch.shown(), bytes, batch.traits(), sent);
+            return;
+        }
+        Delivery.Parcel parcel =
+                new Delivery.Parcel(batch.slot(), bytes, batch.commands().size(), batch.traits());
+        send(batch.statement().command(), List.of(new Target(parcel, null)), true, batch.merge(), sent);
     }
 
     /** Sends whole commands to the one primary as a run, when the order allows, and then runs the task. */
@@ -87,7 +100,7 @@ final class Forwarder {
             client.afterReplies(() -> sendRun(commands, bytes, moreTraits, sent));
             return;
         }
-        Run run = client.worker.newRun(client);
+        Run run = client.clients.newRun(client);
         commands.forEach(command -> run.add(command.id(), command.traits()));
         send(run, Unpooled.wrappedBuffer(bytes), 0, bytes.length, moreTraits);
         sent.run();
@@ -110,13 +123,13 @@ final class Forwarder {
             return;
         }
         Function<Reply, byte[]> finish = edit == null ? Reply::bytes : edit;
-        boolean keyed = client.services.upstreams().isCluster() && command.acceptsArgumentsOf(request);
+        boolean keyed = client.deployment.upstreams().isCluster() && command.acceptsArgumentsOf(request);
         int[] keys = keyed ? Keys.positions(command, request) : new int[0];
         int slot = Slots.of(request, keys);
         Plan plan = slot == Slots.SEVERAL
                 ? Splits.plan(command, request, keys)
                 : keyed && slot == Slots.NONE
-                        ? Broadcasts.plan(client.services.router().topology(), command, request)
+                        ? Broadcasts.plan(client.deployment.router().topology(), command, request)
                         : null;
         if (plan == null) {
             Delivery.Parcel parcel = new Delivery.Parcel(slot, request.bytes(), 1, command.traits());
@@ -155,7 +168,8 @@ final class Forwarder {
         boolean replicas = command.has(Command.READS)
                 && !command.has(Command.SAME_SERVER)
                 && readsReplicas()
-                && client.dispatcher.mayReadStale();
+                && client.state.watchedKeys == 0
+                && !client.state.isTracking();
         // What covers whole nodes must not overtake an earlier command that is about to be redirected.
         if (!allowance.isUnused()
                 && !targets.stream()
@@ -164,7 +178,7 @@ final class Forwarder {
             client.afterReplies(() -> send(command, targets, fragile, merge, sent));
             return;
         }
-        PendingReply slot = client.output.reserve(new PendingReply(), client.dispatcher.isMuted());
+        PendingReply slot = client.output.reserve(new PendingReply(), client.state.muted);
         Assembly assembly = new Assembly(client, slot, command.id(), targets.size(), merge);
         for (int i = 0; i < targets.size(); i++) {
             Delivery.Parcel parcel = targets.get(i).parcel();
@@ -173,7 +187,7 @@ final class Forwarder {
                 routes.markFragile(parcel.slot());
             }
             Delivery.Parcel sending = new Delivery.Parcel(parcel.slot(), parcel.request(), parcel.commands(), traits);
-            assembly.part(i, sending, client.identity.session()).send(routes.to(node(targets.get(i), replicas)));
+            assembly.part(i, sending, client.state.session()).send(routes.to(node(targets.get(i), replicas)));
         }
         assembly.start();
         sent.run();
@@ -186,7 +200,7 @@ final class Forwarder {
         Node owner = routes.owner(target.parcel().slot());
         // A cluster's replica can only answer for its own slots.
         boolean fit =
-                target.parcel().slot() >= 0 || !client.services.upstreams().isCluster();
-        return replicas && fit ? routes.topology().reader(owner, client.id) : owner;
+                target.parcel().slot() >= 0 || !client.deployment.upstreams().isCluster();
+        return replicas && fit ? routes.topology().reader(owner, client.id()) : owner;
     }
 }

@@ -2,6 +2,7 @@ package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.CompositeByteBuf;
+import io.respool.activity.Activity;
 import io.respool.command.Command;
 import io.respool.command.CommandTable;
 import io.respool.command.Server;
@@ -45,6 +46,11 @@ final class Input {
         return kept == null ? 0 : kept.readableBytes();
     }
 
+    /** Whether the client should be read from. */
+    boolean wantsMore() {
+        return starved || size() < PAUSE_BYTES;
+    }
+
     /** Whether it holds no whole command. */
     boolean isStarved() {
         return starved;
@@ -62,7 +68,7 @@ final class Input {
         if (in.isReadable() && !discarding) {
             if (kept == null) {
                 kept = in.alloc().compositeDirectBuffer(Integer.MAX_VALUE);
-                client.worker.watchMemoryOf(client);
+                client.clients.watchBuffersOf(client);
             }
             keep(kept, in);
             serveKept();
@@ -97,8 +103,8 @@ final class Input {
     }
 
     private boolean checkSize(long bytes) {
-        long limit = client.services.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
-        long serverLimit = client.services.upstreams().server().queryBufferBytes();
+        long limit = client.deployment.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
+        long serverLimit = client.deployment.upstreams().server().queryBufferBytes();
         if (bytes > Math.min(limit, serverLimit)) {
             String setting = limit < serverLimit ? "client-input-limit" : "Redis's client-query-buffer-limit";
             client.refuseAndClose(CloseReason.INPUT_LIMIT, "the request is larger than " + setting);
@@ -122,7 +128,7 @@ final class Input {
             }
         } catch (ProtocolException e) {
             discard();
-            client.dispatcher.answerDeferred();
+            client.parts.answerDeferred();
             client.then(() -> {
                 client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
                 client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);
@@ -134,14 +140,15 @@ final class Input {
 
     /** Forwards the plain commands at the front as one run. Returns what ended the run; null if it was only full. */
     private @Nullable Found gatherRun(ByteBuf in) {
-        Server server = client.services.upstreams().server();
+        Server server = client.deployment.upstreams().server();
         CommandTable table = server.commands();
         RequestScanner.Limits limits = server.limits();
-        Activity activity = client.worker.activity;
+        Activity activity = client.clients.activity;
         boolean authenticated = client.identity.mayBeAuthenticated();
-        int needingALook = client.dispatcher.traitsNeedingALook();
+        int toSee = client.dispatcher.traitsToSee();
+        int ofInterest = client.deployment.features().traitsToSee();
         int room = client.forwarder.room();
-        boolean byKey = client.services.upstreams().isCluster();
+        boolean byKey = client.deployment.upstreams().isCluster();
         int start = in.readerIndex();
         int end = start;
         Run run = null;
@@ -154,16 +161,17 @@ final class Input {
                 int id = scanner.name();
                 int traits = table.get(id).traits();
                 int length = scanner.end() - end;
-                if ((traits & needingALook) != 0
+                if ((traits & toSee) != 0
                         || (length > PAUSE_BYTES && !fits(length))
-                        || (byKey && scanner.firstOffset() == 0)) {
+                        || (byKey && scanner.firstOffset() == 0)
+                        || ((traits & ofInterest) != 0 && isOfInterest(in, end, table.get(id)))) {
                     return found;
                 }
                 if (activity.count(id)) {
                     sample(in, end, table.get(id));
                 }
                 if (run == null) {
-                    run = client.worker.newRun(client);
+                    run = client.clients.newRun(client);
                 }
                 run.add(id, traits);
                 end += length;
@@ -188,16 +196,20 @@ final class Input {
         client.forwarder.send(run, in, start, end - start, 0);
     }
 
+    private boolean isOfInterest(ByteBuf in, int start, Command command) {
+        return client.deployment.features().needToSee(command, request(in, start, Found.CANONICAL));
+    }
+
     private boolean fits(int length) {
-        return length <= client.services.upstreams().server().queryBufferBytes()
-                && length <= client.services.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
+        return length <= client.deployment.upstreams().server().queryBufferBytes()
+                && length <= client.deployment.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
     }
 
     private void sample(ByteBuf in, int start, Command command) {
         if (scanner.end() - start > LONGEST_SAMPLE) {
-            client.worker.activity.skipSample();
+            client.clients.activity.skipSample();
         } else {
-            client.worker.activity.sample(client.identity.db, command, request(in, start, Found.CANONICAL));
+            client.clients.activity.sample(client.state.db, command, request(in, start, Found.CANONICAL));
         }
     }
 
@@ -209,14 +221,14 @@ final class Input {
         Request request = found == Found.NOTHING ? null : request(in, start, found);
         in.readerIndex(scanner.end());
         if (request != null && request.size() > 0) {
-            CommandTable table = client.services.upstreams().server().commands();
+            CommandTable table = client.deployment.upstreams().server().commands();
             client.dispatcher.accept(table.get(request), request);
         }
     }
 
     private Request request(ByteBuf in, int start, Found found) {
         return scanner.request(
-                in, start, found, client.services.upstreams().server().limits());
+                in, start, found, client.deployment.upstreams().server().limits());
     }
 
     /** Drops what is kept, and all that comes later. */

@@ -1,8 +1,12 @@
 package io.respool.client;
 
 import io.netty.channel.Channel;
+import io.respool.activity.Activity;
 import io.respool.auth.Login;
 import io.respool.config.Settings;
+import io.respool.feature.Deployment;
+import io.respool.feature.Peer;
+import io.respool.local.ClientInfo;
 import io.respool.net.Loop;
 import io.respool.stats.CloseReason;
 import io.respool.stats.Views;
@@ -17,20 +21,21 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
-/** One loop's clients, and the limits that are enforced by looking at them now and then. Confined to its loop. */
+/** One pool's clients on one loop, and the limits that are enforced by looking at them now and then. Confined to its loop. */
 public final class LoopClients {
-    private static final long IDLE_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
-
-    /** In a drain, how long a client that never pauses is still read from. */
-    private static final long LAST_READS_NANOS = TimeUnit.SECONDS.toNanos(1);
-
+    private static final long SWEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final int SPARE_RUNS = 16384;
+
+    /** A suspension may need several requests to Redis in turn, each of which has the whole timeout. */
+    private static final int TIMEOUTS_PER_SUSPENSION = 4;
+
+    private static final long SHORTEST_DEADLINE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     public final Loop loop;
     public final Activity activity;
-    final Services services;
-    final TrackedKeys trackedKeys;
-    final Commits commits = new Commits(this);
+
+    final Deployment deployment;
+    final Roster roster;
 
     private final Set<Client> clients = new LinkedHashSet<>();
 
@@ -38,25 +43,30 @@ public final class LoopClients {
     private final Set<Client> holding = new HashSet<>();
 
     private final ArrayDeque<Run> spareRuns = new ArrayDeque<>();
-    private volatile long heldBytes;
-    private long idleCheckedNanos = System.nanoTime();
-    private long drainingSinceNanos;
-    private boolean draining;
 
-    public LoopClients(Loop loop, Services services) {
+    private long sweptNanos;
+    private long pausedNanos;
+    private long drainStartNanos;
+
+    /** The time over which a drain spreads the closing of clients; negative until one begins. */
+    private long drainSpreadNanos = -1;
+
+    public LoopClients(Loop loop, Deployment deployment, Roster roster) {
         this.loop = loop;
-        this.services = services;
-        activity = new Activity(loop, services.upstreams());
-        trackedKeys = new TrackedKeys(loop, services);
-        services.roster().add(this);
+        this.deployment = deployment;
+        this.roster = roster;
+        sweptNanos = loop.nanos();
+        pausedNanos = sweptNanos;
+        activity = new Activity(loop, deployment.upstreams());
+        roster.add(this);
         loop.execute(() -> loop.startTicking(this::tick));
     }
 
     /** Serves a connection, whose pipeline has taken care of TLS and the PROXY protocol. */
     public void serve(Channel channel, SocketAddress remote) {
-        Client client = new Client(this, channel, remote);
+        Client client = new Client(roster.nextId(), this, channel, remote);
         clients.add(client);
-        services.roster().add(client);
+        roster.add(client);
         channel.pipeline().addLast(client);
         client.start();
     }
@@ -64,7 +74,7 @@ public final class LoopClients {
     void remove(Client client) {
         clients.remove(client);
         holding.remove(client);
-        services.roster().remove(client);
+        roster.remove(client);
     }
 
     Run newRun(Client client) {
@@ -78,11 +88,12 @@ public final class LoopClients {
         }
     }
 
-    void watchMemoryOf(Client client) {
+    void watchBuffersOf(Client client) {
         holding.add(client);
     }
 
-    List<Client> clients() {
+    public List<Peer> peers() {
+        assert loop.isCurrent() || loop.events().isShutdown();
         return List.copyOf(clients);
     }
 
@@ -90,35 +101,38 @@ public final class LoopClients {
         return clients.isEmpty();
     }
 
-    long heldBytes() {
-        return heldBytes;
-    }
-
-    public int trackedKeys() {
-        return trackedKeys.size();
+    /** The bytes held for these clients. */
+    public long heldBytes() {
+        return clients.stream().mapToLong(client -> client.account.held()).sum();
     }
 
     /** Acts on a login that was revoked, or whose rights may have changed. */
     public void loginChanged(Login login) {
         clients.stream()
-                .filter(client -> client.identity.login() == login)
+                .filter(client -> client.state.login == login)
                 .toList()
                 .forEach(client -> client.identity.loginChanged());
     }
 
-    /** Closes each client as soon as it has nothing in flight. */
-    public void drain() {
-        draining = true;
-        drainingSinceNanos = System.nanoTime();
-        clients().forEach(Client::wake);
+    /** Closes each client between two of its requests, at moments spread evenly over that time. */
+    public void drain(long spreadNanos) {
+        drainSpreadNanos = spreadNanos;
+        drainStartNanos = loop.readClock();
+        drainDue(drainStartNanos);
     }
 
-    boolean isDraining() {
-        return draining;
+    private void drainDue(long now) {
+        for (Client client : List.copyOf(clients)) {
+            // Multiples of the golden ratio fall evenly between 0 and 1, whichever ids there are.
+            if (now - drainStartNanos
+                    >= (long) ((double) drainSpreadNanos * ((double) client.id() * 0.6180339887 % 1))) {
+                client.lifecycle.drain(now);
+            }
+        }
     }
 
     public void closeAll() {
-        clients().forEach(client -> client.close(CloseReason.DRAIN));
+        List.copyOf(clients).forEach(client -> client.close(CloseReason.DRAIN));
     }
 
     public Map<String, Integer> countByState() {
@@ -138,46 +152,39 @@ public final class LoopClients {
 
     private void tick(long now) {
         activity.tick(now);
-        Settings settings = services.upstreams().settings();
-        if (!holding.isEmpty() || heldBytes > 0) {
-            checkMemory(now, settings.get(Settings.BUFFER_LIMIT));
-        }
-        if (draining && now - drainingSinceNanos > LAST_READS_NANOS) {
-            clients().forEach(client -> client.stopReading(CloseReason.DRAIN));
-        }
-        long idleNanos = settings.get(Settings.IDLE_TIMEOUT).toNanos();
-        if (idleNanos > 0 && now - idleCheckedNanos > Math.min(IDLE_CHECK_NANOS, idleNanos)) {
-            idleCheckedNanos = now;
-            clients.stream()
-                    .filter(client -> client.isIdleSince(now - idleNanos))
-                    .toList()
-                    .forEach(client -> client.close(CloseReason.IDLE_TIMEOUT));
-        }
-    }
-
-    private void checkMemory(long now, long limit) {
-        for (Client client : List.copyOf(holding)) {
+        for (Client client : holding.isEmpty() ? List.<Client>of() : List.copyOf(holding)) {
             if (!client.tick(now)) {
                 holding.remove(client);
             }
         }
-        sumHeld();
-        // Each worker answers for its share, so that one does not close small clients for another's large ones.
-        long share = limit / services.roster().workers().size();
-        while (heldBytes > share && services.roster().heldBytes() > limit) {
-            Client largest = holding.stream()
-                    .max(Comparator.comparingLong(Client::heldBytes))
-                    .orElseThrow();
-            long held = largest.heldBytes();
-            largest.closeForLimit(
-                    CloseReason.BUFFER_LIMIT,
-                    "it held " + held + " bytes, the most of all, when the total passed buffer-limit");
-            holding.remove(largest);
-            sumHeld();
+        if (drainSpreadNanos >= 0) {
+            drainDue(now);
+        }
+        pausedNanos = deployment.upstreams().isPaused() ? now : pausedNanos;
+        long idleNanos = deployment.settings().get(Settings.IDLE_TIMEOUT).toNanos();
+        if (now - sweptNanos > (idleNanos > 0 ? Math.min(SWEEP_NANOS, idleNanos) : 4 * SWEEP_NANOS)) {
+            sweptNanos = now;
+            sweep(now, idleNanos);
         }
     }
 
-    private void sumHeld() {
-        heldBytes = holding.stream().mapToLong(Client::heldBytes).sum();
+    /** Closes the clients that have been idle too long, or suspended past their deadline. Time in a pause does not count. */
+    private void sweep(long now, long idleNanos) {
+        long overdueSince = now
+                - Math.max(
+                        SHORTEST_DEADLINE_NANOS,
+                        TIMEOUTS_PER_SUSPENSION
+                                * Math.max(
+                                        deployment.upstreams().timeoutNanos(),
+                                        deployment.settings().waitTimeout().toNanos()));
+        for (Client client : clients) {
+            if (idleNanos > 0 && client.isIdleSince(now - idleNanos)) {
+                client.close(CloseReason.IDLE_TIMEOUT);
+            } else if (client.sequencer.waitsSince(overdueSince)
+                    && pausedNanos - overdueSince < 0
+                    && client.output.isQuietSince(overdueSince)) {
+                client.lifecycle.closeForLimit(CloseReason.UPSTREAM_LOST, "its command got no answer (see timeout)");
+            }
+        }
     }
 }

@@ -5,20 +5,21 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.respool.config.Settings;
+import io.respool.feature.Pushes;
 import io.respool.net.ByteQueue;
 import io.respool.net.Loop;
-import io.respool.push.Message;
 import io.respool.stats.CloseReason;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One client's replies, in the order of its commands. The first slot's reply streams straight to the socket; later ones
  * wait. Pushes go behind whatever is owed, so they neither split a reply nor overtake the read that they invalidate.
  */
-final class Output implements Runnable {
+final class Output implements Pushes, Runnable {
     /** What a waiting reply is taken to cost beside its bytes. */
     private static final int SLOT_BYTES = 96;
 
@@ -35,6 +36,7 @@ final class Output implements Runnable {
     private @Nullable PendingReply first;
     private @Nullable PendingReply last;
     private @Nullable List<byte[]> heldPushes;
+    private int holds;
     private long earlyBytes;
     private long largestReply;
     private long written;
@@ -128,7 +130,7 @@ final class Output implements Runnable {
                 begin(first);
             }
             if (slot.run != null) {
-                client.worker.recycle(slot.run);
+                client.clients.recycle(slot.run);
             }
         }
         advancing = false;
@@ -153,7 +155,8 @@ final class Output implements Runnable {
     }
 
     /** Runs the task once the replies owed now have been written. */
-    void afterOwed(Runnable task) {
+    @Override
+    public void afterOwed(Runnable task) {
         PendingReply slot = reserve(new PendingReply(), true);
         whenFirst(slot, task);
         finish(slot);
@@ -168,7 +171,13 @@ final class Output implements Runnable {
         }
     }
 
-    void push(byte[] frame) {
+    @Override
+    public void acknowledge(byte[] frame) {
+        reply(frame);
+    }
+
+    @Override
+    public void push(byte[] frame) {
         if (heldPushes == null) {
             reply(frame);
         } else {
@@ -177,7 +186,8 @@ final class Output implements Runnable {
         }
     }
 
-    void push(Message message, int protocol) {
+    @Override
+    public void push(Shared message, int protocol) {
         if (first != null || heldPushes != null) {
             push(message.frame(protocol));
         } else if (!discarding) {
@@ -186,12 +196,18 @@ final class Output implements Runnable {
         }
     }
 
-    /** Keeps pushes out of a reply that is written in parts. */
-    void holdPushes() {
-        heldPushes = new ArrayList<>();
+    @Override
+    public Runnable hold() {
+        heldPushes = holds++ == 0 ? new ArrayList<>() : heldPushes;
+        AtomicBoolean released = new AtomicBoolean();
+        return () -> {
+            if (!released.getAndSet(true) && --holds == 0) {
+                releasePushes();
+            }
+        };
     }
 
-    void releasePushes() {
+    private void releasePushes() {
         List<byte[]> held = heldPushes;
         heldPushes = null;
         for (byte[] frame : held == null ? List.<byte[]>of() : held) {
@@ -203,7 +219,7 @@ final class Output implements Runnable {
     private void countEarly(int bytes) {
         earlyBytes += bytes;
         if (earlyBytes > Input.PAUSE_BYTES) {
-            client.worker.watchMemoryOf(client);
+            client.clients.watchBuffersOf(client);
         }
     }
 
@@ -233,14 +249,14 @@ final class Output implements Runnable {
     public void run() {
         flushScheduled = false;
         if (unwritten.size() < GATHERED_BYTES && client.isAmidOneRead()) {
-            client.worker.watchMemoryOf(client);
+            client.clients.watchBuffersOf(client);
             return;
         }
         flush();
         if (channel.isWritable()) {
             largestReply = first == null ? 0 : largestReply;
         } else if (channel.isActive()) {
-            client.worker.watchMemoryOf(client);
+            client.clients.watchBuffersOf(client);
             checkLimit(loop.now());
         }
     }
@@ -279,20 +295,20 @@ final class Output implements Runnable {
             sentNanos = now;
         }
         sentSeen = sent;
-        boolean subscriber = client.isListening();
+        boolean subscriber = client.state.isListening();
         long limit = settings().get(subscriber ? Settings.SUBSCRIBER_OUTPUT_LIMIT : Settings.CLIENT_OUTPUT_LIMIT);
         if (!subscriber || backlog <= limit / 4 || underSoftLimitNanos == 0) {
             underSoftLimitNanos = now;
         }
         if (backlog - largestReply > limit || now - underSoftLimitNanos > SOFT_LIMIT_NANOS) {
             String setting = subscriber ? "subscriber-output-limit" : "client-output-limit";
-            client.closeForLimit(
+            client.lifecycle.closeForLimit(
                     CloseReason.OUTPUT_LIMIT, "it left " + backlog + " bytes unread (see " + setting + ")");
         }
     }
 
     private Settings settings() {
-        return client.services.upstreams().settings();
+        return client.deployment.upstreams().settings();
     }
 
     /** Closes the channel once everything has been written to it. */

@@ -1,5 +1,7 @@
 package io.respool.client;
 
+import io.respool.feature.Peer;
+import io.respool.feature.Peers;
 import io.respool.net.Countdown;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -13,21 +15,25 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The clients of all workers. Thread-safe, though a client itself may only be touched on its own loop. */
-public final class Roster {
-    private final List<LoopClients> workers = new CopyOnWriteArrayList<>();
+/** The clients of all a pool's loops. Thread-safe. */
+public final class Roster implements Peers {
+    private final List<LoopClients> loops = new CopyOnWriteArrayList<>();
     private final Map<Long, Client> byId = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
     private final AtomicInteger admitted = new AtomicInteger();
     private final AtomicInteger blocked = new AtomicInteger();
-    private volatile long writesPausedUntilNanos = System.nanoTime();
+    private volatile long writesPausedUntilNanos;
 
-    void add(LoopClients worker) {
-        workers.add(worker);
+    public Roster(long nowNanos) {
+        writesPausedUntilNanos = nowNanos;
     }
 
-    public List<LoopClients> workers() {
-        return workers;
+    void add(LoopClients clients) {
+        loops.add(clients);
+    }
+
+    public List<LoopClients> loops() {
+        return loops;
     }
 
     /** Counts a connection in, unless there are that many already. */
@@ -43,6 +49,7 @@ public final class Roster {
         admitted.decrementAndGet();
     }
 
+    @Override
     public int size() {
         return byId.size();
     }
@@ -52,45 +59,45 @@ public final class Roster {
     }
 
     void add(Client client) {
-        byId.put(client.id, client);
+        byId.put(client.id(), client);
     }
 
     void remove(Client client) {
-        byId.remove(client.id);
+        byId.remove(client.id());
     }
 
-    @Nullable
-    Client find(long id) {
+    @Override
+    public @Nullable Peer find(long id) {
         return byId.get(id);
     }
 
-    /** The clients that wait in a blocking command. */
-    AtomicInteger blocked() {
-        return blocked;
+    @Override
+    public int blocked() {
+        return blocked.get();
     }
 
-    /** Notes a CLIENT PAUSE WRITE, during which writes are kept apart so that they do not hold up reads. */
-    void pauseWritesUntil(long nanos) {
+    void countBlocked(int change) {
+        blocked.addAndGet(change);
+    }
+
+    @Override
+    public void pauseWritesUntil(long nanos) {
         writesPausedUntilNanos = nanos;
     }
 
-    boolean areWritesPaused(long now) {
+    @Override
+    public boolean areWritesPaused(long now) {
         return writesPausedUntilNanos - now > 0;
     }
 
-    /** The bytes that all clients held at their workers' last look. */
-    public long heldBytes() {
-        return workers.stream().mapToLong(LoopClients::heldBytes).sum();
-    }
-
-    /** Applies the function to every client on its own loop, and gives the results that are not null. */
-    <T> void gather(Function<Client, @Nullable T> function, Consumer<List<T>> callback) {
+    @Override
+    public <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback) {
         List<T> results = Collections.synchronizedList(new ArrayList<>());
-        Countdown loops = new Countdown(() -> callback.accept(results));
-        for (LoopClients worker : workers) {
-            Runnable done = loops.add();
-            worker.loop.execute(() -> {
-                for (Client client : worker.clients()) {
+        Countdown asked = new Countdown(() -> callback.accept(results));
+        for (LoopClients clients : loops) {
+            Runnable done = asked.add();
+            clients.loop.execute(() -> {
+                for (Peer client : clients.peers()) {
                     T result = function.apply(client);
                     if (result != null) {
                         results.add(result);
@@ -99,6 +106,6 @@ public final class Roster {
                 done.run();
             });
         }
-        loops.start();
+        asked.start();
     }
 }

@@ -46,8 +46,8 @@ final class Routes {
         toReplicas = replicas;
         if (wanted != traffic || !keepOrder()) {
             routes = new Route[0];
-            topology = client.services.router().topology();
-            session = client.identity.session();
+            topology = client.deployment.router().topology();
+            session = client.state.session();
             traffic = wanted;
         }
     }
@@ -60,9 +60,9 @@ final class Routes {
             }
         }
         return !redirected
-                && client.identity.login() != null
-                && session == client.identity.session()
-                && topology == client.services.router().topology();
+                && client.state.login != null
+                && session == client.state.session()
+                && topology == client.deployment.router().topology();
     }
 
     /** The same, for a command of that slot that goes to a replica or not. */
@@ -104,7 +104,7 @@ final class Routes {
                 return route.lane();
             }
         }
-        Lane lane = node.data(client.loop).lane(client.identity.session(), traffic);
+        Lane lane = node.data(client.loop).lane(client.state.session(), traffic);
         routes = Arrays.copyOf(routes, routes.length + 1);
         routes[routes.length - 1] = new Route(node, lane);
         return lane;

@@ -66,7 +66,7 @@ final class Run extends Exchange {
         request = request.length < length ? new byte[length] : request;
         in.getBytes(index, request, 0, length);
         hashSlot = Slots.of(request, keyOffset, keyLength);
-        session = client().identity.session();
+        session = client().state.session();
     }
 
     int hashSlot() {
@@ -133,7 +133,7 @@ final class Run extends Exchange {
             return;
         }
         // The low bits of the clock pick the command whose latency stands for the run.
-        client.worker.activity.answered(
+        client.clients.activity.answered(
                 client, ids[size == 1 ? 0 : (int) (arrivalNanos >>> 8 & 0xFFFFFF) % size], size, arrivalNanos);
         client.forwarder.allowance.answered(size, requestBytes, replyBytes);
         client.output.finish(slot);
@@ -165,6 +165,6 @@ final class Run extends Exchange {
     @Override
     protected void lost() {
         client().forwarder.allowance.answered(size, requestBytes, 0);
-        client().lose(slot);
+        client().lifecycle.lose(slot);
     }
 }

@@ -5,35 +5,35 @@ import java.util.function.Function;
 
 /** What the server's COMMAND output cannot tell: which commands touch a connection's state, and how. */
 final class Builtins {
-    /** Kinds, each with entries of the form {@code name/arity[/first version]}. */
+    /** Kinds, each with entries of the form {@code name/arity[/first version]}. A feature may serve what is refused here. */
     private static final String KINDS = """
             CONTAINER client/-2 script/-2 function/-2/70000 config/-2 acl/-2
-            RECONFIGURE config|set/-4 acl|setuser/-3 acl|deluser/-3 acl|load/2
-            SWAPDB swapdb/3
-            URGENT script|kill/2 function|kill/2/70000 function|stats/2/70000 client|unpause/2
-            PAUSE client|pause/-3
-            INFO info/-1
-            AUTH auth/-2
-            HELLO hello/-1
-            RESET reset/1
-            QUIT quit/-1
-            SELECT select/2
-            READ_MODE readonly/1 readwrite/1 asking/1
-            CLIENT_SELF client|id/2 client|info/2 client|setname/3 client|getname/2 client|reply/3
-            CLIENT_SELF client|no-evict/3/70000 client|setinfo/4/70200 client|no-touch/3/70200 client|capa/-3/999999
-            CLIENT_OTHERS client|list/-2 client|kill/-3 client|unblock/-3
-            TRACKING client|tracking/-3 client|caching/3 client|getredir/2 client|trackinginfo/2
-            MULTI multi/1
-            EXEC exec/1
-            DISCARD discard/1
-            WATCH watch/-2
-            UNWATCH unwatch/1
-            BLOCKING blpop/-3 brpop/-3 blmove/6 brpoplpush/4 bzpopmin/-3 bzpopmax/-3 xread/-4 xreadgroup/-7
-            BLOCKING blmpop/-5/70000 bzmpop/-5/70000
-            WAIT wait/3 waitaof/4/70200
-            SUBSCRIBE subscribe/-2 psubscribe/-2 ssubscribe/-2/70000
-            UNSUBSCRIBE unsubscribe/-1 punsubscribe/-1 sunsubscribe/-1/70000
-            MONITOR monitor/1
+            PLAIN config|set/-4 acl|setuser/-3 acl|deluser/-3 acl|load/2
+            PLAIN swapdb/3
+            REFUSED script|kill/2 function|kill/2/70000 function|stats/2/70000 client|unpause/2
+            PLAIN client|pause/-3
+            REFUSED info/-1
+            REFUSED auth/-2
+            REFUSED hello/-1
+            REFUSED reset/1
+            REFUSED quit/-1
+            REFUSED select/2
+            REFUSED readonly/1 readwrite/1 asking/1
+            REFUSED client|id/2 client|info/2 client|setname/3 client|getname/2 client|reply/3
+            REFUSED client|no-evict/3/70000 client|setinfo/4/70200 client|no-touch/3/70200 client|capa/-3/999999
+            REFUSED client|list/-2 client|kill/-3 client|unblock/-3
+            REFUSED client|tracking/-3 client|caching/3 client|getredir/2 client|trackinginfo/2
+            REFUSED multi/1
+            REFUSED exec/1
+            REFUSED discard/1
+            REFUSED watch/-2
+            REFUSED unwatch/1
+            REFUSED blpop/-3 brpop/-3 blmove/6 brpoplpush/4 bzpopmin/-3 bzpopmax/-3 xread/-4 xreadgroup/-7
+            REFUSED blmpop/-5/70000 bzmpop/-5/70000
+            REFUSED wait/3 waitaof/4/70200
+            REFUSED subscribe/-2 psubscribe/-2 ssubscribe/-2/70000
+            REFUSED unsubscribe/-1 punsubscribe/-1 sunsubscribe/-1/70000
+            REFUSED monitor/1
             GUARDED debug/-2 shutdown/-1 module/-2 replicaof/3 slaveof/3 failover/-1
             REFUSED sync/1 psync/-3 replconf/-1 script|debug/3
             HTTP post/-1 host:/-1

@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
-/** Every command by name and by id: the proxy's own knowledge, completed by the server's COMMAND output. Immutable. */
+/** Every command by name and by id: the proxy's own knowledge, completed by the server's COMMAND output. Not changed once shared. */
 public final class CommandTable implements RequestScanner.Names {
     /** Ids stay below this. Commands past it are served as unknown ones. */
     public static final int CAPACITY = 2048;
@@ -26,34 +26,59 @@ public final class CommandTable implements RequestScanner.Names {
     private final Map<String, Command> byName = new HashMap<>();
     private final List<String> names;
     private final Map<String, Integer> ids = new HashMap<>();
-    private final Command[] byId;
+    private List<Declaration> declarations;
+    private Command[] byId = {};
     private final short[] slots = new short[1 << HASH_BITS];
     private final long[] prefixes = new long[CAPACITY];
     private final boolean complete;
 
-    private CommandTable(List<String> earlierNames, int version, List<Reply> described) {
+    private CommandTable(
+            List<String> earlierNames, int version, List<Reply> described, List<Declaration> declarations) {
+        this.declarations = declarations;
         names = new ArrayList<>(earlierNames);
         names.forEach(name -> ids.put(name, ids.size()));
         complete = !described.isEmpty();
+        Builtins.declare(this::command, version);
+        described.forEach(this::describe);
+        index();
+    }
+
+    /** Takes the features' claims, which later tables keep. Call it once, before the table is shared. */
+    public void declare(List<Declaration> claims) {
+        declarations = claims;
+        index();
+    }
+
+    private void index() {
+        declarations.forEach(this::claim);
         Command unknown = new Command("unknown", UNKNOWN);
         unknown.kind = Kind.UNKNOWN;
         unknown.exists = false;
         unknown.traits |= Command.SPECIAL | Command.FENCED;
-        Builtins.declare(this::command, version);
-        described.forEach(this::describe);
         byId = new Command[names.size()];
         Arrays.fill(byId, unknown);
+        Arrays.fill(slots, (short) UNKNOWN);
         byName.values().forEach(this::index);
+    }
+
+    private void claim(Declaration declaration) {
+        boolean known = byName.containsKey(declaration.name());
+        Command command = command(declaration.name());
+        command.kind = declaration.served() ? Kind.LOCAL : command.kind;
+        command.traits |= Command.SPECIAL;
+        command(declaration.name().split("\\|", 2)[0]).traits |= Command.SPECIAL;
+        command.exists = declaration.ownArity() != 0 || (known && command.exists);
+        command.arity = declaration.ownArity() != 0 ? declaration.ownArity() : command.arity;
     }
 
     /** The table to use until a server has been heard from. */
     public static CommandTable initial() {
-        return new CommandTable(List.of("unknown"), 0, List.of());
+        return new CommandTable(List.of("unknown"), 0, List.of(), List.of());
     }
 
     /** A table for a server of that version, such as 70015, which keeps this one's ids. */
     public CommandTable completedBy(int version, Reply commandOutput) {
-        return new CommandTable(names, version, commandOutput.elements());
+        return new CommandTable(names, version, commandOutput.elements(), declarations);
     }
 
     /** Whether the server listed its commands. */

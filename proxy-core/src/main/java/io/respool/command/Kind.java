@@ -8,35 +8,8 @@ public enum Kind {
     UNKNOWN,
     /** Has subcommands that differ in kind. */
     CONTAINER,
-    /** Forwarded, after which the proxy reads the server's limits and users again. */
-    RECONFIGURE,
-    /** Changes which keys exist without an invalidation. */
-    SWAPDB,
-    /** Sent on the control connection, to get past data connections that are stuck. */
-    URGENT,
-    PAUSE,
-    INFO,
-    AUTH,
-    HELLO,
-    RESET,
-    QUIT,
-    SELECT,
-    READ_MODE,
-    /** A CLIENT subcommand about the client itself. */
-    CLIENT_SELF,
-    /** A CLIENT subcommand about the proxy's other clients. */
-    CLIENT_OTHERS,
-    TRACKING,
-    MULTI,
-    EXEC,
-    DISCARD,
-    WATCH,
-    UNWATCH,
-    BLOCKING,
-    WAIT,
-    SUBSCRIBE,
-    UNSUBSCRIBE,
-    MONITOR,
+    /** Served by the handler that a feature has declared for it. */
+    LOCAL,
     /** Refused unless the allow setting names it. */
     GUARDED,
     /** Would take over a shared connection. */

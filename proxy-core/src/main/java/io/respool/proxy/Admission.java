@@ -13,8 +13,8 @@ import io.netty.handler.codec.haproxy.HAProxyMessageDecoder;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.NetUtil;
 import io.respool.client.LoopClients;
-import io.respool.client.Services;
 import io.respool.config.Settings;
+import io.respool.pool.Pool;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
 import java.lang.management.ManagementFactory;
@@ -32,10 +32,10 @@ final class Admission {
     /** Left for the JVM, the admin endpoint and the clients that are being turned away. */
     private static final int SPARE_DESCRIPTORS = 64;
 
-    private final Services services;
+    private final Pool pool;
 
-    Admission(Services services) {
-        this.services = services;
+    Admission(Pool pool) {
+        this.pool = pool;
     }
 
     /** The descriptors that are free. Loaded only when there are enough clients for it to matter, since it slows the start. */
@@ -47,25 +47,26 @@ final class Admission {
 
     /** The setting, or what file descriptors allow beside every node's budget. */
     int limit() {
-        Settings settings = services.upstreams().settings();
+        Settings settings = pool.deployment.upstreams().settings();
         long forRedis = (long) settings.get(Settings.BUDGET)
-                * Math.max(1, services.upstreams().nodeCount());
+                * Math.max(1, pool.deployment.upstreams().nodeCount());
         return (int) Math.max(
                 1, Math.min(settings.get(Settings.MAX_CLIENTS), Descriptors.LIMIT - forRedis - SPARE_DESCRIPTORS));
     }
 
     void accept(Channel channel) {
-        LoopClients worker = services.roster().workers().stream()
+        LoopClients worker = pool.roster.loops().stream()
                 .filter(each -> each.loop.isCurrent())
                 .findFirst()
                 .orElseThrow();
-        Settings settings = services.upstreams().settings();
+        Settings settings = pool.deployment.upstreams().settings();
         boolean tcp = channel instanceof SocketChannel;
         worker.loop.counters.accepted++;
-        int limit = services.roster().size() < SPARE_DESCRIPTORS / 4 ? settings.get(Settings.MAX_CLIENTS) : limit();
-        if (!services.roster().admit(limit)) {
+        int limit = pool.roster.size() < SPARE_DESCRIPTORS / 4 ? settings.get(Settings.MAX_CLIENTS) : limit();
+        if (!pool.roster.admit(limit)) {
             worker.loop.counters.countClosed(CloseReason.MAX_CLIENTS);
-            services.upstreams()
+            pool.deployment
+                    .upstreams()
                     .log()
                     .warn(
                             "max-clients",
@@ -73,7 +74,7 @@ final class Admission {
             channel.writeAndFlush(Unpooled.wrappedBuffer(FULL)).addListener(ChannelFutureListener.CLOSE);
             return;
         }
-        channel.closeFuture().addListener(closed -> services.roster().leave());
+        channel.closeFuture().addListener(closed -> pool.roster.leave());
         channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
         if (tcp) {
             channel.config().setOption(ChannelOption.TCP_NODELAY, true);
@@ -87,8 +88,9 @@ final class Admission {
     }
 
     private void serve(LoopClients worker, Channel channel, SocketAddress remote) {
-        SslContext tls =
-                channel instanceof SocketChannel ? services.upstreams().tls().forClients() : null;
+        SslContext tls = channel instanceof SocketChannel
+                ? pool.deployment.upstreams().tls().forClients()
+                : null;
         if (remote == null) {
             // It was reset before it could be accepted.
             channel.close();
@@ -96,7 +98,7 @@ final class Admission {
         }
         if (tls != null) {
             channel.pipeline().addLast(tls.newHandler(channel.alloc()));
-        } else if (!services.upstreams().settings().get(Settings.PROXY_PROTOCOL)) {
+        } else if (!pool.deployment.upstreams().settings().get(Settings.PROXY_PROTOCOL)) {
             worker.loop.shareReadBuffer(channel, false);
         }
         worker.serve(channel, remote);
@@ -138,7 +140,8 @@ final class Admission {
             // The cause quotes the bytes, which may hold a password.
             if (context.channel().isOpen()) {
                 worker.loop.counters.countClosed(CloseReason.PROTOCOL_ERROR);
-                services.upstreams()
+                pool.deployment
+                        .upstreams()
                         .log()
                         .warn("proxy-protocol", "closed a client that sent no valid PROXY header (see proxy-protocol)");
                 context.close();

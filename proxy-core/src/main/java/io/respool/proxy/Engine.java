@@ -1,42 +1,24 @@
 package io.respool.proxy;
 
-import io.netty.channel.EventLoop;
-import io.netty.channel.EventLoopGroup;
-import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.util.concurrent.DefaultThreadFactory;
-import io.netty.util.concurrent.EventExecutor;
-import io.respool.auth.Logins;
-import io.respool.auth.Rights;
-import io.respool.client.LoopClients;
-import io.respool.client.Roster;
-import io.respool.client.Services;
-import io.respool.command.CommandTable;
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl;
-import io.respool.discovery.Discovery;
-import io.respool.net.Dialer;
-import io.respool.net.Loop;
 import io.respool.net.Tls;
-import io.respool.net.Transport;
-import io.respool.push.Hub;
+import io.respool.pool.EventLoops;
+import io.respool.pool.Pool;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.stats.Counters;
 import io.respool.stats.Snapshot;
 import io.respool.stats.Views;
 import io.respool.upstream.Credentials;
-import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,15 +27,10 @@ final class Engine implements Proxy {
     private static final Logger LOG = LoggerFactory.getLogger(Proxy.class);
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-    /** How long a stop waits for Redis to close its ends, so that a successor finds the budget free. */
-    private static final long GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
-
-    private final Transport transport;
-    private final EventLoopGroup group;
+    private final EventLoops loops;
+    private final Pool pool;
     private final Upstreams upstreams;
     private final Router router;
-    private final Services services;
-    private final Discovery discovery;
     private final Admission admission;
     private final Listeners listeners;
     private final Observer observer;
@@ -66,38 +43,13 @@ final class Engine implements Proxy {
     Engine(Settings settings, boolean servesClients) {
         settings.validate();
         Tls tls = Tls.load(settings);
-        transport = Transport.named(settings.get(Settings.TRANSPORT));
-        group = new MultiThreadIoEventLoopGroup(
-                settings.workers(), new DefaultThreadFactory("respool-worker"), transport.handler());
-        List<Loop> loops = new ArrayList<>();
-        for (EventExecutor executor : group) {
-            loops.add(new Loop(
-                    loops.size(),
-                    (EventLoop) executor,
-                    transport,
-                    new Counters(CommandTable.CAPACITY),
-                    System::nanoTime));
-        }
-        upstreams = new Upstreams(settings, tls, List.copyOf(loops), new Dialer(transport), servesClients);
-        router = new Router(upstreams);
-        Logins logins = new Logins(router);
-        Rights rights = new Rights(router);
-        Hub hub = new Hub(router, node -> {
-            rights.connected();
-            logins.connected(node);
-        });
-        services = new Services(upstreams, router, logins, rights, hub, new Roster());
-        List<LoopClients> workers =
-                loops.stream().map(loop -> new LoopClients(loop, services)).toList();
-        logins.onChange(login -> workers.forEach(worker -> worker.loop.execute(() -> worker.loginChanged(login))));
-        admission = new Admission(services);
-        listeners = new Listeners(group, transport, upstreams.log());
-        observer = new Observer(services);
-        discovery = Discovery.create(router);
-        upstreams.homeLoop().execute(() -> {
-            upstreams.homeLoop().startTicking(upstreams.log()::tick);
-            discovery.follow(settings.get(Settings.UPSTREAM));
-        });
+        loops = new EventLoops(settings, System::nanoTime);
+        pool = new Pool(loops, settings, tls, servesClients);
+        upstreams = pool.deployment.upstreams();
+        router = pool.deployment.router();
+        admission = new Admission(pool);
+        listeners = new Listeners(loops.group, loops.transport, upstreams.log());
+        observer = new Observer(pool);
     }
 
     /** Opens the client ports, or stops if one cannot be had. */
@@ -109,7 +61,7 @@ final class Engine implements Proxy {
             throw e;
         }
         listening = true;
-        when(this::isConnected)
+        pool.when(pool::isConnected)
                 .thenCompose(connected -> inspect())
                 .thenAccept(findings -> findings.stream()
                         .filter(finding -> finding.level() != Finding.Level.OK && !stopping)
@@ -131,11 +83,6 @@ final class Engine implements Proxy {
         return upstreams.settings();
     }
 
-    /** In a cluster, one primary is enough: taking the proxy out of service would fail the others' slots too. */
-    boolean isConnected() {
-        return router.isKnown() && router.topology().primaries().stream().anyMatch(Node::isUp);
-    }
-
     boolean canAskEveryPrimary() {
         return router.isKnown()
                 && router.topology().primaries().stream()
@@ -145,7 +92,7 @@ final class Engine implements Proxy {
     @Override
     public boolean isReady() {
         // While paused it holds requests by design, and must stay in a load balancer for that to be of use.
-        return listening && !draining && !stopping && (isConnected() || upstreams.isPaused());
+        return listening && !draining && !stopping && (pool.isConnected() || upstreams.isPaused());
     }
 
     @Override
@@ -164,7 +111,7 @@ final class Engine implements Proxy {
     @Override
     public Snapshot snapshot() {
         String state = stopping ? "stopped" : draining ? "draining" : upstreams.isPaused() ? "paused" : "serving";
-        return observer.snapshot(state, isReady(), transport.label(), admission.limit());
+        return observer.snapshot(state, isReady(), loops.transport.label(), admission.limit());
     }
 
     @Override
@@ -177,22 +124,8 @@ final class Engine implements Proxy {
         Settings old = settings();
         old.validateReload(next, upstreams.loops().size());
         checkLogin(next.get(Settings.UPSTREAM));
-        Tls oldTls = upstreams.tls();
-        Tls tls = Tls.load(next);
-        upstreams
-                .homeLoop()
-                .ask(() -> {
-                    upstreams.apply(next, tls);
-                    services.logins().reconfigure();
-                    if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
-                        discovery.follow(next.get(Settings.UPSTREAM));
-                    }
-                    return next;
-                })
-                .join();
-        // Once every loop has ended a turn, none is still making a handler from it.
-        upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
-        oldTls.release();
+        pool.apply(next, Tls.load(next));
+        loops.apply(next);
     }
 
     /** Refuses a new login that the server in use refuses. One that is paused, away or silent may be about to change. */
@@ -202,7 +135,7 @@ final class Engine implements Proxy {
                 || login.sameAs(upstreams.configuredCredentials())
                 || !url.sameServers(settings().get(Settings.UPSTREAM))
                 || upstreams.isPaused()
-                || !isConnected()) {
+                || !pool.isConnected()) {
             return;
         }
         CompletableFuture<Boolean> refused = new CompletableFuture<>();
@@ -220,31 +153,20 @@ final class Engine implements Proxy {
 
     @Override
     public CompletableFuture<Void> pause() {
-        upstreams.setPaused(!draining);
-        return whenEveryLoop(loop -> !upstreams.isPaused()
-                || (upstreams.isQuiet(loop)
-                        && (loop != upstreams.homeLoop() || services.hub().isQuiet())));
+        return draining ? CompletableFuture.completedFuture(null) : pool.pause();
     }
 
     @Override
     public void resume() {
-        upstreams.setPaused(false);
+        pool.resume();
     }
 
     @Override
     public synchronized CompletableFuture<Void> drain() {
         if (!draining && !stopping) {
             draining = true;
-            resume();
             listeners.close();
-            List<LoopClients> workers = services.roster().workers();
-            workers.forEach(worker -> worker.loop.execute(worker::drain));
-            long deadline =
-                    System.nanoTime() + settings().get(Settings.DRAIN_TIMEOUT).toNanos();
-            // What was popped for a client that left is still to be put back.
-            Predicate<Loop> finished = loop ->
-                    workers.get(loop.index).isEmpty() && services.hub().parking.isIdle();
-            whenEveryLoop(loop -> finished.test(loop) || deadline - System.nanoTime() < 0)
+            pool.drain(Duration.ZERO, settings().get(Settings.DRAIN_TIMEOUT))
                     // Not on a loop: a reload holds the lock while it waits for the loops.
                     .thenRunAsync(this::stop, task -> new Thread(task, "respool-stop").start());
         }
@@ -268,50 +190,6 @@ final class Engine implements Proxy {
         }
         stopping = true;
         listeners.close();
-        for (LoopClients worker : services.roster().workers()) {
-            worker.loop.execute(() -> {
-                worker.closeAll();
-                upstreams.stop(worker.loop);
-            });
-        }
-        upstreams.homeLoop().execute(() -> upstreams.nodes().forEach(node -> node.retire(null, true)));
-        long deadline = System.nanoTime() + GOODBYE_NANOS;
-        whenEveryLoop(loop -> (upstreams.connections() == 0 && services.roster().size() == 0)
-                        || deadline - System.nanoTime() < 0)
-                .thenRun(() -> {
-                    upstreams.dialer().close();
-                    group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(ended -> {
-                        upstreams.tls().release();
-                        stopped.complete(null);
-                    });
-                });
-    }
-
-    private CompletableFuture<Void> when(BooleanSupplier condition) {
-        CompletableFuture<Void> met = new CompletableFuture<>();
-        poll(upstreams.homeLoop(), loop -> condition.getAsBoolean(), 25 * POLL_NANOS, met);
-        return met;
-    }
-
-    /** Completes once the condition has held on each loop. */
-    private CompletableFuture<Void> whenEveryLoop(Predicate<Loop> condition) {
-        List<CompletableFuture<Void>> loops = new ArrayList<>();
-        for (Loop loop : upstreams.loops()) {
-            CompletableFuture<Void> met = new CompletableFuture<>();
-            loops.add(met);
-            loop.execute(() -> poll(loop, condition, POLL_NANOS, met));
-        }
-        return CompletableFuture.anyOf(stopped, CompletableFuture.allOf(loops.toArray(CompletableFuture<?>[]::new)))
-                .thenRun(() -> {});
-    }
-
-    private static void poll(Loop loop, Predicate<Loop> condition, long intervalNanos, CompletableFuture<Void> met) {
-        loop.after(intervalNanos, () -> {
-            if (condition.test(loop)) {
-                met.complete(null);
-            } else {
-                poll(loop, condition, intervalNanos, met);
-            }
-        });
+        pool.stop().thenCompose(done -> loops.stop()).thenRun(() -> stopped.complete(null));
     }
 }

@@ -1,9 +1,9 @@
 package io.respool.proxy;
 
 import io.respool.client.LoopClients;
-import io.respool.client.Services;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
+import io.respool.pool.Pool;
 import io.respool.stats.CloseReason;
 import io.respool.stats.Counters;
 import io.respool.stats.Snapshot;
@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** Collects snapshots and views by asking each loop in turn, so that the counters need no synchronisation. */
@@ -27,15 +28,15 @@ final class Observer {
     private static final List<String> STATES =
             List.of("idle", "active", "transaction", "blocked", "subscribed", "monitor");
 
-    private final Services services;
+    private final Pool pool;
     private final long startNanos = System.nanoTime();
 
-    Observer(Services services) {
-        this.services = services;
+    Observer(Pool pool) {
+        this.pool = pool;
     }
 
     private void onEachWorker(Consumer<LoopClients> reader) {
-        for (LoopClients worker : services.roster().workers()) {
+        for (LoopClients worker : pool.roster.loops()) {
             try {
                 worker.loop
                         .ask(() -> {
@@ -55,18 +56,19 @@ final class Observer {
         Map<String, Integer> byState = new LinkedHashMap<>();
         STATES.forEach(name -> byState.put(name, 0));
         int[] watchedAndTracked = new int[2];
+        AtomicLong held = new AtomicLong();
         onEachWorker(worker -> {
             total.add(worker.loop.counters);
+            held.addAndGet(worker.heldBytes());
             worker.countByState().forEach((name, count) -> byState.merge(name, count, Integer::sum));
-            watchedAndTracked[0] +=
-                    worker.loop.index == 0 ? services.hub().watches.keys() : 0;
-            watchedAndTracked[1] += worker.trackedKeys();
+            watchedAndTracked[0] += worker.loop.index == 0 ? pool.transactions.watchedKeys() : 0;
+            watchedAndTracked[1] += pool.tracking.trackedKeys(worker.loop);
         });
         Map<String, Long> closed = new LinkedHashMap<>();
         for (CloseReason reason : CloseReason.values()) {
             closed.put(reason.label(), total.closed[closed.size()]);
         }
-        Upstreams upstreams = services.upstreams();
+        Upstreams upstreams = pool.deployment.upstreams();
         Snapshot.Clients clients = new Snapshot.Clients(
                 byState.values().stream().mapToInt(Integer::intValue).sum(),
                 clientLimit,
@@ -77,7 +79,7 @@ final class Observer {
                 total.bytesOut,
                 watchedAndTracked[0],
                 watchedAndTracked[1],
-                services.hub().subscriptions.size());
+                pool.pubsub.subscriptions());
         return new Snapshot(
                 state,
                 ready,
@@ -87,12 +89,12 @@ final class Observer {
                 clients,
                 commands(total),
                 upstream(total),
-                services.roster().heldBytes(),
-                upstreams.settings().get(Settings.BUFFER_LIMIT));
+                held.get(),
+                pool.ledger.limit());
     }
 
     private Snapshot.Commands commands(Counters total) {
-        CommandTable table = services.upstreams().server().commands();
+        CommandTable table = pool.deployment.upstreams().server().commands();
         // Subcommands are counted under their command.
         Map<String, Counters> byName = new TreeMap<>();
         for (int id = 0; id < table.size(); id++) {
@@ -113,7 +115,7 @@ final class Observer {
     }
 
     private Snapshot.Upstream upstream(Counters total) {
-        Upstreams upstreams = services.upstreams();
+        Upstreams upstreams = pool.deployment.upstreams();
         List<Snapshot.Node> nodes = upstreams.nodes().stream()
                 .filter(node -> node.holdsData() && node.isOpened())
                 .map(Node::snapshot)
@@ -151,7 +153,7 @@ final class Observer {
                 top(slow, Comparator.comparingLong(Views.SlowRequest::epochMillis), rows),
                 top(List.copyOf(hot.values()), Comparator.comparingLong(Views.HotKey::perSecond), rows),
                 top(
-                        services.hub().parking.view(),
+                        pool.blocking.view(),
                         Comparator.comparingInt(Views.Queue::waiters).thenComparingLong(Views.Queue::served),
                         rows));
     }

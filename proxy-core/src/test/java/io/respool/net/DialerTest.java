@@ -9,6 +9,7 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.resolver.HostsFileEntriesProvider;
 import io.respool.config.Address;
+import io.respool.memory.Ledger;
 import io.respool.stats.Counters;
 import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
@@ -24,7 +25,8 @@ import org.junit.jupiter.api.Test;
 class DialerTest {
     private final Transport transport = Transport.named("auto");
     private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, transport.handler());
-    private final Loop loop = new Loop(0, group.next(), transport, new Counters(1), System::nanoTime);
+    private final Loop loop = new Loop(
+            0, new LoopThread(group.next(), transport, new Ledger(1L << 30), System::nanoTime), new Counters(1));
     private volatile String hosts = "";
 
     @AutoClose

@@ -2,6 +2,7 @@ package io.respool.net;
 
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.respool.command.CommandTable;
+import io.respool.memory.Ledger;
 import io.respool.stats.Counters;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -9,16 +10,19 @@ import java.util.concurrent.TimeUnit;
 /** A loop on the test's own thread, with no socket. Its time moves only when the test says so. */
 public final class ManualLoop {
     public final EmbeddedChannel channel = new EmbeddedChannel();
+    public final Ledger ledger = new Ledger(1L << 30);
     public final Loop loop;
 
     public ManualLoop() {
         channel.freezeTime();
         loop = new Loop(
                 0,
-                channel.eventLoop(),
-                Transport.NIO,
-                new Counters(CommandTable.CAPACITY),
-                channel.eventLoop().ticker()::nanoTime);
+                new LoopThread(
+                        channel.eventLoop(),
+                        Transport.NIO,
+                        ledger,
+                        channel.eventLoop().ticker()::nanoTime),
+                new Counters(CommandTable.CAPACITY));
     }
 
     /** Runs the tasks that are due. */

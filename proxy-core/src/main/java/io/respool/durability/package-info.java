@@ -1,0 +1,5 @@
+/** WAIT and WAITAOF. */
+@NullMarked
+package io.respool.durability;
+
+import org.jspecify.annotations.NullMarked;

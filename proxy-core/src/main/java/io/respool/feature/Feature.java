@@ -1,0 +1,40 @@
+package io.respool.feature;
+
+import io.respool.command.Command;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The half of a feature that a pool's clients share. Its other half, if it keeps state for a client, is a {@link ClientPart}. Thread-safe. */
+public interface Feature {
+    /** Adds its commands to the table. */
+    void declare(Handlers handlers);
+
+    /** The traits of the forwarded commands that it may have to see just now, whoever sends them. */
+    default int traitsToSee() {
+        return 0;
+    }
+
+    /** Whether it has to see this command, which has one of those traits. If none does, it takes the plain path. */
+    default boolean needsToSee(Command command, Request request) {
+        return true;
+    }
+
+    /** How the reply to a command that is about to be forwarded must be changed; null if not at all. */
+    default @Nullable Function<Reply, byte[]> editOf(Command command, Request request) {
+        return null;
+    }
+
+    /**
+     * Follows up what was sent for a client, doing what Redis would have done within the command. It may suspend the client.
+     *
+     * @param inTransaction whether these are the commands of an EXEC, which may have been answered already
+     */
+    default void sent(Caller caller, List<Statement> statements, boolean inTransaction) {}
+
+    /** Adds what it holds to the figures of INFO, by their names there. */
+    default void addFigures(Map<String, Integer> figures) {}
+}

@@ -1,0 +1,80 @@
+package io.respool.feature;
+
+import io.respool.command.Command;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A pool's features, asked together. They are added before the first client comes; from then on it is thread-safe. */
+public final class Features {
+    private final Handlers handlers = new Handlers();
+    private Feature[] all = {};
+    private int partKeys;
+
+    public <F extends Feature> F add(F feature) {
+        all = Arrays.copyOf(all, all.length + 1);
+        all[all.length - 1] = feature;
+        feature.declare(handlers);
+        return feature;
+    }
+
+    /** Makes room in each client for one kind of part. Parts are asked in the order of their keys. */
+    public <P extends ClientPart> PartKey<P> newPartKey(Class<P> type, Function<Caller, P> factory) {
+        return new PartKey<>(partKeys++, type, factory);
+    }
+
+    public Handlers handlers() {
+        return handlers;
+    }
+
+    public int traitsToSee() {
+        int traits = 0;
+        for (Feature feature : all) {
+            traits |= feature.traitsToSee();
+        }
+        return traits;
+    }
+
+    public boolean needToSee(Command command, Request request) {
+        for (Feature feature : all) {
+            if (command.has(feature.traitsToSee()) && feature.needsToSee(command, request)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** The edit of the first feature that has one. */
+    public @Nullable Function<Reply, byte[]> editOf(Command command, Request request) {
+        for (Feature feature : all) {
+            Function<Reply, byte[]> edit = feature.editOf(command, request);
+            if (edit != null) {
+                return edit;
+            }
+        }
+        return null;
+    }
+
+    public void sent(Caller caller, Command command, Request request) {
+        sent(caller, List.of(new Statement(command, request)), false);
+    }
+
+    public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
+        for (Feature feature : all) {
+            feature.sent(caller, statements, inTransaction);
+        }
+    }
+
+    public Map<String, Integer> figures() {
+        Map<String, Integer> figures = new HashMap<>();
+        for (Feature feature : all) {
+            feature.addFigures(figures);
+        }
+        return figures;
+    }
+}

@@ -1,0 +1,52 @@
+package io.respool.feature;
+
+import io.respool.command.Command;
+import io.respool.command.Declaration;
+import io.respool.command.Kind;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The one table of the commands that the proxy serves itself. Names are in lower case, as in {@code client|id}. */
+public final class Handlers {
+    private final Map<String, Handler> byName = new HashMap<>();
+    private final List<Declaration> declarations = new ArrayList<>();
+    private final Handler forwarding =
+            new Handler(Caller::forward).inMulti(Handler.InMulti.SENT_TO_REDIS).with(Handler.Rule.CHECKED_BY_REDIS);
+
+    /** Serves those commands, where the server has them. A later handler for a name replaces an earlier one. */
+    public Handler serve(Handler.Action action, String... names) {
+        return add(action, 0, names);
+    }
+
+    /** Serves a command whether or not the server has it. Its arity counts its name, and is negative for "at least". */
+    public Handler serveOwn(Handler.Action action, String name, int arity) {
+        return add(action, arity, name);
+    }
+
+    /** Keeps forwarded commands off the plain path, so that {@link Feature#sent} and {@link Feature#editOf} see them. */
+    public void observe(String... names) {
+        for (String name : names) {
+            declarations.add(new Declaration(name, false, 0));
+        }
+    }
+
+    private Handler add(Handler.Action action, int ownArity, String... names) {
+        Handler handler = new Handler(action);
+        for (String name : names) {
+            byName.put(name, handler);
+            declarations.add(new Declaration(name, true, ownArity));
+        }
+        return handler;
+    }
+
+    /** The command's handler. For one that no feature serves, it forwards. */
+    public Handler of(Command command) {
+        return command.kind() == Kind.LOCAL ? byName.getOrDefault(command.name(), forwarding) : forwarding;
+    }
+
+    public List<Declaration> declarations() {
+        return List.copyOf(declarations);
+    }
+}

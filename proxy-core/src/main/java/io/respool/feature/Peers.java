@@ -1,0 +1,31 @@
+package io.respool.feature;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A pool's clients, on all its loops. Thread-safe, though a client itself may only be touched on its own loop. */
+public interface Peers {
+    int size();
+
+    /** How many wait in a blocking command. */
+    int blocked();
+
+    @Nullable
+    Peer find(long id);
+
+    /** The caller itself. */
+    default Peer of(Caller caller) {
+        return Objects.requireNonNull(find(caller.id()));
+    }
+
+    /** Applies the function to every client on its own loop, and gives the results that are not null. */
+    <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback);
+
+    /** Notes a CLIENT PAUSE WRITE, during which writes are kept apart so that they do not hold up reads. */
+    void pauseWritesUntil(long nanos);
+
+    boolean areWritesPaused(long now);
+}

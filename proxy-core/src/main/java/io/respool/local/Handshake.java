@@ -1,0 +1,203 @@
+package io.respool.local;
+
+import io.respool.auth.Login;
+import io.respool.command.Command;
+import io.respool.command.CommandException;
+import io.respool.command.Server;
+import io.respool.config.Settings;
+import io.respool.config.UpstreamUrl;
+import io.respool.feature.Caller;
+import io.respool.feature.ClientState;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.stats.CloseReason;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** AUTH, HELLO, SELECT, RESET and READONLY: the commands that set a connection up. */
+final class Handshake {
+    private static final String NOT_AUTHENTICATED =
+            "NOAUTH HELLO must be called with the client already authenticated, otherwise"
+                    + " the HELLO %sAUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time";
+
+    private Handshake() {}
+
+    static void quit(Caller client, Command command, Request request) {
+        client.reply(Resp.OK);
+        client.closeAfterReplies(CloseReason.CLIENT);
+    }
+
+    static void auth(Caller client, Command command, Request request) {
+        if (request.size() > 3) {
+            throw CommandException.syntax();
+        }
+        verify(
+                client,
+                request.size() == 3 ? request.get(1) : null,
+                request.get(request.size() - 1),
+                () -> client.reply(Resp.OK));
+    }
+
+    private static void verify(Caller client, @Nullable String user, String password, Runnable accepted) {
+        client.afterReplies(() -> client.deployment().logins().verify(user, password, client.await(verdict -> {
+            if (verdict.login() == null) {
+                client.failSetUp(verdict.reply());
+            } else if (client.deployment().peers().of(client).logIn(verdict.login())) {
+                accepted.run();
+            }
+        })));
+    }
+
+    static void hello(Caller client, Command command, Request request) {
+        int protocol = client.state().protocol;
+        if (request.size() > 1) {
+            long asked =
+                    CommandException.integer(request.get(1), "ERR Protocol version is not an integer or out of range");
+            if (asked != 2 && asked != 3) {
+                throw new CommandException("NOPROTO unsupported protocol version");
+            }
+            protocol = (int) asked;
+        }
+        if (server(client).version() >= Server.V7_2) {
+            allOrNothing(client, request, protocol);
+        } else {
+            options(client, request, 2, protocol);
+        }
+    }
+
+    /** From 7.2 on the last option of each kind counts, and none does unless all are well formed and the login holds. */
+    private static void allOrNothing(Caller client, Request request, int protocol) {
+        int auth = 0;
+        int setName = 0;
+        for (int at = 2, length; at < request.size(); at += length) {
+            length = optionLength(request, at);
+            if (length == 3) {
+                auth = at;
+            } else {
+                ClientCommands.checkName(request.get(at + 1));
+                setName = at;
+            }
+        }
+        int named = setName;
+        Runnable apply = () -> {
+            greet(client, protocol);
+            if (named > 0) {
+                client.state().name = ClientCommands.checkName(request.get(named + 1));
+            }
+        };
+        if (auth > 0) {
+            verify(client, request.get(auth + 1), request.get(auth + 2), apply);
+        } else {
+            apply.run();
+        }
+    }
+
+    private static int optionLength(Request request, int at) {
+        int length =
+                request.keyword(at).equals("auth") ? 3 : request.keyword(at).equals("setname") ? 2 : request.size();
+        if (at + length > request.size()) {
+            throw new CommandException("ERR Syntax error in HELLO option '" + request.text(at) + "'");
+        }
+        return length;
+    }
+
+    private static void options(Caller client, Request request, int from, int protocol) {
+        for (int at = from; at < request.size(); at += 2) {
+            if (optionLength(request, at) == 3) {
+                int next = at + 3;
+                verify(
+                        client,
+                        request.get(at + 1),
+                        request.get(at + 2),
+                        () -> options(client, request, next, protocol));
+                return;
+            }
+            client.state().name = ClientCommands.checkName(request.get(at + 1));
+        }
+        greet(client, protocol);
+    }
+
+    private static void greet(Caller client, int protocol) {
+        Reply hello = server(client).hello();
+        if (client.state().login == null || hello == null) {
+            Reply refusal = client.deployment().upstreams().helloRefusal();
+            throw new CommandException(
+                    hello == null && refusal != null
+                            ? refusal.text()
+                            : NOT_AUTHENTICATED.formatted(server(client).version() >= Server.V7_2 ? "<proto> " : ""));
+        }
+        client.state().protocol = protocol;
+        List<Reply> fields = hello.elements();
+        List<byte[]> answer = new ArrayList<>();
+        for (int i = 0; i + 1 < fields.size(); i += 2) {
+            answer.add(fields.get(i).bytes());
+            answer.add(
+                    switch (fields.get(i).text()) {
+                        case "proto" -> Resp.integer(protocol);
+                        case "id" -> Resp.integer(client.id());
+                        case "mode" -> Resp.bulk("standalone");
+                        default -> fields.get(i + 1).inProtocol(protocol);
+                    });
+        }
+        client.reply(Resp.map(answer, protocol));
+    }
+
+    /** Redis judges each database for each login, on the control connection, and its consent is remembered. */
+    static void select(Caller client, Command command, Request request) {
+        Login login = client.state().verified();
+        Runnable accepted = () -> {
+            client.state().db =
+                    Objects.requireNonNull(Resp.integerOrNull(request.get(1))).intValue();
+            client.reply(Resp.OK);
+        };
+        if (login.databases().contains(request.get(1))) {
+            accepted.run();
+            return;
+        }
+        client.afterReplies(() -> client.deployment()
+                .router()
+                .askAs(login.credentials(), List.of(request.bytes()), List.of(), client.await(replies -> {
+                    if (replies.get(0).isError()) {
+                        client.failSetUp(replies.get(0));
+                    } else {
+                        login.databases().add(request.get(1));
+                        accepted.run();
+                    }
+                })));
+    }
+
+    static void reset(Caller client, Command command, Request request) {
+        client.afterReplies(() -> {
+            ClientState next = client.state().afterReset(client.deployment().firstDb());
+            next.noEvict = client.state().noEvict && server(client).version() < Server.V7_2;
+            client.deployment().peers().of(client).reset(next, () -> client.reply(Resp.status("RESET")));
+        });
+    }
+
+    static void readMode(Caller client, Command command, Request request) {
+        boolean standalone =
+                client.deployment().settings().get(Settings.UPSTREAM).mode() == UpstreamUrl.Mode.STANDALONE;
+        if (standalone) {
+            // A cluster node behind a plain URL would take these as state of the shared connection.
+            Reply hello = server(client).hello();
+            if (hello != null && hello.fieldText("mode").equals("standalone")) {
+                client.send(command, request, null, () -> {});
+                return;
+            }
+        }
+        if (standalone || command.is("asking")) {
+            throw new CommandException("ERR This instance has cluster support disabled");
+        }
+        client.afterReplies(() -> {
+            client.state().readsReplicas = command.is("readonly");
+            client.reply(Resp.OK);
+        });
+    }
+
+    private static Server server(Caller client) {
+        return client.deployment().server();
+    }
+}

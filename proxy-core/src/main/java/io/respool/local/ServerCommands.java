@@ -1,0 +1,152 @@
+package io.respool.local;
+
+import io.respool.command.Command;
+import io.respool.config.Settings;
+import io.respool.feature.Caller;
+import io.respool.feature.Deployment;
+import io.respool.net.Countdown;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.route.ClusterInfo;
+import io.respool.upstream.Credentials;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** The commands that must get through while data connections are stuck. They run on control, as the client's user. */
+final class ServerCommands {
+    private static final Pattern BLOCKED = Pattern.compile("\n(blocked_clients|total_blocking_keys\\w*):(\\d+)");
+
+    private ServerCommands() {}
+
+    static void info(Caller client, Command command, Request request) {
+        askEveryPrimary(client, List.of(request.bytes()), List.of(), replies -> {
+            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
+            if (failure != null && (replies.stream().allMatch(Reply::isError) || !failure.isPassingError())) {
+                client.reply(failure.bytes());
+                return;
+            }
+            List<String> texts = replies.stream()
+                    .filter(reply -> !reply.isError())
+                    .map(Reply::text)
+                    .toList();
+            String info = client.deployment().upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
+            info = withParked(info, client.deployment());
+            // Sums that leave a primary out must say so.
+            boolean withOwn = request.size() == 1
+                    || texts.size()
+                            < client.deployment()
+                                    .router()
+                                    .topology()
+                                    .primaries()
+                                    .size()
+                    || IntStream.range(1, request.size())
+                            .anyMatch(i -> request.keyword(i).matches("respool|default|all|everything"));
+            client.reply(Resp.verbatim(
+                    withOwn ? info + (info.isEmpty() ? "" : "\r\n") + ownSection(client, texts.size()) : info,
+                    client.state().protocol));
+        });
+    }
+
+    /** Adds what waits in the proxy to the server's figures. */
+    private static String withParked(String info, Deployment deployment) {
+        Map<String, Integer> own = deployment.features().figures();
+        own.put("blocked_clients", deployment.peers().blocked());
+        return BLOCKED.matcher(info)
+                .replaceAll(field -> "\n" + field.group(1) + ":"
+                        + (Long.parseLong(field.group(2)) + own.getOrDefault(field.group(1), 0)));
+    }
+
+    private static String ownSection(Caller client, int nodes) {
+        Upstreams upstreams = client.deployment().upstreams();
+        return String.join(
+                "\r\nrespool_",
+                "# Respool",
+                "clients:" + client.deployment().peers().size(),
+                "blocked_clients:" + client.deployment().peers().blocked(),
+                "subscriptions:" + client.deployment().features().figures().get("respool_subscriptions"),
+                "budget:" + upstreams.settings().get(Settings.BUDGET),
+                "upstream_connections:" + upstreams.connections(),
+                "primaries:"
+                        + client.deployment().router().topology().primaries().size(),
+                "primaries_answering:" + nodes + "\r\n");
+    }
+
+    static void urgent(Caller client, Command command, Request request) {
+        if (command.is("client|unpause")) {
+            notePause(client, command, request, 0);
+        }
+        askEveryPrimary(client, List.of(), List.of(request.bytes()), replies -> {
+            // Where one node was busy and the others not, its answer is the one that matters.
+            Reply reply = replies.stream()
+                    .min(Comparator.comparing((Reply each) -> each.isError("NOTBUSY") || isIdleStats(each)))
+                    .orElseThrow();
+            if (reply.isLost()) {
+                client.lose();
+            } else {
+                client.reply(reply.inProtocol(client.state().protocol));
+            }
+        });
+    }
+
+    /** Notes a CLIENT PAUSE that has been sent. */
+    static void notePause(Caller client, Command command, Request request) {
+        if (request.size() == 4 && request.keyword(3).equals("write")) {
+            Long millis = Resp.integerOrNull(request.get(2));
+            notePause(
+                    client,
+                    command,
+                    request,
+                    TimeUnit.MILLISECONDS.toNanos(Math.min(millis == null ? 0 : millis, Integer.MAX_VALUE)));
+        }
+    }
+
+    /** Notes that writes are paused for that long from now, unless the client's user may not decide that. */
+    private static void notePause(Caller client, Command command, Request request, long nanos) {
+        long until = client.loop().nanos() + nanos;
+        client.checkRight(command, request, refusal -> {
+            if (refusal.isEmpty()) {
+                client.deployment().peers().pauseWritesUntil(until);
+            }
+        });
+    }
+
+    private static boolean isIdleStats(Reply stats) {
+        Reply running = stats.field("running_script");
+        return running != null && running.isNull();
+    }
+
+    /** Gives the last reply of each primary. In a cluster, those that are down are left out unless all are. */
+    private static void askEveryPrimary(
+            Caller client, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> handler) {
+        Credentials user = client.state().verified().credentials();
+        Consumer<List<Reply>> callback = client.await(handler);
+        List<Node> nodes = client.deployment().router().topology().primaries().stream()
+                .filter(node -> node.control().isUp())
+                .toList();
+        if (nodes.size() <= 1) {
+            client.deployment().router().askAs(user, harmless, guarded, callback);
+            return;
+        }
+        List<Reply> replies = new ArrayList<>(Collections.nCopies(nodes.size(), Reply.LOST));
+        Countdown answers = new Countdown(() -> callback.accept(replies));
+        for (int i = 0; i < nodes.size(); i++) {
+            int index = i;
+            Runnable answered = answers.add();
+            nodes.get(i).control().sendAs(user, harmless, guarded, answer -> {
+                replies.set(index, answer.get(0));
+                answered.run();
+            });
+        }
+        answers.start();
+    }
+}

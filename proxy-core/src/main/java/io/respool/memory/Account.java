@@ -1,0 +1,61 @@
+package io.respool.memory;
+
+import java.util.function.LongConsumer;
+
+/** The bytes held for one client. Confined to that client's loop, but for {@link #held}. */
+public final class Account {
+    private final Book book;
+    private final LongConsumer closer;
+
+    /** What it held when the ledger chose it for closing; 0 before. */
+    volatile long evictedBytes;
+
+    private long held;
+    private boolean closed;
+
+    Account(Book book, LongConsumer closer) {
+        this.book = book;
+        this.closer = closer;
+    }
+
+    /** Counts bytes in. Returns false if the client is closed or about to be, so that they should be dropped. */
+    public boolean charge(long bytes) {
+        if (!closed) {
+            held += bytes;
+            book.add(bytes);
+        }
+        return !closed && !isEvicted();
+    }
+
+    public void release(long bytes) {
+        charge(-bytes);
+    }
+
+    /** From another thread this may be a moment old. */
+    public long held() {
+        return held;
+    }
+
+    /** Releases everything. Later charges count for nothing. */
+    public void close() {
+        if (!closed) {
+            release(held);
+            closed = true;
+            book.post();
+            book.ledger.remove(this);
+        }
+    }
+
+    boolean isEvicted() {
+        return evictedBytes > 0;
+    }
+
+    void evict(long bytes) {
+        evictedBytes = bytes;
+        book.evict(this);
+    }
+
+    void closeClient() {
+        closer.accept(evictedBytes);
+    }
+}

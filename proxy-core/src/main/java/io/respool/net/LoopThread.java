@@ -1,0 +1,96 @@
+package io.respool.net;
+
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoop;
+import io.respool.memory.Book;
+import io.respool.memory.Ledger;
+import io.respool.resp.Window;
+import java.util.ArrayDeque;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One thread's event loop, and what all pools on it share. A turn is one round of socket events; work put off to its end
+ * is done once for all of them. Each pool sees it through a {@link Loop}.
+ */
+public final class LoopThread {
+    private static final Logger LOG = LoggerFactory.getLogger(Loop.class);
+    private static final int CLIENT_READ_BYTES = 64 * 1024;
+    private static final int UPSTREAM_READ_BYTES = 256 * 1024;
+
+    final EventLoop events;
+    final LongSupplier clock;
+    final Book book;
+    final Pacer pacer;
+    final Window requestWindow = new Window();
+    final Window replyWindow = new Window();
+
+    long nowNanos;
+
+    private final Transport transport;
+    private final ReadBuffer clientReads = new ReadBuffer(CLIENT_READ_BYTES);
+    private final ReadBuffer upstreamReads = new ReadBuffer(UPSTREAM_READ_BYTES);
+    private final ArrayDeque<Runnable> putOff = new ArrayDeque<>();
+    private final Runnable endTurn = this::endTurn;
+
+    private boolean endScheduled;
+
+    /** @param clock gives nanoseconds, and must agree with the timers of the event loop */
+    public LoopThread(EventLoop events, Transport transport, Ledger ledger, LongSupplier clock) {
+        this.events = events;
+        this.transport = transport;
+        this.clock = clock;
+        nowNanos = clock.getAsLong();
+        book = new Book(ledger, this::execute);
+        pacer = new Pacer();
+    }
+
+    void execute(Runnable task) {
+        if (events.inEventLoop()) {
+            atEndOfTurn(task);
+        } else {
+            submit(() -> atEndOfTurn(task));
+        }
+    }
+
+    void atEndOfTurn(Runnable task) {
+        assert events.inEventLoop();
+        putOff.add(task);
+        if (!endScheduled) {
+            endScheduled = true;
+            submit(endTurn);
+        }
+    }
+
+    void shareReadBuffer(Channel channel, boolean upstream) {
+        if (transport.readsOneAtATime()) {
+            channel.config().setRecvByteBufAllocator((upstream ? upstreamReads : clientReads).maxMessagesPerRead(2));
+        }
+    }
+
+    private void submit(Runnable task) {
+        try {
+            events.execute(task);
+        } catch (RejectedExecutionException e) {
+            LOG.debug("dropped a task for a loop that has stopped");
+        }
+    }
+
+    private void endTurn() {
+        for (Runnable task; (task = putOff.poll()) != null; ) {
+            run(task);
+        }
+        endScheduled = false;
+        pacer.endTurn(nowNanos);
+    }
+
+    static void run(Runnable task) {
+        try {
+            task.run();
+        } catch (RuntimeException | Error e) {
+            LOG.error("internal error", e);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+package io.respool.pool;
+
+import io.respool.auth.Logins;
+import io.respool.auth.Rights;
+import io.respool.blocking.BlockingFeature;
+import io.respool.client.LoopClients;
+import io.respool.client.Roster;
+import io.respool.config.Settings;
+import io.respool.discovery.Discovery;
+import io.respool.durability.DurabilityFeature;
+import io.respool.feature.Deployment;
+import io.respool.feature.Features;
+import io.respool.feature.Peer;
+import io.respool.local.LocalFeature;
+import io.respool.memory.Ledger;
+import io.respool.net.Loop;
+import io.respool.net.Tls;
+import io.respool.pubsub.PubSubFeature;
+import io.respool.route.Router;
+import io.respool.spare.Spares;
+import io.respool.stats.CloseReason;
+import io.respool.tracking.KeyTracker;
+import io.respool.tracking.TrackingFeature;
+import io.respool.transaction.TransactionFeature;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+
+/**
+ * One Redis deployment, with its connections, features and clients. A second pool is a second instance on the same
+ * {@link EventLoops}. Any thread may call it.
+ */
+public final class Pool {
+    private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
+    /** How long a stop waits for Redis to close its ends, so that a successor finds the budget free. */
+    private static final long GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
+
+    public final Deployment deployment;
+    public final Roster roster;
+    public final Ledger ledger;
+    public final TrackingFeature tracking;
+    public final PubSubFeature pubsub;
+    public final BlockingFeature blocking;
+    public final TransactionFeature transactions;
+
+    private final Upstreams upstreams;
+    private final Router router;
+    private final Spares spares;
+    private final Discovery discovery;
+    private final CompletableFuture<Void> stopped = new CompletableFuture<>();
+
+    /**
+     * Starts connecting to Redis. It runs on as many of the loops as its budget has data connections for.
+     *
+     * @param servesClients false to open no data connection, as for a check beside a running proxy
+     */
+    public Pool(EventLoops shared, Settings settings, Tls tls, boolean servesClients) {
+        List<Loop> loops = shared.newLoops(Math.min(shared.size(), settings.dataConnections()));
+        ledger = shared.ledger;
+        upstreams = new Upstreams(settings, tls, loops, shared.dialer, servesClients);
+        router = new Router(upstreams);
+        roster = new Roster(loops.get(0).nanos());
+        Logins logins = new Logins(router);
+        Rights rights = new Rights(router);
+        Features features = new Features();
+        deployment = new Deployment(upstreams, router, logins, rights, features, roster, new AtomicInteger());
+        spares = new Spares(upstreams);
+        KeyTracker tracker = new KeyTracker(upstreams);
+        tracker.listen(new KeyTracker.Listener() {
+            @Override
+            public void ready(Node node) {
+                rights.connected();
+                logins.connected(node);
+            }
+        });
+
+        // A feature may use those before it. This is also the order in which they are offered a command.
+        features.add(new LocalFeature());
+        tracking = features.add(new TrackingFeature(deployment, tracker));
+        pubsub = features.add(new PubSubFeature(deployment, spares, tracking.caching));
+        features.add(new DurabilityFeature(deployment, tracker, spares));
+        blocking = features.add(new BlockingFeature(deployment, tracker, spares, tracking));
+        transactions = features.add(new TransactionFeature(deployment, tracker, tracking));
+        upstreams.server().commands().declare(features.handlers().declarations());
+
+        List<LoopClients> clients = loops.stream()
+                .map(loop -> new LoopClients(loop, deployment, roster))
+                .toList();
+        logins.onChange(login -> clients.forEach(each -> each.loop.execute(() -> each.loginChanged(login))));
+        discovery = Discovery.create(router);
+        upstreams.homeLoop().execute(() -> {
+            upstreams.homeLoop().startTicking(upstreams.log()::tick);
+            discovery.follow(settings.get(Settings.UPSTREAM));
+        });
+    }
+
+    public Settings settings() {
+        return upstreams.settings();
+    }
+
+    /** In a cluster, one primary is enough: taking the proxy out of service would fail the others' slots too. */
+    public boolean isConnected() {
+        return router.isKnown() && router.topology().primaries().stream().anyMatch(Node::isUp);
+    }
+
+    /** Takes settings that have been validated, and waits until they apply. Do not call it on a loop. */
+    public void apply(Settings next, Tls tls) {
+        Settings old = settings();
+        Tls oldTls = upstreams.tls();
+        upstreams
+                .homeLoop()
+                .ask(() -> {
+                    upstreams.apply(next, tls);
+                    deployment.logins().reconfigure();
+                    if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
+                        discovery.follow(next.get(Settings.UPSTREAM));
+                    }
+                    return next;
+                })
+                .join();
+        // Once every loop has ended a turn, none is still making a handler from it.
+        upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
+        oldTls.release();
+    }
+
+    /** Holds new requests until {@link #resume}. Completes once nothing is in flight, or on a resume. */
+    public CompletableFuture<Void> pause() {
+        upstreams.setPaused(true);
+        return whenEveryLoop(loop -> !upstreams.isPaused()
+                || (upstreams.isQuiet(loop) && (loop != upstreams.homeLoop() || !spares.isBlocking())));
+    }
+
+    public void resume() {
+        upstreams.setPaused(false);
+    }
+
+    /** Closes the clients that the test picks, which it is asked on each one's loop, and gives their number. */
+    public CompletableFuture<Integer> closeClients(Predicate<Peer> which, CloseReason why) {
+        CompletableFuture<Integer> count = new CompletableFuture<>();
+        roster.gather(
+                client -> {
+                    if (client.isClosed() || !which.test(client)) {
+                        return null;
+                    }
+                    client.close(why);
+                    return client;
+                },
+                closed -> count.complete(closed.size()));
+        return count;
+    }
+
+    /** Closes each client between two of its requests, spread over that time. Completes when all have gone, or at the limit. */
+    public CompletableFuture<Void> drain(Duration spread, Duration limit) {
+        resume();
+        roster.loops().forEach(clients -> clients.loop.execute(() -> clients.drain(spread.toNanos())));
+        long deadline = upstreams.homeLoop().nanos() + limit.toNanos();
+        // What was popped for a client that left is still to be put back.
+        return whenEveryLoop(
+                loop -> (roster.loops().get(loop.index).isEmpty() && blocking.isIdle()) || deadline - loop.nanos() < 0);
+    }
+
+    /** Closes every client and connection at once. The loops live on. Call it once. */
+    public CompletableFuture<Void> stop() {
+        for (LoopClients clients : roster.loops()) {
+            clients.loop.execute(() -> {
+                clients.closeAll();
+                upstreams.stop(clients.loop);
+            });
+        }
+        upstreams.homeLoop().execute(() -> upstreams.nodes().forEach(node -> node.retire(null, true)));
+        long deadline = upstreams.homeLoop().nanos() + GOODBYE_NANOS;
+        whenEveryLoop(loop -> (upstreams.connections() == 0 && roster.size() == 0) || deadline - loop.nanos() < 0)
+                .thenRun(() -> {
+                    upstreams.loops().forEach(Loop::stop);
+                    upstreams.tls().release();
+                    stopped.complete(null);
+                });
+        return stopped.copy();
+    }
+
+    /** Completes on the home loop once the condition holds, which is looked at twenty times a second until the pool stops. */
+    public CompletableFuture<Void> when(BooleanSupplier condition) {
+        return poll(upstreams.homeLoop(), loop -> condition.getAsBoolean(), 25 * POLL_NANOS, new CompletableFuture<>());
+    }
+
+    /** Completes once the condition has held on each loop, or the pool has stopped. */
+    private CompletableFuture<Void> whenEveryLoop(Predicate<Loop> condition) {
+        CompletableFuture<?>[] loops = upstreams.loops().stream()
+                .map(loop -> poll(loop, condition, POLL_NANOS, new CompletableFuture<>()))
+                .toArray(CompletableFuture<?>[]::new);
+        return CompletableFuture.anyOf(stopped, CompletableFuture.allOf(loops)).thenRun(() -> {});
+    }
+
+    private CompletableFuture<Void> poll(
+            Loop loop, Predicate<Loop> condition, long intervalNanos, CompletableFuture<Void> met) {
+        loop.execute(() -> loop.after(intervalNanos, () -> {
+            if (condition.test(loop)) {
+                met.complete(null);
+            } else if (!stopped.isDone()) {
+                poll(loop, condition, intervalNanos, met);
+            }
+        }));
+        return met;
+    }
+}

@@ -1,0 +1,86 @@
+package io.respool.tracking;
+
+import io.respool.feature.Caller;
+import io.respool.feature.Statement;
+import io.respool.net.Countdown;
+import io.respool.resp.Resp;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * NOLOOP for the strings that one command, script or transaction sets. Redis cannot say which client of a shared connection wrote a key,
+ * so an invalidation that comes while they are in flight is held back, and dropped only if the key then holds exactly
+ * what was written.
+ */
+final class OwnWrites {
+    private final Caller client;
+    private final Caching caching;
+    private final int db;
+    private final Map<String, Optional<String>> written = new HashMap<>();
+    private final Set<String> reported = new LinkedHashSet<>();
+
+    OwnWrites(Caller client, Caching caching, List<Statement> commands) {
+        this.client = client;
+        this.caching = caching;
+        db = client.state().db;
+        for (Statement entry : commands) {
+            if (entry.command().is("set") && entry.request().size() >= 3) {
+                wrote(entry.request().get(1), entry.request().get(2));
+            }
+        }
+    }
+
+    /** Holds a key's invalidation back although what is written there is not known yet. */
+    void expect(String key) {
+        written.put(key, Optional.empty());
+    }
+
+    void wrote(String key, String value) {
+        written.put(key, Optional.of(value));
+    }
+
+    /** The keys of an invalidation that are to be sent now. */
+    List<String> filter(List<String> keys) {
+        keys.stream().filter(written::containsKey).forEach(reported::add);
+        return keys.stream().filter(key -> !written.containsKey(key)).toList();
+    }
+
+    /**
+     * Decides, once the SETs and their invalidations have come back, and gives the keys that have to be invalidated after
+     * all. Until then it goes on filtering, so that a key which is found to have expired is not reported twice.
+     */
+    void settle(Consumer<List<String>> stale) {
+        List<String> asked = List.copyOf(reported);
+        reported.clear();
+        Countdown reads = new Countdown(() -> {
+            if (reported.isEmpty()) {
+                stale.accept(List.of());
+            } else {
+                caching.barrier(client.await(() -> stale.accept(List.copyOf(reported))));
+            }
+        });
+        for (String key : asked) {
+            Runnable answered = reads.add();
+            List<byte[]> read = List.of(Resp.select(db), Resp.command("GET", key));
+            client.deployment()
+                    .router()
+                    .topology()
+                    .owner(key)
+                    .control()
+                    .sendAs(client.state().verified().credentials(), read, List.of(), client.await(replies -> {
+                        if (replies.get(0).isError()
+                                || replies.get(1).type() != '$'
+                                || !Optional.of(replies.get(1).text()).equals(written.get(key))) {
+                            reported.add(key);
+                        }
+                        answered.run();
+                    }));
+        }
+        reads.start();
+    }
+}

@@ -1,0 +1,82 @@
+package io.respool.tracking;
+
+import io.respool.command.Command;
+import io.respool.command.Keys;
+import io.respool.feature.Caller;
+import io.respool.feature.Statement;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/** Holds a caching client's consecutive reads, so that their keys are armed together before they are sent. */
+final class TrackedReads {
+    private static final int READS_ARMED_AT_ONCE = 256;
+
+    private final Caller client;
+    private final Tracking tracking;
+    private List<Statement> reads = List.of();
+
+    TrackedReads(Caller client, Tracking tracking) {
+        this.client = client;
+        this.tracking = tracking;
+    }
+
+    /** Whether the command can join the reads that wait to be armed. */
+    boolean gathers(Command command) {
+        return !reads.isEmpty()
+                && reads.size() < READS_ARMED_AT_ONCE
+                && !command.has(Command.SPECIAL | Command.SCRIPT)
+                && tracking.tracks(command)
+                && !client.state().isListening();
+    }
+
+    /** Takes over the sending of a read that is tracked, and says whether it is one. */
+    boolean holds(Command command, Request request) {
+        if (!tracking.tracks(command)) {
+            return false;
+        }
+        if (command.has(Command.SCRIPT) && !client.deployment().upstreams().isCluster()) {
+            new TrackedScript(client, tracking, command, request).send();
+            return true;
+        }
+        reads = reads.isEmpty() ? new ArrayList<>() : reads;
+        reads.add(new Statement(command, request));
+        if (client.state().muted) {
+            send();
+        }
+        return true;
+    }
+
+    /** Arms and sends the reads that were held, and says whether there were any. */
+    boolean send() {
+        List<Statement> held = reads;
+        if (held.isEmpty()) {
+            return false;
+        }
+        reads = List.of();
+        // Arming deletes keys that have expired, which the read itself would have done, with its reply first.
+        Runnable release = client.pushes().hold();
+        tracking.arm(
+                held.stream()
+                        .flatMap(read -> Keys.of(read.command(), read.request()).stream())
+                        .toList(),
+                () -> {});
+        for (Statement read : held) {
+            List<String> keys = Keys.of(read.command(), read.request());
+            Function<Reply, byte[]> noting = !client.deployment().upstreams().isCluster()
+                    ? null
+                    : reply -> {
+                        tracking.answered(keys);
+                        return reply.bytes();
+                    };
+            client.then(() -> client.send(read.command(), read.request(), noting, () -> {
+                tracking.remember(keys);
+                client.deployment().features().sent(client, read.command(), read.request());
+            }));
+        }
+        client.then(release);
+        return true;
+    }
+}

@@ -1,0 +1,5 @@
+/** MULTI, EXEC and WATCH. */
+@NullMarked
+package io.respool.transaction;
+
+import org.jspecify.annotations.NullMarked;
