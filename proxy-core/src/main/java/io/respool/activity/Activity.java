@@ -4,52 +4,119 @@ import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.config.Settings;
 import io.respool.feature.Caller;
+import io.respool.feature.Peer;
+import io.respool.local.ClientInfo;
 import io.respool.net.Loop;
+import io.respool.resp.Printable;
 import io.respool.resp.Request;
-import io.respool.resp.Resp;
-import io.respool.stats.HotKeys;
-import io.respool.stats.Views;
+import io.respool.stats.CloseReason;
+import io.respool.stats.Counters;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayDeque;
-import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
-/** One loop's latencies, slow requests and hot keys. Its cost does not grow with the load. Confined to its loop. */
+/** What one pool's clients do on one loop. It samples their keys at a pace that does not grow with the load. Confined to its loop. */
 public final class Activity {
-    private static final int SLOW_REQUESTS = 128;
     private static final int SAMPLES_PER_TICK = 4;
 
-    private final Loop loop;
+    /** Past this, clients are settled at the next tick, so that those that have left are not kept in memory. */
+    private static final int MOST_CLOSED = 256;
+
+    public final PoolActivity pool;
+
+    final Loop loop;
+    final Counters counters;
+    long slowNanos;
+
+    /** When the pool was last seen paused. */
+    long pausedNanos;
+
     private final Upstreams upstreams;
-    private final HotKeys hotKeys = new HotKeys();
-    private final ArrayDeque<Views.SlowRequest> slow = new ArrayDeque<>();
-    private long slowNanos;
+    private final ArrayDeque<Usage> unsettled = new ArrayDeque<>();
+    private @Nullable Usage first;
+    private int closed;
+    private long period;
+    private long refusedSeen;
     private int untilSample = 1;
     private int gap = 1;
     private int meanGap = 1;
     private int samplesThisTick;
 
     public Activity(Loop loop, Upstreams upstreams) {
+        this(loop, upstreams, new PoolActivity(loop.nanos()));
+    }
+
+    public Activity(Loop loop, Upstreams upstreams, PoolActivity pool) {
         this.loop = loop;
         this.upstreams = upstreams;
-        slowNanos = upstreams.settings().get(Settings.SLOW_THRESHOLD).toNanos();
+        this.pool = pool;
+        counters = loop.counters;
+        pausedNanos = loop.nanos();
+        period = Rate.periodOf(pausedNanos);
+        readThreshold();
+    }
+
+    /** Starts counting for a new client, until {@link Usage#close}. */
+    public Usage open(Peer client) {
+        assert loop.isCurrent();
+        Usage usage = new Usage(this, client);
+        usage.next = first;
+        if (first != null) {
+            first.previous = usage;
+        }
+        first = usage;
+        return usage;
+    }
+
+    void remove(Usage usage) {
+        if (usage.previous != null) {
+            usage.previous.next = usage.next;
+        } else if (first == usage) {
+            first = usage.next;
+        }
+        if (usage.next != null) {
+            usage.next.previous = usage.previous;
+        }
+        usage.previous = null;
+        usage.next = null;
+        closed++;
+    }
+
+    @Nullable
+    Usage first() {
+        return first;
     }
 
     /** Counts a command, and says whether it is to be given to {@link #sample}. */
     public boolean count(int command) {
-        loop.counters.calls[command]++;
+        counters.countCall(command);
         return --untilSample <= 0;
+    }
+
+    public void sample(Peer client, Command command, Request request) {
+        int[] keys = Keys.positions(command, request);
+        if (keys.length > 0) {
+            String name = client.state().name;
+            pool.hotKeys.sample(
+                    client.state().db,
+                    Printable.of(request.get(keys[ThreadLocalRandom.current().nextInt(keys.length)])),
+                    name.isEmpty() ? ClientInfo.address(client) : Printable.of(name),
+                    gap);
+        }
+        skipSample();
     }
 
     public void sample(int db, Command command, Request request) {
         int[] keys = Keys.positions(command, request);
         if (keys.length > 0) {
-            hotKeys.sample(
-                    db,
-                    Resp.printable(request.get(keys[ThreadLocalRandom.current().nextInt(keys.length)])),
-                    gap);
+            pool.hotKeys.sample(db, Printable.of(request.get(keys[0])), "", gap);
         }
         skipSample();
+    }
+
+    public void answered(Caller client, int command, int commands, long arrivalNanos) {
+        counters.latencyMicros(command).record(Math.max(loop.now() - arrivalNanos, 0) / 1000, commands);
     }
 
     /** Moves on to the next sample. The gaps are random, so that a repeating pipeline cannot hide a key. */
@@ -62,28 +129,16 @@ public final class Activity {
         untilSample = gap;
     }
 
-    /** Records that a read from a client, of that many commands, has been answered. One of them stands for all. */
-    public void answered(Caller client, int command, int commands, long arrivalNanos) {
-        long nanos = loop.now() - arrivalNanos;
-        loop.counters.latencyMicros(command).record(Math.max(nanos, 0) / 1000, commands);
-        if (nanos > slowNanos) {
-            if (slow.size() == SLOW_REQUESTS) {
-                slow.removeLast();
-            }
-            String name = upstreams.server().commands().name(command);
-            slow.addFirst(new Views.SlowRequest(
-                    System.currentTimeMillis(),
-                    nanos / 1000,
-                    name,
-                    commands,
-                    client.id(),
-                    Resp.printable(client.state().name)));
-        }
-    }
-
     public void tick(long now) {
-        hotKeys.tick(now);
-        slowNanos = upstreams.settings().get(Settings.SLOW_THRESHOLD).toNanos();
+        readThreshold();
+        if (Rate.periodOf(now) != period || closed > MOST_CLOSED) {
+            settle();
+        }
+        pausedNanos = upstreams.isPaused() ? now : pausedNanos;
+        if (counters.closed(CloseReason.MAX_CLIENTS) != refusedSeen) {
+            refusedSeen = counters.closed(CloseReason.MAX_CLIENTS);
+            pool.refusedClient(now);
+        }
         if (samplesThisTick < SAMPLES_PER_TICK / 2 && meanGap > 1) {
             meanGap /= 2;
             gap -= Math.max(0, untilSample - meanGap);
@@ -92,11 +147,30 @@ public final class Activity {
         samplesThisTick = 0;
     }
 
-    public List<Views.HotKey> hotKeys() {
-        return hotKeys.rates();
+    private void readThreshold() {
+        slowNanos = upstreams.settings().get(Settings.SLOW_THRESHOLD).toNanos();
+        pool.slow.setThreshold(slowNanos);
     }
 
-    public List<Views.SlowRequest> slowRequests() {
-        return List.copyOf(slow);
+    /** The period of {@link Rate} in which what is unsettled was done. */
+    long period() {
+        return period;
+    }
+
+    void settleSoon(Usage usage) {
+        unsettled.add(usage);
+    }
+
+    /** Brings the pool's totals up to date with this loop's clients, and returns the time. */
+    long settle() {
+        for (Usage usage; (usage = unsettled.poll()) != null; ) {
+            usage.settle();
+        }
+        closed = 0;
+        long now = loop.nanos();
+        period = Rate.periodOf(now);
+        pool.hotKeys.age(now);
+        pool.slow.chargeCauses(now);
+        return now;
     }
 }

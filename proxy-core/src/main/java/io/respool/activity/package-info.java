@@ -1,4 +1,4 @@
-/** Who is using a pool, and how: latencies, slow requests and hot keys. */
+/** Who does what: figures by client, user and name, slow requests, hot keys, large replies and the pool's health. */
 @NullMarked
 package io.respool.activity;
 

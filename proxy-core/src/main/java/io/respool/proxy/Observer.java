@@ -13,7 +13,6 @@ import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -136,22 +135,16 @@ final class Observer {
 
     Views views(int rows) {
         List<Views.Client> clients = new ArrayList<>();
-        List<Views.SlowRequest> slow = new ArrayList<>();
-        Map<String, Views.HotKey> hot = new HashMap<>();
-        onEachWorker(worker -> {
-            clients.addAll(worker.busiest(rows));
-            slow.addAll(worker.activity.slowRequests());
-            for (Views.HotKey key : worker.activity.hotKeys()) {
-                hot.merge(
-                        key.db() + " " + key.key(),
-                        key,
-                        (one, other) -> new Views.HotKey(one.db(), one.key(), one.perSecond() + other.perSecond()));
-            }
-        });
+        onEachWorker(worker -> clients.addAll(worker.busiest(rows)));
+        var activity = pool.roster.loops().get(0).activity.pool;
+        List<Views.SlowRequest> slow = activity.slowRequests("");
         return new Views(
                 top(clients, Comparator.comparingLong(Views.Client::commands), rows),
                 top(slow, Comparator.comparingLong(Views.SlowRequest::epochMillis), rows),
-                top(List.copyOf(hot.values()), Comparator.comparingLong(Views.HotKey::perSecond), rows),
+                top(
+                        activity.hotKeys("", pool.roster.loops().get(0).loop.nanos()),
+                        Comparator.comparingLong(Views.HotKey::perSecond),
+                        rows),
                 top(
                         pool.blocking.view(),
                         Comparator.comparingInt(Views.Queue::waiters).thenComparingLong(Views.Queue::served),

@@ -26,6 +26,19 @@ public final class Counters {
         latencies = new Histogram[commandIds];
     }
 
+    public void countCall(int command) {
+        calls[command]++;
+    }
+
+    public void countError(int command) {
+        errors[command]++;
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The array lives and dies with this process.
+    public long closed(CloseReason reason) {
+        return closed[reason.ordinal()];
+    }
+
     public boolean hasLatency(int command) {
         return latencies[command] != null;
     }

@@ -6,7 +6,7 @@ import java.util.Locale;
 import java.util.stream.Stream;
 
 /**
- * Who is using the proxy. Names and keys are clients' own text, made {@link Printable}; they still need escaping
+ * Who is using the proxy. Names and keys are clients' own text, made printable; they still need escaping
  * wherever they are shown. No values.
  *
  * @param clients those that match the search, the busiest now first

@@ -1,4 +1,4 @@
-package io.respool.stats;
+package io.respool.resp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
