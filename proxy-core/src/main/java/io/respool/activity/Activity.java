@@ -134,7 +134,11 @@ public final class Activity {
         if (Rate.periodOf(now) != period || closed > MOST_CLOSED) {
             settle();
         }
-        pausedNanos = upstreams.isPaused() ? now : pausedNanos;
+        if (upstreams.isPaused()) {
+            pausedNanos = now;
+        } else {
+            pool.unpausedNanos = now;
+        }
         if (counters.closed(CloseReason.MAX_CLIENTS) != refusedSeen) {
             refusedSeen = counters.closed(CloseReason.MAX_CLIENTS);
             pool.refusedClient(now);

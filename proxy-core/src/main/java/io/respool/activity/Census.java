@@ -88,7 +88,7 @@ public final class Census {
     }
 
     /** The oldest request in flight that may run for any time, in words; empty unless it is at least that old. */
-    public String suspect(long leastAgeNanos) {
-        return suspectAgeNanos >= leastAgeNanos ? suspect : "";
+    public String suspect(long leastAgeMillis) {
+        return suspectAgeNanos / 1_000_000 >= leastAgeMillis ? suspect : "";
     }
 }

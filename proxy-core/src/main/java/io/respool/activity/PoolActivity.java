@@ -17,11 +17,18 @@ public final class PoolActivity {
     final LargeReplies largeReplies = new LargeReplies();
     final HotKeys hotKeys;
 
+    volatile long unpausedNanos;
     private volatile long fullUntilNanos;
 
     public PoolActivity(long nowNanos) {
         hotKeys = new HotKeys(nowNanos);
         fullUntilNanos = nowNanos;
+        unpausedNanos = nowNanos;
+    }
+
+    /** When the pool was last seen not to be paused. */
+    public long lastUnpausedNanos() {
+        return unpausedNanos;
     }
 
     void refusedClient(long nowNanos) {

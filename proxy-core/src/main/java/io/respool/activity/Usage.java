@@ -203,7 +203,7 @@ public final class Usage {
     }
 
     private void changeIdentity(ClientState state) {
-        String nextUser = state.login == null ? "" : Printable.of(state.user());
+        String nextUser = userOf(state);
         String nextName = Printable.of(state.name);
         boolean firstTime = (user.isEmpty() || user.equals(nextUser)) && (name.isEmpty() || name.equals(nextName));
         if (!firstTime || commands() > HANDSHAKE_COMMANDS) {
@@ -261,6 +261,15 @@ public final class Usage {
 
     Views.Who who() {
         return new Views.Who(peer.id(), name, user, ClientInfo.address(peer));
+    }
+
+    public static Views.Who who(Peer client) {
+        return new Views.Who(
+                client.id(), Printable.of(client.state().name), userOf(client.state()), ClientInfo.address(client));
+    }
+
+    private static String userOf(ClientState state) {
+        return state.login == null ? "" : Printable.of(state.user());
     }
 
     Views.Client view(String pool, double perSecond) {

@@ -1,17 +1,23 @@
 package io.respool.proxy;
 
+import io.respool.activity.Census;
+import io.respool.activity.PoolActivity;
+import io.respool.activity.Problems;
+import io.respool.activity.Usage;
 import io.respool.client.LoopClients;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
 import io.respool.pool.Pool;
+import io.respool.stats.ClientSelector;
 import io.respool.stats.CloseReason;
+import io.respool.stats.Condition;
 import io.respool.stats.Counters;
+import io.respool.stats.Health;
 import io.respool.stats.Snapshot;
+import io.respool.stats.Totals;
 import io.respool.stats.Views;
 import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,107 +25,136 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** Collects snapshots and views by asking each loop in turn, so that the counters need no synchronisation. */
+/**
+ * Collects one pool's snapshots and views by asking each loop in turn, so that the counters need no synchronisation.
+ * Only {@link #health} may be called on a loop.
+ */
 final class Observer {
-    private static final List<String> STATES =
-            List.of("idle", "active", "transaction", "blocked", "subscribed", "monitor");
-
     private final Pool pool;
-    private final long startNanos = System.nanoTime();
+    private final Upstreams upstreams;
+    private final PoolActivity activity;
+    private final String name;
+    private final long startNanos;
 
     Observer(Pool pool) {
         this.pool = pool;
+        upstreams = pool.deployment.upstreams();
+        activity = pool.roster.loops().get(0).activity.pool;
+        name = pool.settings().poolName();
+        startNanos = now();
     }
 
-    private void onEachWorker(Consumer<LoopClients> reader) {
-        for (LoopClients worker : pool.roster.loops()) {
+    private long now() {
+        return upstreams.homeLoop().nanos();
+    }
+
+    private void onEachLoop(Consumer<LoopClients> reader) {
+        for (LoopClients clients : pool.roster.loops()) {
             try {
-                worker.loop
+                clients.loop
                         .ask(() -> {
-                            reader.accept(worker);
-                            return worker;
+                            reader.accept(clients);
+                            return clients;
                         })
                         .join();
             } catch (RejectedExecutionException e) {
                 // Its thread has ended, so its state can be read from here.
-                reader.accept(worker);
+                reader.accept(clients);
             }
         }
     }
 
+    /** Never waits, and so cannot name the request that Redis is stuck on, as a snapshot does. */
+    Health health(int clientLimit) {
+        return health(clientLimit, new Census(name, Views.Query.of(0)));
+    }
+
+    private Health health(int clientLimit, Census census) {
+        Problems problems = new Problems(name);
+        for (Node node : nodes()) {
+            problems.node(node.snapshot(), new Condition(0, "", false, ""), census.suspect(Problems.STALLED_MILLIS));
+        }
+        if (!pool.isConnected()) {
+            problems.noPrimary(pool.deployment.router().problem());
+        }
+        problems.clients(pool.roster.size() >= clientLimit || activity.wasFull(now()));
+        return problems.health();
+    }
+
+    private List<Node> nodes() {
+        return upstreams.nodes().stream()
+                .filter(node -> node.holdsData() && node.isOpened())
+                .toList();
+    }
+
     Snapshot snapshot(String state, boolean ready, String transport, int clientLimit) {
         Counters total = new Counters(CommandTable.CAPACITY);
-        Map<String, Integer> byState = new LinkedHashMap<>();
-        STATES.forEach(name -> byState.put(name, 0));
-        int[] watchedAndTracked = new int[2];
+        Census census = new Census(name, Views.Query.of(0));
+        AtomicInteger watched = new AtomicInteger();
+        AtomicInteger tracked = new AtomicInteger();
         AtomicLong held = new AtomicLong();
-        onEachWorker(worker -> {
-            total.add(worker.loop.counters);
-            held.addAndGet(worker.heldBytes());
-            worker.countByState().forEach((name, count) -> byState.merge(name, count, Integer::sum));
-            watchedAndTracked[0] += worker.loop.index == 0 ? pool.transactions.watchedKeys() : 0;
-            watchedAndTracked[1] += pool.tracking.trackedKeys(worker.loop);
+        onEachLoop(clients -> {
+            total.add(clients.loop.counters);
+            census.visit(clients.activity);
+            clients.countByState().forEach((kind, count) -> census.byState().merge(kind, count, Integer::sum));
+            held.addAndGet(clients.heldBytes());
+            watched.addAndGet(clients.loop.index == 0 ? pool.transactions.watchedKeys() : 0);
+            tracked.addAndGet(pool.tracking.trackedKeys(clients.loop));
         });
         Map<String, Long> closed = new LinkedHashMap<>();
         for (CloseReason reason : CloseReason.values()) {
-            closed.put(reason.label(), total.closed[closed.size()]);
+            closed.put(reason.label(), total.closed(reason));
         }
-        Upstreams upstreams = pool.deployment.upstreams();
         Snapshot.Clients clients = new Snapshot.Clients(
-                byState.values().stream().mapToInt(Integer::intValue).sum(),
+                census.byState().values().stream().mapToInt(Integer::intValue).sum(),
                 clientLimit,
                 total.accepted,
-                byState,
+                census.byState(),
                 closed,
                 total.bytesIn,
                 total.bytesOut,
-                watchedAndTracked[0],
-                watchedAndTracked[1],
+                watched.get(),
+                tracked.get(),
                 pool.pubsub.subscriptions());
+        Map<String, Long> certificates = new TreeMap<>();
+        upstreams.tls().expiries().forEach((setting, expiry) -> certificates.put(setting, expiry.getEpochSecond()));
+        long now = now();
         return new Snapshot(
                 state,
                 ready,
-                TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - startNanos),
+                TimeUnit.NANOSECONDS.toSeconds(now - startNanos),
                 upstreams.loops().size(),
                 transport,
                 clients,
                 commands(total),
                 upstream(total),
                 held.get(),
-                pool.ledger.limit());
+                pool.ledger.limit(),
+                health(clientLimit, census),
+                upstreams.isPaused() ? TimeUnit.NANOSECONDS.toSeconds(now - activity.lastUnpausedNanos()) : 0,
+                activity.users(census, now),
+                activity.names(census, now),
+                certificates,
+                Map.of());
     }
 
     private Snapshot.Commands commands(Counters total) {
-        CommandTable table = pool.deployment.upstreams().server().commands();
+        CommandTable table = upstreams.server().commands();
+        Map<String, Snapshot.Command> byName = new TreeMap<>();
         // Subcommands are counted under their command.
-        Map<String, Counters> byName = new TreeMap<>();
-        for (int id = 0; id < table.size(); id++) {
-            if (total.calls[id] + total.errors[id] > 0 || total.hasLatency(id)) {
-                Counters sum = byName.computeIfAbsent(table.name(id).split("\\|", 2)[0], name -> new Counters(1));
-                sum.calls[0] += total.calls[id];
-                sum.errors[0] += total.errors[id];
-                sum.latencyMicros(0).add(total.latencyMicros(id));
-            }
-        }
-        Map<String, Snapshot.Command> commands = new LinkedHashMap<>();
-        byName.forEach((name, sum) -> commands.put(
-                name,
-                new Snapshot.Command(
-                        sum.calls[0], sum.errors[0], sum.latencyMicros(0).snapshot())));
+        total.forEachCommand((command, id) -> byName.merge(table.name(id).split("\\|", 2)[0], command, Totals::add));
         return new Snapshot.Commands(
-                Arrays.stream(total.calls).sum(), Arrays.stream(total.errors).sum(), total.coalesced, commands);
+                byName.values().stream().mapToLong(Snapshot.Command::calls).sum(),
+                byName.values().stream().mapToLong(Snapshot.Command::errors).sum(),
+                total.coalesced,
+                byName);
     }
 
     private Snapshot.Upstream upstream(Counters total) {
-        Upstreams upstreams = pool.deployment.upstreams();
-        List<Snapshot.Node> nodes = upstreams.nodes().stream()
-                .filter(node -> node.holdsData() && node.isOpened())
-                .map(Node::snapshot)
-                .sorted(Comparator.comparing(Snapshot.Node::role).thenComparing(Snapshot.Node::address))
-                .toList();
         return new Snapshot.Upstream(
                 upstreams.settings().get(Settings.UPSTREAM).toString(),
                 upstreams.settings().get(Settings.BUDGET),
@@ -130,28 +165,46 @@ final class Observer {
                 total.reconnects,
                 total.redirects,
                 total.batchCommands.snapshot(),
-                nodes);
+                nodes().stream()
+                        .map(Node::snapshot)
+                        .sorted(Comparator.comparing(Snapshot.Node::role).thenComparing(Snapshot.Node::address))
+                        .toList());
     }
 
     Views views(int rows) {
-        List<Views.Client> clients = new ArrayList<>();
-        onEachWorker(worker -> clients.addAll(worker.busiest(rows)));
-        var activity = pool.roster.loops().get(0).activity.pool;
-        List<Views.SlowRequest> slow = activity.slowRequests("");
-        return new Views(
-                top(clients, Comparator.comparingLong(Views.Client::commands), rows),
-                top(slow, Comparator.comparingLong(Views.SlowRequest::epochMillis), rows),
-                top(
-                        activity.hotKeys("", pool.roster.loops().get(0).loop.nanos()),
-                        Comparator.comparingLong(Views.HotKey::perSecond),
-                        rows),
-                top(
-                        pool.blocking.view(),
-                        Comparator.comparingInt(Views.Queue::waiters).thenComparingLong(Views.Queue::served),
-                        rows));
+        return views(Views.Query.of(rows));
     }
 
-    private static <T> List<T> top(List<T> all, Comparator<T> order, int rows) {
-        return all.stream().sorted(order.reversed()).limit(rows).toList();
+    Views views(Views.Query query) {
+        Census census = new Census(name, query);
+        onEachLoop(clients -> {
+            census.visit(clients.activity);
+            census.busiest().addAll(clients.busiest(query.rows()));
+        });
+        long now = now();
+        return new Views(
+                        census.busiest(),
+                        census.matching(),
+                        activity.slowRequests(name),
+                        activity.hotKeys(name, now),
+                        pool.blocking.view().stream()
+                                .map(queue -> queue.in(name))
+                                .toList(),
+                        groups(activity.users(census, now)),
+                        groups(activity.names(census, now)),
+                        activity.largeReplies(name))
+                .page(query);
+    }
+
+    private List<Views.Group> groups(Map<String, Snapshot.Use> uses) {
+        return uses.entrySet().stream()
+                .map(entry -> new Views.Group(name, entry.getKey(), entry.getValue()))
+                .toList();
+    }
+
+    /** Closes the clients that the selector picks, and gives their number. */
+    int closeClients(ClientSelector which) {
+        return pool.closeClients(client -> which.matches(Usage.who(client)), CloseReason.ADMIN)
+                .join();
     }
 }

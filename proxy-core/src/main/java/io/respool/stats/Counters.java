@@ -1,6 +1,7 @@
 package io.respool.stats;
 
 import java.util.Arrays;
+import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One loop's running totals, written and read on that loop alone. Commands are counted by their id. */
@@ -39,8 +40,16 @@ public final class Counters {
         return closed[reason.ordinal()];
     }
 
-    public boolean hasLatency(int command) {
-        return latencies[command] != null;
+    /** Gives the figures and the id of each command that has any. */
+    public void forEachCommand(ObjIntConsumer<Snapshot.Command> taker) {
+        for (int id = 0; id < calls.length; id++) {
+            if (calls[id] + errors[id] > 0 || latencies[id] != null) {
+                taker.accept(
+                        new Snapshot.Command(
+                                calls[id], errors[id], latencyMicros(id).snapshot()),
+                        id);
+            }
+        }
     }
 
     public Histogram latencyMicros(int command) {

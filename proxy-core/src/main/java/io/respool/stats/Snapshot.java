@@ -33,36 +33,6 @@ public record Snapshot(
         Map<String, Long> certificates,
         Map<String, Snapshot> pools) {
 
-    public Snapshot(
-            String state,
-            boolean ready,
-            long uptimeSeconds,
-            int workers,
-            String transport,
-            Clients clients,
-            Commands commands,
-            Upstream upstream,
-            long bufferBytes,
-            long bufferLimitBytes) {
-        this(
-                state,
-                ready,
-                uptimeSeconds,
-                workers,
-                transport,
-                clients,
-                commands,
-                upstream,
-                bufferBytes,
-                bufferLimitBytes,
-                new Health(List.of()),
-                0,
-                Map.of(),
-                Map.of(),
-                Map.of(),
-                Map.of());
-    }
-
     /**
      * What a group of clients has done, those that have left included.
      *

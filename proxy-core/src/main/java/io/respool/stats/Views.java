@@ -28,10 +28,6 @@ public record Views(
         List<Group> names,
         List<LargeReply> largeReplies) {
 
-    public Views(List<Client> clients, List<SlowRequest> slow, List<HotKey> hotKeys, List<Queue> queues) {
-        this(clients, clients.size(), slow, hotKeys, queues, List.of(), List.of(), List.of());
-    }
-
     /**
      * Which rows are wanted.
      *
@@ -173,37 +169,14 @@ public record Views(
             long clientId,
             String clientName,
             String user,
-            String address) {
-        public SlowRequest(
-                long epochMillis, long micros, String command, int commands, long clientId, String clientName) {
-            this(
-                    "",
-                    epochMillis,
-                    micros,
-                    command,
-                    commands,
-                    "",
-                    "waiting",
-                    0,
-                    0,
-                    "answered",
-                    clientId,
-                    clientName,
-                    "",
-                    "");
-        }
-    }
+            String address) {}
 
     /**
      * A key, with its recent commands per second as estimated from samples.
      *
      * @param clients up to three that use it most, each by its name or else its address
      */
-    public record HotKey(String pool, int db, String key, long perSecond, List<String> clients) {
-        public HotKey(int db, String key, long perSecond) {
-            this("", db, key, perSecond, List.of());
-        }
-    }
+    public record HotKey(String pool, int db, String key, long perSecond, List<String> clients) {}
 
     /**
      * A key that blocking commands wait on, or have named within the last minute.
