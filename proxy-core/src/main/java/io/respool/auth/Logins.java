@@ -222,16 +222,7 @@ public final class Logins {
 
     /** The proxy has no login of its own, so it learns about the server as this client's user. */
     private void describeServer(Login login, Runnable done) {
-        router.askAs(
-                login.credentials(),
-                List.of(Resp.command("HELLO", "3"), Resp.command("COMMAND")),
-                List.of(),
-                replies -> {
-                    if (!replies.get(0).isError()) {
-                        upstreams.describe(replies.get(0), replies.get(1));
-                    }
-                    done.run();
-                });
+        router.topology().firstPrimary().control().describeAs(login.credentials(), done);
     }
 
     private void readRules(Login login, Runnable done) {

@@ -1,5 +1,6 @@
 package io.respool.auth;
 
+import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Server;
 import io.respool.resp.NotSent;
@@ -21,24 +22,23 @@ import java.util.function.Consumer;
 public final class Rights {
     private static final byte[] MULTI = Resp.command("MULTI");
 
+    private static final byte[] DISCARD = Resp.command("DISCARD");
+
     /** Ends a transaction for any user and applies nothing, where a DISCARD might be denied. */
     private static final byte[] REJECTED_EXEC = Resp.command("EXEC", "never");
 
-    private static final Reply CANNOT_CHECK =
-            Reply.error("NOPERM respool cannot check this user's rights: allow it MULTI, or allow the proxy's own user"
+    private static final Reply CANNOT_CHECK = Reply.error(
+            "NOPERM respool cannot check this user's rights: allow it MULTI and DISCARD, or allow the proxy's own user"
                     + " ACL DRYRUN (on Redis 6.2, ACL GETUSER and COMMAND; on Valkey, SELECT too)");
 
     private final Router router;
-    private volatile boolean dryRunDenied;
 
     public Rights(Router router) {
         this.router = router;
     }
 
-    /** Tries ACL DRYRUN again, since the proxy's own rights may have changed. */
-    public void connected() {
-        dryRunDenied = false;
-    }
+    /** Does nothing: the control connection's capabilities say whether ACL DRYRUN may be used. */
+    public void connected() {}
 
     public void check(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
         if (login.mayRun(db, command, request)) {
@@ -54,14 +54,14 @@ public final class Rights {
         Server server = router.upstreams().server();
         Control control = router.topology().firstPrimary().control();
         Runnable byProbe = () -> probe(login, db, command, request, refusal -> {
-            if (refusal.orElse(null) == CANNOT_CHECK && server.version() < Server.V7 && control.isPrivileged()) {
+            if (refusal.orElse(null) == CANNOT_CHECK && !server.release().hasSubcommands() && control.isPrivileged()) {
                 byRules(control, login, command, request, remembering);
             } else {
                 remembering.accept(
                         refusal.map(Rights::cause).filter(error -> error.isError("NOPERM") || !error.isAnswered()));
             }
         });
-        if (server.version() < Server.V7 || dryRunDenied || !control.isPrivileged()) {
+        if (control.capabilities().lacks(Capability.ACL_DRYRUN) || !control.isPrivileged()) {
             byProbe.run();
             return;
         }
@@ -76,7 +76,9 @@ public final class Rights {
                 remembering.accept(
                         reply.type() == '+' ? Optional.empty() : Optional.of(server.permissionError(reply.text())));
             } else {
-                dryRunDenied |= reply.isError("NOPERM") || reply.isError("ERR unknown");
+                if (reply.isError("NOPERM") || reply.isError("ERR unknown")) {
+                    control.refused(Capability.ACL_DRYRUN, reply);
+                }
                 byProbe.run();
             }
         });
@@ -126,6 +128,25 @@ public final class Rights {
 
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
     public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
+        if (router.topology().firstPrimary().control().capabilities().has(Capability.STRICT_EXEC)) {
+            queue(login, db, command, request, REJECTED_EXEC, callback);
+            return;
+        }
+        // Only DISCARD ends a transaction harmlessly there. Outside one, it shows whether the user may run it.
+        router.askAs(login.credentials(), List.of(DISCARD), List.of(), replies -> {
+            Reply reply = replies.get(0);
+            if (reply.isError("ERR DISCARD")) {
+                queue(login, db, command, request, DISCARD, callback);
+            } else if (reply.isError("WRONGPASS")) {
+                callback.accept(Optional.of(Credentials.NO_LONGER_ACCEPTED));
+            } else {
+                callback.accept(Optional.of(reply.isAnswered() ? CANNOT_CHECK : reply));
+            }
+        });
+    }
+
+    private void queue(
+            Login login, int db, Command command, Request request, byte[] ending, Consumer<Optional<Reply>> callback) {
         Credentials user = login.credentials();
         // The user may be in a database that it could not select, so the proxy's own selects it.
         boolean byDatabase = dependsOnDatabase(login, command);
@@ -136,9 +157,13 @@ public final class Rights {
                 : List.of(MULTI);
         // With no login for that, the user queues the SELECT. A refusal for the wrong database would hide any other.
         List<byte[]> queued = byDatabase && !selects
-                ? List.of(Resp.select(db), request.bytes(), REJECTED_EXEC)
-                : List.of(request.bytes(), REJECTED_EXEC);
+                ? List.of(Resp.select(db), request.bytes(), ending)
+                : List.of(request.bytes(), ending);
         router.askAs(user, opening, queued, replies -> {
+            if (replies.get(replies.size() - 1).isError("NOPERM")
+                    && !replies.get(0).isError()) {
+                router.topology().firstPrimary().control().abort("a transaction could not be discarded");
+            }
             if (replies.get(0).isError("NOPERM") && !request.keyword(0).equals("multi")) {
                 callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {

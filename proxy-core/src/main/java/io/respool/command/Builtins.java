@@ -72,6 +72,15 @@ final class Builtins {
         mark(commands, "publish spublish pubsub", Command.COUNTS_SUBSCRIBERS);
     }
 
+    /** See {@link Command#cost}. */
+    static int cost(Command command) {
+        return switch (command.name()) {
+            case "keys", "debug", "save", "flushall", "flushdb", "sort", "sort_ro" -> 2;
+            case "set", "setex", "psetex", "mset", "msetnx" -> 0;
+            default -> command.has(Command.SCRIPT) ? 2 : command.cost;
+        };
+    }
+
     private static void mark(Function<String, Command> commands, String names, int traits) {
         for (String name : words(names)) {
             commands.apply(name).traits |= traits;

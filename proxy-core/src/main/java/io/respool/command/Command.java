@@ -37,6 +37,7 @@ public final class Command {
     Kind kind = Kind.PLAIN;
     int traits = ANY;
     int arity = -1;
+    int cost = 1;
     int firstKey;
     int lastKey;
     int keyStep;
@@ -90,6 +91,16 @@ public final class Command {
 
     public boolean hasSubcommands() {
         return !subcommands.isEmpty();
+    }
+
+    /** The index of its first key, if that is always the same; otherwise 0. */
+    public int firstKey() {
+        return firstKey;
+    }
+
+    /** How long it may run: 0 for constant time, 1 for time that grows with its data, 2 for any time. */
+    public int cost() {
+        return cost;
     }
 
     /** Whether it works on keys, even if none can be made out in a malformed request. */

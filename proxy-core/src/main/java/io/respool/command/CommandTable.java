@@ -54,6 +54,7 @@ public final class CommandTable implements RequestScanner.Names {
         Command unknown = new Command("unknown", UNKNOWN);
         unknown.kind = Kind.UNKNOWN;
         unknown.exists = false;
+        unknown.cost = 0;
         unknown.traits |= Command.SPECIAL | Command.FENCED;
         byId = new Command[names.size()];
         Arrays.fill(byId, unknown);
@@ -179,6 +180,7 @@ public final class CommandTable implements RequestScanner.Names {
             switch (flag.text()) {
                 case "readonly" -> command.traits |= Command.READS;
                 case "write" -> command.traits |= Command.WRITES;
+                case "fast" -> command.cost = 0;
                 case "module" -> command.traits |= Command.FENCED;
                 case "movablekeys" -> command.movableKeys = true;
                 case "no_multi" -> command.traits |= Command.NO_MULTI;
@@ -193,6 +195,7 @@ public final class CommandTable implements RequestScanner.Names {
 
     private void index(Command command) {
         byId[command.id()] = command;
+        command.cost = Builtins.cost(command);
         if (command.kind != Kind.PLAIN) {
             command.traits |= Command.SPECIAL;
         }

@@ -1,6 +1,5 @@
 package io.respool.command;
 
-import io.respool.resp.Dialect;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
@@ -11,20 +10,18 @@ import org.jspecify.annotations.Nullable;
  * What the proxy knows of the server that it stands in for, and that server's wording of the errors which the proxy
  * gives in its place.
  *
- * @param version the Redis version that it behaves as, such as 70015
- * @param hello its answer to HELLO 3; null while the proxy has not been let in
- * @param valkeyVersion Valkey's own, such as 90102; 0 for Redis
- * @param isReplica whether it was a replica when last asked
+ * @param hello its answer to HELLO, or one made from its INFO if it has no HELLO; null while the proxy has not been let in
+ * @param capabilities those of the primary that was asked last
  * @param queryBufferBytes the size of command on which it would close a shared connection
  */
 public record Server(
-        int version,
+        Release release,
         @Nullable Reply hello,
-        int valkeyVersion,
-        boolean isReplica,
+        Capabilities capabilities,
         CommandTable commands,
         RequestScanner.Limits limits,
-        long queryBufferBytes) {
+        long queryBufferBytes,
+        boolean isReplica) {
 
     public static final int V7 = 70000;
     public static final int V7_2 = 70200;
@@ -34,100 +31,84 @@ public record Server(
     /** How Valkey refuses a command for the database that it would use. */
     public static final String DATABASE_DENIED = "NOPERM No permissions to access database";
 
-    private static final int OLDEST_ARGUMENT_LIMIT = 1024 * 1024;
-    private static final long DEFAULT_BULK_BYTES = 512L << 20;
+    /** Redis's default proto-max-bulk-len. */
+    public static final long DEFAULT_BULK_BYTES = 512L << 20;
+
     private static final long DEFAULT_QUERY_BUFFER_BYTES = 1L << 30;
 
     /** What to assume until a server has been heard from. */
     public static Server unknown() {
-        RequestScanner.Limits limits =
-                new RequestScanner.Limits(OLDEST_ARGUMENT_LIMIT, DEFAULT_BULK_BYTES, Dialect.REDIS);
-        return new Server(0, null, 0, false, CommandTable.initial(), limits, DEFAULT_QUERY_BUFFER_BYTES);
+        return of(null, Capabilities.UNKNOWN, CommandTable.initial(), -1, -1);
     }
 
-    /** With the answers to HELLO 3 and COMMAND. */
+    private static Server of(
+            @Nullable Reply hello, Capabilities capabilities, CommandTable commands, long bulkBytes, long queryBytes) {
+        Release release = hello == null ? Release.UNKNOWN : Release.of(hello);
+        RequestScanner.Limits limits = new RequestScanner.Limits(
+                release.mostArguments(), bulkBytes < 0 ? DEFAULT_BULK_BYTES : bulkBytes, release.dialect());
+        return new Server(
+                release,
+                hello,
+                capabilities,
+                commands,
+                limits,
+                queryBytes < 0 ? DEFAULT_QUERY_BUFFER_BYTES : queryBytes,
+                hello != null && hello.fieldText("role").equals("replica"));
+    }
+
+    /** With the answers to HELLO and COMMAND. */
     public Server describedBy(Reply newHello, Reply commandOutput) {
-        int number = versionOf(newHello);
-        int arguments = number >= V7 ? Integer.MAX_VALUE : OLDEST_ARGUMENT_LIMIT;
         CommandTable table = commandOutput.isPassingError() && commands.isComplete()
                 ? commands
-                : commands.completedBy(number, commandOutput);
-        Dialect dialect = Dialect.ofValkey(valkeyVersionOf(newHello));
-        RequestScanner.Limits next = new RequestScanner.Limits(arguments, limits.bulkBytes(), dialect);
-        return greeted(number, newHello, table, next);
+                : commands.completedBy(Release.of(newHello).redis(), commandOutput);
+        return of(newHello, capabilities, table, limits.bulkBytes(), queryBufferBytes);
     }
 
-    /** With a newer answer to HELLO 3. */
+    /** With a newer answer to HELLO. */
     public Server greetedBy(Reply newHello) {
-        return greeted(version, newHello, commands, limits);
+        return of(newHello, capabilities, commands, limits.bulkBytes(), queryBufferBytes);
     }
 
-    private Server greeted(int number, Reply newHello, CommandTable table, RequestScanner.Limits next) {
-        boolean replica = newHello.fieldText("role").equals("replica");
-        return new Server(number, newHello, valkeyVersionOf(newHello), replica, table, next, queryBufferBytes);
+    public Server capableOf(Capabilities found) {
+        return of(hello, found, commands, limits.bulkBytes(), queryBufferBytes);
     }
 
-    /** With the values of proto-max-bulk-len and client-query-buffer-limit; a negative one is not known. */
+    /** With the longest argument and the longest request that it takes; for a negative one, Redis's default. */
     public Server limitedTo(long bulkBytes, long queryBytes) {
-        RequestScanner.Limits next = new RequestScanner.Limits(
-                limits.arguments(), bulkBytes < 0 ? limits.bulkBytes() : bulkBytes, limits.dialect());
-        return new Server(
-                version,
-                hello,
-                valkeyVersion,
-                isReplica,
-                commands,
-                next,
-                queryBytes < 0 ? queryBufferBytes : queryBytes);
+        return of(hello, capabilities, commands, bulkBytes, queryBytes);
     }
 
-    public static int versionOf(Reply hello) {
-        return valkeyVersionOf(hello) > 0 ? V7_2 + 4 : ownVersion(hello);
-    }
-
-    private static int valkeyVersionOf(Reply hello) {
-        return hello.fieldText("server").equals("valkey") ? ownVersion(hello) : 0;
-    }
-
-    private static int ownVersion(Reply hello) {
-        int number = 0;
-        for (String part : hello.fieldText("version").split("\\.", 3)) {
-            Long value = Resp.integerOrNull(part);
-            number = number * 100 + (value == null ? 0 : (int) Math.min(value, 99));
-        }
-        return number;
+    public int version() {
+        return release.redis();
     }
 
     public boolean isValkey() {
-        return valkeyVersion > 0;
+        return release.valkey() > 0;
     }
 
     public boolean isValkeyAtLeast(int major, int minor) {
-        return valkeyVersion >= (major * 100 + minor) * 100;
+        return release.valkey() >= (major * 100 + minor) * 100;
+    }
+
+    public boolean countsQueuedCommands() {
+        return release.countsQueuedCommands();
+    }
+
+    public boolean refusesIdleUnsubscribe() {
+        return release.refusesIdleUnsubscribe();
+    }
+
+    public boolean checksLoginFirst() {
+        return release.checksLoginFirst();
     }
 
     /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */
     public boolean hasRightsByDatabase() {
-        return isValkeyAtLeast(9, 1) || commands.has("clusterscan");
-    }
-
-    /** Whether the commands queued in a MULTI count against client-query-buffer-limit. */
-    public boolean countsQueuedCommands() {
-        return version >= V7_4 || isValkey();
-    }
-
-    /** Whether an unsubscribe from a client with no subscription is an error. */
-    public boolean refusesIdleUnsubscribe() {
-        return hello != null && isValkey() && hello.fieldText("version").matches("8\\.0\\.[01]");
-    }
-
-    /** Whether a client that has not logged in gets NOAUTH even for an unknown or malformed command. */
-    public boolean checksLoginFirst() {
-        return isValkeyAtLeast(9, 0);
+        return release.hasRightsByDatabase() || commands.has("clusterscan");
     }
 
     public byte[] notInTransaction(Command command) {
-        String name = isValkeyAtLeast(9, 0) ? "'" + command.name() + "' " : "";
+        String name = release.namesCommandsRefusedInTransactions() ? "'" + command.name() + "' " : "";
         return Resp.error("ERR Command " + name + "not allowed inside a transaction");
     }
 
@@ -136,7 +117,7 @@ public record Server(
     }
 
     public byte[] unknownCommand(Request request) {
-        boolean old = version < V7;
+        boolean old = !release.hasSubcommands();
         char quote = old ? '`' : '\'';
         StringBuilder arguments = new StringBuilder();
         for (int i = 1; i < request.size() && arguments.length() < 128; i++) {
@@ -150,7 +131,7 @@ public record Server(
     /** A command's name as this server shows it: before 7.0, without the subcommand. */
     public String shownName(Command command) {
         int bar = command.name().indexOf('|');
-        return version < V7 && bar > 0 ? command.name().substring(0, bar) : command.name();
+        return !release.hasSubcommands() && bar > 0 ? command.name().substring(0, bar) : command.name();
     }
 
     /** Turns the refusal that ACL DRYRUN describes into the error that the command itself would have got. */
@@ -163,7 +144,7 @@ public record Server(
             return Reply.error("NOPERM " + dryRun.replaceFirst("^This user", "this user"));
         }
         return Reply.error(
-                version >= V7_2
+                release.hasShortPermissionErrors()
                         ? "NOPERM No permissions to access a " + what
                         : "NOPERM this user has no permissions to access one of the " + what + "s used as arguments");
     }

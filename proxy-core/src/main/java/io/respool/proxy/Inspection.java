@@ -1,5 +1,6 @@
 package io.respool.proxy;
 
+import io.respool.command.Release;
 import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.proxy.Finding.Level;
@@ -19,7 +20,6 @@ import java.util.concurrent.CompletableFuture;
 
 /** Checks each primary's version, limits and rights against the settings, through its control connection. */
 final class Inspection {
-    private static final int OLDEST_VERSION = 60200;
     private static final Duration PATIENCE = Duration.ofSeconds(3);
 
     /** The commands of the proxy's own user, and what does not work without each. */
@@ -129,8 +129,8 @@ final class Inspection {
 
     private Finding version(Node node, Reply hello) {
         String server = node + ": " + hello.fieldText("server") + " " + hello.fieldText("version");
-        if (Server.versionOf(hello) < OLDEST_VERSION) {
-            return new Finding(Level.ERROR, server + " is too old; respool needs Redis 6.2 or later");
+        if (!Release.of(hello).isSupported()) {
+            return new Finding(Level.ERROR, server + " is too old; respool needs Redis 6.0 or later");
         }
         String mode = hello.fieldText("mode");
         if (!mode.equals("standalone") && !upstreams.isCluster()) {

@@ -1,34 +1,62 @@
 package io.respool.upstream;
 
+import io.respool.command.Capabilities;
+import io.respool.command.Capabilities.Limit;
+import io.respool.command.Capability;
+import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A node's control connection. It hears of changes to armed keys, learns the server's commands and limits, and
- * carries the checks that must not hold up a data connection. It never writes.
+ * A node's control connection. It hears of changes to armed keys, learns what the server can do, and carries the checks
+ * that must not hold up a data connection. It never writes.
+ *
+ * <p>The intervals here keep an idle proxy under one command a second: this connection sends 0.75, and the heartbeats of
+ * all others at most 0.2.
  */
 public final class Control extends OwnConnection {
-    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-    private static final long REFRESH_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final long SECOND_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long RETRY_NANOS = SECOND_NANOS / 10;
+    private static final long ROLE_NANOS = 2 * SECOND_NANOS;
+    private static final long LIMITS_NANOS = 4 * SECOND_NANOS;
+    private static final long HEARTBEAT_NANOS = 10 * SECOND_NANOS;
+    private static final long RECONSIDER_NANOS = 300 * SECOND_NANOS;
+
+    /** A cluster tells of its primaries' roles through discovery. */
+    private static final long CLUSTER_ROLE_NANOS = 10 * SECOND_NANOS;
+
+    /** Under the shortest idle timeout that Redis can be given. */
+    private static final long QUICK_HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(900);
+
     private static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
 
+    private final Survey survey;
+    private final Description description;
+    private final Hangups hangups = new Hangups();
+    private volatile Capabilities capabilities = Capabilities.UNKNOWN;
+    private volatile Manners manners = Manners.UNKNOWN;
     private volatile boolean up;
     private volatile boolean inSync = true;
     private volatile boolean openToAnonymous;
-    private volatile @Nullable Reply trackingRefusal;
-    private boolean described;
-    private boolean configReadable;
-    private boolean chore;
-    private long refreshedNanos;
+    private volatile long quickUntilNanos;
+    private @Nullable Settings settings;
+    private int chores;
+    private long askedNanos;
+    private long roleNanos;
+    private long limitsNanos;
+    private long reconsideredNanos;
 
     Control(Node node, Loop loop) {
         super(node, loop, Budget.Use.CONTROL);
+        survey = new Survey(node, this::ask);
+        description = new Description(node, survey, this::ask);
+        quickUntilNanos = loop.nanos();
     }
 
     public boolean isUp() {
@@ -45,14 +73,75 @@ public final class Control extends OwnConnection {
         return openToAnonymous;
     }
 
+    /** What this node's server can do, and its limits. Any thread may ask. */
+    public Capabilities capabilities() {
+        return capabilities;
+    }
+
+    /** Any thread may ask. */
+    public Manners manners() {
+        return manners;
+    }
+
+    void greetedWith(Manners found) {
+        manners = found;
+    }
+
     /** Why armed keys are not tracked; null if they are. */
     public @Nullable Reply trackingRefusal() {
-        return trackingRefusal;
+        return capabilities.refusal(Capability.TRACKING);
     }
 
     /** The two commands that run a read and have Redis report the next change to its keys. */
     public static List<byte[]> armed(byte[] read) {
         return List.of(CACHING, read);
+    }
+
+    /** Notes, on the home loop, that the server has begun to refuse the proxy something. It is asked again later. */
+    public void refused(Capability capability, Reply refusal) {
+        assert loop.isCurrent();
+        survey.note(capability, refusal);
+        publish();
+    }
+
+    /** For how long a link of that use may go unused before it must send something. Any thread may ask. */
+    long heartbeatNanos(Budget.Use use) {
+        // When this link was lost the others may have been too, without a sign.
+        if (!up || quickUntilNanos - loop.nanos() > 0) {
+            return QUICK_HEARTBEAT_NANOS;
+        }
+        long usual = switch (use) {
+            case CONTROL -> isPrivileged() && node.holdsData() ? HEARTBEAT_NANOS : ROLE_NANOS;
+            case PUBSUB -> HEARTBEAT_NANOS;
+            // Network equipment drops connections that are silent for four minutes.
+            default -> HEARTBEAT_NANOS * Math.min(20, upstreams.settings().get(Settings.BUDGET));
+        };
+        long idleSeconds = capabilities.limit(Limit.IDLE_SECONDS).orElse(0);
+        return idleSeconds == 0 ? usual : Math.min(usual, Math.min(idleSeconds, 3600) * QUICK_HEARTBEAT_NANOS);
+    }
+
+    /**
+     * Notes that the server closed one of the node's links unasked. Any thread may call it.
+     *
+     * @param unusedNanos for how long nothing had been in flight on it
+     * @param requestBytes the size of the largest request that was in flight, or had just been refused
+     */
+    void hungUp(long unusedNanos, long requestBytes) {
+        loop.execute(() -> {
+            hangups.closedIdle(unusedNanos, loop.nanos());
+            if (requestBytes > LimitReader.LEAST_BYTES && up && !capabilities.has(Capability.CONFIG)) {
+                // If this link still answers, the server has neither gone nor closed all its clients.
+                Link witness = readyLink();
+                refresh(() -> {
+                    OptionalLong bulk = survey.found().limit(Limit.BULK_BYTES);
+                    if (witness != null && witness.isOpen() && bulk.orElse(Long.MAX_VALUE) >= requestBytes) {
+                        hangups.closedOver(requestBytes, loop.nanos());
+                        publish();
+                    }
+                });
+            }
+            publish();
+        });
     }
 
     @Override
@@ -70,92 +159,129 @@ public final class Control extends OwnConnection {
             finish.run();
             return;
         }
-        configReadable = true;
-        described = false;
-        track(link);
-        describe(link, finish);
+        roleNanos = loop.nanos();
+        limitsNanos = roleNanos;
+        reconsideredNanos = roleNanos;
+        survey.restart(hello);
+        description.forget();
+        chore(
+                steps -> {
+                    survey.askOpen(steps);
+                    description.take(hello, steps);
+                    readSync(steps);
+                },
+                finish);
     }
 
-    private void track(Link link) {
-        link.write(Call.of(Resp.command("CLIENT", "TRACKING", "on", "OPTIN"), reply -> {
-            trackingRefusal = reply.isError() ? reply : null;
-        }));
-    }
-
-    private void describe(Link link, Runnable done) {
-        refreshedNanos = System.nanoTime();
-        List<byte[]> commands = new ArrayList<>(List.of(Resp.command("HELLO", "3")));
-        boolean withConfig = configReadable;
-        if (withConfig) {
-            commands.add(Resp.command("CONFIG", "GET", "proto-max-bulk-len"));
-            commands.add(Resp.command("CONFIG", "GET", "client-query-buffer-limit"));
-        }
-        if (node.role() == Node.Role.REPLICA) {
-            link.write(Call.of(
-                    Resp.command("INFO", "replication"),
-                    info -> inSync = !info.infoField("master_link_status").equals("down")));
-        }
-        link.send(new Call(commands, replies -> {
-            Reply hello = replies.get(0);
-            node.measured(refreshedNanos);
-            if (withConfig) {
-                configReadable = !replies.get(1).isError() || replies.get(1).isPassingError();
-                upstreams.limit(number(replies.get(1)), number(replies.get(2)));
+    /** Learns what it can of the server as a client's user, for want of a login of its own. Call it on the home loop. */
+    public void describeAs(Credentials user, Runnable done) {
+        assert loop.isCurrent();
+        List<byte[]> commands = List.of(Resp.command("HELLO", "3"), Survey.execQuestion(), Resp.command("COMMAND"));
+        sendAs(user, commands, List.of(), replies -> {
+            if (replies.get(0).isAggregate()) {
+                survey.note(replies.get(0));
+                survey.noteExec(replies.get(1));
+                description.take(replies.get(0), replies.get(2));
+                publish();
             }
-            if (hello.isError() || node.role() == Node.Role.REPLICA || (described && upstreams.greet(hello))) {
-                done.run();
-                return;
-            }
-            link.send(Call.of(Resp.command("COMMAND"), listed -> {
-                if (!listed.isLost()) {
-                    described = !listed.isPassingError();
-                    upstreams.describe(hello, listed);
-                }
-                done.run();
-            }));
-        }));
+            done.run();
+        });
     }
 
-    private static long number(Reply config) {
-        List<Reply> pair = config.elements();
-        return pair.size() == 2 ? pair.get(1).integer() : -1;
-    }
-
-    /** Reads the server's limits again, and then runs the task on the home loop. */
+    /** Reads the server's limits and commands again, and then runs the task on the home loop. */
     public void refresh(Runnable done) {
-        Consumer<Reply> inTurn = unused -> {
-            Link link = readyLink();
-            if (link != null && isFree()) {
-                describe(link, done);
+        send(manners.noOp(), inTurn -> {
+            if (isFree()) {
+                survey.reconsider();
+                chore(this::askAll, done);
             } else {
                 done.run();
             }
-        };
-        send(Resp.command("HELLO"), inTurn);
+        });
+    }
+
+    private void askAll(Steps steps) {
+        survey.askOpen(steps);
+        description.read(steps);
     }
 
     @Override
     void tick(long now) {
         super.tick(now);
-        Link link = readyLink();
-        if (link == null || !isFree() || chore || !node.holdsData()) {
+        if (!isFree() || chores > 0 || !node.holdsData()) {
             return;
         }
-        Reply refusal = trackingRefusal;
-        boolean unfinished =
-                (refusal != null && refusal.isPassingError()) || (!described && node.role() != Node.Role.REPLICA);
-        if (now - refreshedNanos > (unfinished ? RETRY_NANOS : REFRESH_NANOS)) {
-            if (refusal != null && refusal.isPassingError()) {
-                track(link);
+        boolean clusterPrimary = upstreams.isCluster() && node.role() == Node.Role.PRIMARY;
+        if (settings != upstreams.settings()) {
+            publish();
+        } else if (survey.hasOpenQuestions() || description.isOutdated()) {
+            if (now - askedNanos > RETRY_NANOS) {
+                chore(this::askAll, () -> {});
             }
-            chore = true;
-            describe(link, () -> chore = false);
+        } else if (now - roleNanos > (clusterPrimary ? CLUSTER_ROLE_NANOS : ROLE_NANOS)) {
+            roleNanos = now;
+            chore(node.role() == Node.Role.REPLICA ? this::readSync : description::read, () -> {});
+        } else if (now - reconsideredNanos > RECONSIDER_NANOS) {
+            reconsideredNanos = now;
+            survey.reconsider();
+        } else if (now - limitsNanos > LIMITS_NANOS) {
+            limitsNanos = now;
+            chore(survey::rereadLimits, () -> {});
         }
+    }
+
+    private void readSync(Steps steps) {
+        if (node.role() == Node.Role.REPLICA) {
+            ask(
+                    List.of(Resp.command("INFO", "replication")),
+                    steps.then(replies -> inSync =
+                            !replies.get(0).infoField("master_link_status").equals("down")));
+        }
+    }
+
+    private void chore(Consumer<Steps> work, Runnable done) {
+        chores++;
+        askedNanos = loop.nanos();
+        Steps.run(work, () -> {
+            chores--;
+            publish();
+            done.run();
+        });
+    }
+
+    /** Sends at once, unless the link is lent to a client's user for a check. */
+    private void ask(List<byte[]> commands, Consumer<List<Reply>> callback) {
+        Link link = link();
+        if (link == null || isHeld()) {
+            send(commands, callback);
+        } else {
+            link.write(commands, callback);
+            link.flush();
+        }
+    }
+
+    /** Makes known what the server has said, with the settings and the guesses in place of what it has not. */
+    private void publish() {
+        long now = loop.nanos();
+        settings = upstreams.settings();
+        Capabilities found = survey.found();
+        long given = settings.get(Settings.UPSTREAM_MAX_REQUEST).orElse(-1L);
+        if (given >= 0 && given < found.limit(Limit.BULK_BYTES).orElse(Long.MAX_VALUE)) {
+            found = found.with(Limit.BULK_BYTES, given);
+        }
+        found = orElse(found, Limit.QUERY_BUFFER_BYTES, hangups.requestBytes(now));
+        capabilities = orElse(found, Limit.IDLE_SECONDS, hangups.idleSeconds(now));
+        description.publish();
+    }
+
+    private static Capabilities orElse(Capabilities found, Limit limit, OptionalLong guess) {
+        return found.limit(limit).isPresent() ? found : found.with(limit, guess.orElse(-1));
     }
 
     @Override
     void linkLost(boolean wasReady) {
         up = false;
+        quickUntilNanos = loop.nanos() + 2 * QUICK_HEARTBEAT_NANOS;
         super.linkLost(wasReady);
     }
 }

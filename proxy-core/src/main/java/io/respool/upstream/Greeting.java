@@ -1,86 +1,164 @@
 package io.respool.upstream;
 
-import io.respool.command.Server;
+import io.respool.command.Release;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The first commands on a link: it logs in as the proxy, names itself and learns how Redis knows it. Confined to the link's loop. */
+/**
+ * The first commands on a link. It logs in as the proxy, agrees on a protocol, names itself and learns how Redis knows
+ * it. With Redis that takes one round trip. Confined to the link's loop.
+ *
+ * <p>It logs in even when the proxy has no password, since a server may have made a new connection some other user's,
+ * as it does by a client's certificate.
+ */
 final class Greeting {
     private static final Pattern IDENTITY = Pattern.compile("id=(\\d+) addr=(\\S+)");
+    private static final byte[] RESP3 = Resp.command("HELLO", "3");
 
     private final Connection owner;
+    private final Link link;
     private final Node node;
     private final Upstreams upstreams;
     private final Budget.Use use;
+    private final Credentials own;
 
-    private Greeting(Connection owner, Budget.Use use) {
+    // The replies of the first round trip.
+    private Reply beforeLogin = Reply.LOST;
+    private Reply auth = Reply.of(Resp.OK);
+    private Reply bareHello = Reply.LOST;
+    private Reply clientInfo = Reply.LOST;
+
+    private Greeting(Connection owner, Link link, Budget.Use use) {
         this.owner = owner;
+        this.link = link;
         this.use = use;
         node = owner.node;
         upstreams = owner.upstreams;
+        own = node.ownCredentials();
     }
 
     /** Ends in {@link Connection#greeted}, or in a quit of the link. */
     static void send(Connection owner, Link link, Budget.Use use) {
-        new Greeting(owner, use).logIn(link);
+        assert owner.loop.isCurrent();
+        new Greeting(owner, link, use).logIn();
     }
 
-    private void logIn(Link current) {
-        Credentials own = node.ownCredentials();
+    private void logIn() {
         long sent = owner.loop.nanos();
-        // The first HELLO shows whether Redis lets in those who do not authenticate.
-        List<Reply> unauthenticated = new ArrayList<>();
-        current.write(Call.of(Resp.command("HELLO", "3"), reply -> {
-            unauthenticated.add(reply);
-            if (reply.isError() && !reply.isError("NOAUTH")) {
-                current.quit(
-                        reply.isError("ERR unknown command") ? "the server is older than Redis 6.2" : reply.text());
+        link.write(Call.of(RESP3, reply -> {
+            beforeLogin = reply;
+            if (reply.isError("ERR max number") || reply.isError("DENIED")) {
+                // The server says this before it reads anything, and hangs up.
+                link.quit(reply.text());
             }
         }));
-        List<byte[]> commands = new ArrayList<>();
-        if (!own.isAnonymous()) {
-            commands.add(own.auth());
+        if (!own.isAnonymous() || node.role() != Node.Role.SENTINEL) {
+            link.write(List.of(own.auth()), replies -> auth = replies.get(0));
         }
-        commands.add(Resp.command("HELLO", "3", "SETNAME", "respool-" + use.label()));
-        commands.add(Resp.command("CLIENT", "INFO"));
-        current.write(commands, replies -> {
-            if (!current.isOpen()) {
-                return;
-            }
+        if (use == Budget.Use.CONTROL) {
+            // Some servers take a HELLO without arguments for HELLO 2.
+            link.write(new Call(List.of(RESP3, Manners.HELLO), replies -> bareHello = replies.get(1)));
+        }
+        link.write(Call.of(Resp.command("CLIENT", "INFO"), reply -> clientInfo = reply));
+        ask(List.of(Resp.command("HELLO", "3", "SETNAME", name())), replies -> {
             node.measured(sent);
-            Matcher matcher = IDENTITY.matcher(replies.get(replies.size() - 1).text());
-            if (matcher.lookingAt()) {
-                owner.identify(new Budget.Ghost(matcher.group(1), matcher.group(2)));
-            }
-            Reply hello = replies.get(replies.get(0).isError() ? 0 : replies.size() - 2);
-            if (hello.isError("NOAUTH") && own.isAnonymous() && node.role() != Node.Role.SENTINEL) {
-                upstreams.helloRefused(hello);
-                owner.greeted(current, null, hello, false);
-            } else if (hello.isError()) {
-                current.quit(hello.text());
-            } else if (node.role() == Node.Role.PRIMARY
-                    && hello.fieldText("role").equals("replica")) {
-                current.quit("it is a replica, not the primary");
-                node.suspect();
-            } else {
-                configure(current, hello);
-                owner.greeted(current, own, hello, !unauthenticated.get(0).isError());
-            }
+            loggedIn(replies.get(0));
         });
-        current.flush();
     }
 
-    private void configure(Link current, Reply hello) {
-        if (node.role() != Node.Role.SENTINEL && Server.versionOf(hello) >= Server.V7) {
-            current.write(Call.ignoring(Resp.command("CLIENT", "NO-EVICT", "on")));
+    private void loggedIn(Reply hello) {
+        Matcher identity = IDENTITY.matcher(clientInfo.text());
+        if (identity.lookingAt()) {
+            owner.identify(new Budget.Ghost(identity.group(1), identity.group(2)));
+        }
+        if (!auth.isError()) {
+            describe(hello);
+        } else if (!own.isAnonymous()) {
+            if (auth.isError("WRONGPASS") && upstreams.configuredCredentials().isAnonymous() && node.holdsData()) {
+                // The password was adopted from a client, and has been changed since.
+                upstreams.adopt(null);
+            }
+            link.quit(auth.text());
+        } else if (auth.isError("WRONGPASS")) {
+            // Redis wants a password and the proxy has none. The link is of use once a client's login is given.
+            if (hello.isError("NOAUTH")) {
+                upstreams.helloRefused(hello);
+            }
+            owner.greeted(link, null, hello, false);
+        } else {
+            checkAnonymous(hello);
+        }
+    }
+
+    /** The server takes no AUTH. The link stays as it came, which must be as a client without a password would come. */
+    private void checkAnonymous(Reply hello) {
+        ask(List.of(Resp.command("ACL", "WHOAMI"), Resp.command("PING")), replies -> {
+            Reply user = replies.get(0);
+            if (replies.get(1).isError("NOAUTH")
+                    || (!user.isError() && !user.text().equals(Credentials.DEFAULT_USER))) {
+                link.quit("it wants a login, but refuses an AUTH that names a user: " + auth.text());
+            } else {
+                describe(hello);
+            }
+        });
+    }
+
+    private void describe(Reply hello) {
+        if (hello.isAggregate()) {
+            finish(hello);
+        } else if (node.role() == Node.Role.SENTINEL) {
+            link.quit(hello.text());
+        } else {
+            ask(List.of(Resp.command("CLIENT", "SETNAME", name()), Resp.command("HELLO", "2"), Hello.INFO), replies -> {
+                if (replies.get(1).isAggregate()) {
+                    finish(replies.get(1));
+                } else if (replies.get(2).isPassingError()) {
+                    link.quit(replies.get(2).text());
+                } else {
+                    finish(Hello.from(replies.get(2)));
+                }
+            });
+        }
+    }
+
+    private void finish(Reply hello) {
+        Release release = Release.of(hello);
+        if (!release.isSupported()) {
+            link.quit("version " + Resp.printable(hello.fieldText("version")) + " is older than Redis 6.0");
+            return;
+        }
+        if (node.role() == Node.Role.PRIMARY && hello.fieldText("role").equals("replica")) {
+            link.quit("it is a replica, not the primary");
+            node.suspect();
+            return;
+        }
+        if (use == Budget.Use.CONTROL) {
+            node.control().greetedWith(new Manners(bareHello.type() == hello.type(), !auth.isError()));
+        }
+        if (node.role() != Node.Role.SENTINEL && release.evictsClients() && !clientInfo.isError("ERR unknown")) {
+            link.write(Call.ignoring(Resp.command("CLIENT", "NO-EVICT", "on")));
         }
         if (node.role() == Node.Role.REPLICA && upstreams.isCluster()) {
-            current.write(Call.ignoring(Resp.command("READONLY")));
+            link.write(Call.ignoring(Resp.command("READONLY")));
         }
-        owner.killGhosts(current);
+        owner.killGhosts(link);
+        owner.greeted(link, own, hello, !beforeLogin.isError("NOAUTH"));
+    }
+
+    private String name() {
+        return "respool-" + use.label();
+    }
+
+    /** Sends the commands, and goes on with their replies unless the link has closed. */
+    private void ask(List<byte[]> commands, Consumer<List<Reply>> next) {
+        link.send(new Call(commands, replies -> {
+            if (link.isOpen()) {
+                next.accept(replies);
+            }
+        }));
     }
 }
