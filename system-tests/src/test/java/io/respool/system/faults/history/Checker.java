@@ -3,7 +3,6 @@ package io.respool.system.faults.history;
 import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -11,64 +10,44 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Holds a history against the seven promises. Every write appends a unique token to a list, so the lists at the end say
+ * Holds a history against the promises that one run can show. Every write appends a unique token to a list, so the lists at the end say
  * whether, where, how often and in what order each write ran, and thus the exact reply that Redis gave it.
  */
 final class Checker {
-    enum Promise {
-        BUDGET,
-        UNCHANGED_CLIENTS,
-        ORDER,
-        AT_MOST_ONCE,
-        ISOLATION,
-        NO_FREE_ACCESS,
-        BOUNDED_MEMORY
-    }
-
-    private static final int EXAMPLES = 5;
-
     /** A token's operation, and its rank among all tokens, which within a session is the order sent. */
     private record Origin(Operation operation, int rank) {}
 
     private final History history;
-    private final Map<Promise, List<String>> broken = new EnumMap<>(Promise.class);
+    private final Findings findings = new Findings();
     private final Map<String, Origin> origins = new HashMap<>();
     private final Map<String, Integer> positions = new HashMap<>();
     private final Map<String, List<String>> published = new HashMap<>();
     private final Set<String> popped = new HashSet<>();
 
+    /** Queues that a worker left in mid-pop. What is put back there need not keep its order. */
+    private final Set<String> deserted = new HashSet<>();
+
     private Checker(History history) {
         this.history = history;
     }
 
-    /** The broken promises, each with its first few examples. */
-    static Map<Promise, List<String>> check(History history) {
+    static Findings check(History history) {
         Checker checker = new Checker(history);
-        checker.checkPeak(Promise.BUDGET, history.connections());
-        checker.checkPeak(Promise.BOUNDED_MEMORY, history.buffers());
+        checker.findings.checkPeak(Promise.BUDGET, "connections", history.connections());
+        checker.findings.checkPeak(Promise.BOUNDED_MEMORY, "memory", history.memory());
         history.operations().forEach(checker::index);
         history.lists().forEach(checker::checkList);
         history.operations().forEach(checker::checkOperation);
         history.lists().keySet().forEach(checker::checkNoJobLost);
-        return checker.broken;
-    }
-
-    private void report(Promise promise, String what, Object evidence) {
-        List<String> examples = broken.computeIfAbsent(promise, key -> new ArrayList<>());
-        if (examples.size() < EXAMPLES) {
-            examples.add(what + ": " + evidence);
-        }
-    }
-
-    private void checkPeak(Promise promise, History.Peak peak) {
-        if (peak.seen() > peak.limit()) {
-            report(promise, "over the limit", peak);
-        }
+        return checker.findings;
     }
 
     private void index(Operation operation) {
         if (operation.kind() != Kind.DEQUEUE && operation.kind() != Kind.SUBSCRIBE) {
             operation.tokens().forEach(token -> origins.put(token, new Origin(operation, origins.size())));
+        }
+        if (operation.kind() == Kind.DEQUEUE && operation.outcome() == Outcome.ABANDONED) {
+            deserted.add(operation.place());
         }
         if (operation.kind() == Kind.PUBLISH && operation.outcome() == Outcome.ANSWERED) {
             published
@@ -78,7 +57,7 @@ final class Checker {
     }
 
     private void checkList(String place, List<String> tokens) {
-        checkSequence(place, tokens, true);
+        checkSequence(place, tokens, !deserted.contains(place));
         for (int i = 0; i < tokens.size(); i++) {
             positions.putIfAbsent(tokens.get(i), i + 1);
         }
@@ -91,29 +70,30 @@ final class Checker {
         for (String token : tokens) {
             Origin origin = origins.get(token);
             if (origin == null || !origin.operation().place().equals(place)) {
-                report(Promise.ISOLATION, token + " turned up in " + place, origin);
+                findings.report(Promise.ISOLATION, token + " turned up in " + place, origin);
                 continue;
             }
             Operation operation = origin.operation();
             if (operation.kind() == Kind.FORBIDDEN) {
-                report(Promise.NO_FREE_ACCESS, "ran without the right", operation);
+                findings.report(Promise.NO_FREE_ACCESS, "ran without the right", operation);
             } else if (!operation.mayHaveRun()) {
-                report(Promise.AT_MOST_ONCE, "ran, though its client was told that it had not", operation);
+                findings.report(Promise.AT_MOST_ONCE, "ran, though its client was told that it had not", operation);
             }
             if (!seen.add(token)) {
-                report(Promise.AT_MOST_ONCE, "ran twice", operation);
+                findings.report(Promise.AT_MOST_ONCE, "ran twice", operation);
             } else if (ordered && lastRanks.merge(operation.session(), origin.rank(), Math::max) > origin.rank()) {
-                report(Promise.ORDER, "ran after a later command", operation);
+                findings.report(Promise.ORDER, "ran after a later command", operation);
             }
         }
     }
 
     private void checkOperation(Operation operation) {
         if (operation.outcome() == Outcome.STALLED) {
-            report(Promise.ISOLATION, "was neither answered nor closed", operation);
+            findings.report(Promise.ISOLATION, "was neither answered nor closed", operation);
         }
         switch (operation.kind()) {
             case APPEND, TRANSACTION, CHECK_AND_SET -> checkWrite(operation);
+            case FAILING_SCRIPT -> checkFailingScript(operation);
             case READ -> checkReply(Promise.ISOLATION, operation, operation.expected());
             case FORBIDDEN -> checkReply(Promise.NO_FREE_ACCESS, operation, operation.expected());
             case ENQUEUE, PUBLISH -> checkCount(operation);
@@ -125,13 +105,14 @@ final class Checker {
     private void checkReply(Promise promise, Operation operation, String expected) {
         if (operation.outcome() == Outcome.ANSWERED && !operation.reply().equals(expected)) {
             String shown = expected.substring(0, Math.min(expected.length(), 200));
-            report(promise, "Redis answers " + shown.replace("\r\n", " "), operation);
+            findings.report(promise, "Redis answers " + shown.replace("\r\n", " "), operation);
         }
     }
 
     private void checkCount(Operation operation) {
-        if (operation.outcome() == Outcome.ANSWERED && !operation.reply().matches(":\\d+\r\n")) {
-            report(Promise.UNCHANGED_CLIENTS, "Redis answers a count", operation);
+        if (operation.outcome() == Outcome.ANSWERED
+                && !operation.reply().matches(":\\d+\r\n|\\$\\d+\r\n\\d+-\\d+\r\n")) {
+            findings.report(Promise.UNCHANGED_CLIENTS, "Redis answers a count or an id", operation);
         }
     }
 
@@ -140,18 +121,21 @@ final class Checker {
         if (operation.kind() == Kind.TRANSACTION) {
             int second = positions.getOrDefault(operation.tokens().get(1), 0);
             if (second != (first == 0 ? 0 : first + 1)) {
-                report(Promise.ISOLATION, "did not run as one", operation);
+                findings.report(Promise.ISOLATION, "did not run as one", operation);
             }
         }
         if (first == 0) {
             if (operation.outcome() == Outcome.ANSWERED) {
-                report(Promise.UNCHANGED_CLIENTS, "was acknowledged and is lost", operation);
+                findings.report(Promise.UNCHANGED_CLIENTS, "was acknowledged and is lost", operation);
             }
             return;
         }
         String lengthRead = ":%d\r\n".formatted(first - 1);
         if (operation.kind() == Kind.CHECK_AND_SET && !operation.reply().startsWith(lengthRead)) {
-            report(Promise.UNCHANGED_CLIENTS, "committed at " + first + " over a change to its watched key", operation);
+            findings.report(
+                    Promise.UNCHANGED_CLIENTS,
+                    "committed at " + first + " over a change to its watched key",
+                    operation);
             return;
         }
         String expected = switch (operation.kind()) {
@@ -162,17 +146,24 @@ final class Checker {
         checkReply(Promise.UNCHANGED_CLIENTS, operation, expected);
     }
 
+    /** The error that a script chose can also be a true refusal, so only one that ran is known to be owed its text. */
+    private void checkFailingScript(Operation operation) {
+        if (positions.containsKey(operation.tokens().get(0))) {
+            checkReply(Promise.UNCHANGED_CLIENTS, operation, operation.expected());
+        }
+    }
+
     private void checkPop(Operation operation) {
         checkReply(Promise.UNCHANGED_CLIENTS, operation, operation.expected());
         checkSequence(operation.place(), operation.tokens(), true);
         for (String job : operation.tokens()) {
             if (!popped.add(job) || positions.containsKey(job)) {
-                report(Promise.AT_MOST_ONCE, "got a job that was delivered or queued again", operation);
+                findings.report(Promise.AT_MOST_ONCE, "got a job that was delivered or queued again", operation);
             }
         }
     }
 
-    /** As on Redis itself, a job may vanish only with a pop whose connection closed before its reply. */
+    /** As on Redis itself, a job may vanish only with a pop whose worker left, or whose connection an accident cut. */
     private void checkNoJobLost(String place) {
         long excuses = 0;
         List<String> lost = new ArrayList<>();
@@ -180,7 +171,7 @@ final class Checker {
             if (!operation.place().equals(place)) {
                 continue;
             }
-            if (operation.kind() == Kind.DEQUEUE && operation.outcome() == Outcome.UNKNOWN) {
+            if (operation.kind() == Kind.DEQUEUE && mayHaveLostItsReply(operation)) {
                 excuses++;
             } else if (operation.kind() == Kind.ENQUEUE && operation.outcome() == Outcome.ANSWERED) {
                 operation.tokens().stream()
@@ -189,8 +180,17 @@ final class Checker {
             }
         }
         if (lost.size() > excuses) {
-            report(Promise.UNCHANGED_CLIENTS, excuses + " pops were cut short, but these jobs are lost", lost);
+            findings.report(
+                    Promise.UNCHANGED_CLIENTS,
+                    "%d pops on %s were cut short by their worker or an accident, but these jobs are lost"
+                            .formatted(excuses, place),
+                    lost);
         }
+    }
+
+    private boolean mayHaveLostItsReply(Operation pop) {
+        return pop.outcome() == Outcome.ABANDONED
+                || (pop.outcome() == Outcome.UNKNOWN && history.cuts().stream().anyMatch(pop.span()::overlaps));
     }
 
     private void checkSubscription(Operation subscription) {
@@ -208,7 +208,7 @@ final class Checker {
                     .indexOf(message);
             Integer last = index < 0 ? null : lastIndexes.put(publisher, index);
             if (last != null && index > last + 1) {
-                report(Promise.UNCHANGED_CLIENTS, "silently missed a message before " + message, subscription);
+                findings.report(Promise.UNCHANGED_CLIENTS, "silently missed a message before " + message, subscription);
             }
         }
     }

@@ -2,18 +2,20 @@ package io.respool.system.faults.history;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.argumentSet;
 
 import io.respool.system.Rig;
-import io.respool.system.faults.history.Checker.Promise;
 import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.testkit.FaultyLink;
 import io.respool.testkit.FaultyLink.Direction;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -25,6 +27,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** The checker passes Redis itself, faults and all, and catches a relay or a history with a bug planted in it. */
 class CheckerTest {
     private static final int CLIENTS = 12;
+    private static final int TIMEOUT_MILLIS = 1000;
     private static final History.Peak WITHIN = new History.Peak(8, 8);
 
     /** An RPUSH onto a log, as a group of a regular expression. */
@@ -39,18 +42,21 @@ class CheckerTest {
                 .map(old -> old.outcome() != Outcome.STALLED
                         ? old
                         : new Operation(
+                                old.actor(),
                                 old.session(),
                                 old.kind(),
                                 old.place(),
                                 old.tokens(),
                                 Outcome.UNKNOWN,
                                 old.reply(),
-                                old.expected()))
+                                old.expected(),
+                                old.span()))
                 .toList();
-        assertThat(Checker.check(new History(operations, seen.lists(), true, WITHIN, WITHIN)))
+        assertThat(Checker.check(new History(operations, seen.lists(), true, WITHIN, WITHIN, seen.cuts()))
+                        .broken())
                 .isEmpty();
         assertThat(seen.count(Outcome.UNKNOWN)).isPositive();
-        assertThat(Kind.values()).allMatch(kind -> seen.count(kind, Outcome.ANSWERED) > 0);
+        assertThat(Steps.MIXED_KINDS).allMatch(kind -> seen.count(kind, Outcome.ANSWERED) > 0);
     }
 
     static Stream<Arguments> relays() {
@@ -92,7 +98,7 @@ class CheckerTest {
             workload.awaitAnswers(40);
         });
 
-        assertThat(Checker.check(history).get(promise)).anyMatch(example -> example.contains(evidence));
+        assertThat(Checker.check(history).broken().get(promise)).anyMatch(example -> example.contains(evidence));
     }
 
     private static History direct(Duration patience, BiConsumer<Site, Workload> meanwhile) {
@@ -104,7 +110,7 @@ class CheckerTest {
             }
             link.cut();
             Rig.eventually(() -> assertThat(link.connections()).isEmpty());
-            return workload.history(new History.Peak(link.livePeak(), 8), WITHIN);
+            return workload.history(new History.Peak(link.livePeak(), 8), WITHIN, List.of(Span.ALWAYS));
         }
     }
 
@@ -118,6 +124,17 @@ class CheckerTest {
                 history("a client left hanging", Promise.ISOLATION, "", append("a", Outcome.STALLED, "")),
                 history("a write that nobody sent", Promise.ISOLATION, "a x", a),
                 history("a job delivered twice", Promise.AT_MOST_ONCE, "", job, pop, pop),
+                history(
+                        "a job lost by closing its worker",
+                        Promise.UNCHANGED_CLIENTS,
+                        "",
+                        job,
+                        operation(Kind.DEQUEUE, Outcome.UNKNOWN, "")),
+                history(
+                        "a script's error replaced",
+                        Promise.UNCHANGED_CLIENTS,
+                        "s",
+                        operation(Kind.FAILING_SCRIPT, Outcome.ANSWERED, "-ERR other\r\n", "s")),
                 history("a job delivered and put back", Promise.AT_MOST_ONCE, "j", job, pop),
                 history(
                         "half a transaction",
@@ -136,18 +153,128 @@ class CheckerTest {
                 argumentSet(
                         "buffers past their limit",
                         Promise.BOUNDED_MEMORY,
-                        new History(List.of(), Map.of(), true, WITHIN, new History.Peak(9, 8))));
+                        new History(List.of(), Map.of(), true, WITHIN, new History.Peak(9, 8), List.of())));
     }
 
     @ParameterizedTest
     @MethodSource("histories")
     void blamesOnlyTheRightPromiseFor(Promise promise, History history) {
-        assertThat(Checker.check(history)).containsOnlyKeys(promise);
+        assertThat(Checker.check(history).broken()).containsOnlyKeys(promise);
+    }
+
+    static Stream<Arguments> comparisons() {
+        Operation closed = by(Habit.MIXED, Outcome.UNKNOWN, 10, 20);
+        Operation refused = by(Habit.MIXED, Outcome.REFUSED, 10, 20);
+        Operation slow = by(Habit.HASTY, Outcome.ABANDONED, 0, TIMEOUT_MILLIS);
+        Operation subscriber = new Operation(
+                Actor.mixed(0), 2, Kind.SUBSCRIBE, "c", List.of(), Outcome.UNKNOWN, "subscribe", "", new Span(10, 20));
+        return Stream.of(
+                argumentSet("a late effect", Set.of(Promise.NO_LATE_EFFECTS), leaverWhoseWriteRan(110, 190)),
+                argumentSet("a write sent before the hold", Set.of(), leaverWhoseWriteRan(90, 190)),
+                argumentSet("a client that outlasted the hold", Set.of(), leaverWhoseWriteRan(110, 210)),
+                argumentSet("a bystander closed", Set.of(Promise.ISOLATION), twins(List.of(closed), List.of())),
+                argumentSet("a bystander refused", Set.of(Promise.ISOLATION), twins(List.of(refused), List.of())),
+                argumentSet(
+                        "closed where its twin was refused",
+                        Set.of(Promise.ISOLATION),
+                        twins(List.of(closed), List.of(refused))),
+                argumentSet(
+                        "closed long before its twin",
+                        Set.of(Promise.ISOLATION),
+                        twins(List.of(closed), List.of(by(Habit.MIXED, Outcome.UNKNOWN, 5000, 5010)))),
+                argumentSet("closed like its twin", Set.of(), twins(List.of(closed), List.of(closed))),
+                argumentSet("closed by the timeout", Set.of(), twins(List.of(closed, slow), List.of())),
+                argumentSet(
+                        "a subscriber closed by the timeout",
+                        Set.of(Promise.ISOLATION),
+                        twins(List.of(subscriber, slow), List.of())),
+                argumentSet(
+                        "an offender closed",
+                        Set.of(),
+                        twins(List.of(by(Habit.HOG, Outcome.UNKNOWN, 10, 20)), List.of())),
+                argumentSet("evicted keys", Set.of(Promise.NO_HARM_TO_REDIS), bearing(new Vitals(1, 0, 0, 0))),
+                argumentSet(
+                        "keys left in the tracking table",
+                        Set.of(Promise.NO_HARM_TO_REDIS),
+                        bearing(new Vitals(0, 12_000, 0, 0))),
+                argumentSet(
+                        "memory left in use", Set.of(Promise.NO_HARM_TO_REDIS), bearing(new Vitals(0, 0, 9 << 20, 0))),
+                argumentSet(
+                        "a flood of commands", Set.of(Promise.NO_HARM_TO_REDIS), bearing(new Vitals(0, 0, 0, 50_000))));
+    }
+
+    @ParameterizedTest
+    @MethodSource("comparisons")
+    void blamesTheProxyOnlyForWhatItsTwinIsSpared(Set<Promise> promises, Comparison comparison) {
+        assertThat(comparison.check().broken().keySet()).isEqualTo(promises);
+    }
+
+    @Test
+    void noticesThatRedisHasCrashed() {
+        try (Trial trial = calmTrial()) {
+            assertThatThrownBy(() -> trial.redis().admin().call("DEBUG", "ASSERT"))
+                    .isInstanceOf(UncheckedIOException.class);
+            Rig.eventually(() -> assertThat(trial.redis().isAlive()).isFalse());
+
+            assertThat(trial.run().findings().broken()).containsOnlyKeys(Promise.NO_HARM_TO_REDIS);
+        }
+    }
+
+    @Test
+    void noticesWhatAProxyHoldsAndThatItHasEnded() {
+        try (Trial trial = calmTrial()) {
+            HostedProxy proxy = trial.proxies().get(0);
+            Rig.eventually(() -> assertThat(proxy.leftovers()).startsWith("1 clients"));
+            proxy.kill();
+
+            assertThat(trial.run().findings().broken()).containsOnlyKeys(Promise.BOUNDED_MEMORY);
+        }
+    }
+
+    private static Trial calmTrial() {
+        Trial trial = new Trial(new Plan(
+                1,
+                1,
+                256,
+                false,
+                30_000,
+                List.of(),
+                List.of("--crash-memcheck-enabled", "no"),
+                List.of(Actor.mixed(0)),
+                List.of()));
+        trial.start();
+        return trial;
+    }
+
+    private static Operation by(Habit habit, Outcome outcome, long from, long to) {
+        Actor actor = new Actor(habit, 0, 0, JobQueue.SHARED);
+        return new Operation(actor, 1, Kind.APPEND, "0/k", List.of("a"), outcome, "", "", new Span(from, to));
+    }
+
+    /** The proxy can send nothing from 100 to 200 ms. */
+    private static Comparison leaverWhoseWriteRan(long from, long to) {
+        return comparison(List.of(by(Habit.HASTY, Outcome.ABANDONED, from, to)), List.of("a"), List.of(), Vitals.NONE);
+    }
+
+    private static Comparison twins(List<Operation> proxied, List<Operation> direct) {
+        return comparison(proxied, List.of(), direct, Vitals.NONE);
+    }
+
+    private static Comparison bearing(Vitals vitals) {
+        return comparison(List.of(), List.of(), List.of(), vitals);
+    }
+
+    private static Comparison comparison(
+            List<Operation> proxied, List<String> list, List<Operation> direct, Vitals vitals) {
+        History history = new History(proxied, Map.of("0/k", list), true, WITHIN, WITHIN, List.of());
+        List<Comparison.Hold> holds = List.of(new Comparison.Hold(0, new Span(100, 200)));
+        return new Comparison(history, vitals, direct, Vitals.NONE, holds, 1, TIMEOUT_MILLIS);
     }
 
     private static Arguments history(String bug, Promise promise, String list, Operation... operations) {
         List<String> tokens = list.isEmpty() ? List.of() : List.of(list.split(" ", -1));
-        return argumentSet(bug, promise, new History(List.of(operations), Map.of("0/k", tokens), true, WITHIN, WITHIN));
+        return argumentSet(
+                bug, promise, new History(List.of(operations), Map.of("0/k", tokens), true, WITHIN, WITHIN, List.of()));
     }
 
     private static Operation[] heard(String... messages) {
@@ -163,6 +290,6 @@ class CheckerTest {
     }
 
     private static Operation operation(Kind kind, Outcome outcome, String reply, String... tokens) {
-        return new Operation(1, kind, "0/k", List.of(tokens), outcome, reply, "");
+        return new Operation(Actor.mixed(0), 1, kind, "0/k", List.of(tokens), outcome, reply, "", new Span(0, 1));
     }
 }

@@ -7,13 +7,19 @@ import java.util.Map;
  * Everything recorded of one run.
  *
  * @param operations each session's in the order sent
- * @param lists every list in Redis at the end, by {@code db/key}, read directly
+ * @param lists what every list and queue holds at the end, by {@code db/key}, read directly
  * @param gapless whether Redis itself delivers a publisher's messages in order and with no gap; across a cluster's bus it may not
  * @param connections the most open at once to one node, against the budget
- * @param buffers the most bytes seen held for clients, against their limit
+ * @param memory the most seen held for clients, against its limit
+ * @param cuts when connections to Redis were being destroyed, so that a direct client could lose a reply too
  */
 record History(
-        List<Operation> operations, Map<String, List<String>> lists, boolean gapless, Peak connections, Peak buffers) {
+        List<Operation> operations,
+        Map<String, List<String>> lists,
+        boolean gapless,
+        Peak connections,
+        Peak memory,
+        List<Span> cuts) {
 
     /** The highest reading of a gauge, and what it must stay within. */
     record Peak(long seen, long limit) {}

@@ -10,9 +10,18 @@ import java.util.List;
  * @param tokens what was written, each unique to the run; for a pop or a subscription, what was received
  * @param reply the bytes of every reply, as far as they came
  * @param expected the bytes that Redis gives directly, where they are known beforehand
+ * @param span from before its first byte was sent until after its last reply, or its connection's end
  */
 record Operation(
-        int session, Kind kind, String place, List<String> tokens, Outcome outcome, String reply, String expected) {
+        Actor actor,
+        int session,
+        Kind kind,
+        String place,
+        List<String> tokens,
+        Outcome outcome,
+        String reply,
+        String expected,
+        Span span) {
 
     enum Kind {
         /** RPUSH onto a log that many clients share. */
@@ -21,6 +30,8 @@ record Operation(
         TRANSACTION,
         /** WATCH and LLEN, then an RPUSH in a MULTI. */
         CHECK_AND_SET,
+        /** An RPUSH in a script that then returns an error. */
+        FAILING_SCRIPT,
         /** A command whose reply shows the database, the protocol or the request that it belongs to. */
         READ,
         /** A write that the client has no right to. */
@@ -35,21 +46,32 @@ record Operation(
         ANSWERED,
         /** The client was told that nothing happened. */
         REFUSED,
+        /** EXEC found a watched key changed, and ran nothing. */
+        CONFLICT,
         /** The connection closed first, so it may have run. */
         UNKNOWN,
+        /** The client stopped waiting and closed the connection, so it may have run. */
+        ABANDONED,
         /** Neither an answer nor a close came. */
         STALLED
     }
 
     boolean mayHaveRun() {
-        return outcome != Outcome.REFUSED && kind != Kind.FORBIDDEN;
+        return outcome != Outcome.REFUSED && outcome != Outcome.CONFLICT && kind != Kind.FORBIDDEN;
     }
 
     @Override
     public String toString() {
         String shown = reply.length() > 200 ? reply.substring(0, 200) + "..." : reply;
-        return "%s %s on %s by session %d, %s: %s"
+        return "%s %s on %s by session %d (%s) at %s, %s: %s"
                 .formatted(
-                        kind, tokens.stream().limit(5).toList(), place, session, outcome, shown.replace("\r\n", " "));
+                        kind,
+                        tokens.stream().limit(5).toList(),
+                        place,
+                        session,
+                        actor,
+                        span,
+                        outcome,
+                        shown.replace("\r\n", " "));
     }
 }

@@ -13,12 +13,13 @@ import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RespClient;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
 /**
- * Many clients work while links and servers fail, and the {@link Checker} then holds what they saw against the seven
+ * Many clients work while links and servers fail, and the {@link Checker} then holds what they saw against the
  * promises. {@code -Drespool.seed=N} picks other work and faults; threads still interleave as they will.
  */
 class SeededFaultTest {
@@ -62,7 +63,8 @@ class SeededFaultTest {
                     site.links().stream().mapToInt(FaultyLink::livePeak).max().orElseThrow();
             History history = workload.history(
                     new History.Peak(connections, front.budget() + site.bystanders()),
-                    new History.Peak(mostBuffered.get(), front.snapshot().bufferLimitBytes()));
+                    new History.Peak(mostBuffered.get(), front.snapshot().bufferLimitBytes()),
+                    List.of(Span.ALWAYS));
             System.out.printf(
                     "%s, seed %d: faults %s; %d operations answered, %d refused, %d cut short; connections %s%n",
                     name,
@@ -73,14 +75,14 @@ class SeededFaultTest {
                     history.count(Outcome.UNKNOWN),
                     history.connections());
 
-            assertThat(Checker.check(history))
+            assertThat(Checker.check(history).broken())
                     .as("broken promises, seed %d", SEED)
                     .isEmpty();
             assertThat(struck).containsKeys(Fault.CUT, Fault.SILENCE, Fault.DELAY, Fault.RESTART);
             assertThat(history.count(Outcome.UNKNOWN))
                     .as("operations cut short")
                     .isPositive();
-            for (Kind kind : Kind.values()) {
+            for (Kind kind : Steps.MIXED_KINDS) {
                 assertThat(history.count(kind, Outcome.ANSWERED)).as("%s", kind).isGreaterThan(10);
             }
         }

@@ -10,7 +10,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * Durable Redis nodes, each reached through a faulty link. The default user has a password, and a limited one may touch
+ * Durable Redis nodes, and the faulty links that lead to them. The default user has a password, and a limited one may touch
  * only keys that start with {@code open}.
  *
  * @param bystanders connections per link that are not the proxy's
@@ -30,7 +30,8 @@ record Site(
     static final String LIMITED_USER = "limited";
     static final String LIMITED_PASSWORD = "some-rights";
 
-    private static final String OPTIONS = "--appendonly yes --appendfsync always --user %s on >%s ~open* &* +@all"
+    /** Redis writes to the file before it replies, so a killed process loses nothing even with no fsync. */
+    private static final String OPTIONS = "--appendonly yes --appendfsync no --user %s on >%s ~open* &* +@all"
             .formatted(LIMITED_USER, LIMITED_PASSWORD);
 
     static Site standalone() {
@@ -40,6 +41,13 @@ record Site(
             link.close();
             redis.close();
         });
+    }
+
+    /** One server with those further arguments, and no link. */
+    static Site bare(List<String> arguments) {
+        RedisServer redis = RedisServer.startLocal(
+                Stream.concat(Stream.of(withPassword()), arguments.stream()).toArray(String[]::new));
+        return new Site(signed(redis.url()), List.of(), 3, 0, key -> redis, null, redis::close);
     }
 
     static Site sentinel() {
@@ -60,6 +68,11 @@ record Site(
 
     private static String signed(String url) {
         return url.replace("://", "://:" + PASSWORD + "@");
+    }
+
+    /** The server of a site that has only one. */
+    RedisServer redis() {
+        return owner.apply("");
     }
 
     boolean isCluster() {

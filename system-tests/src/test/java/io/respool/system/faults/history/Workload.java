@@ -2,71 +2,130 @@ package io.respool.system.faults.history;
 
 import io.respool.system.faults.Crew;
 import io.respool.system.faults.Pause;
+import io.respool.system.faults.history.Habit.Manner;
 import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.testkit.RespClient;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import org.awaitility.Awaitility;
 
-/** Clients in every role, each of which works at random and reconnects whenever its connection ends. */
+/** Clients that work at random, each by its habit, and reconnect whenever their connection ends. */
 final class Workload implements AutoCloseable {
     static final String BIG_KEY = "open:big";
 
+    private record Queue(JobQueue jobs, int db, String key) {}
+
     private final Site site;
+    private final List<Actor> cast;
+    private final Stopwatch stopwatch;
+    private final Duration patience;
+    private final ErrorTexts errors;
+    private final Set<Queue> queues = new HashSet<>();
     private final Crew crew = new Crew();
     private final List<Operation> operations = Collections.synchronizedList(new ArrayList<>());
     private final AtomicInteger sessions = new AtomicInteger();
     private final AtomicIntegerArray answers;
+    private volatile boolean stopping;
+
+    /** Starts that many clients of mixed habits, in every role. */
+    Workload(Site site, int port, int clients, long seed, Duration patience) {
+        this(
+                site,
+                IntStream.range(0, clients).mapToObj(Actor::mixed).toList(),
+                actor -> port,
+                seed,
+                patience,
+                new Stopwatch());
+    }
 
     /** Starts the clients. One that hears nothing for as long as its patience counts as stalled. */
-    Workload(Site site, int port, int clients, long seed, Duration patience) {
+    Workload(
+            Site site, List<Actor> cast, ToIntFunction<Actor> port, long seed, Duration patience, Stopwatch stopwatch) {
         this.site = site;
-        answers = new AtomicIntegerArray(clients);
+        this.cast = cast;
+        this.stopwatch = stopwatch;
+        this.patience = patience;
+        errors = new ErrorTexts(site.owner().apply(BIG_KEY).address());
+        answers = new AtomicIntegerArray(cast.size());
         for (int db = 0; db < site.databases(); db++) {
             direct(db, Role.WHICH_DATABASE.get(1)).ok("SET", Role.WHICH_DATABASE.get(1), "database " + db);
             direct(db, Role.WHICH_PROTOCOL.get(1)).ok("HSET", Role.WHICH_PROTOCOL.get(1), "field", db);
         }
         direct(0, BIG_KEY).ok("SET", BIG_KEY, "b".repeat(1 << 16));
-        List<Role> roles =
-                IntStream.range(0, clients).mapToObj(i -> Role.of(i, site)).toList();
-        crew.start(clients, number -> work(number, roles.get(number), port, new Random(seed + number), patience));
+        if (cast.stream().anyMatch(actor -> actor.habit() == Habit.HOG)) {
+            direct(0, Hog.KEY).ok("SET", Hog.KEY, Hog.VALUE);
+        }
+        Map<Integer, Role> roles = new HashMap<>();
+        for (Actor actor : cast) {
+            Role role = roles.computeIfAbsent(actor.role(), number -> Role.of(number, site));
+            Queue queue =
+                    new Queue(actor.queue(), role.db(), role.key(actor.queue().name()));
+            if (queues.add(queue)) {
+                queue.jobs().create(direct(queue.db(), queue.key()), queue.key());
+            }
+        }
+        long[] seeds = new Random(seed).longs(cast.size()).toArray();
+        crew.start(cast.size(), number -> {
+            Actor actor = cast.get(number);
+            Random random = new Random(seeds[number]);
+            while (!stopping) {
+                visit(number, roles.get(actor.role()), port.applyAsInt(actor), random);
+                Pause.millis(10);
+            }
+        });
     }
 
-    private void work(int number, Role role, int port, Random random, Duration patience) {
-        while (!crew.isStopping()) {
-            try (RespClient client = RespClient.connect(port).timeout(patience)) {
-                Session session = new Session(sessions.incrementAndGet(), role, random, client, operation -> {
-                    operations.add(operation);
-                    answers.addAndGet(number, operation.outcome() == Outcome.ANSWERED ? 1 : 0);
-                });
-                session.greet();
-                while (session.isOpen() && !crew.isStopping()) {
-                    session.step();
-                    Pause.millis(random.nextInt(20));
-                }
+    private void visit(int number, Role role, int port, Random random) {
+        Actor actor = cast.get(number);
+        try (RespClient client = RespClient.connect(port).timeout(patience)) {
+            Session session = new Session(sessions.incrementAndGet(), actor, client, stopwatch, operation -> {
+                operations.add(operation);
+                errors.overhear(operation.reply());
+                answers.addAndGet(number, operation.outcome() == Outcome.ANSWERED ? 1 : 0);
+            });
+            Steps steps = new Steps(session, actor, role, random, errors, port);
+            steps.greet();
+            if (actor.habit().manner == Manner.LEAVER) {
+                client.timeout(Duration.ofMillis(20 + random.nextInt(200)));
             }
-            Pause.millis(10);
+            while (session.isOpen() && !stopping) {
+                steps.next();
+                Pause.millis(random.nextInt(actor.habit().longestRestMillis));
+            }
+        } catch (UncheckedIOException nobodyListens) {
+            Pause.millis(50);
         }
     }
 
-    /** Waits until every client has had that many more answers. */
+    /** Waits until every bystander has had that many more answers. */
     void awaitAnswers(int more) {
         int[] before = IntStream.range(0, answers.length()).map(answers::get).toArray();
         Awaitility.await("every client is served")
                 .atMost(Duration.ofSeconds(40))
-                .until(() -> IntStream.range(0, before.length).allMatch(i -> answers.get(i) >= before[i] + more));
+                .until(() -> IntStream.range(0, before.length)
+                        .filter(i -> cast.get(i).habit().manner == Manner.BYSTANDER)
+                        .allMatch(i -> answers.get(i) >= before[i] + more));
+    }
+
+    /** What has been recorded so far. */
+    List<Operation> operations() {
+        return List.of(operations.toArray(new Operation[0]));
     }
 
     /** What happened, once the clients have stopped and nothing that they sent is still on its way. */
-    History history(History.Peak connections, History.Peak buffers) {
+    History history(History.Peak connections, History.Peak memory, List<Span> cuts) {
         List<String> keys = new ArrayList<>(List.of(Role.FORBIDDEN_KEY));
         for (int group = 0; group < Role.GROUPS; group++) {
             keys.addAll(List.of(Role.key(group, "log"), Role.key(group, "checked"), Role.key(group, "queue")));
@@ -78,7 +137,10 @@ final class Workload implements AutoCloseable {
                         db + "/" + key, direct(db, key).ok("LRANGE", key, 0, -1).texts());
             }
         }
-        return new History(List.copyOf(operations), lists, !site.isCluster(), connections, buffers);
+        for (Queue queue : queues) {
+            lists.put(queue.db() + "/" + queue.key(), queue.jobs().rest(direct(queue.db(), queue.key()), queue.key()));
+        }
+        return new History(operations(), lists, !site.isCluster(), connections, memory, cuts);
     }
 
     private RespClient direct(int db, String key) {
@@ -87,8 +149,14 @@ final class Workload implements AutoCloseable {
         return admin;
     }
 
+    /** Has each client leave after its step, and does not wait for that. */
+    void stop() {
+        stopping = true;
+    }
+
     @Override
     public void close() {
+        stop();
         crew.close();
     }
 }

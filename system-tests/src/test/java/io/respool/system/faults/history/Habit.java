@@ -1,0 +1,42 @@
+package io.respool.system.faults.history;
+
+/** What a client does over and over. {@link Steps} has the commands. */
+enum Habit {
+    /** Pipelines, transactions, watches, pops and short subscriptions. */
+    MIXED(Manner.BYSTANDER, 20),
+    /** The same, from a client with a short timeout. */
+    HASTY(Manner.LEAVER, 300),
+    PRODUCER(Manner.BYSTANDER, 100),
+    BULK_PRODUCER(Manner.BYSTANDER, 100),
+    /** Is nearly always blocked. */
+    WORKER(Manner.BYSTANDER, 2),
+    /** Spends most of its time on the job, so its queue backs up. */
+    SLOW_WORKER(Manner.BYSTANDER, 200),
+    VANISHING_WORKER(Manner.LEAVER, 50),
+    LISTENER(Manner.BYSTANDER, 2),
+    /** Caches a key, and waits to hear of its change. */
+    CACHER(Manner.BYSTANDER, 100),
+    /** Watches and waits on keys that are never used again. */
+    UNIQUE_KEYS(Manner.BYSTANDER, 30),
+    /** Runs scripts that write, and then return the errors of Redis and of the proxy as their own. */
+    ERROR_SCRIPTS(Manner.BYSTANDER, 100),
+    /** Moves up to hundreds of megabytes at once. */
+    HOG(Manner.OFFENDER, 2500);
+
+    enum Manner {
+        /** Waits for every reply and stays within every limit, so it must fare as well as it does directly. */
+        BYSTANDER,
+        /** Closes its connection when a reply is late. */
+        LEAVER,
+        /** Passes limits, and may be closed for that. */
+        OFFENDER
+    }
+
+    final Manner manner;
+    final int longestRestMillis;
+
+    Habit(Manner manner, int longestRestMillis) {
+        this.manner = manner;
+        this.longestRestMillis = longestRestMillis;
+    }
+}

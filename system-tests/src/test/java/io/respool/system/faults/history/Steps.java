@@ -1,0 +1,225 @@
+package io.respool.system.faults.history;
+
+import static io.respool.system.faults.history.Session.bulk;
+import static io.respool.system.faults.history.Session.raw;
+
+import io.respool.system.faults.Pause;
+import io.respool.system.faults.history.Operation.Kind;
+import io.respool.system.faults.history.Operation.Outcome;
+import io.respool.system.faults.history.Session.Request;
+import io.respool.testkit.Reply;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The commands of each {@link Habit}, drawn at random and sent over one session. */
+final class Steps {
+    /** What {@link Habit#MIXED} does. */
+    static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(EnumSet.of(Kind.FAILING_SCRIPT));
+
+    private static final String FAILING_SCRIPT = "redis.call('RPUSH', KEYS[1], ARGV[1]) return {err = ARGV[2]}";
+
+    private final Session session;
+    private final Actor actor;
+    private final Role role;
+    private final Random random;
+    private final ErrorTexts errors;
+    private final int port;
+
+    Steps(Session session, Actor actor, Role role, Random random, ErrorTexts errors, int port) {
+        this.session = session;
+        this.actor = actor;
+        this.role = role;
+        this.random = random;
+        this.errors = errors;
+        this.port = port;
+    }
+
+    void greet() {
+        List<List<String>> commands = new ArrayList<>(role.greeting());
+        if (actor.habit() == Habit.CACHER || (actor.habit() == Habit.ERROR_SCRIPTS && role.protocol() == 3)) {
+            commands.addAll(List.of(List.of("HELLO", "3"), List.of("CLIENT", "TRACKING", "on")));
+        }
+        session.beginStep();
+        session.prepare(commands);
+    }
+
+    void next() {
+        session.beginStep();
+        switch (actor.habit()) {
+            case MIXED, HASTY -> any();
+            case PRODUCER -> session.pipeline(List.of(enqueue()));
+            case BULK_PRODUCER ->
+                session.pipeline(Stream.generate(this::enqueue).limit(4).toList());
+            case WORKER, SLOW_WORKER, VANISHING_WORKER -> dequeue(20 + random.nextInt(30 << random.nextInt(6)));
+            case LISTENER -> subscribe(2000);
+            case CACHER -> cache();
+            case UNIQUE_KEYS -> useUniqueKeys();
+            case ERROR_SCRIPTS -> failInScript();
+            case HOG -> new Hog(session, random).visit(port);
+        }
+    }
+
+    private void any() {
+        int choice = role.login() == Role.Login.NONE ? 0 : random.nextInt(20);
+        if (choice < 12) {
+            session.pipeline(
+                    Stream.generate(this::request).limit(1 + random.nextInt(8)).toList());
+        } else if (choice < 16) {
+            checkAndSet();
+        } else if (choice < 19) {
+            dequeue(20);
+        } else {
+            subscribe(150);
+        }
+    }
+
+    private Request request() {
+        String token = session.token();
+        String log = role.key("log");
+        int choice = role.login() == Role.Login.NONE ? 7 + random.nextInt(3) : random.nextInt(10);
+        return switch (choice) {
+            case 0, 1 -> push(Kind.APPEND, log, token, "");
+            case 2 -> enqueue();
+            case 3 -> {
+                String second = session.token();
+                List<List<String>> commands = List.of(
+                        List.of("MULTI"), List.of("RPUSH", log, token), List.of("RPUSH", log, second), List.of("EXEC"));
+                yield new Request(Kind.TRANSACTION, role.place(log), List.of(token, second), commands, "");
+            }
+            case 4, 5 ->
+                new Request(
+                        Kind.PUBLISH,
+                        role.key("channel"),
+                        List.of(token),
+                        List.of(List.of("PUBLISH", role.key("channel"), token)),
+                        "");
+            case 6 -> {
+                String text = token + "-".repeat(random.nextInt(1 << random.nextInt(15)));
+                yield read(List.of("EVAL", "return ARGV[1]", "1", log, text), bulk(text));
+            }
+            case 7 -> read(Role.WHICH_DATABASE, role.oracle().get(Role.WHICH_DATABASE));
+            default ->
+                choice == 9 && role.login() != Role.Login.FULL
+                        ? push(
+                                Kind.FORBIDDEN,
+                                Role.FORBIDDEN_KEY,
+                                token,
+                                role.oracle().get(Role.TRESPASS))
+                        : read(Role.WHICH_PROTOCOL, role.oracle().get(Role.WHICH_PROTOCOL));
+        };
+    }
+
+    private Request push(Kind kind, String key, String token, String expected) {
+        return new Request(kind, role.place(key), List.of(token), List.of(List.of("RPUSH", key, token)), expected);
+    }
+
+    private Request read(List<String> command, String expected) {
+        Kind kind = role.login() == Role.Login.NONE ? Kind.FORBIDDEN : Kind.READ;
+        return new Request(kind, command.get(0), List.of(), List.of(command), expected);
+    }
+
+    private Request enqueue() {
+        String key = role.key(actor.queue().name());
+        String job = session.token();
+        List<String> command = actor.queue().push(key, job, session.now());
+        return new Request(Kind.ENQUEUE, role.place(key), List.of(job), List.of(command), "");
+    }
+
+    private void checkAndSet() {
+        String key = role.key("checked");
+        String length = session.prepare(List.of(List.of("WATCH", key), List.of("LLEN", key)));
+        if (session.isOpen()) {
+            Request request = push(Kind.CHECK_AND_SET, key, session.token(), "");
+            session.send(List.of(List.of("MULTI"), request.commands().get(0), List.of("EXEC")));
+            List<Reply> replies = session.read(3);
+            boolean aborted = session.isOpen() && replies.get(2).isNull();
+            session.note(request, aborted ? Outcome.CONFLICT : session.outcome(replies), length + raw(replies));
+        }
+    }
+
+    private void dequeue(int millis) {
+        JobQueue queue = actor.queue();
+        String key = role.key(queue.name());
+        session.send(List.of(queue.pop(key, millis)));
+        List<Reply> replies = session.read(1);
+        List<String> jobs = replies.isEmpty() ? List.of() : queue.jobs(replies.get(0));
+        String expected = replies.isEmpty() ? "" : queue.expected(key, replies.get(0), role.protocol());
+        Request request = new Request(Kind.DEQUEUE, role.place(key), jobs, List.of(), expected);
+        session.note(request, session.outcome(replies), raw(replies));
+    }
+
+    private void subscribe(int longestMillis) {
+        String channel = role.key("channel");
+        String start = (role.protocol() == 2 ? "*" : ">") + "3\r\n";
+        List<String> messages = new ArrayList<>();
+        StringBuilder expected = new StringBuilder(start + bulk("subscribe") + bulk(channel) + ":1\r\n");
+        session.send(List.of(List.of("SUBSCRIBE", channel)));
+        List<Reply> frames = session.read(1);
+        if (session.outcome(frames) == Outcome.ANSWERED) {
+            Pause.millis(random.nextInt(longestMillis));
+            session.send(List.of(List.of("UNSUBSCRIBE", channel)));
+            while (frames.addAll(session.read(1)) && isMessage(last(frames))) {
+                messages.add(last(frames).get(2).text());
+                expected.append(start + bulk("message") + bulk(channel) + bulk(last(messages)));
+            }
+            expected.append(start + bulk("unsubscribe") + bulk(channel) + ":0\r\n");
+        }
+        Outcome outcome = session.outcome(frames);
+        session.note(
+                new Request(Kind.SUBSCRIBE, channel, messages, List.of(), expected.toString()), outcome, raw(frames));
+        if (outcome == Outcome.REFUSED) {
+            session.end();
+        }
+    }
+
+    private static boolean isMessage(Reply frame) {
+        return frame.items().size() == 3 && frame.get(0).text().equals("message");
+    }
+
+    /** A missing invalidation shows as a stall. */
+    private void cache() {
+        String key = role.key("cached");
+        int before = session.invalidations();
+        session.prepare(List.of(List.of("GET", key)));
+        if (session.isOpen()) {
+            session.prepare(List.of(List.of("INCR", key)));
+        }
+        if (session.isOpen()) {
+            List<Reply> others = session.awaitInvalidation(before);
+            session.note(read(List.of("an invalidation"), ""), session.outcome(others), raw(others));
+        }
+    }
+
+    private void useUniqueKeys() {
+        String prefix = role.key(session.token());
+        if (random.nextInt(8) == 0) {
+            session.pipeline(List.of(read(
+                    List.of("BLPOP", prefix + ":a", prefix + ":b", "0.01"),
+                    role.protocol() == 2 ? "*-1\r\n" : "_\r\n")));
+        } else {
+            Stream<String> keys = IntStream.range(0, 150).mapToObj(i -> prefix + ":" + i);
+            session.prepare(List.of(Stream.concat(Stream.of("WATCH"), keys).toList()));
+            if (session.isOpen()) {
+                session.pipeline(List.of(read(List.of("UNWATCH"), "+OK\r\n")));
+            }
+        }
+    }
+
+    private void failInScript() {
+        String log = role.key("log");
+        String token = session.token();
+        String text = errors.draw(random);
+        List<String> command = List.of("EVAL", FAILING_SCRIPT, "1", log, token, text);
+        session.pipeline(List.of(new Request(
+                Kind.FAILING_SCRIPT, role.place(log), List.of(token), List.of(command), "-" + text + "\r\n")));
+    }
+
+    private static <T> T last(List<T> items) {
+        return items.get(items.size() - 1);
+    }
+}

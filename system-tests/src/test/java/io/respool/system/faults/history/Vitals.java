@@ -1,0 +1,32 @@
+package io.respool.system.faults.history;
+
+import io.respool.testkit.RedisServer;
+import java.util.Map;
+
+/**
+ * What a Redis has had to bear.
+ *
+ * @param trackedKeys the keys in its tracking table
+ * @param memory the bytes in use
+ */
+record Vitals(long evictedKeys, long trackedKeys, long memory, long commands) {
+    static final Vitals NONE = new Vitals(0, 0, 0, 0);
+
+    static Vitals of(RedisServer redis) {
+        Map<String, String> info = redis.admin().info("default");
+        return new Vitals(
+                Long.parseLong(info.get("evicted_keys")),
+                Long.parseLong(info.get("tracking_total_keys")),
+                Long.parseLong(info.get("used_memory")),
+                Long.parseLong(info.get("total_commands_processed")));
+    }
+
+    /** Adds a later reading. A restart clears the counts, so their highest is kept; memory is judged at rest. */
+    Vitals then(Vitals later) {
+        return new Vitals(
+                Math.max(evictedKeys, later.evictedKeys),
+                Math.max(trackedKeys, later.trackedKeys),
+                later.memory,
+                Math.max(commands, later.commands));
+    }
+}
