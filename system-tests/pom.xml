@@ -11,6 +11,11 @@
   <artifactId>system-tests</artifactId>
   <description>The proxy's promises, tested from outside against real servers</description>
 
+  <properties>
+    <!-- These tests mostly wait, so that many JVMs run them side by side. -->
+    <forkCount>4</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.respool</groupId>
@@ -47,4 +52,91 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- bin/test quick: the main test of each feature. -->
+    <profile>
+      <id>quick</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <includes>
+                <include>io/respool/system/*DifferentialTest.java</include>
+                <include>AuthTest,BlockingTest,ClientStateTest,IsolationTest,PoolTest,ProtocolTest</include>
+                <include>PubSubTest,ScriptTest,TrackingTest,TransactionTest,WatchTest,ClusterTest</include>
+              </includes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- A second pass with four event loops. It leaves out the tests that set their own number, and the long loads. -->
+    <profile>
+      <id>several-workers</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>several-workers</id>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <reportNameSuffix>4-workers</reportNameSuffix>
+                  <environmentVariables>
+                    <RESPOOL_TEST_WORKERS>4</RESPOOL_TEST_WORKERS>
+                  </environmentVariables>
+                  <excludes>
+                    <exclude>**/history/*</exclude>
+                    <exclude>BackpressureTest,FootprintTest,ScaleTest</exclude>
+                  </excludes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- With -Dnewest.server=PATH, a pass on that server, of the tests that depend most on how a server behaves. -->
+    <profile>
+      <id>newest-server</id>
+      <activation>
+        <property>
+          <name>newest.server</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>newest-server</id>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <reportNameSuffix>newest-server</reportNameSuffix>
+                  <environmentVariables>
+                    <REDIS_SERVER>${newest.server}</REDIS_SERVER>
+                  </environmentVariables>
+                  <includes>
+                    <include>*DifferentialTest,*Database*Test,AuthTest,MinimalAclTest,RefusedCommandTest</include>
+                    <include>BlockingTest,ClientStateTest,ProtocolTest,PubSubTest,QueueTest,ScriptTest</include>
+                    <include>TrackingTest,TransactionTest,WaitTest,WatchTest,ClusterTest,RedisFaultsTest</include>
+                  </includes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
