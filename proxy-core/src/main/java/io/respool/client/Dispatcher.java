@@ -10,11 +10,13 @@ import io.respool.feature.Features;
 import io.respool.feature.Handler;
 import io.respool.feature.Handler.Rule;
 import io.respool.feature.Refusals;
+import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
+import java.util.List;
 
 /** Puts a command that is not on the plain path through Redis's checks, in Redis's order, and gives it to its handler. */
 final class Dispatcher {
@@ -105,7 +107,9 @@ final class Dispatcher {
             client.reject(command, server().unknownCommand(request));
         } else if (client.state.login == null
                 && !(handler(command).has(Rule.NEEDS_NO_LOGIN) && command.acceptsArgumentsOf(request))) {
-            client.reject(command, refusalWithoutLogin(command, request));
+            if (!deployment.features().takesWithoutLogin(client, command, request)) {
+                client.reject(command, refusalWithoutLogin(command, request));
+            }
         } else if (!client.parts.takesUnchecked(command, request)) {
             checkArguments(command, request);
         }
@@ -178,6 +182,14 @@ final class Dispatcher {
     }
 
     void forward(Command command, Request request) {
+        if (!deployment
+                .features()
+                .delays(client, List.of(new Statement(command, request)), () -> forwardNow(command, request))) {
+            forwardNow(command, request);
+        }
+    }
+
+    private void forwardNow(Command command, Request request) {
         Features features = deployment.features();
         if (!client.parts.takesForwarded(command, request)) {
             client.send(

@@ -23,6 +23,16 @@ public interface Feature {
         return true;
     }
 
+    /** Takes a command from a client that has no login, and says whether it did. */
+    default boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+        return false;
+    }
+
+    /** Says whether it holds back commands that are about to be sent. If so it has suspended the client, and runs the task on its loop when they may go. */
+    default boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
+        return false;
+    }
+
     /** How the reply to a command that is about to be forwarded must be changed; null if not at all. */
     default @Nullable Function<Reply, byte[]> editOf(Command command, Request request) {
         return null;

@@ -49,6 +49,19 @@ public final class Features {
         return false;
     }
 
+    public boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+        return Arrays.stream(all).anyMatch(feature -> feature.takesWithoutLogin(caller, command, request));
+    }
+
+    public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
+        for (Feature feature : all) {
+            if (feature.delays(caller, statements, proceed)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** The edit of the first feature that has one. */
     public @Nullable Function<Reply, byte[]> editOf(Command command, Request request) {
         for (Feature feature : all) {

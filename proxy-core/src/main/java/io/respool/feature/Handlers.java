@@ -8,7 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The one table of the commands that the proxy serves itself. Names are in lower case, as in {@code client|id}. */
+/** The one table of the commands that the proxy serves itself. Names are in lower case, as in {@code client|id}; {@code cluster|*} stands for every other subcommand. */
 public final class Handlers {
     private final Map<String, Handler> byName = new HashMap<>();
     private final List<Declaration> declarations = new ArrayList<>();
@@ -43,7 +43,11 @@ public final class Handlers {
 
     /** The command's handler. For one that no feature serves, it forwards. */
     public Handler of(Command command) {
-        return command.kind() == Kind.LOCAL ? byName.getOrDefault(command.name(), forwarding) : forwarding;
+        if (command.kind() != Kind.LOCAL) {
+            return forwarding;
+        }
+        Handler handler = byName.get(command.name());
+        return handler != null ? handler : byName.getOrDefault(command.name().split("\\|", 2)[0] + "|*", forwarding);
     }
 
     public List<Declaration> declarations() {

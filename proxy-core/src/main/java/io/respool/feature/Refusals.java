@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The commands that would take over a shared connection, or that Redis would allow only because the proxy is local. */
+/** The commands that the deny setting names, that would take over a shared connection, or that Redis would allow only because the proxy is local. */
 public final class Refusals {
     private static final Set<String> PROTECTED_CONFIG = Set.of("dir", "dbfilename");
 
@@ -17,6 +17,11 @@ public final class Refusals {
 
     /** Why the command is refused; null if it is not. */
     public static @Nullable String of(Settings settings, Command command, Request request) {
+        for (String rule : settings.get(Settings.DENY)) {
+            if (rule.equals(request.keyword(0)) || rule.equals(request.keyword(0) + "|" + request.keyword(1))) {
+                return "'" + rule + "' is denied (see deny)";
+            }
+        }
         if (!command.has(Command.SPECIAL)) {
             return null;
         }
