@@ -12,6 +12,7 @@
   <modules>
     <module>testkit</module>
     <module>proxy-core</module>
+    <module>embedded</module>
     <module>proxy-server</module>
     <module>benchmark</module>
     <module>system-tests</module>

@@ -1,0 +1,143 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.respool</groupId>
+    <artifactId>respool</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>respool-embedded</artifactId>
+  <description>The proxy for use inside an application, with a private copy of its libraries</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.respool</groupId>
+      <artifactId>proxy-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.respool</groupId>
+      <artifactId>testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <artifactSet>
+                <includes>
+                  <include>io.respool:proxy-core</include>
+                  <include>io.netty:*</include>
+                  <include>org.bouncycastle:*</include>
+                  <include>com.github.ben-manes.caffeine:*</include>
+                </includes>
+              </artifactSet>
+              <relocations>
+                <!-- Only the packages of the API keep their names. -->
+                <relocation>
+                  <pattern>io.respool.</pattern>
+                  <shadedPattern>io.respool.internal.</shadedPattern>
+                  <excludes>
+                    <exclude>io.respool.config.*</exclude>
+                    <exclude>io.respool.proxy.*</exclude>
+                    <exclude>io.respool.stats.*</exclude>
+                  </excludes>
+                </relocation>
+                <relocation>
+                  <pattern>io.netty</pattern>
+                  <shadedPattern>io.respool.internal.io.netty</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.bouncycastle</pattern>
+                  <shadedPattern>io.respool.internal.org.bouncycastle</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.github.benmanes</pattern>
+                  <shadedPattern>io.respool.internal.com.github.benmanes</shadedPattern>
+                </relocation>
+                <!-- Netty looks for its native libraries under the prefix of its package. -->
+                <relocation>
+                  <pattern>META-INF/native/(lib)?netty</pattern>
+                  <shadedPattern>META-INF/native/$1io_respool_internal_netty</shadedPattern>
+                  <rawString>true</rawString>
+                </relocation>
+              </relocations>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>**/module-info.class</exclude>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>META-INF/*.SF</exclude>
+                    <exclude>META-INF/*.RSA</exclude>
+                    <exclude>META-INF/*.DSA</exclude>
+                    <exclude>META-INF/INDEX.LIST</exclude>
+                    <exclude>META-INF/maven/**</exclude>
+                    <exclude>META-INF/native-image/**</exclude>
+                    <exclude>META-INF/services/**</exclude>
+                    <exclude>META-INF/versions/**</exclude>
+                    <exclude>META-INF/io.netty.versions.properties</exclude>
+                  </excludes>
+                </filter>
+                <!-- Bouncy Castle only parses PEM files here. Its security provider is large, and Netty would load it. -->
+                <filter>
+                  <artifact>org.bouncycastle:bcprov-jdk18on</artifact>
+                  <excludes>
+                    <exclude>org/bouncycastle/pqc/**</exclude>
+                    <exclude>org/bouncycastle/jcajce/provider/**</exclude>
+                    <exclude>org/bouncycastle/jce/provider/**</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+              <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                  <manifestEntries>
+                    <Automatic-Module-Name>io.respool</Automatic-Module-Name>
+                  </manifestEntries>
+                </transformer>
+              </transformers>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <!-- Otherwise a second build would shade the shaded jar. -->
+          <forceCreation>true</forceCreation>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <version>3.6.1</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+        <configuration>
+          <systemPropertyVariables>
+            <respool.jar>${project.build.directory}/${project.build.finalName}.jar</respool.jar>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>
