@@ -30,7 +30,8 @@ class SpringBootIT {
     void servesAnApplicationAndEndsWithIt(String boot, String netty) throws Exception {
         run("cp", "-R", APP + "/src", ".");
         Files.writeString(
-                folder.resolve("pom.xml"), Files.readString(APP.resolve("pom.xml")).replace("BOOT_VERSION", boot));
+                folder.resolve("pom.xml"),
+                Files.readString(APP.resolve("pom.xml")).replace("BOOT_VERSION", boot));
         run("mvn", "-q", "-B", "package", "-Dmaven.test.skip=true", "-Drespool.jar=" + JAR);
 
         Certificates certificates = new Certificates(folder);
@@ -67,7 +68,8 @@ class SpringBootIT {
 
     @Test
     void bringsItsOwnBoringSsl() throws Exception {
-        try (URLClassLoader alone = new URLClassLoader(new URL[] {JAR.toUri().toURL()}, ClassLoader.getPlatformClassLoader())) {
+        try (URLClassLoader alone =
+                new URLClassLoader(new URL[] {JAR.toUri().toURL()}, ClassLoader.getPlatformClassLoader())) {
             Class<?> openSsl = alone.loadClass("io.respool.internal.io.netty.handler.ssl.OpenSsl");
 
             assertThat(openSsl.getMethod("versionString").invoke(null)).isEqualTo("BoringSSL");
@@ -83,7 +85,9 @@ class SpringBootIT {
                 .start();
         try {
             boolean succeeded = process.waitFor(5, TimeUnit.MINUTES) && process.exitValue() == 0;
-            assertThat(succeeded).as("%s printed:%n%s", command[0], Files.readString(log)).isTrue();
+            assertThat(succeeded)
+                    .as("%s printed:%n%s", command[0], Files.readString(log))
+                    .isTrue();
             return Files.readString(log);
         } finally {
             process.destroyForcibly();

@@ -305,25 +305,19 @@ public final class Settings {
         return poolName != null;
     }
 
-    /**
-     * A copy in which {@link #UPSTREAM} and {@link #ADMIN_TOKEN} hold what their files hold now. A running proxy's
-     * settings have been through this.
-     *
-     * @throws ConfigException if a file cannot be read or is empty
-     */
-    public Settings withSecretsFromFiles() {
-        Settings read = this;
-        if (namedPools.isEmpty() && get(UPSTREAM_PASSWORD_FILE).isPresent()) {
-            Secret password = Secret.read(
-                    UPSTREAM_PASSWORD_FILE.name(), get(UPSTREAM_PASSWORD_FILE).get());
-            read = read.withValue(UPSTREAM.name(), get(UPSTREAM).withPassword(password));
-        }
-        if (get(ADMIN_TOKEN_FILE).isPresent()) {
-            Secret token =
-                    Secret.read(ADMIN_TOKEN_FILE.name(), get(ADMIN_TOKEN_FILE).get());
-            read = read.withValue(ADMIN_TOKEN.name(), Optional.of(token));
-        }
-        return read;
+    /** A copy in which {@link #UPSTREAM} has the password that its file holds now, if one is named. */
+    public Settings withPasswordFromFile() {
+        return get(UPSTREAM_PASSWORD_FILE)
+                .map(file -> Secret.read(UPSTREAM_PASSWORD_FILE.name(), file))
+                .map(password -> withValue(UPSTREAM.name(), get(UPSTREAM).withPassword(password)))
+                .orElse(this);
+    }
+
+    /** A copy in which {@link #ADMIN_TOKEN} is what its file holds now, if one is named. */
+    public Settings withAdminTokenFromFile() {
+        return get(ADMIN_TOKEN_FILE)
+                .map(file -> withValue(ADMIN_TOKEN.name(), Optional.of(Secret.read(ADMIN_TOKEN_FILE.name(), file))))
+                .orElse(this);
     }
 
     @SuppressWarnings("unchecked") // Each value came from the parser of the setting with its name.
@@ -383,6 +377,17 @@ public final class Settings {
     public Settings validate() {
         Constraints.check(this);
         return this;
+    }
+
+    /** Checks that a process running on these settings can take the next ones, whatever pools they have. */
+    public void validateReload(Settings next) {
+        Constraints.check(next);
+        Constraints.checkUnchanged(this, next, false);
+    }
+
+    /** Names, for the log, the settings and pools in which the next settings differ from these. */
+    public String changesTo(Settings next) {
+        return Changes.describe(this, next);
     }
 
     /** Checks that a pool running on these settings, on that many event loops, can take the next ones. */

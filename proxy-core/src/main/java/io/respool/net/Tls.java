@@ -35,8 +35,14 @@ public record Tls(@Nullable SslContext forClients, @Nullable SslContext forUpstr
         Map<String, Instant> expiries = new TreeMap<>();
         SslContext forClients =
                 settings.get(Settings.TLS_CERT).isPresent() ? new Side(settings, expiries).server() : null;
-        SslContext forUpstream = settings.get(Settings.UPSTREAM).tls() ? new Side(settings, expiries).client() : null;
-        return new Tls(forClients, forUpstream, Collections.unmodifiableMap(expiries));
+        try {
+            SslContext forUpstream =
+                    settings.get(Settings.UPSTREAM).tls() ? new Side(settings, expiries).client() : null;
+            return new Tls(forClients, forUpstream, Collections.unmodifiableMap(expiries));
+        } catch (ConfigException e) {
+            ReferenceCountUtil.release(forClients);
+            throw e;
+        }
     }
 
     /** A line for each file that has expired, starting with the name of its setting. */

@@ -1,25 +1,35 @@
 package io.respool.net;
 
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandlerFactory;
+import io.netty.channel.MaxMessagesRecvByteBufAllocator;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.epoll.Epoll;
+import io.netty.channel.epoll.EpollChannelOption;
 import io.netty.channel.epoll.EpollDatagramChannel;
 import io.netty.channel.epoll.EpollDomainSocketChannel;
+import io.netty.channel.epoll.EpollIoEvent;
 import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollIoOps;
 import io.netty.channel.epoll.EpollServerDomainSocketChannel;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.nio.AbstractNioChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.DatagramChannel;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.nio.NioChannelOption;
 import io.netty.channel.socket.nio.NioDatagramChannel;
 import io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.channel.unix.DomainSocketAddress;
+import io.netty.channel.unix.UnixChannelOption;
 import io.netty.channel.uring.IoUring;
+import io.netty.channel.uring.IoUringChannelOption;
 import io.netty.channel.uring.IoUringDatagramChannel;
 import io.netty.channel.uring.IoUringDomainSocketChannel;
 import io.netty.channel.uring.IoUringIoHandler;
@@ -28,8 +38,12 @@ import io.netty.channel.uring.IoUringServerSocketChannel;
 import io.netty.channel.uring.IoUringSocketChannel;
 import io.respool.config.ConfigException;
 import java.net.SocketAddress;
+import java.net.StandardSocketOptions;
 import java.net.UnixDomainSocketAddress;
+import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
+import jdk.net.ExtendedSocketOptions;
 
 /** A socket implementation: an I/O handler and the channel classes that go with it. */
 public enum Transport {
@@ -38,6 +52,7 @@ public enum Transport {
     NIO;
 
     private static final int RING_SIZE = 4096;
+    private static final int KEEPALIVE_PROBES = 3;
 
     /** The transport that the setting names. */
     public static Transport named(String name) {
@@ -70,6 +85,61 @@ public enum Transport {
             case IO_URING -> unix ? new IoUringServerDomainSocketChannel() : new IoUringServerSocketChannel();
             case NIO -> unix ? new NioServerDomainSocketChannel() : new NioServerSocketChannel();
         };
+    }
+
+    /** Lets other processes of the same user bind the listener's port. Call it before the bind. */
+    public void sharePort(ServerChannel listener) {
+        listener.config()
+                .setOption(
+                        this == NIO
+                                ? NioChannelOption.of(StandardSocketOptions.SO_REUSEPORT)
+                                : UnixChannelOption.SO_REUSEPORT,
+                        true);
+    }
+
+    /**
+     * Accepts, within this call, every connection in the kernel's queue. Call it on the listener's loop. io_uring
+     * accepts only in the background, so there it does nothing.
+     */
+    public void acceptQueued(ServerChannel listener) {
+        listener.config()
+                .<MaxMessagesRecvByteBufAllocator>getRecvByteBufAllocator()
+                .maxMessagesPerRead(Integer.MAX_VALUE);
+        listener.config().setAutoRead(true);
+        switch (this) {
+            case EPOLL -> ((IoHandle) listener.unsafe()).handle(null, (EpollIoEvent) () -> EpollIoOps.EPOLLIN);
+            case NIO -> ((AbstractNioChannel.NioUnsafe) listener.unsafe()).read();
+            case IO_URING -> {}
+        }
+    }
+
+    /** As Redis does: probes after that much silence, and closes after three unanswered probes in as long again. */
+    public void keepAlive(Channel socket, Duration period) {
+        if (period.isZero()) {
+            return;
+        }
+        List<ChannelOption<Integer>> options = switch (this) {
+            case EPOLL ->
+                List.of(
+                        EpollChannelOption.TCP_KEEPIDLE,
+                        EpollChannelOption.TCP_KEEPINTVL,
+                        EpollChannelOption.TCP_KEEPCNT);
+            case IO_URING ->
+                List.of(
+                        IoUringChannelOption.TCP_KEEPIDLE,
+                        IoUringChannelOption.TCP_KEEPINTVL,
+                        IoUringChannelOption.TCP_KEEPCNT);
+            case NIO ->
+                List.of(
+                        NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPIDLE),
+                        NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPINTERVAL),
+                        NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPCOUNT));
+        };
+        int seconds = (int) period.toSeconds();
+        socket.config().setOption(options.get(0), seconds);
+        socket.config().setOption(options.get(1), Math.max(1, seconds / KEEPALIVE_PROBES));
+        socket.config().setOption(options.get(2), KEEPALIVE_PROBES);
+        socket.config().setOption(ChannelOption.SO_KEEPALIVE, true);
     }
 
     SocketChannel newTcpSocket() {

@@ -15,6 +15,7 @@ import io.respool.local.LocalFeature;
 import io.respool.memory.Ledger;
 import io.respool.net.Loop;
 import io.respool.net.Tls;
+import io.respool.present.PresentFeature;
 import io.respool.pubsub.PubSubFeature;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
@@ -83,6 +84,7 @@ public final class Pool {
 
         // A feature may use those before it. This is also the order in which they are offered a command.
         features.add(new LocalFeature());
+        features.add(new PresentFeature(deployment));
         tracking = features.add(new TrackingFeature(deployment, tracker));
         pubsub = features.add(new PubSubFeature(deployment, spares, tracking.caching));
         features.add(new DurabilityFeature(deployment, tracker, spares));
@@ -125,9 +127,11 @@ public final class Pool {
                     return next;
                 })
                 .join();
-        // Once every loop has ended a turn, none is still making a handler from it.
-        upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
-        oldTls.release();
+        if (tls != oldTls) {
+            // Once every loop has ended a turn, none is still making a handler from it.
+            upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
+            oldTls.release();
+        }
     }
 
     /** Holds new requests until {@link #resume}. Completes once nothing is in flight, or on a resume. */
@@ -185,26 +189,31 @@ public final class Pool {
         return stopped.copy();
     }
 
-    /** Completes on the home loop once the condition holds, which is looked at twenty times a second until the pool stops. */
+    /** Completes on the home loop once the condition holds, which is looked at at once and then twenty times a second, until the pool stops. */
     public CompletableFuture<Void> when(BooleanSupplier condition) {
-        return poll(upstreams.homeLoop(), loop -> condition.getAsBoolean(), 25 * POLL_NANOS, new CompletableFuture<>());
+        return poll(
+                upstreams.homeLoop(),
+                loop -> condition.getAsBoolean(),
+                POLL_NANOS,
+                25 * POLL_NANOS,
+                new CompletableFuture<>());
     }
 
     /** Completes once the condition has held on each loop, or the pool has stopped. */
     private CompletableFuture<Void> whenEveryLoop(Predicate<Loop> condition) {
         CompletableFuture<?>[] loops = upstreams.loops().stream()
-                .map(loop -> poll(loop, condition, POLL_NANOS, new CompletableFuture<>()))
+                .map(loop -> poll(loop, condition, POLL_NANOS, POLL_NANOS, new CompletableFuture<>()))
                 .toArray(CompletableFuture<?>[]::new);
         return CompletableFuture.anyOf(stopped, CompletableFuture.allOf(loops)).thenRun(() -> {});
     }
 
     private CompletableFuture<Void> poll(
-            Loop loop, Predicate<Loop> condition, long intervalNanos, CompletableFuture<Void> met) {
-        loop.execute(() -> loop.after(intervalNanos, () -> {
+            Loop loop, Predicate<Loop> condition, long delayNanos, long intervalNanos, CompletableFuture<Void> met) {
+        loop.execute(() -> loop.after(delayNanos, () -> {
             if (condition.test(loop)) {
                 met.complete(null);
-            } else if (!stopped.isDone()) {
-                poll(loop, condition, intervalNanos, met);
+            } else if (!stopped.isDone() && !met.isDone()) {
+                poll(loop, condition, intervalNanos, intervalNanos, met);
             }
         }));
         return met;

@@ -3,174 +3,190 @@ package io.respool.proxy;
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
-import io.respool.config.UpstreamUrl;
-import io.respool.net.Tls;
 import io.respool.pool.EventLoops;
-import io.respool.pool.Pool;
-import io.respool.resp.Resp;
-import io.respool.route.Router;
+import io.respool.stats.ClientSelector;
+import io.respool.stats.Health;
 import io.respool.stats.Snapshot;
+import io.respool.stats.Totals;
 import io.respool.stats.Views;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Upstreams;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Builds the parts of a proxy, and runs it from its start to its stop. */
+/** Runs a proxy's pools on shared event loops, from its start to its stop. */
 final class Engine implements Proxy {
     private static final Logger LOG = LoggerFactory.getLogger(Proxy.class);
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
+    /** For steps that take the lock. They must not run on a loop, since a reload holds it while it waits for the loops. */
+    private static final Executor BACKGROUND = task -> new Thread(task, "respool-drain").start();
+
     private final EventLoops loops;
-    private final Pool pool;
-    private final Upstreams upstreams;
-    private final Router router;
-    private final Admission admission;
-    private final Listeners listeners;
-    private final Observer observer;
+    private final PoolSet pools;
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
-    private volatile boolean listening;
-    private volatile boolean draining;
-    private volatile boolean stopping;
+    private volatile Settings settings;
+    private FileWatch tokenWatch;
+    private Stage stage = Stage.SERVING;
 
-    /** Connects to Redis, without opening a client port yet. */
-    Engine(Settings settings, boolean servesClients) {
-        settings.validate();
-        Tls tls = Tls.load(settings);
+    Engine(Settings given) {
+        tokenWatch = tokenWatch(given);
+        settings = given.validate().withAdminTokenFromFile();
         loops = new EventLoops(settings, System::nanoTime);
-        pool = new Pool(loops, settings, tls, servesClients);
-        upstreams = pool.deployment.upstreams();
-        router = pool.deployment.router();
-        admission = new Admission(pool);
-        listeners = new Listeners(loops.group, loops.transport, upstreams.log());
-        observer = new Observer(pool);
-    }
-
-    /** Opens the client ports, or stops if one cannot be had. */
-    Engine listen() {
+        pools = new PoolSet(loops, BACKGROUND);
         try {
-            settings().get(Settings.LISTEN).forEach(address -> listeners.open(address, admission::accept));
+            pools.match(settings);
         } catch (RuntimeException e) {
-            close();
+            loops.stop().join();
             throw e;
         }
-        listening = true;
-        pool.when(pool::isConnected)
-                .thenCompose(connected -> inspect())
-                .thenAccept(findings -> findings.stream()
-                        .filter(finding -> finding.level() != Finding.Level.OK && !stopping)
-                        .forEach(finding -> LOG.warn(finding.message())));
-        return this;
+        tokenWatch.start(this::useTokenFile);
+        warnOfMemory();
     }
 
-    CompletableFuture<List<Finding>> inspect() {
-        return new Inspection(router).run();
+    private static FileWatch tokenWatch(Settings settings) {
+        return new FileWatch(settings, List.of(Settings.ADMIN_TOKEN_FILE));
     }
 
-    @Override
-    public List<Address> addresses() {
-        return listeners.addresses();
+    private synchronized void useTokenFile(FileWatch watch) {
+        if (!watch.isStopped()) {
+            settings = settings.withAdminTokenFromFile();
+        }
+    }
+
+    private void warnOfMemory() {
+        long heap = Runtime.getRuntime().maxMemory();
+        if (settings.get(Settings.BUFFER_LIMIT) > heap / 2) {
+            LOG.warn(
+                    "buffer-limit is more than half of the JVM's {} MB, so the process may run out of memory before"
+                            + " it closes a client; use auto, or give the JVM more",
+                    heap >> 20);
+        }
     }
 
     @Override
     public Settings settings() {
-        return upstreams.settings();
+        return settings;
     }
 
-    boolean canAskEveryPrimary() {
-        return router.isKnown()
-                && router.topology().primaries().stream()
-                        .allMatch(node -> node.control().isUp());
+    @Override
+    public Map<String, Scope> pools() {
+        return Collections.unmodifiableMap(pools.current());
+    }
+
+    private <T> Map<String, T> byPool(Function<ServedPool, T> question) {
+        Map<String, T> answers = new LinkedHashMap<>();
+        pools.current().forEach((name, pool) -> answers.put(name, question.apply(pool)));
+        return answers;
+    }
+
+    private static CompletableFuture<Void> all(
+            Collection<ServedPool> some, Function<ServedPool, CompletableFuture<Void>> step) {
+        return CompletableFuture.allOf(some.stream().map(step).toArray(CompletableFuture<?>[]::new));
+    }
+
+    @Override
+    public List<Address> addresses() {
+        return pools.current().values().stream()
+                .flatMap(pool -> pool.addresses().stream())
+                .toList();
     }
 
     @Override
     public boolean isReady() {
-        // While paused it holds requests by design, and must stay in a load balancer for that to be of use.
-        return listening && !draining && !stopping && (pool.isConnected() || upstreams.isPaused());
+        return pools.current().values().stream().anyMatch(Scope::isReady);
     }
 
     @Override
     public boolean awaitReady(Duration limit) {
-        return await(this::isReady, limit);
-    }
-
-    static boolean await(BooleanSupplier condition, Duration limit) {
         long deadline = System.nanoTime() + limit.toNanos();
-        while (!condition.getAsBoolean() && deadline - System.nanoTime() > 0) {
+        while (!pools.current().values().stream().allMatch(Scope::isReady)) {
+            if (deadline - System.nanoTime() <= 0) {
+                return false;
+            }
             LockSupport.parkNanos(POLL_NANOS);
         }
-        return condition.getAsBoolean();
+        return true;
     }
 
     @Override
     public Snapshot snapshot() {
-        String state = stopping ? "stopped" : draining ? "draining" : upstreams.isPaused() ? "paused" : "serving";
-        return observer.snapshot(state, isReady(), loops.transport.label(), admission.limit());
+        return Totals.of(byPool(Scope::snapshot));
     }
 
     @Override
-    public Views views(int rows) {
-        return observer.views(rows);
+    public Views views(Views.Query query) {
+        return Totals.views(byPool(pool -> pool.views(query.fromStart())), query);
     }
 
     @Override
-    public synchronized void reload(Settings next) {
-        Settings old = settings();
-        old.validateReload(next, upstreams.loops().size());
-        checkLogin(next.get(Settings.UPSTREAM));
-        pool.apply(next, Tls.load(next));
-        loops.apply(next);
+    public Health health() {
+        return Totals.health(byPool(Scope::health));
     }
 
-    /** Refuses a new login that the server in use refuses. One that is paused, away or silent may be about to change. */
-    private void checkLogin(UpstreamUrl url) {
-        Credentials login = Credentials.fromSettings(url.user(), url.password());
-        if (login.isAnonymous()
-                || login.sameAs(upstreams.configuredCredentials())
-                || !url.sameServers(settings().get(Settings.UPSTREAM))
-                || upstreams.isPaused()
-                || !pool.isConnected()) {
-            return;
-        }
-        CompletableFuture<Boolean> refused = new CompletableFuture<>();
-        router.askAs(
-                login,
-                List.of(Resp.command("HELLO", "3")),
-                List.of(),
-                replies -> refused.complete(replies.get(0).isError("WRONGPASS")));
-        if (refused.completeOnTimeout(false, Inspection.patience(settings()).toNanos(), TimeUnit.NANOSECONDS)
-                .join()) {
-            throw new ConfigException(
-                    "upstream: Redis refuses this password for the user '" + login + "'; add it there first");
-        }
+    @Override
+    public int closeClients(ClientSelector which) {
+        return pools.current().values().stream()
+                .mapToInt(pool -> pool.closeClients(which))
+                .sum();
     }
 
     @Override
     public CompletableFuture<Void> pause() {
-        return draining ? CompletableFuture.completedFuture(null) : pool.pause();
+        return all(pools.current().values(), Scope::pause);
     }
 
     @Override
     public void resume() {
-        pool.resume();
+        pools.current().values().forEach(Scope::resume);
+    }
+
+    @Override
+    public synchronized void reload(Settings given) {
+        settings.validateReload(given);
+        if (stage == Stage.STOPPED
+                || (stage == Stage.DRAINING
+                        && !given.pools().keySet().equals(pools.current().keySet()))) {
+            throw new ConfigException("the proxy is stopping");
+        }
+        FileWatch nextWatch = tokenWatch(given);
+        Settings next = given.withAdminTokenFromFile();
+        pools.match(next);
+        loops.apply(next);
+        LOG.info("reloaded; changed: {}", settings.changesTo(next));
+        settings = next;
+        tokenWatch.stop();
+        tokenWatch = nextWatch;
+        tokenWatch.start(this::useTokenFile);
+        warnOfMemory();
     }
 
     @Override
     public synchronized CompletableFuture<Void> drain() {
-        if (!draining && !stopping) {
-            draining = true;
-            listeners.close();
-            pool.drain(Duration.ZERO, settings().get(Settings.DRAIN_TIMEOUT))
-                    // Not on a loop: a reload holds the lock while it waits for the loops.
-                    .thenRunAsync(this::stop, task -> new Thread(task, "respool-stop").start());
+        if (moveTo(Stage.DRAINING, "a drain was asked for")) {
+            pools.current().values().forEach(ServedPool::turnUnready);
+            long delay = settings.get(Settings.DRAIN_DELAY).toNanos();
+            CompletableFuture.delayedExecutor(delay, TimeUnit.NANOSECONDS, BACKGROUND)
+                    .execute(this::dismissClients);
         }
         return stopped();
+    }
+
+    private synchronized void dismissClients() {
+        if (stage == Stage.DRAINING) {
+            List<ServedPool> draining =
+                    pools.all().stream().filter(pool -> !pool.hasStopped()).toList();
+            all(draining, ServedPool::dismissClients).thenRunAsync(this::stop, BACKGROUND);
+        }
     }
 
     @Override
@@ -185,11 +201,18 @@ final class Engine implements Proxy {
     }
 
     private synchronized void stop() {
-        if (stopping) {
-            return;
+        if (moveTo(Stage.STOPPED, "a stop was asked for")) {
+            tokenWatch.stop();
+            all(pools.all(), ServedPool::stop).thenCompose(done -> loops.stop()).thenRun(() -> stopped.complete(null));
         }
-        stopping = true;
-        listeners.close();
-        pool.stop().thenCompose(done -> loops.stop()).thenRun(() -> stopped.complete(null));
+    }
+
+    private boolean moveTo(Stage next, String reason) {
+        if (next.compareTo(stage) <= 0) {
+            return false;
+        }
+        stage = next;
+        LOG.debug("the proxy is {}: {}", next, reason);
+        return true;
     }
 }

@@ -12,8 +12,10 @@ public class App {
     public static void main(String[] arguments) {
         try (ConfigurableApplicationContext context = SpringApplication.run(App.class, arguments)) {
             context.getBean(StringRedisTemplate.class).opsForValue().set("greeting", "hello");
-            System.out.println("app's Netty: " + Version.identify().get("netty-common").artifactVersion());
-            System.out.println("proxy's transport: " + context.getBean(Proxy.class).snapshot().transport());
+            System.out.println(
+                    "app's Netty: " + Version.identify().get("netty-common").artifactVersion());
+            System.out.println("proxy's transport: "
+                    + context.getBean(Proxy.class).snapshot().transport());
         }
     }
 }

@@ -16,6 +16,7 @@ class RedisConfiguration {
 
     @Bean
     LettuceConnectionFactory redisConnectionFactory(Proxy respool) {
-        return new LettuceConnectionFactory("127.0.0.1", respool.addresses().get(0).port());
+        return new LettuceConnectionFactory(
+                "127.0.0.1", respool.addresses().get(0).port());
     }
 }

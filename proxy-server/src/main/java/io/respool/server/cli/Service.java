@@ -2,12 +2,11 @@ package io.respool.server.cli;
 
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
-import io.respool.config.Setting;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.Scope;
 import io.respool.server.admin.AdminServer;
 import io.respool.server.settings.Sources;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -38,14 +37,20 @@ final class Service implements AutoCloseable {
             proxy.close();
             throw e;
         }
-        log.info(
-                "respool {}: clients on {}, admin on {}, Redis at {} with a budget of {}",
-                Main.version(),
-                proxy.addresses().stream().map(Address::toString).collect(Collectors.joining(" and ")),
-                admin.address(),
-                loaded.settings().get(Settings.UPSTREAM),
-                loaded.settings().get(Settings.BUDGET));
+        proxy.pools().values().forEach(this::announce);
         loaded.shadowed().forEach(line -> log.info("{}", line));
+    }
+
+    private void announce(Scope pool) {
+        log.atInfo()
+                .addKeyValue("pool", pool.settings().poolName())
+                .log(
+                        "respool {}: clients on {}, admin on {}, Redis at {} with a budget of {}",
+                        Main.version(),
+                        pool.addresses().stream().map(Address::toString).collect(Collectors.joining(" and ")),
+                        admin.address(),
+                        pool.settings().get(Settings.UPSTREAM),
+                        pool.settings().get(Settings.BUDGET));
     }
 
     static Service start(Sources sources) {
@@ -102,15 +107,14 @@ final class Service implements AutoCloseable {
             Settings before = proxy.settings();
             proxy.reload(next.settings());
             fromFile = next.fromFile();
-            List<String> changed = Settings.declared().stream()
-                    .filter(setting ->
-                            !before.get(setting).equals(next.settings().get(setting)))
-                    .map(Setting::name)
-                    .toList();
-            String outcome = "reloaded; changed: " + (changed.isEmpty() ? "no setting" : String.join(", ", changed))
+            proxy.pools().forEach((name, pool) -> {
+                if (!before.pools().containsKey(name)) {
+                    announce(pool);
+                }
+            });
+            next.shadowed().forEach(line -> log.info("{}", line));
+            return "reloaded; changed: " + before.changesTo(proxy.settings())
                     + next.shadowed().stream().map(line -> "; " + line).collect(Collectors.joining());
-            log.info("{}", outcome);
-            return outcome;
         } catch (ConfigException e) {
             String refusal = "reload refused, the old settings stay: " + e.getMessage();
             log.error("{}", refusal);

@@ -1,0 +1,55 @@
+package io.respool.proxy;
+
+import io.respool.config.Settings;
+import io.respool.pool.EventLoops;
+import io.respool.pool.Pool;
+import io.respool.route.Router;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/** Checks settings against the servers that they name, all pools at once, without opening a client port. */
+final class Check {
+    private Check() {}
+
+    static List<Finding> run(Settings settings) {
+        settings.validate().withAdminTokenFromFile();
+        List<PoolConfig> configs =
+                settings.pools().values().stream().map(PoolConfig::read).toList();
+        EventLoops loops = new EventLoops(settings, System::nanoTime);
+        List<Pool> pools = configs.stream()
+                .map(config -> new Pool(loops, config.settings(), config.tls(), false))
+                .toList();
+        try {
+            return pools.stream().map(Check::inspect).toList().stream()
+                    .flatMap(findings -> findings.join().stream())
+                    .toList();
+        } finally {
+            pools.stream().map(Pool::stop).toList().forEach(CompletableFuture::join);
+            loops.stop().join();
+        }
+    }
+
+    private static CompletableFuture<List<Finding>> inspect(Pool pool) {
+        Router router = pool.deployment.router();
+        Settings settings = pool.settings();
+        return pool.when(() -> canAskEveryPrimary(router))
+                .completeOnTimeout(null, Inspection.patience(settings).toNanos(), TimeUnit.NANOSECONDS)
+                .thenComposeAsync(ready -> new Inspection(router).run())
+                .thenApply(found -> {
+                    List<Finding> findings = new ArrayList<>();
+                    for (String expired : router.upstreams().tls().expired()) {
+                        findings.add(new Finding(Finding.Level.ERROR, settings.aboutPool(expired)));
+                    }
+                    found.forEach(each -> findings.add(new Finding(each.level(), settings.aboutPool(each.message()))));
+                    return findings;
+                });
+    }
+
+    private static boolean canAskEveryPrimary(Router router) {
+        return router.isKnown()
+                && router.topology().primaries().stream()
+                        .allMatch(node -> node.control().isUp());
+    }
+}
