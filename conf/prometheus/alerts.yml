@@ -13,7 +13,7 @@ groups:
         for: 30s
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach the {{ $labels.role }} at {{ $labels.node }}"
+          summary: "{{ $labels.instance }} cannot reach the {{ $labels.role }} of pool {{ $labels.pool }} at {{ $labels.node }}"
           description: "/stats and the log give the cause."
 
       - alert: RespoolNotReady
@@ -21,23 +21,71 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} is not ready"
-          description: "Redis does not answer, or no primary has been found."
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is not ready"
+          description: "/readyz and /stats give the reason."
+
+      - alert: RespoolLoginRefused
+        expr: respool_problem{reason="login_refused"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Redis refuses the login of pool {{ $labels.pool }} on {{ $labels.instance }}"
+          description: "Correct the user or password of upstream, and reload."
+
+      - alert: RespoolRedisStalled
+        expr: respool_problem{reason=~"stalled|busy"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The Redis of pool {{ $labels.pool }} on {{ $labels.instance }} is {{ $labels.reason }}"
+          description: "/stats and the slow list in /views name the request that it is probably running."
+
+      - alert: RespoolRedisStuck
+        expr: max without (reason) (respool_problem{reason=~"stalled|busy"}) == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "The Redis of pool {{ $labels.pool }} on {{ $labels.instance }} has stopped serving"
+
+      - alert: RespoolRedisRefusing
+        expr: respool_problem{reason=~"out_of_memory|refusing"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The Redis of pool {{ $labels.pool }} on {{ $labels.instance }} refuses commands: {{ $labels.reason }}"
+          description: "/stats gives Redis's error."
+
+      - alert: RespoolShortOfConnections
+        expr: respool_problem{reason="no_connection"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} cannot get a connection that it needs"
+          description: "Raise Redis's maxclients, or find what fills it with CLIENT LIST on Redis."
+
+      - alert: RespoolAtMaxClients
+        expr: respool_problem{reason="max_clients"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} refuses new clients"
+          description: "respool_client_name_connections shows who holds the connections."
+
+      - alert: RespoolCertificateExpiring
+        expr: respool_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.setting }} of pool {{ $labels.pool }} on {{ $labels.instance }} expires within a week"
 
       - alert: RespoolLeftPaused
         expr: respool_state{state="paused"} == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} is still paused"
-          description: "POST /resume ends the pause."
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is still paused"
+          description: "A pause never ends by itself. Check which Redis the pool points at, and POST /resume."
 
       - alert: RespoolClientsNearLimit
         expr: respool_clients_connected / respool_clients_limit > 0.9
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} holds {{ $value | humanizePercentage }} of the clients that it may"
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} holds {{ $value | humanizePercentage }} of the clients that it may"
           description: "Raise max-clients, or the limit on open files."
 
       - alert: RespoolBuffersNearLimit
@@ -52,29 +100,29 @@ groups:
         expr: increase(respool_clients_closed_total{reason=~".*max_clients|.*_limit|upstream_lost|internal_error"}[5m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} closed clients: {{ $labels.reason }}"
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} closed clients: {{ $labels.reason }}"
 
       - alert: RespoolReconnecting
         expr: increase(respool_upstream_reconnects_total[10m]) / respool_upstream_budget > 3
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} keeps losing its connections to Redis"
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} keeps losing its connections to Redis"
 
       - alert: RespoolManyErrors
         expr: rate(respool_errors_total[5m]) / rate(respool_commands_total[5m]) > 0.05
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the replies from {{ $labels.instance }} are errors"
+          summary: "{{ $value | humanizePercentage }} of the replies from pool {{ $labels.pool }} on {{ $labels.instance }} are errors"
 
       - alert: RespoolSlow
         # Blocking commands are slow by design.
         expr: >-
-          histogram_quantile(0.99, sum by (instance, le) (
+          histogram_quantile(0.99, sum by (instance, pool, le) (
             rate(respool_command_duration_seconds_bucket{command!~"b[lrz].*(pop|move).*|xread.*|wait.*"}[5m])
           )) > 0.1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "The p99 latency of {{ $labels.instance }} is {{ $value | humanizeDuration }}"
+          summary: "The p99 latency of pool {{ $labels.pool }} on {{ $labels.instance }} is {{ $value | humanizeDuration }}"
           description: "/views lists the slow requests."

@@ -10,6 +10,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioChannelOption;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.codec.http.HttpObjectAggregator;
 import io.netty.handler.codec.http.HttpServerCodec;
@@ -19,6 +20,7 @@ import io.respool.config.ConfigException;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
 import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -57,9 +59,13 @@ public final class AdminServer implements AutoCloseable {
         if (socket.isUnresolved()) {
             throw failure("cannot listen on " + wanted + ": unknown host");
         }
-        Routes routes = new Routes(proxy, reload, worker);
+        AdminRoutes routes = new AdminRoutes(proxy, reload, worker);
         boolean local = socket.getAddress().isLoopbackAddress();
-        ChannelFuture bound = new ServerBootstrap()
+        ServerBootstrap bootstrap = new ServerBootstrap();
+        if (proxy.settings().get(Settings.REUSE_PORT)) {
+            bootstrap.option(NioChannelOption.of(StandardSocketOptions.SO_REUSEPORT), true);
+        }
+        ChannelFuture bound = bootstrap
                 .group(loop)
                 .channel(NioServerSocketChannel.class)
                 .childOption(ChannelOption.ALLOW_HALF_CLOSURE, true)
@@ -71,7 +77,7 @@ public final class AdminServer implements AutoCloseable {
                                 .addLast(
                                         new HttpServerCodec(),
                                         new HttpObjectAggregator(MAX_BODY_BYTES),
-                                        new Exchange(routes, local));
+                                        new AdminConnection(routes, local));
                     }
                 })
                 .bind(socket)

@@ -16,18 +16,25 @@ final class Dashboard {
 
     private record Asset(String resource, String contentType) {}
 
-    private static final Map<String, Asset> ASSETS = Map.of(
-            "/", new Asset("index.html", "text/html; charset=utf-8"),
-            "/icon.svg", new Asset("icon.svg", "image/svg+xml"),
-            "/dashboard.css", new Asset("dashboard.css", STYLE),
-            "/dashboard.js", new Asset("dashboard.js", SCRIPT),
-            "/charts.js", new Asset("charts.js", SCRIPT),
-            "/format.js", new Asset("format.js", SCRIPT),
-            "/tables.js", new Asset("tables.js", SCRIPT),
-            "/uplot.css", new Asset(UPLOT + "uPlot.min.css", STYLE),
-            "/uplot.js", new Asset(UPLOT + "uPlot.iife.min.js", SCRIPT));
+    private static final Map<String, Asset> ASSETS = Map.ofEntries(
+            Map.entry("/", new Asset("index.html", "text/html; charset=utf-8")),
+            Map.entry("/icon.svg", new Asset("icon.svg", "image/svg+xml")),
+            Map.entry("/dashboard.css", new Asset("dashboard.css", STYLE)),
+            Map.entry("/uplot.css", new Asset(UPLOT + "uPlot.min.css", STYLE)),
+            Map.entry("/uplot.js", new Asset(UPLOT + "uPlot.iife.min.js", SCRIPT)),
+            script("api.js"),
+            script("charts.js"),
+            script("dashboard.js"),
+            script("dom.js"),
+            script("format.js"),
+            script("status.js"),
+            script("tables.js"));
 
     private Dashboard() {}
+
+    private static Map.Entry<String, Asset> script(String name) {
+        return Map.entry("/" + name, new Asset(name, SCRIPT));
+    }
 
     static Optional<FullHttpResponse> file(String path) {
         return Optional.ofNullable(ASSETS.get(path)).map(Dashboard::read);

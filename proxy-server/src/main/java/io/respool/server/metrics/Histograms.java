@@ -22,24 +22,24 @@ final class Histograms implements MultiCollector {
 
     @Override
     public MetricSnapshots collect() {
-        Snapshot snapshot = current.get();
         HistogramSnapshot.Builder latency = HistogramSnapshot.builder()
                 .name("respool_command_duration_seconds")
                 .help("Time from reading a command to Redis's reply, sampled once per read");
-        snapshot.commands()
-                .byName()
-                .forEach((name, command) -> latency.dataPoint(point(
-                        command.latencyMicros(),
-                        MICROS_PER_SECOND,
-                        Histograms::isPublished,
-                        Labels.of("command", name))));
-        return MetricSnapshots.of(
-                latency.build(),
-                HistogramSnapshot.builder()
-                        .name("respool_upstream_batch_commands")
-                        .help("Commands per write to Redis")
-                        .dataPoint(point(snapshot.upstream().batchCommands(), 1, bound -> true, Labels.EMPTY))
-                        .build());
+        HistogramSnapshot.Builder batches = HistogramSnapshot.builder()
+                .name("respool_upstream_batch_commands")
+                .help("Commands per write to Redis");
+        current.get().pools().forEach((pool, figures) -> {
+            Labels labels = Labels.of("pool", pool);
+            batches.dataPoint(point(figures.upstream().batchCommands(), 1, bound -> true, labels));
+            figures.commands()
+                    .byName()
+                    .forEach((name, command) -> latency.dataPoint(point(
+                            command.latencyMicros(),
+                            MICROS_PER_SECOND,
+                            Histograms::isPublished,
+                            labels.add("command", name))));
+        });
+        return MetricSnapshots.of(latency.build(), batches.build());
     }
 
     /** Each bucket is a series for every command, so only 1, 2.5 and 5 times a power of ten are, up to a minute. */

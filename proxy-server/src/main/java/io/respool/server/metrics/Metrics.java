@@ -12,7 +12,6 @@ import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.respool.stats.Snapshot;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 
 /**
@@ -58,9 +57,7 @@ public final class Metrics {
         snapshot = next;
         values.clear();
         process(next);
-        clients(next.clients());
-        commands(next.commands());
-        upstream(next.upstream());
+        next.pools().forEach((name, figures) -> new PoolMetrics(this, name).report(figures));
         Map.copyOf(meters).forEach((series, meter) -> {
             if (!values.containsKey(series)) {
                 meters.remove(series);
@@ -71,58 +68,13 @@ public final class Metrics {
     }
 
     private void process(Snapshot now) {
-        gauge("ready", "1 while Redis answers and no drain has begun", now.ready() ? 1 : 0);
-        for (String state : List.of("serving", "paused", "draining")) {
-            gauge("state", "1 for the state that the proxy is in", now.state().equals(state) ? 1 : 0, "state", state);
-        }
-        gauge("uptime.seconds", "Time since the start", now.uptimeSeconds());
-        gauge("workers", "Event loops that serve clients", now.workers());
-        gauge("buffer.bytes", "Bytes held for clients", now.bufferBytes());
-        gauge("buffer.limit.bytes", "The buffer-limit setting", now.bufferLimitBytes());
+        gauge("uptime.seconds", "Time since the start", (double) now.uptimeSeconds(), Tags.empty());
+        gauge("workers", "Event loops that serve clients", now.workers(), Tags.empty());
+        gauge("buffer.bytes", "Bytes held for clients", (double) now.bufferBytes(), Tags.empty());
+        gauge("buffer.limit.bytes", "The buffer-limit setting", (double) now.bufferLimitBytes(), Tags.empty());
     }
 
-    private void clients(Snapshot.Clients clients) {
-        gauge("clients.connected", "Connected clients", clients.connected());
-        gauge("clients.limit", "The most clients at once", clients.limit());
-        clients.byState().forEach((state, n) -> gauge("clients", "Connected clients by state", n, "state", state));
-        counter("clients.accepted", "Client connections accepted", clients.accepted());
-        clients.closed().forEach((why, n) -> counter("clients.closed", "Client connections ended", n, "reason", why));
-        counter("clients.received.bytes", "Bytes read from clients", clients.bytesIn());
-        counter("clients.sent.bytes", "Bytes written to clients", clients.bytesOut());
-        gauge("watched.keys", "Keys under WATCH", clients.watchedKeys());
-        gauge("tracked.keys", "Keys remembered for client-side caching", clients.trackedKeys());
-        gauge("subscriptions", "Subscriptions held by clients", clients.subscriptions());
-    }
-
-    private void commands(Snapshot.Commands commands) {
-        counter("commands", "Commands from clients", commands.total());
-        counter("errors", "Error replies to clients", commands.errors());
-        counter("coalesced.reads", "Reads answered by another client's identical read", commands.coalesced());
-        commands.byName().forEach((name, command) -> {
-            counter("command.calls", "Commands from clients, by name", command.calls(), "command", name);
-            counter("command.errors", "Error replies, by command", command.errors(), "command", name);
-        });
-    }
-
-    private void upstream(Snapshot.Upstream upstream) {
-        gauge("upstream.budget", "The most connections allowed to one node", upstream.budget());
-        gauge("upstream.connections", "Open connections to all nodes", upstream.connections());
-        gauge("upstream.peak.connections", "The most connections ever open to one node", upstream.peak());
-        gauge("upstream.in.flight.commands", "Commands sent and not yet answered", upstream.inFlight());
-        gauge("upstream.waiting.commands", "Commands not yet sent", upstream.waiting());
-        counter("upstream.reconnects", "Connections opened to replace lost ones", upstream.reconnects());
-        counter("upstream.redirects", "MOVED and ASK replies followed", upstream.redirects());
-        for (Snapshot.Node node : upstream.nodes()) {
-            String at = node.address();
-            gauge("node.up", "1 while the node answers", node.up() ? 1 : 0, "node", at, "role", node.role());
-            gauge("node.peak.connections", "The most connections ever open to the node", node.peak(), "node", at);
-            node.connections()
-                    .forEach((kind, n) -> gauge(
-                            "node.connections", "Open connections by node and kind", n, "node", at, "kind", kind));
-        }
-    }
-
-    private void gauge(String name, String help, long value, String... tags) {
+    void gauge(String name, String help, double value, Tags tags) {
         meters.computeIfAbsent(
                 put(name, value, tags),
                 series -> Gauge.builder(name, values, all -> all.getOrDefault(series, Double.NaN))
@@ -131,7 +83,7 @@ public final class Metrics {
                         .register(registry));
     }
 
-    private void counter(String name, String help, long value, String... tags) {
+    void counter(String name, String help, double value, Tags tags) {
         meters.computeIfAbsent(
                 put(name, value, tags),
                 series -> FunctionCounter.builder(name, values, all -> all.getOrDefault(series, 0.0))
@@ -140,9 +92,9 @@ public final class Metrics {
                         .register(registry));
     }
 
-    private Series put(String name, long value, String... tags) {
-        Series series = new Series(name, Tags.of(tags));
-        values.put(series, (double) value);
+    private Series put(String name, double value, Tags tags) {
+        Series series = new Series(name, tags);
+        values.put(series, value);
         return series;
     }
 }

@@ -1,8 +1,9 @@
-// The live charts, drawn by uPlot over the last five minutes.
+// The live charts, drawn by uPlot over the last five minutes. The tab's session storage keeps them across a reload.
 import * as format from './format.js';
 
 const MIN_WINDOW_SECONDS = 30;
 const MAX_WINDOW_SECONDS = 300;
+const GAP_SECONDS = 5;
 const HEIGHT = 170;
 
 // Read at each draw, so that the charts follow a change between light and dark.
@@ -14,12 +15,13 @@ const lonePoints = values => values.flatMap((at, i) => at && values[i - 1] == nu
 /** Returns a function that adds one value per series, or leaves a gap when given none. */
 export function chart(id, {series, tick, value, least, log = false, empty}) {
   const box = document.getElementById(id);
-  const data = [[], ...series.map(() => [])];
+  const storageKey = id + location.search;
+  const data = JSON.parse(sessionStorage.getItem(storageKey)) ?? [[], ...series.map(() => [])];
   const axis = {stroke: colour('quiet'), font: `11px ${getComputedStyle(box).fontFamily}`, ticks: {show: false}};
   const plot = new uPlot({
     width: box.clientWidth,
     height: HEIGHT,
-    padding: [10, 26, 0, 0],
+    padding: [10, 30, 0, 0],
     cursor: {y: false, drag: {x: false, y: false}, sync: {key: 'time'}},
     legend: {markers: {width: 0, fill: (u, i) => `var(--${series[i - 1].tone})`}},
     scales: {
@@ -28,7 +30,13 @@ export function chart(id, {series, tick, value, least, log = false, empty}) {
       y: {distr: log ? 4 : 1, range: (u, min, max) => [0, Math.max(least, (max ?? 0) * (log ? 2 : 1.15))]},
     },
     axes: [
-      {...axis, size: 26, space: 90, grid: {show: false}, values: (u, ticks) => ticks.map(t => format.clock(t * 1000))},
+      {
+        ...axis,
+        size: 26,
+        grid: {show: false},
+        splits: (u, i, min, max) => [min, (min + max) / 2, max],
+        values: (u, ticks) => ticks.map(t => format.clock(t * 1000)),
+      },
       {
         ...axis,
         size: 52,
@@ -52,10 +60,13 @@ export function chart(id, {series, tick, value, least, log = false, empty}) {
   new ResizeObserver(() => plot.setSize({width: box.clientWidth, height: HEIGHT})).observe(box);
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => plot.redraw());
 
+  const add = (time, values) => data.forEach((column, i) => column.push(i === 0 ? time : values[i - 1] ?? null));
   return (...values) => {
     const now = Date.now() / 1000;
-    data.forEach((column, i) => column.push(i === 0 ? now : values[i - 1] ?? null));
+    if (now - data[0].at(-1) > GAP_SECONDS) add(now - 1, []);
+    add(now, values);
     while (data[0][0] < now - MAX_WINDOW_SECONDS) data.forEach(column => column.shift());
+    sessionStorage.setItem(storageKey, JSON.stringify(data));
     plot.setData(data);
     plot.setLegend({idx: plot.cursor.idx ?? null});
     if (empty && !data.slice(1).flat().some(Boolean)) box.dataset.empty = empty;

@@ -1,9 +1,15 @@
 // Polls /stats and /views, and draws the page. Rates and quantiles are the difference between two polls.
+import {POOL, Refusal, explain, get, inPool, post} from './api.js';
 import {chart} from './charts.js';
+import {byId, element} from './dom.js';
 import * as format from './format.js';
-import {ROWS, element, showClosed, showCommands, showNodes, showViews} from './tables.js';
+import {showStatus, status} from './status.js';
+import {showClients, showClosed, showCommands, showNodes, showPools, showViews} from './tables.js';
 
 const POLL_MILLIS = 1000;
+const ROWS = 40;
+const CLIENTS_PER_PAGE = 10;
+const OUTCOME_MILLIS = 8000;
 const MAX_SLOTS = 32;
 const STATES = [
   {key: 'active', label: 'active', tone: 'blue'},
@@ -35,29 +41,11 @@ const charts = {
   }),
 };
 
-const byId = id => document.getElementById(id);
-const sum = numbers => numbers.reduce((a, b) => a + b, 0);
+const {sum} = format;
 
 function tile(id, value, note, tone = '') {
   Object.assign(byId(id), {textContent: value, className: tone});
   byId(`${id}-note`).textContent = note;
-}
-
-function showStatus(label, tone, notice = '') {
-  Object.assign(byId('status'), {textContent: label, className: `pill ${tone}`});
-  if (byId('notice').textContent !== notice) byId('notice').textContent = notice;
-  Object.assign(byId('notice'), {className: tone, hidden: !notice});
-  document.title = notice ? `${label} · respool` : 'respool';
-}
-
-function status({state, ready, upstream}) {
-  const down = upstream.nodes.filter(node => !node.up);
-  const problems = down.slice(0, 3).map(node => `${node.address} is down: ${node.problem}.`).join(' ');
-  const waiting = `Waiting: ${format.plural(upstream.waiting, 'command')}.`;
-  if (state === 'paused') return ['Paused', 'amber', `New requests are held until POST /resume. ${waiting} ${problems}`];
-  if (state !== 'serving') return ['Draining', 'amber', 'respool is finishing the requests in flight, and will then stop.'];
-  if (!ready) return ['Redis is down', 'red', `${problems || 'Redis does not answer.'} respool keeps trying. ${waiting}`];
-  return down.length ? ['Degraded', 'amber', problems] : ['Serving', 'green'];
 }
 
 function showParts(barId, legendId, parts, asSlots) {
@@ -72,14 +60,14 @@ function showParts(barId, legendId, parts, asSlots) {
     element('li', tone, element('b', '', format.count(n)), ` ${label}`)));
 }
 
-function showPool({clients, upstream, ready}) {
-  const nodes = Math.max(1, upstream.nodes.length);
-  const allowed = upstream.budget * nodes;
+function showBudget({clients, upstream, ready}, pools) {
+  const nodes = upstream.nodes.length;
+  const allowed = sum(pools.map(pool => pool.upstream.budget * Math.max(1, pool.upstream.nodes.length)));
   byId('clients').textContent = format.count(clients.connected);
   byId('clients-limit').textContent = `of at most ${format.count(clients.limit)}`;
   byId('connections').textContent = format.count(upstream.connections);
-  byId('budget').textContent = nodes === 1
-    ? `of a budget of ${upstream.budget} · peak ${upstream.peak}`
+  byId('budget').textContent = pools.length > 1 ? `of ${allowed} in ${pools.length} pools`
+    : nodes <= 1 ? `of a budget of ${upstream.budget} · peak ${upstream.peak}`
     : `to ${nodes} nodes, each with a budget of ${upstream.budget}`;
   showParts('client-bar', 'client-states', STATES.map(state => ({...state, n: clients.byState[state.key]})), false);
   showParts('slots', 'kinds', [
@@ -122,47 +110,114 @@ function showTraffic(now, before) {
   charts.latency(p50, p99);
 }
 
-function show(now, before) {
-  const {upstream} = now;
+/** The figures that the page is about: those of the pool in its address, or the totals. */
+const chosen = stats => stats && (POOL === null ? stats : stats.pools[POOL] && {...stats.pools[POOL], polledAt: stats.polledAt});
+
+function show(all, allBefore) {
+  const [now, before] = [chosen(all), chosen(allBefore)];
+  const pools = Object.entries(all.pools).map(([name, pool]) => ({
+    ...pool,
+    name,
+    rate: (pool.commands.total - allBefore?.pools[name]?.commands.total) / (all.polledAt - allBefore?.polledAt) * 1000,
+  }));
+  const shown = pools.filter(pool => POOL === null || pool.name === POOL);
+  several = shown.length > 1;
+  byId('pools-card').hidden = pools.length === 1 && POOL === null;
+  byId('all-pools').hidden = POOL === null;
+  showPools(pools, POOL);
+  if (!now) {
+    showStatus('No such pool', 'red', `respool has no pool named ${POOL}.`);
+    return;
+  }
   showStatus(...status(now));
-  byId('url').textContent = upstream.url;
+  byId('url').textContent = several ? `${pools.length} pools` : now.upstream.url;
   byId('about').textContent = `up ${format.seconds(now.uptimeSeconds)} · ${format.plural(now.workers, 'worker')} · ${now.transport}`;
-  byId('nodes-note').textContent = format.plural(upstream.reconnects, 'reconnect');
-  showPool(now);
+  byId('pause').hidden = !shown.some(pool => pool.state === 'serving');
+  byId('resume').hidden = !shown.some(pool => pool.state === 'paused');
+  byId('nodes-note').textContent = format.plural(now.upstream.reconnects, 'reconnect');
+  showBudget(now, shown);
   showTraffic(now, before);
-  showNodes(upstream, KINDS);
+  showNodes(shown, KINDS);
   showClosed(now.clients.closed);
 }
 
-async function load(path) {
-  // Built from its parts, as fetch refuses the password that the page's own address may hold.
-  const response = await fetch(new URL(path, location.origin + location.pathname), {signal: AbortSignal.timeout(5000)});
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+let several = false;
+let offset = 0;
+let viewsAsked = 0;
+let viewsShown = 0;
+
+async function loadViews() {
+  const turn = ++viewsAsked;
+  const search = byId('search').value.trim();
+  // The next poll of /stats reports a failure.
+  const views = await get('views', inPool({rows: ROWS, offset, search})).catch(() => null);
+  if (!views || turn < viewsShown) return;
+  viewsShown = turn;
+  if (offset > 0 && offset >= views.matchingClients) {
+    turnTo(0);
+    return;
+  }
+  const clients = views.clients.slice(0, CLIENTS_PER_PAGE);
+  showClients(clients, several, search !== '');
+  showViews(views, several);
+  byId('page').textContent = clients.length ? `${offset + 1}–${offset + clients.length} of ${format.count(views.matchingClients)}` : '';
+  byId('previous').disabled = offset === 0;
+  byId('next').disabled = offset + CLIENTS_PER_PAGE >= views.matchingClients;
+}
+
+function turnTo(first) {
+  offset = Math.max(0, first);
+  loadViews();
 }
 
 let last = null;
 let lastSeen = null;
 
 async function poll() {
-  let now, views;
+  let now = null;
+  let needsToken = false;
   try {
-    now = {...await load('stats'), polledAt: performance.now()};
-    // Listing the clients costs the proxy some work, which a hidden tab can spare it.
-    views = document.hidden ? null : await load(`views?rows=${ROWS}`);
+    now = {...await get('stats', {}), polledAt: performance.now()};
     lastSeen = Date.now();
   } catch (error) {
-    now = null;
-    const why = error.name === 'Error' ? `respool says: ${error.message}` : 'respool does not answer.';
-    showStatus('No contact', 'red', lastSeen ? `${why} The figures below are from ${format.clock(lastSeen)}.` : why);
+    needsToken = error instanceof Refusal && error.status === 401;
+    const age = lastSeen ? ` The figures below are from ${format.clock(lastSeen)}.` : '';
+    if (needsToken) showStatus('Token needed', 'red', `Give any user, and admin-token as the password.${age}`);
+    else showStatus('No contact', 'red', explain(error) + age);
     Object.values(charts).forEach(add => add());
+    byId('pause').hidden = byId('resume').hidden = true;
   }
-  setTimeout(poll, POLL_MILLIS);
+  // Each request without the token makes the browser ask for it, so polling waits for the button.
+  byId('sign-in').hidden = !needsToken;
+  if (!needsToken) setTimeout(poll, POLL_MILLIS);
   document.querySelector('main').classList.toggle('stale', !now);
-  const restarted = now && last && (now.uptimeSeconds < last.uptimeSeconds || now.commands.total < last.commands.total);
+  const restarted = now && last && (now.uptimeSeconds < last.uptimeSeconds || chosen(now)?.commands.total < chosen(last)?.commands.total);
   if (now) show(now, restarted ? null : last);
-  if (views) showViews(views);
+  // Listing the clients costs the proxy some work, which a hidden tab can spare it.
+  if (chosen(now) && !document.hidden) loadViews();
   last = now;
 }
+
+let outcomeTimer;
+
+async function act(path, parameters = {}) {
+  const [textContent, className] = await post(path, parameters).then(text => [format.label(text), 'green'], error => [explain(error), 'red']);
+  Object.assign(byId('outcome'), {textContent, className, hidden: false});
+  clearTimeout(outcomeTimer);
+  outcomeTimer = setTimeout(() => byId('outcome').hidden = true, OUTCOME_MILLIS);
+}
+
+byId('pause').onclick = () => confirm(`Hold all new requests${POOL === null ? '' : ` for ${POOL}`} until you resume?`) && act('pause');
+byId('resume').onclick = () => act('resume');
+byId('sign-in').onclick = () => {
+  byId('sign-in').hidden = true;
+  poll();
+};
+byId('search').oninput = () => turnTo(0);
+byId('previous').onclick = () => turnTo(offset - CLIENTS_PER_PAGE);
+byId('next').onclick = () => turnTo(offset + CLIENTS_PER_PAGE);
+document.querySelector('main').onclick = ({target}) => {
+  if (target.dataset.close && confirm(`${target.ariaLabel}?`)) act('clients/close', JSON.parse(target.dataset.close));
+};
 
 poll();

@@ -12,12 +12,15 @@ const inUnits = units => known(value => {
   return `${threeDigits.format(value / size)} ${unit}`;
 });
 
+export const sum = numbers => numbers.reduce((a, b) => a + b, 0);
 export const count = known(grouped.format);
 export const short = known(compact.format);
 export const rate = known(value => (value < 10 ? oneDecimal : grouped).format(value));
+export const trend = known(value => Math.abs(value) < 0.05 ? 'steady' : `${value > 0 ? '↑' : '↓'} ${rate(Math.abs(value))}/s`);
 export const micros = inUnits([[1, 'µs'], [1e3, 'ms'], [1e6, 's'], [60e6, 'min'], [3600e6, 'h']]);
 export const bytes = inUnits([[1, 'B'], [2 ** 10, 'KB'], [2 ** 20, 'MB'], [2 ** 30, 'GB']]);
 export const clock = millis => new Date(millis).toLocaleTimeString('en-GB');
+export const label = name => name[0].toUpperCase() + name.slice(1).replaceAll('_', ' ');
 export const plural = (n, word) => `${count(n)} ${word}${n === 1 ? '' : 's'}`;
 
 export const seconds = known(total => {
@@ -27,17 +30,15 @@ export const seconds = known(total => {
   return minutes ? `${minutes} min` : `${total} s`;
 });
 
-/** A quantile of the samples that the histograms gained, each given as [now, before]; null if there are none. */
+/**
+ * A quantile of the samples that the histograms gained, each given as [now, before]; null if there are none. It is the
+ * middle of its bucket, since the samples may lie anywhere in that.
+ */
 export function quantile(q, pairs) {
   const bounds = pairs[0]?.[0].bounds ?? [];
-  const counts = [...bounds, Infinity].map((_, i) =>
-    pairs.reduce((sum, [now, before]) => sum + now.counts[i] - (before?.counts[i] ?? 0), 0));
-  let rank = q * counts.reduce((a, b) => a + b);
+  const counts = [...bounds, Infinity].map((_, i) => sum(pairs.map(([now, before]) => now.counts[i] - (before?.counts[i] ?? 0))));
+  let rank = q * sum(counts);
   if (rank <= 0) return null;
-  for (const [i, upper] of bounds.entries()) {
-    const lower = bounds[i - 1] ?? 0;
-    if (rank <= counts[i]) return lower + (upper - lower) * rank / counts[i];
-    rank -= counts[i];
-  }
-  return bounds.at(-1);
+  const bucket = counts.findIndex(n => (rank -= n) <= 0);
+  return ((bounds[bucket - 1] ?? 0) + (bounds[bucket] ?? bounds.at(-1))) / 2;
 }

@@ -36,14 +36,64 @@ class AdminServerTest {
             String metrics = site.get("/metrics").body();
             assertThat(metrics.lines())
                     .contains(
-                            "respool_commands_total 7.0",
-                            "respool_command_calls_total{command=\"get\"} 2.0",
-                            "respool_command_calls_total{command=\"unknown\"} 2.0",
-                            "respool_command_errors_total{command=\"incr\"} 1.0",
-                            "respool_upstream_budget 5.0")
+                            "respool_commands_total{pool=\"default\"} 7.0",
+                            "respool_command_calls_total{command=\"get\",pool=\"default\"} 2.0",
+                            "respool_command_calls_total{command=\"unknown\",pool=\"default\"} 2.0",
+                            "respool_command_errors_total{command=\"incr\",pool=\"default\"} 1.0",
+                            "respool_upstream_budget{pool=\"default\"} 5.0")
                     .allMatch(line -> line.matches("(# (HELP|TYPE) )?respool_.*"));
             assertThat(stats.body() + views.body() + metrics).doesNotContain("hunter2");
             assertThat(metrics).doesNotContainIgnoringCase("nosuch");
+        }
+    }
+
+    @Test
+    void closesTheClientsOfOneUserNameAddressOrId() {
+        site.redis.admin().ok("ACL", "SETUSER", "alice", "on", ">pw", "~*", "+@all");
+        try (RespClient alice = site.connect();
+                RespClient cron = site.connect();
+                RespClient byAddress = site.connect();
+                RespClient byId = site.connect();
+                RespClient last = site.connect()) {
+            alice.ok("AUTH", "alice", "pw");
+            cron.ok("CLIENT", "SETNAME", "cron+1");
+            cron.send("BLPOP", "jobs", "0");
+            String address = byAddress.ok("CLIENT", "INFO").text().replaceAll("(?s).*? addr=(\\S+).*", "$1");
+            long id = byId.ok("CLIENT", "ID").integer();
+
+            assertThat(site.post("/clients/close?user=alice&name=cron%2B1").body())
+                    .isEqualTo("closed 0 clients\n");
+            for (String which : List.of("user=alice", "name=cron%2B1", "address=" + address, "id=" + id)) {
+                assertThat(site.post("/clients/close?" + which).body())
+                        .as(which)
+                        .isEqualTo("closed 1 client\n");
+            }
+            List.of(alice, cron, byAddress, byId).forEach(RespClient::expectClosed);
+            last.ok("PING");
+            assertThat(site.post("/clients/close?address=127.0.0.1").body()).isEqualTo("closed 1 client\n");
+            last.expectClosed();
+            assertThat(site.proxy.snapshot().clients().closed()).containsEntry("admin", 5L);
+        }
+    }
+
+    @Test
+    void aSlipInAQueryIsRefusedRatherThanActingOnEveryone() {
+        try (RespClient client = site.connect()) {
+            client.ok("PING");
+            for (String query :
+                    List.of("", "?name=", "?pool=default", "?user=default&nmae=x", "?id=x", "?id=1&id=2", "?name=%z")) {
+                assertThat(site.post("/clients/close" + query).status())
+                        .as(query)
+                        .isEqualTo(400);
+            }
+            assertThat(site.get("/clients/close?user=default").status()).isEqualTo(405);
+            assertThat(site.post("/clients/close?user=default", "Origin: http://elsewhere.test")
+                            .status())
+                    .isEqualTo(403);
+            assertThat(site.post("/pause?pol=default").status()).isEqualTo(400);
+            assertThat(site.post("/pause?pool=other").status()).isEqualTo(404);
+            assertThat(site.post("/drain?pool=default").status()).isEqualTo(400);
+            client.ok("GET", "k");
         }
     }
 
@@ -62,6 +112,7 @@ class AdminServerTest {
         assertThat(site.get("/readyz").status()).isEqualTo(200);
         site.redis.kill();
         eventually(() -> site.get("/readyz").status() == 503);
+        assertThat(site.get("/readyz").body()).contains("unreachable").doesNotContain(site.redis.address());
         assertThat(site.get("/healthz").status()).isEqualTo(200);
         site.redis.restart();
         eventually(() -> site.get("/readyz").status() == 200);
@@ -83,7 +134,7 @@ class AdminServerTest {
         try (RespClient client = site.connect()) {
             CompletableFuture<Http> pause = pauseBehindAFrozenRequest(client);
             assertThat(site.get("/healthz").status()).isEqualTo(200);
-            assertThat(site.get("/metrics").body()).contains("respool_state{state=\"paused\"} 1.0");
+            assertThat(site.get("/metrics").body()).contains("respool_state{pool=\"default\",state=\"paused\"} 1.0");
             assertThat(pause).isNotDone();
             site.redis.thaw();
             assertThat(pause.join().status()).isEqualTo(200);

@@ -16,15 +16,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One connection to the admin endpoint: one request, one response, then closed. Confined to the admin loop. */
-final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
-    private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
+final class AdminConnection extends SimpleChannelInboundHandler<FullHttpRequest> {
+    private static final Logger LOG = LoggerFactory.getLogger(AdminConnection.class);
     private static final int REQUEST_TIMEOUT_SECONDS = 10;
 
-    private final Routes routes;
+    private final AdminRoutes routes;
     private final boolean local;
     private boolean asked;
 
-    Exchange(Routes routes, boolean local) {
+    AdminConnection(AdminRoutes routes, boolean local) {
         this.routes = routes;
         this.local = local;
     }
@@ -60,7 +60,9 @@ final class Exchange extends SimpleChannelInboundHandler<FullHttpRequest> {
             return;
         }
         try {
-            routes.answer(request, local).exceptionally(Exchange::failed).thenAccept(response -> send(ctx, response));
+            routes.answer(request, local)
+                    .exceptionally(AdminConnection::failed)
+                    .thenAccept(response -> send(ctx, response));
         } catch (RejectedExecutionException e) {
             send(ctx, Answer.text(SERVICE_UNAVAILABLE, "too many admin requests are waiting"));
         }
