@@ -174,6 +174,11 @@ public final class Caching implements KeyTracker.Listener {
         }
     }
 
+    /** Whether the node's pub/sub connection reports keys for BCAST. Call it on the home loop. */
+    public boolean holdsState(Node node) {
+        return broadcasting.contains(node);
+    }
+
     public void broadcastLost(Node node) {
         if (broadcasting.remove(node)) {
             flush();

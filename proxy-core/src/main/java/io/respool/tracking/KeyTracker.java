@@ -1,42 +1,252 @@
 package io.respool.tracking;
 
+import io.respool.command.Capabilities;
+import io.respool.command.Capabilities.Limit;
+import io.respool.command.Capability;
+import io.respool.config.Address;
+import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Delivery;
+import io.respool.route.Router;
+import io.respool.tracking.Arming.Result;
 import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Hears, on each node's control connection, of changes to armed keys, and tells every feature that relies on that. To
- * <i>arm</i> a key is to have Redis report its next change. Listeners are called on the home loop.
+ * Has Redis report changes to keys, for every feature that relies on that. To <i>arm</i> a key is to read it on its
+ * node's control connection in such a way that Redis reports its next change there. Any thread may call it. Callbacks
+ * and listeners run on the home loop, in Redis's order, and never within the call.
  */
 public final class KeyTracker implements OwnConnection.Listener {
-    /** Told what Redis reports, in its order. */
+    /** For commands whose database does not matter. Redis tracks keys by name alone. */
+    public static final int ANY_DB = -1;
+
+    /** The most keys to name in one command. Some servers take only a few thousand arguments. */
+    public static final int MOST_KEYS = 500;
+
+    private static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
+    private static final Reply NO_ROOM = Reply.notSent(NotSent.NO_ROOM, "there is no room in Redis's tracking table");
+
+    /** How long no new key is armed after Redis has evicted one, and how often the size of its table may be asked. */
+    private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+    /** The canary is a key that nobody writes, so a report of it is an eviction. Redis evicts low names first. */
+    private static final String CANARY = "!respool:canary:";
+
+    private static final int ARMS_BEFORE_CANARY = 32;
+
+    /** Told what Redis reports. */
     public interface Listener {
-        /** Keys of these names have changed, in some database, and are no longer armed. */
+        /** Keys of these names have changed, in some database, or were evicted from the table. They are no longer armed. */
         default void invalidate(List<String> keys) {}
 
         /** The node was flushed, and has forgotten every armed key. */
         default void flushed(Node node) {}
 
-        /** A primary's control connection has gone, and with it every armed key. */
+        /** A primary's control connection has gone, and no key that was armed there will be reported. */
         default void lost(Node node) {}
 
         /** A control connection has logged in. */
         default void ready(Node node) {}
     }
 
+    /** What is known of one server's tracking table. Only the volatile fields may be read off the home loop. */
+    private final class Table {
+        final Footprint footprint = new Footprint();
+        volatile long epoch;
+        volatile long fullUntilNanos = home.nanos();
+        long evictingUntilNanos = fullUntilNanos;
+        long nextCountNanos = fullUntilNanos;
+        int armsWithoutCanary;
+    }
+
+    private final Upstreams upstreams;
+    private @Nullable Router router;
+    private final Loop home;
     private final List<Listener> listeners = new ArrayList<>();
 
+    /** By address, since a table outlives a change of its server's role. */
+    private final Map<Address, Table> tables = new ConcurrentHashMap<>();
+
+    private final AtomicLong epochs = new AtomicLong();
+
     public KeyTracker(Upstreams upstreams) {
+        this.upstreams = upstreams;
+        home = upstreams.homeLoop();
         upstreams.listen(Budget.Use.CONTROL, this);
+    }
+
+    /** Call it before any key is armed. */
+    void routeBy(Router given) {
+        router = given;
     }
 
     /** Call it before any node opens. */
     public void listen(Listener listener) {
         listeners.add(listener);
+    }
+
+    /** A hint that {@link #arm} would succeed for a new key. */
+    public boolean mayArm(Node node) {
+        return node.control().capabilities().has(Capability.TRACKING) && home.nanos() - table(node).fullUntilNanos >= 0;
+    }
+
+    /** Whether {@link #arm} has armed the key, and it has not been reported since. Call it on the home loop. */
+    public boolean isArmed(Node node, String key) {
+        assert home.isCurrent();
+        return table(node).footprint.isArmed(key);
+    }
+
+    /** A number that grows whenever all that was armed on the node is void. */
+    public long epoch(Node node) {
+        return table(node).epoch;
+    }
+
+    /**
+     * Arms keys of one slot, if the {@link Footprint} has room for them.
+     *
+     * @param commands the last is the read that arms the keys
+     */
+    public void arm(Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
+        home.execute(() -> {
+            Table table = table(node);
+            if (node.control().capabilities().lacks(Capability.TRACKING)) {
+                send(node, db, commands, callback);
+            } else if (reserve(node, table, keys)) {
+                send(node, db, commands, arming -> {
+                    if (arming.isArmed()) {
+                        table.footprint.armed(keys);
+                    } else if (!arming.last().isLost()) {
+                        table.footprint.notArmed(keys);
+                    }
+                    callback.accept(arming);
+                });
+                if (++table.armsWithoutCanary == ARMS_BEFORE_CANARY) {
+                    armCanary(node, table);
+                }
+            } else {
+                table.fullUntilNanos = home.nanos() + CALM_NANOS;
+                countOrphans(node, table);
+                callback.accept(new Arming(Result.FULL, List.of(NO_ROOM)));
+            }
+        });
+    }
+
+    /** Arms keys that a client caches. They do not count, since the client would have put them in the table itself. */
+    public void armForClient(Node node, int db, List<byte[]> commands, Consumer<Arming> callback) {
+        home.execute(() -> send(node, db, commands, callback));
+    }
+
+    /**
+     * Runs commands, and calls back once the listeners have been told of every change so far, even of keys that the
+     * commands found to have expired. The callback gets one reply more than there are commands. If that last one is an
+     * error, something failed, and changes may have gone unreported.
+     */
+    public void barrier(Node node, int db, List<byte[]> commands, Consumer<List<Reply>> callback) {
+        List<byte[]> all = inDatabase(db, commands);
+        all.add(node.control().manners().noOp());
+        home.execute(() -> node.control().send(all, replies -> {
+            List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size() - 1));
+            // Any answer to the no-op will do, even an error.
+            Reply end = replies.get(all.size() - 1);
+            own.add(firstError(replies.subList(0, all.size() - 1)).orElse(end.isAnswered() ? Reply.of(Resp.OK) : end));
+            callback.accept(own);
+        }));
+    }
+
+    private boolean reserve(Node node, Table table, List<String> keys) {
+        if (home.nanos() - table.evictingUntilNanos < 0) {
+            return table.footprint.hasAll(keys);
+        }
+        Capabilities can = node.control().capabilities();
+        return table.footprint.reserve(
+                keys,
+                Footprint.Allowance.of(
+                        can.limit(Limit.MAX_MEMORY_BYTES).orElse(0),
+                        can.limit(Limit.TRACKING_TABLE_KEYS).orElse(0)));
+    }
+
+    private void send(Node node, int db, List<byte[]> commands, Consumer<Arming> callback) {
+        Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
+        if (refusal != null && !refusal.isPassingError()) {
+            callback.accept(new Arming(Result.UNAVAILABLE, List.of(refusal)));
+            return;
+        }
+        List<byte[]> all = inDatabase(db, commands);
+        all.add(all.size() - 1, CACHING);
+        node.control().send(all, replies -> {
+            List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size()));
+            own.remove(own.size() - 2);
+            callback.accept(
+                    firstError(replies).map(error -> failure(error)).orElseGet(() -> new Arming(Result.ARMED, own)));
+        });
+    }
+
+    private Arming failure(Reply error) {
+        if (Delivery.isRedirect(error)) {
+            Objects.requireNonNull(router).requestRefresh();
+        }
+        boolean passes = Delivery.isRedirect(error)
+                || error.isError("CLUSTERDOWN ")
+                || (error.isPassingError() && !error.isNotSent(NotSent.SET_UP_REFUSED));
+        return new Arming(passes ? Result.FAILED : Result.UNAVAILABLE, List.of(error));
+    }
+
+    private static List<byte[]> inDatabase(int db, List<byte[]> commands) {
+        List<byte[]> all = new ArrayList<>(db == ANY_DB ? List.of() : List.of(Resp.select(db)));
+        all.addAll(commands);
+        return all;
+    }
+
+    private static Optional<Reply> firstError(List<Reply> replies) {
+        return replies.stream().filter(Reply::isError).findFirst();
+    }
+
+    private void armCanary(Node node, Table table) {
+        IntStream.range(0, 4096)
+                .mapToObj(number -> CANARY + number)
+                .filter(key -> Objects.requireNonNull(router).topology().owner(key) == node)
+                .findFirst()
+                .ifPresent(key -> send(node, ANY_DB, List.of(Resp.command("TYPE", key)), arming -> {
+                    if (arming.result() == Result.FAILED) {
+                        table.armsWithoutCanary = 0;
+                    }
+                }));
+    }
+
+    /** Keys that were armed on an earlier link leave the table unreported, so its size is the only sign that they have. */
+    private void countOrphans(Node node, Table table) {
+        if (home.nanos() - table.nextCountNanos >= 0) {
+            table.nextCountNanos = home.nanos() + CALM_NANOS;
+            if (table.footprint.hasOrphans()) {
+                node.control().send(Resp.command("INFO", "stats"), info -> {
+                    Long total = Resp.integerOrNull(info.infoField("tracking_total_keys"));
+                    if (total != null) {
+                        table.footprint.tableHolds(total);
+                    }
+                });
+            }
+        }
+    }
+
+    private Table table(Node node) {
+        return tables.computeIfAbsent(node.address(), unused -> new Table());
     }
 
     static List<String> keys(Reply invalidation) {
@@ -45,28 +255,50 @@ public final class KeyTracker implements OwnConnection.Listener {
 
     @Override
     public boolean push(Node node, Reply frame) {
-        List<Reply> parts = frame.elements();
-        if (frame.type() != '>' || parts.size() != 2) {
+        List<Reply> parts = frame.type() == '>' ? frame.elements() : List.of();
+        if (parts.size() != 2) {
             return false;
         }
+        Table table = table(node);
+        List<String> keys = keys(parts.get(1));
         if (parts.get(1).isNull()) {
+            table.footprint.flushed();
+            table.fullUntilNanos = home.nanos();
+            startEpoch(table);
             listeners.forEach(listener -> listener.flushed(node));
-        } else {
-            List<String> keys = keys(parts.get(1));
-            listeners.forEach(listener -> listener.invalidate(keys));
+            return true;
         }
+        if (keys.size() == 1 && keys.get(0).startsWith(CANARY)) {
+            table.armsWithoutCanary = 0;
+            table.evictingUntilNanos = home.nanos() + CALM_NANOS;
+        }
+        keys.forEach(table.footprint::reported);
+        listeners.forEach(listener -> listener.invalidate(keys));
         return true;
     }
 
     @Override
     public void lost(Node node) {
+        Table table = table(node);
+        table.footprint.linkLost();
+        startEpoch(table);
         if (node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY) {
             listeners.forEach(listener -> listener.lost(node));
         }
     }
 
+    private void startEpoch(Table table) {
+        table.epoch = epochs.incrementAndGet();
+        table.armsWithoutCanary = 0;
+    }
+
     @Override
     public void ready(Node node) {
+        tables.keySet().retainAll(upstreams.nodes().stream().map(Node::address).collect(Collectors.toSet()));
+        Table table = table(node);
+        table.nextCountNanos = home.nanos();
+        table.fullUntilNanos = home.nanos();
+        countOrphans(node, table);
         listeners.forEach(listener -> listener.ready(node));
     }
 }
