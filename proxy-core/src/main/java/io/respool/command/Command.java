@@ -2,7 +2,9 @@ package io.respool.command;
 
 import io.respool.resp.Request;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A command or subcommand. Not changed once its table is built. */
 public final class Command {
@@ -38,11 +40,17 @@ public final class Command {
     int traits = ANY;
     int arity = -1;
     int cost = 1;
-    int firstKey;
-    int lastKey;
-    int keyStep;
+    List<KeySpec> keys = List.of();
     boolean movableKeys;
     boolean exists = true;
+
+    /** What a request is if it names no subcommand that the proxy knows; null if it is this command. */
+    @Nullable
+    Command otherSubcommand;
+
+    /** What a request is if it has the option that makes this command block; null if there is none. */
+    @Nullable
+    Command blockingForm;
 
     Command(String name, int id) {
         this.name = name;
@@ -86,7 +94,15 @@ public final class Command {
 
     /** The subcommand that the request names; this command if it has none of that name. */
     public Command resolve(Request request) {
-        return subcommands.isEmpty() ? this : subcommands.getOrDefault(request.keyword(1), this);
+        for (int i = 2; blockingForm != null && i < request.size(); i++) {
+            if (request.keyword(i).equals(Builtins.blockingOption(this))) {
+                return blockingForm;
+            }
+        }
+        if (subcommands.isEmpty() || request.size() < 2 || !exists) {
+            return this;
+        }
+        return subcommands.getOrDefault(request.keyword(1), otherSubcommand == null ? this : otherSubcommand);
     }
 
     public boolean hasSubcommands() {
@@ -95,7 +111,8 @@ public final class Command {
 
     /** The index of its first key, if that is always the same; otherwise 0. */
     public int firstKey() {
-        return firstKey;
+        KeySpec first = keys.isEmpty() ? null : keys.get(0);
+        return first != null && first.keyword().isEmpty() && first.countOffset() < 0 ? first.index() : 0;
     }
 
     /** How long it may run: 0 for constant time, 1 for time that grows with its data, 2 for any time. */
@@ -105,6 +122,6 @@ public final class Command {
 
     /** Whether it works on keys, even if none can be made out in a malformed request. */
     public boolean takesKeys() {
-        return firstKey > 0 || movableKeys;
+        return !keys.isEmpty() || movableKeys;
     }
 }

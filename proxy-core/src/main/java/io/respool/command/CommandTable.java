@@ -1,6 +1,5 @@
 package io.respool.command;
 
-import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
 import io.respool.resp.Resp;
@@ -14,11 +13,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
-/** Every command by name and by id: the proxy's own knowledge, completed by the server's COMMAND output. Not changed once shared. */
+/** Every command by name and by id: the proxy's own knowledge, completed by the server's COMMAND output or by the catalog. Not changed once shared. */
 public final class CommandTable implements RequestScanner.Names {
     /** Ids stay below this. Commands past it are served as unknown ones. */
     public static final int CAPACITY = 2048;
 
+    private static final List<KeySpec> ONE_KEY = List.of(KeySpec.range(1, 1, 1));
     private static final int HASH_BITS = 12;
     private static final long LOWER_CASE = 0x2020202020202020L;
     private static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -32,15 +32,11 @@ public final class CommandTable implements RequestScanner.Names {
     private final long[] prefixes = new long[CAPACITY];
     private final boolean complete;
 
-    private CommandTable(
-            List<String> earlierNames, int version, List<Reply> described, List<Declaration> declarations) {
+    private CommandTable(List<String> earlierNames, List<Declaration> declarations, boolean complete) {
         this.declarations = declarations;
+        this.complete = complete;
         names = new ArrayList<>(earlierNames);
         names.forEach(name -> ids.put(name, ids.size()));
-        complete = !described.isEmpty();
-        Builtins.declare(this::command, version);
-        described.forEach(this::describe);
-        index();
     }
 
     /** Takes the features' claims, which later tables keep. Call it once, before the table is shared. */
@@ -63,6 +59,13 @@ public final class CommandTable implements RequestScanner.Names {
     }
 
     private void claim(Declaration declaration) {
+        if (declaration.name().endsWith("|*")) {
+            Command parent = byName.get(declaration.name().replace("|*", ""));
+            for (Command subcommand : parent == null ? List.<Command>of() : parent.subcommands.values()) {
+                claim(new Declaration(subcommand.name(), declaration.served(), 0));
+            }
+            return;
+        }
         boolean known = byName.containsKey(declaration.name());
         Command command = command(declaration.name());
         command.kind = declaration.served() ? Kind.LOCAL : command.kind;
@@ -74,12 +77,20 @@ public final class CommandTable implements RequestScanner.Names {
 
     /** The table to use until a server has been heard from. */
     public static CommandTable initial() {
-        return new CommandTable(List.of("unknown"), 0, List.of(), List.of());
+        CommandTable table = new CommandTable(List.of("unknown"), List.of(), false);
+        Builtins.declare(table::command, Release.UNKNOWN);
+        table.index();
+        return table;
     }
 
-    /** A table for a server of that version, such as 70015, which keeps this one's ids. */
-    public CommandTable completedBy(int version, Reply commandOutput) {
-        return new CommandTable(names, version, commandOutput.elements(), declarations);
+    /** A table for that server, which keeps this one's ids. */
+    CommandTable completedBy(Release release, Capabilities capabilities, Listing listing) {
+        List<Entry> listed = Entry.all(listing.commands());
+        CommandTable table = new CommandTable(names, declarations, !listed.isEmpty());
+        Builtins.declare(table::command, release);
+        new Completion(table, release).complete(listed, capabilities, listing);
+        table.index();
+        return table;
     }
 
     /** Whether the server listed its commands. */
@@ -91,8 +102,18 @@ public final class CommandTable implements RequestScanner.Names {
         return byId.length;
     }
 
-    boolean has(String name) {
-        return byName.containsKey(name);
+    /** Whether the server itself listed that command. */
+    boolean lists(String name) {
+        Command command = byName.get(name);
+        return complete && command != null && command.exists;
+    }
+
+    boolean isFull() {
+        return names.size() >= CAPACITY - 2;
+    }
+
+    List<Command> commands() {
+        return List.copyOf(byName.values());
     }
 
     public String name(int id) {
@@ -143,7 +164,8 @@ public final class CommandTable implements RequestScanner.Names {
         return true;
     }
 
-    private Command command(String name) {
+    /** The command of that name, which is added if it is new. */
+    Command command(String name) {
         Command command = byName.get(name);
         if (command == null) {
             if (ids.putIfAbsent(name, names.size()) == null) {
@@ -155,42 +177,12 @@ public final class CommandTable implements RequestScanner.Names {
             if (bar > 0) {
                 Command parent = command(name.substring(0, bar));
                 parent.subcommands.put(name.substring(bar + 1), command);
-                // A CLIENT subcommand that the proxy does not know may change the connection.
-                command.kind =
-                        parent.is("client") ? Kind.REFUSED : parent.kind == Kind.GUARDED ? Kind.GUARDED : Kind.PLAIN;
+                command.kind = Builtins.keepsState(parent)
+                        ? Kind.REFUSED
+                        : parent.kind == Kind.GUARDED ? Kind.GUARDED : Kind.PLAIN;
             }
         }
         return command;
-    }
-
-    private void describe(Reply description) {
-        List<Reply> fields = description.elements();
-        if (fields.size() < 7 || names.size() >= CAPACITY - 1) {
-            return;
-        }
-        Command command = command(fields.get(0).text().toLowerCase(Locale.ROOT));
-        command.exists = true;
-        command.arity = (int) fields.get(1).integer();
-        command.firstKey = (int) fields.get(3).integer();
-        command.lastKey = (int) fields.get(4).integer();
-        command.keyStep = (int) fields.get(5).integer();
-        // Redis 6.2 has no module flag, but by convention a module's commands have a dot.
-        command.traits |= command.name().contains(".") ? Command.FENCED : 0;
-        for (Reply flag : fields.get(2).elements()) {
-            switch (flag.text()) {
-                case "readonly" -> command.traits |= Command.READS;
-                case "write" -> command.traits |= Command.WRITES;
-                case "fast" -> command.cost = 0;
-                case "module" -> command.traits |= Command.FENCED;
-                case "movablekeys" -> command.movableKeys = true;
-                case "no_multi" -> command.traits |= Command.NO_MULTI;
-                case "blocking" -> command.kind = command.kind == Kind.PLAIN ? Kind.REFUSED : command.kind;
-                default -> {}
-            }
-        }
-        if (fields.size() > 9) {
-            fields.get(9).elements().forEach(this::describe);
-        }
     }
 
     private void index(Command command) {
@@ -199,7 +191,7 @@ public final class CommandTable implements RequestScanner.Names {
         if (command.kind != Kind.PLAIN) {
             command.traits |= Command.SPECIAL;
         }
-        if (command.firstKey != 1 || command.lastKey != 1 || command.movableKeys || command.has(Command.FENCED)) {
+        if (!command.keys.equals(ONE_KEY) || command.movableKeys || command.has(Command.FENCED)) {
             command.traits |= Command.NOT_ONE_KEY;
         }
         for (Command subcommand : command.subcommands.values()) {

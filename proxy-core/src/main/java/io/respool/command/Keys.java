@@ -1,7 +1,6 @@
 package io.respool.command;
 
 import io.respool.resp.Request;
-import io.respool.resp.Resp;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -20,25 +19,26 @@ public final class Keys {
         return keys;
     }
 
+    /** The commands named here have keys that no specification finds in every case. */
     public static int[] positions(Command command, Request request) {
         return switch (command.name()) {
-            case "eval", "evalsha", "eval_ro", "evalsha_ro", "fcall", "fcall_ro", "blmpop", "bzmpop" ->
-                counted(request, 2, 1);
-            case "zunion", "zinter", "zdiff", "zintercard", "sintercard", "lmpop", "zmpop" -> counted(request, 1, 1);
-            case "msetex" -> counted(request, 1, 2);
-            case "zunionstore", "zinterstore", "zdiffstore" -> withFirst(request, counted(request, 2, 1));
             case "sort" -> withFirst(request, after(request, 2, "store"));
             case "georadius", "georadiusbymember" -> withFirst(request, after(request, 5, "store", "storedist"));
             case "xread", "xreadgroup" -> streams(request);
             case "migrate" -> migrated(request);
-            case "memory" -> request.keyword(1).equals("usage") ? range(request, 2, 2, 1) : NONE;
-            case "debug" -> request.keyword(1).matches("object|sdslen|digest-value") ? range(request, 2, 2, 1) : NONE;
-            default -> {
-                int last = command.lastKey < 0 ? request.size() + command.lastKey : command.lastKey;
-                yield command.firstKey <= 0
-                        ? NONE
-                        : range(request, command.firstKey, last, Math.max(1, command.keyStep));
-            }
+            case "stralgo" ->
+                IntStream.of(after(request, 2, "keys"))
+                        .limit(1)
+                        .flatMap(first -> IntStream.of(range(request, first, first + 1)))
+                        .toArray();
+            case "memory" -> request.keyword(1).equals("usage") ? range(request, 2, 2) : NONE;
+            case "debug" -> request.keyword(1).matches("object|sdslen|digest-value") ? range(request, 2, 2) : NONE;
+            default ->
+                command.keys.size() == 1
+                        ? command.keys.get(0).positions(request)
+                        : command.keys.stream()
+                                .flatMapToInt(spec -> IntStream.of(spec.positions(request)))
+                                .toArray();
         };
     }
 
@@ -62,20 +62,12 @@ public final class Keys {
 
     private static int[] streams(Request request) {
         int keyword = streamsKeyword(request);
-        return range(request, keyword + 1, keyword + (request.size() - keyword - 1) / 2, 1);
+        return range(request, keyword + 1, keyword + (request.size() - keyword - 1) / 2);
     }
 
     private static int[] migrated(Request request) {
         int[] listed = after(request, 6, "keys");
-        return listed.length > 0 ? range(request, listed[0], request.size(), 1) : range(request, 3, 3, 1);
-    }
-
-    private static int[] counted(Request request, int countAt, int step) {
-        Long count = countAt < request.size() ? Resp.integerOrNull(request.get(countAt)) : null;
-        if (count == null || count <= 0 || count > request.size()) {
-            return NONE;
-        }
-        return range(request, countAt + 1, countAt + count.intValue() * step, step);
+        return listed.length > 0 ? range(request, listed[0], request.size()) : range(request, 3, 3);
     }
 
     private static int[] after(Request request, int from, String... keywords) {
@@ -85,19 +77,11 @@ public final class Keys {
     }
 
     private static int[] withFirst(Request request, int[] others) {
-        return IntStream.concat(IntStream.of(range(request, 1, 1, 1)), IntStream.of(others))
+        return IntStream.concat(IntStream.of(range(request, 1, 1)), IntStream.of(others))
                 .toArray();
     }
 
-    private static int[] range(Request request, int first, int last, int step) {
-        int end = Math.min(last, request.size() - 1);
-        if (first > end) {
-            return NONE;
-        }
-        int[] positions = new int[(end - first) / step + 1];
-        for (int i = 0; i < positions.length; i++) {
-            positions[i] = first + i * step;
-        }
-        return positions;
+    private static int[] range(Request request, int first, int last) {
+        return IntStream.rangeClosed(first, Math.min(last, request.size() - 1)).toArray();
     }
 }

@@ -4,7 +4,7 @@ package io.respool.command;
 public enum Kind {
     /** Forwarded as it is. */
     PLAIN,
-    /** A name that neither the proxy nor the server lists. Forwarded behind a fence. */
+    /** A name that the table lacks. Forwarded, behind a fence, only if the allow setting names it. */
     UNKNOWN,
     /** Has subcommands that differ in kind. */
     CONTAINER,

@@ -4,6 +4,8 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
 import io.respool.resp.Resp;
+import java.util.Locale;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,9 +60,13 @@ public record Server(
 
     /** With the answers to HELLO and COMMAND. */
     public Server describedBy(Reply newHello, Reply commandOutput) {
-        CommandTable table = commandOutput.isPassingError() && commands.isComplete()
+        return describedBy(newHello, new Listing(commandOutput, Map.of()));
+    }
+
+    public Server describedBy(Reply newHello, Listing listing) {
+        CommandTable table = listing.commands().isPassingError() && commands.isComplete()
                 ? commands
-                : commands.completedBy(Release.of(newHello).redis(), commandOutput);
+                : commands.completedBy(Release.of(newHello), capabilities, listing);
         return of(newHello, capabilities, table, limits.bulkBytes(), queryBufferBytes);
     }
 
@@ -104,7 +110,7 @@ public record Server(
 
     /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */
     public boolean hasRightsByDatabase() {
-        return release.hasRightsByDatabase() || commands.has("clusterscan");
+        return release.hasRightsByDatabase() || commands.lists("clusterscan");
     }
 
     public byte[] notInTransaction(Command command) {
@@ -114,6 +120,17 @@ public record Server(
 
     public byte[] wrongArity(Command command) {
         return Resp.error("ERR wrong number of arguments for '" + command.name() + "' command");
+    }
+
+    /** The error for a command or subcommand that it does not have. */
+    public byte[] notFound(Command command, Request request) {
+        if (!command.name().contains("|")) {
+            return unknownCommand(request);
+        }
+        String words =
+                release.hasSubcommands() ? "unknown subcommand" : "Unknown subcommand or wrong number of arguments for";
+        return Resp.error("ERR %s '%s'. Try %s HELP."
+                .formatted(words, cut(request.text(1), 128), request.keyword(0).toUpperCase(Locale.ROOT)));
     }
 
     public byte[] unknownCommand(Request request) {
