@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * trace can be used again, and then allocates nothing. Confined to its loop.
  */
 public final class Trace {
-    /** The cost of a command that may run for any time. */
+    /** The {@link Command#cost} of a command that may run for any time. */
     static final int UNBOUNDED = 2;
 
     private static final int LONGEST_KEY = 512;
@@ -43,17 +43,17 @@ public final class Trace {
 
     /** Whether that command is costlier than all before it, so that the request should be named after it. */
     public boolean isOutrankedBy(Command next) {
-        return cost(next) > cost;
+        return next.cost() > cost;
     }
 
     /** Whether that command's first key can be found only in its whole {@link Request}. */
     public static boolean needsRequest(Command command) {
-        return command.has(Command.NOT_ONE_KEY) && command.takesKeys();
+        return command.firstKey() != 1 && command.takesKeys();
     }
 
     /** Names it after a command whose first argument is at that place in the buffer, and is kept if it is a key. */
     public void nameAfter(Command costliest, ByteBuf in, int argumentIndex, int length) {
-        makeRoom(costliest, costliest.has(Command.NOT_ONE_KEY) ? 0 : length);
+        makeRoom(costliest, costliest.firstKey() == 1 ? length : 0);
         in.getBytes(argumentIndex, key, 0, keyLength);
     }
 
@@ -68,7 +68,7 @@ public final class Trace {
 
     private void makeRoom(Command costliest, int length) {
         command = costliest;
-        cost = cost(costliest);
+        cost = costliest.cost();
         keyLength = Math.min(length, LONGEST_KEY);
         if (keyLength > key.length) {
             key = new byte[Math.max(32, 2 * Integer.highestOneBit(keyLength - 1))];
@@ -78,10 +78,6 @@ public final class Trace {
     /** Keeps its key and its cost. */
     void rename(Command shown) {
         command = shown;
-    }
-
-    static int cost(Command command) {
-        return command.has(Command.SCRIPT) ? UNBOUNDED : 0;
     }
 
     int cost() {

@@ -131,7 +131,7 @@ public final class Usage {
     public void served(Statement statement, List<Statement> inner, long arrivalNanos, boolean lost) {
         Statement costliest = inner.isEmpty() ? statement : inner.get(0);
         for (Statement other : inner) {
-            costliest = Trace.cost(other.command()) > Trace.cost(costliest.command()) ? other : costliest;
+            costliest = other.command().cost() > costliest.command().cost() ? other : costliest;
         }
         Trace trace = Trace.of(costliest.command(), costliest.request());
         trace.rename(statement.command());

@@ -32,7 +32,8 @@ export function chart(id, {series, tick, value, least, log = false, empty}) {
     axes: [
       {
         ...axis,
-        size: 26,
+        size: 30,
+        gap: 10,
         grid: {show: false},
         splits: (u, i, min, max) => [min, (min + max) / 2, max],
         values: (u, ticks) => ticks.map(t => format.clock(t * 1000)),
