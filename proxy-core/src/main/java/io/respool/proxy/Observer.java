@@ -132,6 +132,7 @@ final class Observer {
                 clients,
                 commands(total),
                 upstream(total),
+                new Snapshot.Cache(false, 0, 0, 0, 0, ""),
                 held.get(),
                 pool.ledger.limit(),
                 health(clientLimit, census),

@@ -24,6 +24,7 @@ public record Snapshot(
         Clients clients,
         Commands commands,
         Upstream upstream,
+        Cache cache,
         long bufferBytes,
         long bufferLimitBytes,
         Health health,
@@ -32,6 +33,14 @@ public record Snapshot(
         Map<String, Use> names,
         Map<String, Long> certificates,
         Map<String, Snapshot> pools) {
+
+    /**
+     * The reads that the proxy answers from memory.
+     *
+     * @param on whether it may do so now
+     * @param problem why it is off though cache-keys is set; else empty
+     */
+    public record Cache(boolean on, long hits, long misses, long invalidations, long bytes, String problem) {}
 
     /**
      * What a group of clients has done, those that have left included.

@@ -1,5 +1,6 @@
 package io.respool.stats;
 
+import io.respool.stats.Snapshot.Cache;
 import io.respool.stats.Snapshot.Clients;
 import io.respool.stats.Snapshot.Command;
 import io.respool.stats.Snapshot.Commands;
@@ -37,6 +38,7 @@ public final class Totals {
                 fold(all, Snapshot::clients, Totals::add),
                 fold(all, Snapshot::commands, Totals::add),
                 fold(all, Snapshot::upstream, Totals::add),
+                fold(all, Snapshot::cache, Totals::add),
                 fold(all, Snapshot::bufferBytes, Long::sum),
                 fold(all, Snapshot::bufferLimitBytes, Math::max),
                 new Health(join(all, pool -> pool.health().problems())),
@@ -105,6 +107,16 @@ public final class Totals {
                 a.redirects() + b.redirects(),
                 add(a.batchCommands(), b.batchCommands()),
                 Stream.concat(a.nodes().stream(), b.nodes().stream()).toList());
+    }
+
+    private static Cache add(Cache a, Cache b) {
+        return new Cache(
+                a.on() || b.on(),
+                a.hits() + b.hits(),
+                a.misses() + b.misses(),
+                a.invalidations() + b.invalidations(),
+                a.bytes() + b.bytes(),
+                a.problem().isEmpty() ? b.problem() : a.problem());
     }
 
     private static Use add(Use a, Use b) {

@@ -21,6 +21,7 @@ final class PoolMetrics {
         clients(now.clients());
         commands(now.commands());
         upstream(now.upstream());
+        cache(now.cache());
         groups("user", "user", now.users());
         groups("client.name", "name", now.names());
     }
@@ -87,6 +88,14 @@ final class PoolMetrics {
                     .forEach((kind, n) -> gauge(
                             "node.connections", "Open connections by node and kind", n, "node", at, "kind", kind));
         }
+    }
+
+    private void cache(Snapshot.Cache cache) {
+        gauge("cache.on", "1 while reads may be answered from memory", cache.on() ? 1 : 0);
+        gauge("cache.bytes", "Bytes in the read cache", cache.bytes());
+        counter("cache.hits", "Reads answered from memory", cache.hits());
+        counter("cache.misses", "Reads of cached keys that went to Redis", cache.misses());
+        counter("cache.invalidations", "Entries dropped because their keys changed", cache.invalidations());
     }
 
     private void groups(String prefix, String label, Map<String, Snapshot.Use> groups) {

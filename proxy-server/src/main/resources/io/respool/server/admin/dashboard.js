@@ -104,6 +104,10 @@ function showTraffic(now, before) {
   tile('batch', format.rate(batch), `${format.short(now.commands.coalesced)} reads coalesced`);
   tile('buffers', format.bytes(now.bufferBytes), `of ${format.bytes(now.bufferLimitBytes)}`,
     now.bufferBytes > 0.8 * now.bufferLimitBytes ? 'amber' : '');
+  const {on, problem, bytes, invalidations} = now.cache;
+  byId('cache').parentNode.hidden = !on && !problem;
+  tile('cache', on ? format.percent(gained(({cache}) => cache.hits) / gained(({cache}) => cache.hits + cache.misses)) : 'Off',
+    problem || `${format.bytes(bytes)} · ${format.short(invalidations)} invalidated`, problem ? 'amber' : '');
   showCommands(commands);
   charts.pool(now.clients.connected, now.upstream.connections);
   charts.rate(...(before ? [rate, errors] : []));

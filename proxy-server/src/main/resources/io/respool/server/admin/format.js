@@ -16,6 +16,7 @@ export const sum = numbers => numbers.reduce((a, b) => a + b, 0);
 export const count = known(grouped.format);
 export const short = known(compact.format);
 export const rate = known(value => (value < 10 ? oneDecimal : grouped).format(value));
+export const percent = known(share => `${oneDecimal.format(100 * share)}%`);
 export const trend = known(value => Math.abs(value) < 0.05 ? 'steady' : `${value > 0 ? '↑' : '↓'} ${rate(Math.abs(value))}/s`);
 export const micros = inUnits([[1, 'µs'], [1e3, 'ms'], [1e6, 's'], [60e6, 'min'], [3600e6, 'h']]);
 export const bytes = inUnits([[1, 'B'], [2 ** 10, 'KB'], [2 ** 20, 'MB'], [2 ** 30, 'GB']]);
