@@ -271,9 +271,7 @@ final class ClusterDiscovery implements Discovery {
         if (since != null
                 && System.nanoTime() - since > CALM_NANOS
                 && failing.control().isUp()) {
-            String reason = "it does not answer, and the cluster says that it is failing";
-            failing.control().abort(reason);
-            failing.pubsub().abort(reason);
+            failing.abortOwnLinks("it does not answer, and the cluster says that it is failing");
         }
     }
 

@@ -10,22 +10,13 @@ import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
 import io.respool.upstream.Session;
 import io.respool.upstream.Traffic;
-import java.util.Collections;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One command, or one transaction, on its way to whichever node serves its slot. It is sent again only when the answer
- * proves that it did not run, and only to nodes that the cluster itself lists. Confined to its loop.
- */
+/** One command, or one transaction, on its way to whichever node serves its slot. Confined to its loop. */
 public final class Delivery implements Consumer<List<Reply>> {
-    private static final byte[] ASKING = Resp.command("ASKING");
-    private static final String TRY_AGAIN = "TRYAGAIN Multiple keys request during rehashing of slot";
-
-    /** A few hops are normal while a slot moves. Past these, the nodes are given time to agree. */
-    private static final int QUICK_HOPS = 3;
-
     /** Who sends it. */
     public interface Sender {
         /** Runs the task once the sender's earlier commands have been answered. */
@@ -37,6 +28,16 @@ public final class Delivery implements Consumer<List<Reply>> {
         /** Whether the sender has lost an earlier command. */
         default boolean isCutOff() {
             return false;
+        }
+
+        /** Whether its client has left, so that it should not outlast an outage. */
+        default boolean isAbandoned() {
+            return false;
+        }
+
+        /** The client in whose order it stands, if any. */
+        default @Nullable Object client() {
+            return null;
         }
     }
 
@@ -55,8 +56,9 @@ public final class Delivery implements Consumer<List<Reply>> {
     private final Sender sender;
     private @Nullable Lane lane;
     private @Nullable Call call;
+    private @Nullable Redirects redirects;
     private boolean asking;
-    private int redirects;
+    private boolean withdrawn;
 
     public Delivery(Router router, Loop loop, Session session, Parcel parcel, long arrivalNanos, Sender sender) {
         this.router = router;
@@ -70,7 +72,25 @@ public final class Delivery implements Consumer<List<Reply>> {
     /** A delivery of one command that is in no order with any other. */
     public static Delivery of(
             Router router, Loop loop, Session session, int slot, byte[] command, Consumer<Reply> callback) {
-        return new Delivery(router, loop, session, new Parcel(slot, command, 1, 0), System.nanoTime(), new Sender() {
+        return of(router, loop, session, slot, command, 0, () -> false, callback);
+    }
+
+    /** The same with those traits, which is dropped unsent once the test passes. */
+    public static Delivery of(
+            Router router,
+            Loop loop,
+            Session session,
+            int slot,
+            byte[] command,
+            int traits,
+            BooleanSupplier cutOff,
+            Consumer<Reply> callback) {
+        return new Delivery(router, loop, session, new Parcel(slot, command, 1, traits), loop.nanos(), new Sender() {
+            @Override
+            public boolean isCutOff() {
+                return cutOff.getAsBoolean();
+            }
+
             @Override
             public void inTurn(Runnable resend) {
                 resend.run();
@@ -85,10 +105,7 @@ public final class Delivery implements Consumer<List<Reply>> {
 
     /** Whether the reply says that the slot is, or may be, on another node. */
     public static boolean isRedirect(Reply reply) {
-        return reply.isError("MOVED ")
-                || reply.isError("ASK ")
-                || reply.isError(TRY_AGAIN)
-                || reply.isNotSent(NotSent.NODE_LEFT);
+        return Redirect.of(reply) != null;
     }
 
     /** The error for what was redirected until the timeout. */
@@ -101,18 +118,22 @@ public final class Delivery implements Consumer<List<Reply>> {
     }
 
     public void send(Lane lane) {
-        byte[] request = asking ? Resp.concat(List.of(ASKING, parcel.request())) : parcel.request();
-        int traits = redirects == 0 ? parcel.traits() : parcel.traits() & ~Command.COALESCES;
-        call = new Call(request, parcel.commands() + (asking ? 1 : 0), arrivalNanos, this).unless(sender::isCutOff);
+        byte[] request = asking ? Resp.concat(List.of(Redirects.ASKING, parcel.request())) : parcel.request();
+        int traits = redirects == null ? parcel.traits() : parcel.traits() & ~Command.COALESCES;
+        call = new Call(request, parcel.commands() + (asking ? 1 : 0), arrivalNanos, this)
+                .unless(() -> withdrawn || sender.isCutOff())
+                .abandonedIf(sender::isAbandoned)
+                .from(sender.client());
         this.lane = lane;
         lane.add(call, traits);
     }
 
-    /** Takes it back if it is still unsent. Any thread may call this. */
+    /** Takes it back if it is still unsent, or is turned back by a redirect. Any thread may call this. */
     public void withdraw() {
         loop.execute(() -> {
-            if (lane != null && call != null) {
-                lane.withdraw(call);
+            withdrawn = true;
+            if (lane != null) {
+                lane.purgeSoon();
             }
         });
     }
@@ -124,48 +145,29 @@ public final class Delivery implements Consumer<List<Reply>> {
     @Override
     public void accept(List<Reply> all) {
         List<Reply> replies = asking ? all.subList(1, all.size()) : all;
-        Reply redirect = replies.get(replies.size() - 1).isError() && parcel.slot() != Slots.WHOLE_NODE
-                ? replies.stream().filter(this::redirectsThis).findFirst().orElse(null)
-                : null;
-        if (redirect == null) {
+        if (!replies.get(replies.size() - 1).isError()) {
             sender.answered(replies);
-        } else if (redirects < QUICK_HOPS || router.mayWait(arrivalNanos)) {
-            follow(redirect);
-        } else {
-            sender.answered(Collections.nCopies(replies.size(), untaken(parcel.slot())));
+            return;
         }
-    }
+        if (redirects == null) {
+            redirects = new Redirects(router, loop, session, parcel.slot(), parcel.traits(), arrivalNanos);
+        }
+        redirects.resolve(replies, parcel.request(), call == null ? null : call.sentTo(), new Redirects.Listener() {
+            @Override
+            public void answered(List<Reply> answers) {
+                sender.answered(answers);
+            }
 
-    private boolean redirectsThis(Reply reply) {
-        if (!isRedirect(reply) || !router.upstreams().isCluster()) {
-            return reply.isNotSent(NotSent.NODE_LEFT);
-        }
-        // A script can return any error, after it has run. Only the exact words for this slot are taken as Redis's.
-        String slot =
-                parcel.slot() < 0 && (parcel.traits() & Command.SCRIPT) == 0 ? "\\d+" : Integer.toString(parcel.slot());
-        return reply.text().matches("(MOVED|ASK) " + slot + " \\S+")
-                || reply.text().equals(TRY_AGAIN)
-                || reply.isNotSent(NotSent.NODE_LEFT);
-    }
+            @Override
+            public void inTurn(Runnable next) {
+                sender.inTurn(next);
+            }
 
-    private void follow(Reply redirect) {
-        loop.counters.redirects++;
-        boolean ask = redirect.isError("ASK ");
-        String text = redirect.text();
-        Node target = ask || redirect.isError("MOVED ")
-                ? router.topology().endpoint(text.substring(text.lastIndexOf(' ') + 1))
-                : null;
-        if (target == null || !ask) {
-            router.requestRefresh();
-        }
-        if (target != null && !ask && parcel.slot() >= 0 && (parcel.traits() & Command.SCRIPT) == 0) {
-            router.moved(parcel.slot(), target);
-        }
-        boolean atOnce = ++redirects <= QUICK_HOPS && (target != null || redirect.isNotSent(NotSent.NODE_LEFT));
-        Runnable resend = () -> {
-            asking = ask && target != null;
-            sendTo(target == null ? router.topology().owner(parcel.slot()) : target);
-        };
-        sender.inTurn(atOnce ? resend : () -> loop.after(Router.RETRY_NANOS, resend));
+            @Override
+            public void resend(Node node, boolean ask) {
+                asking = ask;
+                sendTo(node);
+            }
+        });
     }
 }

@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -86,18 +87,33 @@ public final class Router {
      * @see io.respool.upstream.OwnConnection#sendAs
      */
     public void askAs(Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback) {
-        askAs(user, harmless, guarded, callback, System.nanoTime());
+        askAs(user, harmless, guarded, () -> false, callback);
+    }
+
+    /** The same, but nothing more is written once the test, which runs on the home loop, has passed. */
+    public void askAs(
+            Credentials user,
+            List<byte[]> harmless,
+            List<byte[]> guarded,
+            BooleanSupplier cutOff,
+            Consumer<List<Reply>> callback) {
+        askAs(user, harmless, guarded, cutOff, callback, upstreams.homeLoop().nanos());
     }
 
     private void askAs(
-            Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback, long since) {
+            Credentials user,
+            List<byte[]> harmless,
+            List<byte[]> guarded,
+            BooleanSupplier cutOff,
+            Consumer<List<Reply>> callback,
+            long since) {
         Loop home = upstreams.homeLoop();
-        Runnable retry = () -> home.after(RETRY_NANOS, () -> askAs(user, harmless, guarded, callback, since));
+        Runnable retry = () -> home.after(RETRY_NANOS, () -> askAs(user, harmless, guarded, cutOff, callback, since));
         // Among several primaries, it waits for whichever comes up first.
         if (isKnown()
                 && (topology().primaries().size() == 1
                         || topology().firstPrimary().control().isUp())) {
-            topology().firstPrimary().control().sendAs(user, harmless, guarded, replies -> {
+            topology().firstPrimary().control().sendAs(user, harmless, guarded, cutOff, replies -> {
                 Reply last = replies.get(replies.size() - 1);
                 if (mayWait(since) && (last.isNotSent(NotSent.NODE_LEFT) || (last.isLost() && !harmless.isEmpty()))) {
                     retry.run();
@@ -105,7 +121,7 @@ public final class Router {
                     callback.accept(replies);
                 }
             });
-        } else if (mayWait(since)) {
+        } else if (upstreams.isPaused() || home.nanos() - since < upstreams.waitNanos()) {
             home.execute(retry);
         } else {
             Reply error = Reply.notSent(
@@ -116,6 +132,6 @@ public final class Router {
 
     /** Whether something that has waited since then is still within the timeout. */
     public boolean mayWait(long sinceNanos) {
-        return upstreams.isPaused() || System.nanoTime() - sinceNanos < upstreams.timeoutNanos();
+        return upstreams.isPaused() || upstreams.homeLoop().nanos() - sinceNanos < upstreams.timeoutNanos();
     }
 }

@@ -9,10 +9,9 @@ import java.util.function.Consumer;
 
 /**
  * An AUTH on a connection that has other commands in flight. From 7.2 on, Redis leaves a failed AUTH unanswered if it
- * has replies still to send, so a HELLO follows it, and a first reply that is the HELLO's means failure.
+ * has replies still to send, so a command that does nothing follows it. A first reply that is that command's means failure.
  */
 final class AuthCall extends Exchange {
-    private static final byte[] HELLO = Resp.command("HELLO");
     private static final byte[] NAME = "\r\n$4\r\nAUTH\r\n".getBytes(Resp.BYTES);
     private static final Reply UNANSWERED =
             Reply.error("WRONGPASS invalid username-password pair or user is disabled.");
@@ -22,10 +21,10 @@ final class AuthCall extends Exchange {
     private byte[] first = {};
     private boolean answered;
 
-    AuthCall(byte[] auth, Consumer<Reply> callback) {
-        request = Resp.concat(List.of(auth, HELLO));
+    AuthCall(byte[] auth, byte[] noOp, Consumer<Reply> callback) {
+        request = Resp.concat(List.of(auth, noOp));
         this.callback = callback;
-        prepare(1, System.nanoTime());
+        prepare(1, 0);
     }
 
     static boolean isAuth(byte[] command) {
@@ -43,7 +42,7 @@ final class AuthCall extends Exchange {
     @Override
     boolean expectsAnotherReply() {
         Reply reply = Reply.of(first);
-        boolean another = !answered && !reply.isAggregate() && !reply.isError("NOAUTH");
+        boolean another = !answered && !Manners.answersNoOp(reply);
         answered |= another;
         return another;
     }

@@ -10,8 +10,11 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Grants every connection to one Redis node. A connection that ended without Redis's own goodbye may still count
- * there, so it stays in the budget as a ghost until another connection has killed it. Thread-safe.
+ * Grants every link to one Redis node, and lends the places that are not reserved.
+ *
+ * <p>A place is reserved for each needed connection: control, pub/sub, spare, and one for each loop's data. Any other
+ * connection is optional, and needs a loan first. A link that ended without Redis's own goodbye may still count there,
+ * so it stays in the budget as a ghost until another link has killed it. Thread-safe.
  */
 public final class Budget {
     /** What a connection is for. */
@@ -35,13 +38,27 @@ public final class Budget {
 
     private final Map<Use, Integer> open = new EnumMap<>(Use.class);
     private final Set<Ghost> ghosts = new LinkedHashSet<>();
+    private final int reserved;
+    private int limit;
+    private int dataLoans;
+    private int ownLoans;
     private int total;
     private int peak;
 
-    synchronized boolean acquire(Use use, int limit) {
-        // If no connection is left that could kill the ghosts, one has to be opened beside them.
+    Budget(int limit, int reserved) {
+        this.limit = limit;
+        this.reserved = reserved;
+    }
+
+    synchronized void limitTo(int newLimit) {
+        limit = newLimit;
+    }
+
+    /** Counts a link in, if there is room. An optional link never takes room that a needed one may want. */
+    synchronized boolean acquire(Use use, boolean optional) {
+        // If no link is left that could kill the ghosts, one has to be opened beside them.
         boolean lastResort = use == Use.CONTROL && total == count(Use.DATA);
-        if (total + (lastResort ? 0 : ghosts.size()) >= limit) {
+        if (total + (lastResort ? 0 : ghosts.size()) >= limit || (optional && unlent() < ghosts.size())) {
             return false;
         }
         open.merge(use, 1, Integer::sum);
@@ -49,15 +66,45 @@ public final class Budget {
         return true;
     }
 
-    /** Whether ghosts keep the control connection out, and the pub/sub connection is not there to kill them. */
-    synchronized boolean locksControlOut(int limit) {
-        return count(Use.CONTROL) + count(Use.PUBSUB) == 0 && total + ghosts.size() >= limit;
-    }
-
     synchronized void release(Use use, List<Ghost> left) {
         open.merge(use, -1, Integer::sum);
         total--;
         ghosts.addAll(left);
+    }
+
+    /**
+     * Lends an optional place. The proxy's own connections come first: they may overdraw the budget, and data
+     * connections then make way.
+     */
+    synchronized boolean lend(Use use) {
+        if (use == Use.DATA ? unlent() <= ghosts.size() : unlent() + dataLoans <= 0) {
+            return false;
+        }
+        changeLoans(use, 1);
+        return true;
+    }
+
+    synchronized void giveBack(Use use) {
+        changeLoans(use, -1);
+    }
+
+    /** Whether a loan for that use has to be given back. */
+    synchronized boolean isOverdrawn(Use use) {
+        return use == Use.DATA ? dataLoans > 0 && unlent() < 0 : ownLoans > 0 && unlent() + dataLoans < 0;
+    }
+
+    synchronized int loans() {
+        return dataLoans + ownLoans;
+    }
+
+    /** How many places may be lent in all. */
+    synchronized int optionalPlaces() {
+        return limit - reserved;
+    }
+
+    /** Whether ghosts keep the control connection out, and the pub/sub connection is not there to kill them. */
+    synchronized boolean locksControlOut() {
+        return count(Use.CONTROL) + count(Use.PUBSUB) == 0 && total + ghosts.size() >= limit;
     }
 
     synchronized List<Ghost> ghosts() {
@@ -82,6 +129,18 @@ public final class Budget {
             counts.put(use.label(), count(use));
         }
         return counts;
+    }
+
+    private int unlent() {
+        return optionalPlaces() - loans();
+    }
+
+    private void changeLoans(Use use, int change) {
+        if (use == Use.DATA) {
+            dataLoans += change;
+        } else {
+            ownLoans += change;
+        }
     }
 
     private int count(Use use) {

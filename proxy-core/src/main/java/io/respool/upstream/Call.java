@@ -1,6 +1,7 @@
 package io.respool.upstream;
 
 import io.netty.buffer.ByteBuf;
+import io.respool.memory.Account;
 import io.respool.resp.ProtocolException;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -9,6 +10,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An exchange whose replies the proxy reads. Its callback always gets one reply per command: Redis's, or one whose
@@ -16,12 +18,21 @@ import java.util.function.Consumer;
  */
 public final class Call extends Exchange {
     private static final byte[] NOTHING = {};
+    private static final int LARGEST_ARRAY = Integer.MAX_VALUE - 8;
+
+    /** The time of arrival of a call that takes it from the lane or lease that it is given to. */
+    private static final long NOT_YET = Long.MIN_VALUE;
 
     final byte[] request;
     private final Consumer<List<Reply>> callback;
     private byte[] replies = NOTHING;
     private int length;
     private BooleanSupplier cutOff = () -> false;
+    private BooleanSupplier abandoned = cutOff;
+    private @Nullable Object sender;
+    private @Nullable Account account;
+    private long charged;
+    private boolean refused;
 
     /** Takes that many encoded commands in one array. */
     public Call(byte[] request, int commands, long arrivalNanos, Consumer<List<Reply>> callback) {
@@ -31,11 +42,11 @@ public final class Call extends Exchange {
     }
 
     public Call(List<byte[]> commands, Consumer<List<Reply>> callback) {
-        this(Resp.concat(commands), commands.size(), System.nanoTime(), callback);
+        this(Resp.concat(commands), commands.size(), NOT_YET, callback);
     }
 
     public static Call of(byte[] command, Consumer<Reply> callback) {
-        return new Call(command, 1, System.nanoTime(), replies -> callback.accept(replies.get(0)));
+        return new Call(command, 1, NOT_YET, replies -> callback.accept(replies.get(0)));
     }
 
     /** For commands whose replies do not matter. */
@@ -43,10 +54,57 @@ public final class Call extends Exchange {
         return new Call(List.of(commands), replies -> {});
     }
 
-    /** Makes it a client's: it is dropped unsent once that client has lost an earlier command. */
+    /** Has it dropped unsent once the test passes. */
     public Call unless(BooleanSupplier clientIsCutOff) {
         cutOff = clientIsCutOff;
         return this;
+    }
+
+    /** Has it dropped if the test passes while it waits for an outage or a pause to end. */
+    public Call abandonedIf(BooleanSupplier clientHasLeft) {
+        abandoned = clientHasLeft;
+        return this;
+    }
+
+    /** Names the client in whose order it stands. */
+    public Call from(@Nullable Object client) {
+        sender = client;
+        return this;
+    }
+
+    /**
+     * Charges its replies to that account until the callback has returned. If the account refuses, the rest is skipped
+     * and the call ends as lost.
+     */
+    public Call chargedTo(Account payer) {
+        account = payer;
+        return this;
+    }
+
+    @Override
+    protected boolean hold(int bytes) {
+        return account == null || account.charge(bytes);
+    }
+
+    @Override
+    protected void letGo(long bytes) {
+        if (account != null) {
+            account.release(bytes);
+        }
+    }
+
+    void arrived(long now) {
+        arrivalNanos = arrivalNanos == NOT_YET ? now : arrivalNanos;
+    }
+
+    @Override
+    protected boolean isAbandoned() {
+        return abandoned.getAsBoolean();
+    }
+
+    @Override
+    protected @Nullable Object sender() {
+        return sender;
     }
 
     @Override
@@ -56,21 +114,37 @@ public final class Call extends Exchange {
 
     @Override
     protected void received(ByteBuf in, int index, int more) {
-        if (more > replies.length - length) {
-            int doubled = (int) Math.min(2L * replies.length, Integer.MAX_VALUE - 8);
-            replies = Arrays.copyOf(replies, Math.max(Math.addExact(length, more), doubled));
+        if (!refused && more > replies.length - length) {
+            long size = Math.max((long) length + more, Math.min(2L * replies.length, LARGEST_ARRAY));
+            refused = size > LARGEST_ARRAY || !charge((int) (size - replies.length));
+            replies = refused ? NOTHING : Arrays.copyOf(replies, (int) size);
         }
-        in.getBytes(index, replies, length, more);
-        length += more;
+        if (!refused) {
+            in.getBytes(index, replies, length, more);
+            length += more;
+        }
+    }
+
+    private boolean charge(int bytes) {
+        charged += bytes;
+        return hold(bytes);
     }
 
     @Override
     protected void completed() {
-        List<Reply> frames = frames();
+        List<Reply> frames = refused ? List.of() : frames();
         if (frames.size() == commands) {
-            callback.accept(frames);
+            finish(frames);
         } else {
             lost();
+        }
+    }
+
+    private void finish(List<Reply> outcomes) {
+        try {
+            callback.accept(outcomes);
+        } finally {
+            letGo(charged);
         }
     }
 
@@ -93,6 +167,6 @@ public final class Call extends Exchange {
 
     @Override
     protected void lost() {
-        callback.accept(Collections.nCopies(commands, Reply.LOST));
+        finish(Collections.nCopies(commands, Reply.LOST));
     }
 }

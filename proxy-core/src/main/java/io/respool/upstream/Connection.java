@@ -1,47 +1,74 @@
 package io.respool.upstream;
 
-import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
+import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/**
- * One place in a node's budget. It keeps a link open and logged in, and replaces it when it dies or falls silent.
- * Confined to its loop.
- */
-abstract class Connection {
+/** One place in a node's budget. It opens a link, logs it in, and replaces it when it ends. Confined to its loop. */
+abstract class Connection implements ReplyMatcher.Listener {
+    /** How long a connection that is not needed stays open after its last use. */
+    static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(20);
+
+    static final String UNNEEDED = "no longer needed";
+
+    private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
     private static final long FIRST_BACKOFF_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
     private static final long LONGEST_BACKOFF_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long STABLE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** Under the shortest idle timeout that Redis can be given. */
-    private static final long HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(900);
+    enum State {
+        /** It has no link and wants none. */
+        RESTING,
+        /** It wants a link, and waits for its backoff to end or for room. */
+        WAITING,
+        /** Its link is connecting or logging in. */
+        GREETING,
+        READY,
+        /** It takes no new work, and closes once what is in flight has ended. */
+        LEAVING,
+        CLOSED;
+
+        boolean leadsTo(State next) {
+            return switch (this) {
+                case RESTING -> next == WAITING || next == CLOSED;
+                case WAITING -> next == GREETING || next == RESTING || next == CLOSED;
+                case GREETING, READY -> next != CLOSED;
+                case LEAVING -> next == CLOSED;
+                case CLOSED -> false;
+            };
+        }
+    }
 
     final Node node;
     final Loop loop;
     final Upstreams upstreams;
-    private final Budget.Use use;
+    final Budget.Use use;
     private final LongConsumer ticker = this::tick;
     private final Runnable flusher = this::flushNow;
+    private final Watchdog watchdog = new Watchdog(this);
 
+    private State state = State.RESTING;
     private @Nullable Link link;
     private volatile Budget.@Nullable Ghost identity;
-    private boolean started;
-    private boolean ready;
-    private boolean retired;
+
+    /** Why it has no ready link; null if nothing has gone wrong. */
+    private @Nullable String failure;
+
     private boolean replacing;
+    private boolean deposed;
     private boolean flushScheduled;
     private long backoffNanos = FIRST_BACKOFF_NANOS;
-    private long readyNanos;
-    private long workingNanos = System.nanoTime();
+    private long enteredNanos;
+    private long workingNanos;
     private long closeByNanos;
-    private String problem = "not connected yet";
 
     Connection(Node node, Loop loop, Budget.Use use) {
         this.node = node;
@@ -67,14 +94,24 @@ abstract class Connection {
     /** Refuses what arrived before that time and is still unsent. */
     abstract void expire(long arrivedBeforeNanos);
 
-    /** Whether frames may come unasked. */
-    boolean takesPushes() {
-        return false;
-    }
+    /** Whether it is beyond the needed connections. Such a one opens only with headroom, and is not reopened. */
+    abstract boolean isOptional();
 
-    /** Takes a frame that came unasked, or returns false if it answers a command after all. */
-    boolean push(Reply frame) {
-        return false;
+    /** Whether something would be lost with the link, beyond what is in flight on it. */
+    abstract boolean isWorthKeeping(Link readyLink);
+
+    /** Ends the wait of those whose replies are overdue on a link that is kept. */
+    abstract void timeOutInFlight(Link silent);
+
+    /** Does what can be done for waiting work while there is no ready link. */
+    void cannotFlush() {}
+
+    /** The link has just been read. */
+    void wasRead() {}
+
+    /** Whether it has a reason to keep a link open. */
+    boolean wantsLink() {
+        return true;
     }
 
     /** Whether Redis is expected to say nothing for long. */
@@ -87,26 +124,101 @@ abstract class Connection {
         return false;
     }
 
-    final void start() {
-        if (!started && !retired) {
-            started = true;
-            workingNanos = System.nanoTime();
+    /** Whether a command of the proxy's own may be put on the idle link. */
+    boolean takesHeartbeat() {
+        return !isHeld();
+    }
+
+    @Override
+    public void refused(Refusal refusal, boolean certain) {
+        upstreams.expectRefusals();
+        if (certain) {
+            node.symptoms.refused(refusal, loop.now());
+        }
+        if (refusal == Refusal.READONLY && link != null) {
+            watchdog.checkRole(link);
+        }
+    }
+
+    private void moveTo(State next, String reason) {
+        assert loop.isCurrent();
+        assert state.leadsTo(next) : state + " to " + next;
+        LOG.debug("{}: {} connection {}: {}", node, use.label(), next, reason);
+        if (state == State.RESTING) {
+            workingNanos = loop.nanos();
             loop.startTicking(ticker);
+        }
+        if (next == State.RESTING || next == State.CLOSED) {
+            failure = null;
+            loop.stopTicking(ticker);
+            node.symptoms.forget(this);
+        }
+        state = next;
+        enteredNanos = loop.nanos();
+    }
+
+    final State state() {
+        return state;
+    }
+
+    /** Opens a link, unless it has or awaits one. */
+    final void start() {
+        if (state != State.RESTING) {
+            return;
+        }
+        moveTo(State.WAITING, "wanted");
+        if (isOptional() && !node.pulse.isSilent(loop.nanos())) {
+            node.headroom.admit(loop, admitted -> {
+                if (admitted || !isOptional()) {
+                    connect();
+                } else {
+                    retire(0, false);
+                }
+            });
+        } else {
             connect();
         }
     }
 
-    /** Closes for good once nothing is in flight, or after that long. */
-    final void retire(long graceNanos) {
-        if (!retired) {
-            retired = true;
-            closeByNanos = System.nanoTime() + graceNanos;
-            tick(System.nanoTime());
+    /**
+     * Closes for good once nothing is in flight, or after that long. A pop is awaited for longer.
+     *
+     * @param isDeposed whether the server has lost its role, so that not even a pop or the rest of a commit matters
+     */
+    void retire(long graceNanos, boolean isDeposed) {
+        long deadline = loop.nanos() + graceNanos;
+        deposed |= isDeposed;
+        if (isRetired()) {
+            closeByNanos = deadline - closeByNanos < 0 ? deadline : closeByNanos;
+            return;
+        }
+        closeByNanos = deadline;
+        Link current = link;
+        if (current != null && state == State.GREETING) {
+            current.quit(UNNEEDED);
+        }
+        moveTo(current == null ? State.CLOSED : State.LEAVING, UNNEEDED);
+        if (current != null) {
+            leave(current, loop.nanos());
         }
     }
 
     final boolean isRetired() {
-        return retired;
+        return state == State.LEAVING || state == State.CLOSED;
+    }
+
+    final boolean isDeposed() {
+        return deposed;
+    }
+
+    /** Whether its last link failed, and no other is ready yet. */
+    final boolean isDown() {
+        return failure != null;
+    }
+
+    /** Notes why the link that is being greeted cannot be used yet. */
+    final void notReadyBecause(String reason) {
+        failure = reason;
     }
 
     final @Nullable Link link() {
@@ -114,7 +226,7 @@ abstract class Connection {
     }
 
     final @Nullable Link readyLink() {
-        return ready && link != null && link.isOpen() ? link : null;
+        return state == State.READY && link != null && link.isOpen() ? link : null;
     }
 
     /** Redis's id of the link; empty if it is not known. */
@@ -132,36 +244,65 @@ abstract class Connection {
 
     private void flushNow() {
         flushScheduled = false;
-        Link current = readyLink();
-        if (current != null) {
-            flush(current);
-            current.flush();
+        Link ready = readyLink();
+        if (ready != null) {
+            flush(ready);
+        } else {
+            cannotFlush();
+            if (upstreams.waitNanos() == 0) {
+                expireOverdue(loop.nanos() + 1);
+            }
+        }
+        if (link != null) {
+            link.flush();
         }
     }
 
+    /** The answer to what has waited too long. */
     final Reply notSent() {
+        boolean ownLimit =
+                upstreams.waitNanos() != upstreams.timeoutNanos() && patienceNanos() == upstreams.waitNanos();
+        String cause = failure != null ? failure : state == State.READY ? "no reply" : Node.UNTRIED;
         return Reply.notSent(
                 NotSent.UNREACHABLE,
-                "%s unreachable for %s (%s; see timeout)"
-                        .formatted(node, upstreams.timeoutText(), ready ? "no reply" : problem));
+                "%s unreachable for %s (%s; see %s)"
+                        .formatted(
+                                node,
+                                Upstreams.text(patienceNanos()),
+                                state == State.READY && node.writePause.isOn() ? "writes are paused" : cause,
+                                ownLimit ? "wait-timeout" : "timeout"));
+    }
+
+    /** A short wait-timeout applies only once a link has failed. A slow server or a first connect is no outage. */
+    private long patienceNanos() {
+        return isDown() ? upstreams.waitNanos() : Math.max(upstreams.waitNanos(), upstreams.timeoutNanos());
     }
 
     private void connect() {
-        if (retired || upstreams.isStopping()) {
+        if (state != State.WAITING || upstreams.isStopping()) {
             return;
         }
-        if (!node.budget.acquire(use, upstreams.settings().get(Settings.BUDGET))) {
+        if (!wantsLink()) {
+            moveTo(State.RESTING, UNNEEDED);
+        } else if (node.budget.acquire(use, isOptional())) {
+            Link opened = new Link(loop, this);
+            link = opened;
+            moveTo(State.GREETING, "connecting");
+            opened.attach(upstreams.dial(loop, node.address(), opened), () -> Greeting.send(this, opened, use));
+        } else {
+            if (!isOptional()) {
+                node.pulse.starved(loop.now());
+                if (loop.now() - enteredNanos > STABLE_NANOS) {
+                    node.symptoms.lacks(this, "the budget is taken by connections that are not yet known to be closed");
+                }
+            }
             loop.after(FIRST_BACKOFF_NANOS / 2, this::connect);
-            return;
         }
-        Link opened = new Link(loop, this);
-        link = opened;
-        opened.attach(upstreams.dial(loop, node.address(), opened), () -> logIn(opened));
     }
 
-    /** Logs in on a new link, or again on the present one when the proxy's credentials have changed. */
-    final void logIn(Link current) {
-        ready = false;
+    /** Logs in again on the present link, as the proxy's credentials have changed. */
+    final void logInAgain(Link current) {
+        moveTo(State.GREETING, "new credentials");
         Greeting.send(this, current, use);
     }
 
@@ -186,73 +327,81 @@ abstract class Connection {
     }
 
     final void becomeReady() {
-        loop.counters.reconnects += replacing ? 1 : 0;
-        replacing = false;
-        ready = true;
-        readyNanos = System.nanoTime();
-        workingNanos = readyNanos;
-        flushSoon();
+        if (state == State.GREETING) {
+            moveTo(State.READY, "logged in");
+            loop.counters.reconnects += replacing ? 1 : 0;
+            replacing = false;
+            failure = null;
+            workingNanos = enteredNanos;
+            node.symptoms.connected(this);
+            flushSoon();
+        }
     }
 
+    /** @param confirmed whether Redis has said that the link no longer counts there */
     final void closed(String reason, boolean confirmed) {
-        boolean wasReady = ready;
+        boolean wasReady = state == State.READY;
+        boolean stable = wasReady && loop.nanos() - enteredNanos > STABLE_NANOS;
         // A Unix socket cannot be half open, and its address would not tell it from another client's.
         boolean gone = confirmed || node.address().isUnix();
         node.budget.release(use, gone || identity == null ? List.of() : List.of(identity));
         link = null;
         identity = null;
-        ready = false;
-        problem = reason;
-        if (retired || upstreams.isStopping()) {
-            loop.stopTicking(ticker);
+        if (isRetired()) {
+            moveTo(State.CLOSED, reason);
         } else {
-            replacing |= wasReady;
-            if (!confirmed || !wasReady) {
-                node.report(use, reason);
+            moveTo(State.WAITING, reason);
+            if ((!confirmed || !wasReady) && !upstreams.isStopping()) {
+                failure = reason;
+                replacing |= wasReady;
+                node.failed(this, reason);
             }
-            boolean stable = wasReady && System.nanoTime() - readyNanos > STABLE_NANOS;
             backoffNanos = stable ? FIRST_BACKOFF_NANOS : Math.min(2 * backoffNanos, LONGEST_BACKOFF_NANOS);
-            loop.after(ThreadLocalRandom.current().nextLong(backoffNanos / 2, backoffNanos), this::connect);
+            if (isOptional()) {
+                retire(0, false);
+            } else {
+                loop.after(ThreadLocalRandom.current().nextLong(backoffNanos / 2, backoffNanos), this::connect);
+            }
         }
         linkLost(wasReady);
     }
 
     void tick(long now) {
         Link current = link;
-        long timeout = upstreams.timeoutNanos();
         if (current != null) {
             current.tick(now);
-            if (retired) {
+            if (state == State.LEAVING) {
                 leave(current, now);
-            } else if (expectsSilence()) {
-                workingNanos = now;
-            } else if (current.silentNanos(now) > timeout) {
-                current.abort("no reply for " + upstreams.timeoutText() + " (see timeout)");
-            } else if (ready) {
-                workingNanos = now - current.silentNanos(now);
-                if (current.isOpen()
-                        && current.unusedNanos(now) > HEARTBEAT_NANOS
-                        && !isHeld()
-                        && !upstreams.isPaused()) {
-                    // Every user may send this, in every state of the server.
-                    current.send(Call.of(Resp.command("HELLO"), reply -> node.measured(now)));
-                }
             }
-        } else if (retired) {
-            loop.stopTicking(ticker);
+            watchdog.tick(current, now);
         }
         if (upstreams.isPaused()) {
             workingNanos = now;
-        } else if (now - workingNanos > timeout) {
-            expire(now - timeout);
+        } else if (current != null && (state == State.READY || state == State.LEAVING)) {
+            if (expectsSilence()) {
+                workingNanos = now;
+            } else if (!node.writePause.isOn()) {
+                workingNanos = now - current.progress.silentNanos(now);
+            }
+        }
+        expireOverdue(now);
+    }
+
+    private void expireOverdue(long now) {
+        if (!upstreams.isPaused() && now - workingNanos > patienceNanos()) {
+            expire(now - patienceNanos());
         }
     }
 
     private void leave(Link current, long now) {
-        if (ready && current.isIdle() && !isHeld()) {
-            current.quit("no longer needed");
+        if (current.isIdle() && !isHeld()) {
+            current.quit(UNNEEDED);
         } else if (now - closeByNanos >= 0 && current.isOpen()) {
-            current.abort("no longer needed");
+            if (!deposed && current.carriesPops()) {
+                timeOutInFlight(current);
+            } else {
+                current.abort(UNNEEDED);
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ public final class Credentials {
     private static final String NO_PASSWORD = "respool-" + UUID.randomUUID();
 
     private final String user;
-    private final String password;
+    private volatile String password;
     private volatile boolean unrestricted;
     private volatile boolean echoRefused;
     private volatile boolean refused;
@@ -39,8 +39,18 @@ public final class Credentials {
                 : new Credentials(Resp.fromUnicode(user), Resp.fromUnicode(password.value()));
     }
 
+    /** Takes a newer password of the same user, for the logins to come. Links that are logged in stay so. */
+    public void renew(Credentials newer) {
+        password = newer.password;
+        refused = false;
+    }
+
     public String user() {
         return user;
+    }
+
+    public String password() {
+        return password;
     }
 
     public boolean isAnonymous() {

@@ -1,11 +1,9 @@
 package io.respool.upstream;
 
 import io.respool.net.Loop;
-import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -15,78 +13,140 @@ import org.jspecify.annotations.Nullable;
  * or database can fail, so it waits for Redis's OK before the lane's batch is written.
  */
 final class DataConnection extends Connection {
-    private static final long STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
     private static final long LOADING_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-    private static final Reply NO_AUTH =
-            Reply.notSent(NotSent.SET_UP_REFUSED, Resp.error("NOAUTH Authentication required."));
 
-    /** A command of a switch, and what its success changes. A step that is not needed may fail. */
-    private record Step(byte[] command, boolean needed, Runnable applied) {}
+    /** A shorter silence is taken for a slow command, behind which a client that sends and leaves is still served. */
+    private static final long OUTAGE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** How long no holder gets the lease after another lane had to wait for one. */
+    private static final long CONTESTED_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private final DataConnections group;
+    private final ArrayDeque<Lane> waiting = new ArrayDeque<>();
+    private final SessionSwitch session;
+    private @Nullable Lease lease;
+    private @Nullable Lane holdersLane;
 
     /** Whether Redis may be tracking keys for this link, and so for clients' caches. */
-    boolean tracks;
+    private boolean tracks;
 
-    private final ArrayDeque<Lane> waiting = new ArrayDeque<>();
-    private @Nullable Credentials login;
-    private int db;
-    private int protocol;
-    private boolean noTouch;
     private boolean switching;
-    private boolean abrupt;
-    private @Nullable Lease lease;
 
-    DataConnection(Node node, Loop loop) {
+    /** Whether the link has as much in flight as Redis's limits allow. */
+    private boolean full;
+
+    private long usedNanos;
+    private long contestedNanos;
+
+    DataConnection(DataConnections group, Node node, Loop loop) {
         super(node, loop, Budget.Use.DATA);
+        this.group = group;
+        session = new SessionSwitch(node, this::endTracking);
+        usedNanos = loop.nanos();
+        contestedNanos = usedNanos - CONTESTED_NANOS;
     }
 
     void enqueue(Lane lane) {
         if (!lane.queued) {
             lane.queued = true;
-            lane.used = true;
             waiting.add(lane);
             flushSoon();
         }
     }
 
-    /** Whether a request sent now would not have to wait behind a slow one. */
-    boolean isHealthy(long now) {
-        Link link = readyLink();
-        return link != null && !isRetired() && link.stalledNanos(now) < STALL_NANOS + 2 * node.roundTripNanos();
+    /** Gives a lane that has nothing in flight to another connection. */
+    void handOver(Lane lane, DataConnection heir) {
+        waiting.remove(lane);
+        lane.queued = false;
+        lane.connection = heir;
+        lane.delayed();
+        heir.enqueue(lane);
     }
 
-    /** Whether nothing is in flight, so that its lanes can move elsewhere without overtaking anything. */
+    /** The lanes that have something to write. */
+    List<Lane> waitingLanes() {
+        waiting.removeIf(lane -> {
+            lane.queued = !lane.isEmpty();
+            return !lane.queued;
+        });
+        return List.copyOf(waiting);
+    }
+
+    /** Whether a request sent now would not have to wait behind a slow one. */
+    boolean isHealthy() {
+        Link link = readyLink();
+        return link != null && !link.isStalled() && link.progress.blockedNanos(loop.now()) < node.overdueNanos();
+    }
+
+    /** Whether requests wait here for an outage, a failover or a pause of the proxy to end. */
+    boolean isInterrupted() {
+        Link link = link();
+        return isDown()
+                || isDeposed()
+                || upstreams.isPaused()
+                || (link != null && link.isStalled() && link.progress.silentNanos(loop.now()) > OUTAGE_NANOS);
+    }
+
+    /** Whether a lease keeps that lane off the link. */
+    boolean shutsOut(Lane lane) {
+        return lease != null && (lease.isExclusive() || !session.matches(lane.session) || !lane.passesLease());
+    }
+
+    boolean isLeased() {
+        return lease != null;
+    }
+
+    /** Whether a holder could have the lease at once, and is likely to keep it for a while. */
+    boolean isFreeToHold() {
+        return lease == null
+                && isHealthy()
+                && loop.now() - contestedNanos >= CONTESTED_NANOS
+                && waiting.stream().noneMatch(Lane::hasClaims);
+    }
+
+    /** The lane by which holders of that session claim the lease. */
+    Lane holdersLane(Session wanted) {
+        if (holdersLane == null || holdersLane.connection != this || !holdersLane.session.equals(wanted)) {
+            holdersLane = new Lane(wanted, Traffic.COMMITS, this);
+        }
+        return holdersLane;
+    }
+
+    /** Asks the holder of the lease to give it up, and returns whether there is one. */
+    boolean askForLease() {
+        if (lease == null || !lease.hasHolder()) {
+            return false;
+        }
+        contestedNanos = loop.now();
+        lease.askFor();
+        return true;
+    }
+
+    /** Whether no client's command is in flight, and no commit is under way. */
     boolean isQuiet() {
         Link link = link();
-        return link == null || (link.isIdle() && lease == null) || (readyLink() == null && link.isOpen());
+        return link == null
+                || (!link.carries(exchange -> exchange.has(Lane.FOR_CLIENT) || exchange instanceof Skip)
+                        && (lease == null || !lease.isCommitting()));
     }
 
-    /** Retires, refusing even the rest of a commit that has begun: the node is no longer the primary. */
-    void retireAbruptly(long graceNanos) {
-        abrupt = true;
-        retire(graceNanos);
+    /** For how long no client has had any use of it. */
+    long unusedNanos(long now) {
+        return now - usedNanos;
     }
 
-    boolean isRetiredAbruptly() {
-        return abrupt;
+    boolean tracks() {
+        return tracks;
     }
 
-    boolean hasWaiting() {
-        return !waiting.isEmpty();
-    }
-
-    List<Lane> takeWaiting() {
-        List<Lane> taken = List.copyOf(waiting);
-        waiting.clear();
-        taken.forEach(lane -> lane.queued = false);
-        return taken;
+    @Nullable
+    Credentials login() {
+        return session.login();
     }
 
     @Override
     void greeted(Link link, @Nullable Credentials own, Reply hello, boolean open) {
-        login = own;
-        db = 0;
-        protocol = own == null ? 2 : 3;
-        noTouch = false;
+        session.greeted(own, Hello.protocol(hello));
         awaitLoaded(link);
     }
 
@@ -94,121 +154,104 @@ final class DataConnection extends Connection {
     private void awaitLoaded(Link link) {
         link.send(Call.of(Resp.command("PING"), reply -> {
             if (reply.isError("LOADING")) {
+                notReadyBecause("Redis is loading its data");
                 loop.after(LOADING_RETRY_NANOS, () -> awaitLoaded(link));
             } else if (link.isOpen()) {
                 becomeReady();
-                node.setDataReady(loop, true);
+                usedNanos = loop.now();
+                group.becameReady();
             }
         }));
     }
 
     @Override
     void flush(Link link) {
-        if (isRetired() || upstreams.isPaused()) {
+        if (lease != null) {
+            lease.advance();
+        }
+        if (upstreams.isPaused()) {
+            waiting.forEach(Lane::delayed);
             return;
         }
-        for (int turns = waiting.size(); turns > 0 && !switching && link.isWritable(); turns--) {
+        full = false;
+        boolean shutOut = false;
+        for (int turns = waiting.size(); turns > 0 && !switching && !full && link.isWritable(); turns--) {
             Lane lane = waiting.remove();
-            boolean matches = matches(lane.session);
-            if (lane.isEmpty()) {
-                lane.queued = false;
-            } else if (lease != null && (lease.isExclusive() || !matches || !lane.passesLease())) {
+            if (!lane.prepareTurn()) {
+                requeue(lane);
+            } else if (shutsOut(lane)) {
+                shutOut = true;
                 waiting.add(lane);
-            } else if (matches) {
+            } else if (session.matches(lane.session)) {
                 write(lane, link);
             } else {
                 waiting.addFirst(lane);
                 switchTo(lane, link);
             }
         }
+        if (!waiting.isEmpty()) {
+            waiting.forEach(Lane::delayed);
+            if (shutOut || link.isStalled()) {
+                group.reroute(this);
+            }
+        }
+    }
+
+    @Override
+    void cannotFlush() {
+        if (lease != null) {
+            lease.advance();
+        }
+        waiting.forEach(Lane::delayed);
+        group.reroute(this);
     }
 
     private void write(Lane lane, Link link) {
-        lane.queued = false;
-        useProtocol(link, lane.session.protocol());
-        lane.writeTo(link);
-        if (lease == null) {
+        usedNanos = loop.now();
+        session.useProtocol(link, lane.session.protocol());
+        full = !lane.writeTo(link);
+        if (lease == null && !full) {
             lane.grantLease(link);
         }
-        if (!lane.isEmpty() && !lane.queued) {
-            lane.queued = true;
+        requeue(lane);
+        if (lane.hasClaims() && !full && !node.writePause.isOn()) {
+            flushSoon();
+        }
+    }
+
+    private void requeue(Lane lane) {
+        lane.queued = !lane.isEmpty();
+        if (lane.queued) {
             waiting.add(lane);
         }
     }
 
-    private boolean matches(Session session) {
-        return session.db() == db
-                && session.noTouch() == noTouch
-                && session.credentials().sameAs(login);
+    @Override
+    void wasRead() {
+        if (full) {
+            flushSoon();
+        }
     }
 
-    /** HELLO cannot fail on a link that is logged in, so it needs no wait. */
+    /** Notes the traits of what is being written. */
+    void noteTraits(int traits) {
+        tracks |= (traits & Lane.TRACKS) != 0;
+    }
+
     void useProtocol(Link link, int wanted) {
-        if (protocol != wanted) {
-            protocol = wanted;
-            link.write(Call.of(Resp.command("HELLO", Integer.toString(wanted)), reply -> {
-                if (reply.isError()) {
-                    link.abort("HELLO failed: " + reply.text());
-                }
-            }));
-        }
+        session.useProtocol(link, wanted);
     }
 
     private void switchTo(Lane lane, Link link) {
-        boolean wasUnrestricted = lane.session.credentials().isUnrestricted();
-        List<Step> steps = steps(lane.session);
         switching = true;
         loop.pacer.hurry();
-        link.write(steps.stream().map(Step::command).toList(), replies -> {
-            if (!link.isOpen()) {
-                return;
-            }
+        session.switchTo(lane.session, link, error -> {
             switching = false;
-            Reply failure = null;
-            for (int i = 0; i < steps.size(); i++) {
-                if (!replies.get(i).isError()) {
-                    steps.get(i).applied().run();
-                } else if (steps.get(i).needed() && failure == null) {
-                    failure = replies.get(i);
-                }
-            }
-            Credentials wanted = lane.session.credentials();
-            if (failure != null && failure.isError("NOPERM") && wasUnrestricted) {
-                // The user has lost rights since they were last read. The next try goes by the proxy's own user.
-                wanted.setUnrestricted(false);
-            } else if (failure != null) {
-                lane.refuseAll(switchError(wanted, failure));
+            if (error != null) {
+                lane.refuseAll(error);
             }
             flushSoon();
         });
-    }
-
-    private List<Step> steps(Session target) {
-        List<Step> steps = new ArrayList<>();
-        Credentials wanted = target.credentials();
-        Credentials own = node.ownCredentials();
-        boolean setUp = target.db() != db || target.noTouch() != noTouch;
-        // A user who may not SELECT still has to get back to database 0, so the proxy's own user does it.
-        boolean byProxy = setUp && !wanted.isUnrestricted() && !wanted.sameAs(own);
-        boolean reset = byProxy && !node.control().isPrivileged();
-        if (reset) {
-            steps.add(new Step(Resp.command("RESET"), true, this::wasReset));
-        }
-        Credentials first = byProxy && !reset ? own : wanted;
-        if (reset || !first.sameAs(login)) {
-            steps.add(new Step(first.auth(), first == wanted, () -> login = first));
-        }
-        if (target.db() != (reset ? 0 : db)) {
-            steps.add(new Step(Resp.select(target.db()), true, () -> db = target.db()));
-        }
-        if (target.noTouch() != (noTouch && !reset)) {
-            byte[] command = Resp.command("CLIENT", "NO-TOUCH", target.noTouch() ? "on" : "off");
-            steps.add(new Step(command, true, () -> noTouch = target.noTouch()));
-        }
-        if (first != wanted) {
-            steps.add(new Step(wanted.auth(), true, () -> login = wanted));
-        }
-        return steps;
     }
 
     private void endTracking() {
@@ -219,36 +262,18 @@ final class DataConnection extends Connection {
     }
 
     @Override
-    boolean takesPushes() {
+    public boolean takesPushes() {
         return tracks;
     }
 
     /** The only push here says that control has gone, which has flushed the caches already. */
     @Override
-    boolean push(Reply frame) {
+    public boolean push(Reply frame) {
         return frame.type() == '>';
     }
 
-    private void wasReset() {
-        endTracking();
-        login = null;
-        db = 0;
-        protocol = 2;
-        noTouch = false;
-    }
-
-    private static Reply switchError(Credentials credentials, Reply failure) {
-        if (failure.isError("WRONGPASS")) {
-            credentials.markRefused();
-            return credentials.isAnonymous() ? NO_AUTH : Credentials.NO_LONGER_ACCEPTED;
-        }
-        return failure.isPassingError()
-                ? Reply.notSent(NotSent.SET_UP_REFUSED, failure.bytes())
-                : Reply.notSent(NotSent.SET_UP_REFUSED, failure.text());
-    }
-
-    Lease newLease(Link link, Lane lane) {
-        lease = new Lease(this, link, lane);
+    Lease newLease(Link link, Lane lane, Lease.@Nullable Holder holder) {
+        lease = new Lease(this, link, lane, holder);
         return lease;
     }
 
@@ -259,10 +284,23 @@ final class DataConnection extends Connection {
             if (waiting.remove(released.lane)) {
                 waiting.add(released.lane);
             }
-            db = switched ? -1 : db;
-            login = switched ? null : login;
+            if (switched) {
+                session.forget();
+            }
             flushSoon();
         }
+    }
+
+    @Override
+    void retire(long graceNanos, boolean isDeposed) {
+        super.retire(graceNanos, isDeposed);
+        askForLease();
+        flushSoon();
+    }
+
+    @Override
+    boolean isOptional() {
+        return group.hasOtherThan(this);
     }
 
     @Override
@@ -271,17 +309,53 @@ final class DataConnection extends Connection {
     }
 
     @Override
+    boolean takesHeartbeat() {
+        return lease == null || lease.hasHolder();
+    }
+
+    @Override
+    boolean isWorthKeeping(Link link) {
+        return (tracks || lease != null) && waiting.isEmpty() && isQuiet();
+    }
+
+    @Override
+    void timeOutInFlight(Link link) {
+        link.timeOutAllButPops();
+    }
+
+    @Override
     void linkLost(boolean wasReady) {
         endTracking();
         switching = false;
-        lease = null;
-        loop.atEndOfTurn(() -> List.copyOf(waiting).forEach(Lane::purge));
+        if (lease != null) {
+            lease.linkLost();
+            lease = null;
+        }
+        waiting.forEach(Lane::purgeSoon);
+        flushSoon();
     }
 
     @Override
     void expire(long arrivedBeforeNanos) {
-        for (Lane lane : List.copyOf(waiting)) {
+        if (lease != null) {
+            lease.expire(arrivedBeforeNanos);
+        }
+        for (Lane lane : waitingLanes()) {
             lane.refuse(arrivedBeforeNanos, notSent());
+        }
+    }
+
+    @Override
+    void tick(long now) {
+        super.tick(now);
+        if (lease != null || !waiting.isEmpty()) {
+            usedNanos = now;
+            flushSoon();
+            if (isInterrupted() || node.writePause.isOn()) {
+                waiting.forEach(Lane::purgeSoon);
+            }
+        } else if (link() != null && !isQuiet()) {
+            usedNanos = now;
         }
     }
 }

@@ -9,21 +9,28 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One loop's data connections to one node. Clients of one session share one lane, since few large batches are what
- * spares Redis. The other connections serve other sessions, and traffic that would hold the rest up. Confined to its
- * loop.
+ * One loop's data connections to one node, and which lane uses which. Clients of one session share one lane, since few
+ * large batches are what spares Redis.
+ *
+ * <p>One connection is always open. Another opens when lanes keep getting in each other's way, or wait behind a stall
+ * or a lease. No lane waits for it: lanes move to it once it is ready. Confined to its loop.
  */
 public final class DataConnections {
     private static final Reply UNSENT_AT_STOP = Reply.notSent(NotSent.STOPPING, "stopping");
-
     private static final long UNUSED_LANE_NANOS = TimeUnit.SECONDS.toNanos(5);
-
     private static final long STOP_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** A lane counts as active for this long after its last use. */
+    private static final long ACTIVE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** In so many ticks within {@link #ACTIVE_NANOS} must lanes share a connection, before one of them is moved. */
+    private static final int SHARED_TICKS = 3;
 
     private record Key(Session session, Traffic traffic) {}
 
@@ -35,111 +42,216 @@ public final class DataConnections {
     private final LongConsumer ticker = this::tick;
     private @Nullable DataConnections successor;
     private boolean retired;
-    private long sweptNanos = System.nanoTime();
+    private int loans;
+    private int sharedTicks;
+    private long sharedSinceNanos;
+    private long tickedNanos;
+    private long growAfterNanos;
 
     DataConnections(Node node, Loop loop) {
         this.node = node;
         this.loop = loop;
+        tickedNanos = loop.nanos();
+        growAfterNanos = tickedNanos;
     }
 
     public Lane lane(Session session, Traffic traffic) {
+        assert loop.isCurrent();
         if (successor != null) {
             return successor.lane(session, traffic);
-        }
-        if (traffic == Traffic.PAUSED && connections.size() > 1) {
-            DataConnection forReads = lane(session, Traffic.ORDINARY).connection;
-            Lane single = new Lane(
-                    session,
-                    connections.stream()
-                            .filter(connection -> connection != forReads)
-                            .min(Comparator.comparing(connection ->
-                                    connection.readyLink() == null || !connection.isQuiet() || connection.hasWaiting()))
-                            .orElseThrow());
-            single.retire();
-            return single;
         }
         Key key = new Key(session, traffic);
         Lane lane = lanes.get(key);
         if (lane == null) {
-            lane = new Lane(session, choose(key));
+            lane = new Lane(session, traffic, choose(session, traffic));
+            if (traffic == Traffic.PAUSED && !node.writePause.isOn()) {
+                node.expectWritePause(session.credentials());
+            }
             if (retired) {
                 lane.retire();
             } else {
-
                 lanes.put(key, lane);
             }
         }
         return lane;
     }
 
-    /** The healthy connection where that lane is least in the way of other traffic, above all of its own session's. */
-    private DataConnection choose(Key wanted) {
-        if (connections.isEmpty()) {
-            if (retired) {
-                // It never connects; the tick turns its lanes away.
-                DataConnection closed = new DataConnection(node, loop);
-                leaving.add(closed);
-                loop.startTicking(ticker);
-                return closed;
-            }
-            node.open();
-            resize();
+    /**
+     * Asks for the lease of a connection that is free, to keep until others need it. Returns false if there is none,
+     * and otherwise tells the holder later.
+     *
+     * @param cutOff whether the lease is no longer wanted
+     */
+    public boolean tryHold(Session session, BooleanSupplier cutOff, Lease.Holder holder) {
+        assert loop.isCurrent();
+        DataConnection free = best(session, Traffic.COMMITS, DataConnection::isFreeToHold);
+        if (free != null && !node.upstreams.isPaused()) {
+            free.holdersLane(session)
+                    .claim(new Lane.Claim(loop.now(), cutOff, holder, holder::granted, holder::refused));
+            return true;
         }
-        Map<DataConnection, Long> crowding = new HashMap<>();
-        lanes.forEach((key, lane) -> crowding.merge(
-                lane.connection,
-                key.traffic() == wanted.traffic() ? 1 : key.session().equals(wanted.session()) ? 1L << 40 : 1L << 20,
-                Long::sum));
-        long now = System.nanoTime();
-        return connections.stream()
-                .min(Comparator.comparing((DataConnection connection) -> !connection.isHealthy(now))
-                        .thenComparing(connection -> connection.readyLink() == null)
-                        .thenComparingLong(connection -> crowding.getOrDefault(connection, 0L)))
-                .orElseThrow();
+        grow();
+        return false;
     }
 
-    /** Opens or retires connections to match the budget, and wakes them after a pause. */
-    void resize() {
+    /** The connection for a new lane. */
+    private DataConnection choose(Session session, Traffic traffic) {
+        if (retired) {
+            // It never connects, and turns its lanes away.
+            DataConnection closed = new DataConnection(this, node, loop);
+            closed.retire(0, true);
+            return closed;
+        }
+        node.open();
+        adjust();
+        DataConnection healthy = best(session, traffic, DataConnection::isHealthy);
+        return healthy != null
+                ? healthy
+                : connections.stream()
+                        .min(Comparator.comparing(connection -> connection.readyLink() == null))
+                        .orElseThrow();
+    }
+
+    /** Of the connections that pass the test, the one where such a lane is least in the way; null if none passes. */
+    private @Nullable DataConnection best(Session session, Traffic traffic, Predicate<DataConnection> test) {
+        DataConnection best = null;
+        long least = Long.MAX_VALUE;
+        for (DataConnection connection : connections) {
+            long crowding = test.test(connection) ? crowding(connection, session, traffic) : Long.MAX_VALUE;
+            if (crowding < least) {
+                least = crowding;
+                best = connection;
+            }
+        }
+        return best;
+    }
+
+    /** Other kinds of traffic weigh more than other sessions, and most of all those of the lane's own session. */
+    private long crowding(DataConnection connection, Session session, Traffic traffic) {
+        long crowding = connection.isLeased() ? 1L << 20 : 0;
+        for (Lane lane : lanes.values()) {
+            if (lane.connection == connection && loop.now() - lane.usedNanos < ACTIVE_NANOS) {
+                crowding += lane.traffic == traffic ? 1 : lane.session.equals(session) ? 1L << 40 : 1L << 20;
+            }
+        }
+        return crowding;
+    }
+
+    /** Opens the one needed connection, and wakes them all, as after a pause. */
+    void adjust() {
         if (retired) {
             return;
         }
         loop.startTicking(ticker);
-        int loops = node.upstreams.loops().size();
-        int share = (node.upstreams.settings().dataConnections() + loops - 1 - loop.index) / loops;
-        while (connections.size() < share) {
-            DataConnection connection = new DataConnection(node, loop);
-            connections.add(connection);
-            connection.start();
-        }
-        while (connections.size() > share) {
-            dismiss(connections.get(connections.size() - 1)).retire(node.upstreams.timeoutNanos());
+        connections.removeIf(connection -> connection.isRetired() && leave(connection));
+        if (connections.isEmpty()) {
+            open();
         }
         connections.forEach(DataConnection::flushSoon);
     }
 
-    /** Stops writing. What is unsent goes to the successor, or is turned away, once what is in flight has ended. */
-    void retire(@Nullable DataConnections next, boolean abruptly, long graceNanos) {
-        retired = true;
-        successor = next;
-        for (DataConnection connection : List.copyOf(connections)) {
-            if (abruptly) {
-                dismiss(connection).retireAbruptly(graceNanos);
-            } else {
-                dismiss(connection).retire(graceNanos);
+    private void open() {
+        DataConnection connection = new DataConnection(this, node, loop);
+        connections.add(connection);
+        connection.start();
+    }
+
+    /** Opens an optional connection, if there is room and none is opening yet. Returns false if there is no room. */
+    private boolean grow() {
+        long now = loop.now();
+        node.headroom.busy(now);
+        if (retired || connections.isEmpty() || connections.stream().anyMatch(each -> each.readyLink() == null)) {
+            return true;
+        }
+        if (now - growAfterNanos < 0 || !node.headroom.hasRoom() || !node.budget.lend(Budget.Use.DATA)) {
+            return false;
+        }
+        loans++;
+        growAfterNanos = now + ACTIVE_NANOS;
+        open();
+        return true;
+    }
+
+    void becameReady() {
+        growAfterNanos = loop.now();
+        node.setDataReady(loop, true);
+        connections.forEach(DataConnection::flushSoon);
+    }
+
+    boolean hasOtherThan(DataConnection connection) {
+        return connections.stream().anyMatch(other -> other != connection && !other.isRetired());
+    }
+
+    /** Moves what cannot be written there, and is in no order with anything in flight, to a connection that takes it. */
+    void reroute(DataConnection from) {
+        DataConnections heir = this;
+        while (heir.successor != null) {
+            heir = heir.successor;
+        }
+        for (Lane lane : from.waitingLanes()) {
+            if (from.isHealthy() && !from.shutsOut(lane)) {
+                continue;
+            }
+            DataConnection better = lane.hasInFlight()
+                    ? null
+                    : heir.best(lane.session, lane.traffic, each -> each.isHealthy() && !each.shutsOut(lane));
+            if (better != null) {
+                from.handOver(lane, better);
+            } else if (!from.isRetired()) {
+                makeWay(from, lane);
+            } else if (!lane.hasInFlight() && heir.retired) {
+                lane.purge();
+                lane.refuseAll(node.upstreams.isStopping() ? UNSENT_AT_STOP : Node.LEFT);
+            } else if (!lane.hasInFlight()) {
+                from.handOver(lane, heir.choose(lane.session, lane.traffic));
             }
         }
-        tick(System.nanoTime());
     }
 
-    private DataConnection dismiss(DataConnection connection) {
+    private void makeWay(DataConnection from, Lane lane) {
+        Link link = from.readyLink();
+        if (link == null) {
+            return;
+        }
+        long now = loop.now();
+        long silent = link.progress.silentNanos(now);
+        if (from.shutsOut(lane) && from.askForLease()) {
+            grow();
+        } else if (silent > node.upstreams.timeoutNanos()) {
+            if (!grow()) {
+                node.pulse.starved(now);
+            }
+        } else if (!from.isHealthy() && node.pulse.answeredSince(now - silent + node.overdueNanos())) {
+            grow();
+        }
+    }
+
+    /** Stops writing. What is unsent goes to the successor, or is turned away, once what it follows has ended. */
+    void retire(@Nullable DataConnections next, boolean deposed, long graceNanos) {
+        retired = true;
+        successor = next;
+        connections.forEach(this::leave);
+        connections.clear();
+        leaving.forEach(connection -> connection.retire(graceNanos, deposed));
+    }
+
+    /** Lets go of what is unsent, as the proxy stops. */
+    void abandon() {
+        retire(null, true, STOP_GRACE_NANOS);
+        for (DataConnection connection : List.copyOf(leaving)) {
+            connection.waitingLanes().forEach(lane -> lane.refuseAll(UNSENT_AT_STOP));
+        }
+    }
+
+    private void dismiss(DataConnection connection) {
         connections.remove(connection);
-        leaving.add(connection);
-        retireLanes(lane -> lane.connection == connection);
-        return connection;
+        leave(connection);
+        connection.retire(Math.max(node.upstreams.timeoutNanos(), Connection.IDLE_NANOS), false);
     }
 
-    boolean isReady() {
-        return connections.stream().anyMatch(connection -> connection.readyLink() != null);
+    private boolean leave(DataConnection connection) {
+        retireLanes(lane -> lane.connection == connection);
+        return leaving.add(connection);
     }
 
     boolean isQuiet() {
@@ -147,64 +259,92 @@ public final class DataConnections {
                 && leaving.stream().allMatch(DataConnection::isQuiet);
     }
 
-    /** Lets go of what is unsent, as the proxy stops. */
-    void abandon() {
-        retire(null, true, STOP_GRACE_NANOS);
-        for (DataConnection connection : List.copyOf(leaving)) {
-            connection.takeWaiting().forEach(lane -> lane.refuseAll(UNSENT_AT_STOP));
-        }
-    }
-
     private void tick(long now) {
-        for (DataConnection connection : List.copyOf(leaving)) {
-            if (connection.isQuiet()) {
-                handOver(connection);
-                if (connection.link() == null && !connection.hasWaiting()) {
-                    leaving.remove(connection);
-                }
-            }
+        connections.removeIf(connection -> connection.isRetired() && leave(connection));
+        leaving.removeIf(connection -> connection.state() == Connection.State.CLOSED);
+        for (; loans > Math.max(0, connections.size() + leaving.size() - 1); loans--) {
+            node.budget.giveBack(Budget.Use.DATA);
         }
         if (retired && leaving.isEmpty()) {
             loop.stopTicking(ticker);
         }
-        lanes.forEach((key, lane) -> {
-            if (key.traffic() == Traffic.SCRIPTS
-                    && lane.connection.readyLink() != null
-                    && !lane.connection.isHealthy(now)) {
-                node.upstreams.expectRefusals();
-            }
-        });
-        if (connections.stream().anyMatch(connection -> connection.isHealthy(now))) {
-            for (DataConnection connection : connections) {
-                if (!connection.isHealthy(now)) {
-                    retireLanes(lane -> lane.connection == connection);
-                    if (connection.readyLink() == null && connection.isQuiet()) {
-                        handOver(connection);
-                    }
-                }
+        retireLanes(lane -> now - lane.usedNanos > UNUSED_LANE_NANOS && !lane.queued && !lane.hasInFlight());
+        for (DataConnection connection : List.copyOf(connections)) {
+            if (connection.readyLink() != null && !connection.isHealthy()) {
+                avoid(connection);
             }
         }
-        if (now - sweptNanos > UNUSED_LANE_NANOS) {
-            sweptNanos = now;
-            retireLanes(lane -> !lane.used && !lane.queued);
-            lanes.values().forEach(lane -> lane.used = false);
-        }
-        node.setDataReady(loop, isReady());
+        spread(now);
+        shrink(now);
+        tickedNanos = now;
+        node.setDataReady(loop, connections.stream().anyMatch(connection -> connection.readyLink() != null));
     }
 
-    private void handOver(DataConnection from) {
-        DataConnections heir = this;
-        while (heir.successor != null) {
-            heir = heir.successor;
-        }
-        for (Lane lane : from.takeWaiting()) {
-            lane.purge();
-            if (heir.retired) {
-                lane.refuseAll(Node.LEFT);
-            } else {
-                lane.connection = heir.choose(new Key(lane.session, Traffic.ORDINARY));
-                lane.connection.enqueue(lane);
+    /** Has the clients that have nothing in flight on a slow connection take new lanes, which can move. */
+    private void avoid(DataConnection slow) {
+        for (Lane lane : lanes.values()) {
+            if (lane.connection == slow && lane.traffic == Traffic.SCRIPTS) {
+                node.upstreams.expectRefusals();
             }
+        }
+        if (node.budget.optionalPlaces() > 0) {
+            retireLanes(lane -> lane.connection == slow && (lane.hasInFlight() || !lane.queued));
+            Link link = slow.readyLink();
+            // A large reply that keeps arriving is no stall, but others should not queue behind it.
+            if (link != null && !link.isStalled() && connections.stream().noneMatch(DataConnection::isHealthy)) {
+                grow();
+            }
+        }
+    }
+
+    /** Moves one of the lanes that keep sharing a connection to one that is unused, opening it if need be. */
+    private void spread(long now) {
+        Map<DataConnection, Lane> seen = new HashMap<>();
+        Lane mover = null;
+        for (Lane lane : lanes.values()) {
+            Lane other = lane.usedNanos - tickedNanos >= 0 ? seen.put(lane.connection, lane) : null;
+            if (other != null) {
+                mover = other.traffic.compareTo(lane.traffic) > 0 ? other : lane;
+            }
+        }
+        if (now - sharedSinceNanos > ACTIVE_NANOS || sharedSinceNanos - now > 0) {
+            sharedSinceNanos = now;
+            sharedTicks = 0;
+        }
+        if (mover == null || ++sharedTicks < SHARED_TICKS) {
+            return;
+        }
+        Lane moving = mover;
+        int loops = node.upstreams.loops().size();
+        if (connections.stream()
+                .anyMatch(each -> each.isHealthy() && crowding(each, moving.session, moving.traffic) == 0)) {
+            sharedTicks = 0;
+            retireLanes(lane -> lane == moving);
+        } else if (loans * loops < node.budget.optionalPlaces()) {
+            grow();
+        }
+    }
+
+    /** Closes an optional connection that has long been unused, or whose place is needed. */
+    private void shrink(long now) {
+        if (connections.size() < 2) {
+            return;
+        }
+        DataConnection least = connections.stream()
+                .max(Comparator.comparing((DataConnection each) -> each.readyLink() == null)
+                        .thenComparing(each -> !each.tracks() && !each.isLeased() && each.isQuiet())
+                        .thenComparingLong(each -> each.unusedNanos(now)))
+                .orElseThrow();
+        if (connections.stream()
+                        .filter(each -> each.unusedNanos(now) < ACTIVE_NANOS)
+                        .count()
+                > 1) {
+            node.headroom.busy(now);
+        }
+        boolean needed = leaving.isEmpty() && (node.headroom.isShort() || node.budget.isOverdrawn(Budget.Use.DATA));
+        boolean unused = least.unusedNanos(now) > Connection.IDLE_NANOS && !(least.tracks() && node.hasCaches());
+        if (needed || unused) {
+            dismiss(least);
         }
     }
 

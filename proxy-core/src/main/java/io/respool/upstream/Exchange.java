@@ -13,7 +13,7 @@ public abstract class Exchange {
     @Nullable
     Exchange next;
 
-    /** Another client's identical read, which gets the same reply. */
+    /** Another client's identical read, which gets the same reply. It may have a follower in turn. */
     @Nullable
     Exchange follower;
 
@@ -23,17 +23,22 @@ public abstract class Exchange {
     int commands;
     int repliesOwed;
     int requestBytes;
+    int traits;
     long arrivalNanos;
-    boolean withdrawn;
+
+    private long sentNanos;
+    private @Nullable Node sentTo;
 
     /** Sets how many commands it carries and when they reached the proxy. */
     protected final void prepare(int commandCount, long arrival) {
         commands = commandCount;
         repliesOwed = commandCount;
         arrivalNanos = arrival;
+        traits = 0;
         next = null;
         follower = null;
         fence = null;
+        sentTo = null;
     }
 
     /** Borrows the next bytes of its replies. */
@@ -47,8 +52,36 @@ public abstract class Exchange {
         return repliesOwed;
     }
 
-    /** Whether an earlier command of its client was lost, so that sending it would leave a hole in their order. */
+    /** Whether it must not be written any more, for example because an earlier command of its client was lost. */
     protected abstract boolean isCutOff();
+
+    /** Whether its client has left. It is then still written to a healthy Redis, but not kept through an outage. */
+    protected boolean isAbandoned() {
+        return false;
+    }
+
+    /** The client in whose order it stands; null if it must stay behind everything in its lane. */
+    protected @Nullable Object sender() {
+        return null;
+    }
+
+    /** Asks to hold more bytes of its replies. After a refusal the rest is skipped, and it ends as lost. */
+    protected boolean hold(int bytes) {
+        return true;
+    }
+
+    /** Says that bytes given to {@link #hold}, whatever it answered, are no longer held. */
+    protected void letGo(long bytes) {}
+
+    /** The node that it was written to; null while it is unsent. */
+    public final @Nullable Node sentTo() {
+        return sentTo;
+    }
+
+    /** When it was written, if it has been. */
+    public final long sentNanos() {
+        return sentNanos;
+    }
 
     /** Whether, with its replies so far, it turns out to be owed one more. */
     boolean expectsAnotherReply() {
@@ -60,12 +93,38 @@ public abstract class Exchange {
     /** None of its commands reached Redis. */
     protected abstract void notSent(Reply why);
 
-    /** Its commands may have run, but the connection is gone. */
+    /** Its commands may have run, but their replies will not come. */
     protected abstract void lost();
+
+    final boolean has(int anyOfTraits) {
+        return (traits & anyOfTraits) != 0;
+    }
+
+    /** Its commands and those of its followers. */
+    final int load() {
+        int load = commands;
+        for (Exchange taker = follower; taker != null; taker = taker.follower) {
+            load++;
+        }
+        return load;
+    }
+
+    final void sent(@Nullable Node node, long now) {
+        for (Exchange taker = this; taker != null; taker = taker.follower) {
+            taker.sentTo = node;
+            taker.sentNanos = now;
+        }
+    }
 
     final void deliver(ByteBuf in, int index, int length) {
         for (Exchange taker = this; taker != null; taker = taker.follower) {
             taker.received(in, index, length);
+        }
+    }
+
+    final void noteError(int index) {
+        for (Exchange taker = this; taker != null; taker = taker.follower) {
+            taker.failed(index);
         }
     }
 

@@ -1,12 +1,13 @@
 package io.respool.upstream;
 
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A first-in, first-out queue of exchanges, linked through themselves. */
 final class Exchanges {
     private @Nullable Exchange head;
     private @Nullable Exchange tail;
-    private int commands;
+    private int load;
 
     @Nullable
     Exchange peek() {
@@ -17,20 +18,26 @@ final class Exchanges {
         return head == null;
     }
 
-    int commands() {
-        return commands;
+    /** The commands in it, with those of followers. */
+    int load() {
+        return load;
+    }
+
+    /** Counts a follower that one of its exchanges has gained. */
+    void countFollower() {
+        load++;
     }
 
     void add(Exchange exchange) {
-        append(exchange, exchange, exchange.commands);
+        append(exchange, exchange, exchange.load());
     }
 
     void moveTo(Exchanges other) {
         if (head != null && tail != null) {
-            other.append(head, tail, commands);
+            other.append(head, tail, load);
             head = null;
             tail = null;
-            commands = 0;
+            load = 0;
         }
     }
 
@@ -40,7 +47,7 @@ final class Exchanges {
         if (first != null) {
             head = first.next;
             first.next = null;
-            commands -= first.commands;
+            load -= first.load();
             if (head == null) {
                 tail = null;
             }
@@ -48,13 +55,24 @@ final class Exchanges {
         return first;
     }
 
-    private void append(Exchange first, Exchange last, int count) {
+    boolean anyMatch(Predicate<Exchange> test) {
+        for (Exchange exchange = head; exchange != null; exchange = exchange.next) {
+            for (Exchange taker = exchange; taker != null; taker = taker.follower) {
+                if (test.test(taker)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    private void append(Exchange first, Exchange last, int moreLoad) {
         if (tail == null) {
             head = first;
         } else {
             tail.next = first;
         }
         tail = last;
-        commands += count;
+        load += moreLoad;
     }
 }

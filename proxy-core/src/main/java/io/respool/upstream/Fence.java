@@ -33,6 +33,42 @@ public final class Fence {
         this.echo = echo;
     }
 
+    /** Puts a fence behind the exchange's commands. */
+    static void follow(Exchange exchange, Credentials credentials) {
+        exchange.fence = new Fence(credentials, !credentials.isEchoRefused());
+        exchange.repliesOwed++;
+    }
+
+    /** The index of the first line but the very first that reads as one of Redis's errors; -1 if there is none. */
+    static int findErrorLine(ByteBuf in, int to) {
+        for (int at = in.indexOf(0, to, (byte) '\r');
+                at >= 0 && at + 2 < to;
+                at = in.indexOf(at + 1, to, (byte) '\r')) {
+            if (in.getByte(at + 1) == '\n' && isErrorLine(in, at + 2)) {
+                return at + 2;
+            }
+        }
+        return -1;
+    }
+
+    /** Whether a dash and three capitals stand at that index, as they do in every error of Redis's own. */
+    static boolean isErrorLine(ByteBuf in, int index) {
+        if (index + 4 > in.writerIndex() || in.getByte(index) != '-') {
+            return false;
+        }
+        for (int at = index + 1; at < index + 4; at++) {
+            if (in.getByte(at) < 'A' || in.getByte(at) > 'Z') {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Whether exactly this fence's reply is between those indexes. */
+    boolean isReply(ByteBuf in, int from, int to) {
+        return find(in, from, to) == from && end(in, from) == to;
+    }
+
     byte[] command() {
         return echo ? Resp.command("ECHO", nonce) : Resp.command(nonce);
     }

@@ -3,16 +3,24 @@ package io.respool.upstream;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.respool.command.Command;
-import io.respool.config.Settings;
-import io.respool.net.ByteQueue;
+import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The unsent batch of the clients that share one session and one data connection. What is added to a lane runs in that
- * order. A client may change lanes only while it has nothing in flight. Confined to its loop.
+ * The unsent commands of the clients that share one session and one data connection. What one client adds to a lane
+ * runs in that order. A client may change lanes, and a lane may change connections, only while it has nothing in
+ * flight. Confined to its loop.
  */
 public final class Lane {
     /** A trait of exchanges, beside those of {@link Command}: it holds a MULTI, which would end another's WATCH. */
@@ -21,28 +29,59 @@ public final class Lane {
     /** A trait of exchanges: it turns tracking on for its link, redirected to the control connection. */
     public static final int TRACKS = 1 << 29;
 
-    private static final int CHUNK_BYTES = 16 * 1024;
-    private static final Reply FULL =
-            Reply.notSent(NotSent.NO_ROOM, "too many bytes are waiting for Redis (see buffer-limit)");
+    /** A trait of exchanges: it takes data out of Redis, which is gone if the reply is not read. */
+    public static final int POPS = 1 << 28;
 
-    private record Claim(long arrivalNanos, Consumer<Lease> granted, Consumer<Reply> refused) {}
+    /** The trait of every exchange that has come through a lane or a lease. */
+    static final int FOR_CLIENT = 1 << 27;
+
+    /** The traits of what Redis postpones while writes are paused. */
+    static final int PAUSABLE = Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE | POPS;
+
+    static final Reply WITHDRAWN = Reply.notSent(NotSent.WITHDRAWN, "withdrawn");
+
+    /**
+     * A wish for the connection's lease.
+     *
+     * @param holder null for the short lease of one commit
+     */
+    record Claim(
+            long arrivalNanos,
+            BooleanSupplier cutOff,
+            Lease.@Nullable Holder holder,
+            Consumer<Lease> granted,
+            Consumer<Reply> refused) {}
 
     final Session session;
+    final Traffic traffic;
     DataConnection connection;
     boolean queued;
-    boolean used = true;
+    long usedNanos;
 
-    private final Exchanges exchanges = new Exchanges();
-    private final ByteQueue bytes = new ByteQueue(CHUNK_BYTES);
+    private final Loop loop;
+    private final Unsent next = new Unsent();
     private final ArrayDeque<Claim> claims = new ArrayDeque<>();
     private final Coalescer coalescer = new Coalescer();
-    private int batchTraits;
+
+    /** What waits for the end of a write pause, and the clients that it is from. */
+    private final Unsent paused = new Unsent();
+
+    private final Set<Object> pausedSenders = Collections.newSetFromMap(new IdentityHashMap<>(1));
+
+    /** The link last written to, and how many exchanges had been written to it by then. */
+    private @Nullable Link writtenTo;
+
+    private long writtenCount;
+    private boolean purgeDue;
     private boolean purgeScheduled;
     private boolean retired;
 
-    Lane(Session session, DataConnection connection) {
+    Lane(Session session, Traffic traffic, DataConnection connection) {
         this.session = session;
+        this.traffic = traffic;
         this.connection = connection;
+        loop = connection.loop;
+        usedNanos = loop.now();
     }
 
     /** Whether clients should move to another lane as soon as they may. */
@@ -63,7 +102,12 @@ public final class Lane {
     }
 
     public long waitingBytes() {
-        return bytes.size();
+        return next.bytes.size();
+    }
+
+    /** Whether what is added now may have to wait for an outage, a failover, a pause or a stalled link. */
+    public boolean isHeld() {
+        return connection.isInterrupted() || node().writePause.isOn();
     }
 
     /**
@@ -73,130 +117,190 @@ public final class Lane {
      *     client with nothing else in flight
      */
     public void add(Exchange exchange, ByteBuf in, int index, int length, int traits) {
-        Upstreams upstreams = connection.upstreams;
-        if ((traits & Command.COALESCES) != 0
-                && upstreams.coalescesReads()
+        assert loop.isCurrent();
+        exchange.traits = traits | FOR_CLIENT;
+        loop.counters.waiting += exchange.commands;
+        if (exchange.has(Command.COALESCES)
+                && connection.upstreams.coalescesReads()
                 && coalescer.join(exchange, in, index, length)) {
-            connection.loop.counters.coalesced++;
+            next.exchanges.countFollower();
+            loop.counters.coalesced++;
             return;
         }
-        if (bytes.size() > CHUNK_BYTES && bytes.size() > upstreams.settings().get(Settings.BUFFER_LIMIT)) {
-            coalescer.clear();
-            connection.loop.atEndOfTurn(() -> exchange.refuse(FULL));
-            return;
+        if (exchange.has(Command.FENCED)) {
+            Fence.follow(exchange, session.credentials());
         }
-        long before = bytes.size();
-        bytes.add(in, index, length);
-        if ((traits & Command.FENCED) != 0) {
-            bytes.add(fence(exchange, session).command());
-        }
-        exchange.requestBytes = (int) (bytes.size() - before);
-        batchTraits |= traits;
-        exchanges.add(exchange);
-        connection.loop.counters.waiting += exchange.commands;
+        (followPause() && waitsForPause(exchange) ? paused : next).add(exchange, in, index, length);
+        usedNanos = loop.now();
         connection.enqueue(this);
+        if (exchange.isCutOff() || exchange.isAbandoned()) {
+            purgeDue = true;
+        }
     }
 
     public void add(Call call, int traits) {
+        call.arrived(loop.now());
         add(call, Unpooled.wrappedBuffer(call.request), 0, call.request.length, traits);
     }
 
-    /** Asks for the connection's lease, after what the lane holds now. */
+    /** Asks for the connection's lease for one commit, after what the lane holds now. */
     public void lease(Consumer<Lease> granted, Consumer<Reply> refused) {
-        claims.add(new Claim(System.nanoTime(), granted, refused));
+        lease(() -> false, granted, refused);
+    }
+
+    /** The same, but refused if the test passes first. */
+    public void lease(BooleanSupplier cutOff, Consumer<Lease> granted, Consumer<Reply> refused) {
+        claim(new Claim(loop.now(), cutOff, null, granted, refused));
+    }
+
+    void claim(Claim claim) {
+        assert loop.isCurrent();
+        claims.add(claim);
+        usedNanos = loop.now();
         connection.enqueue(this);
     }
 
-    static Fence fence(Exchange exchange, Session session) {
-        Fence fence = new Fence(session.credentials(), !session.credentials().isEchoRefused());
-        exchange.fence = fence;
-        exchange.repliesOwed++;
-        return fence;
-    }
-
-    boolean isEmpty() {
-        return exchanges.isEmpty() && claims.isEmpty();
-    }
-
-    /** Whether its batch may be written while another client holds the lease. */
-    boolean passesLease() {
-        return (batchTraits & TRANSACTION) == 0 && !exchanges.isEmpty();
-    }
-
-    void writeTo(Link link) {
-        if (!exchanges.isEmpty()) {
-            connection.loop.counters.waiting -= exchanges.commands();
-            coalescer.clear();
-            connection.tracks |= (batchTraits & TRACKS) != 0;
-            batchTraits = 0;
-            link.write(exchanges, bytes);
+    /** Drops the exchanges and claims that are cut off, before anything more is written. */
+    public void purgeSoon() {
+        assert loop.isCurrent();
+        purgeDue = true;
+        if (!purgeScheduled) {
+            purgeScheduled = true;
+            loop.atEndOfTurn(() -> {
+                purgeScheduled = false;
+                purge();
+            });
         }
     }
 
-    void grantLease(Link link) {
-        Claim claim = claims.poll();
-        if (claim != null) {
-            claim.granted().accept(connection.newLease(link, this));
-        }
+    /** Notes that its exchanges are waiting past their turn, in which time they may be cut off. */
+    void delayed() {
+        purgeDue = true;
+    }
+
+    /** Drops what is cut off, and what is held back for clients that have left. */
+    void purge() {
+        purgeDue = false;
+        boolean interrupted = connection.isInterrupted();
+        List<Exchange> dropped = new ArrayList<>();
+        next.remove(exchange -> isUnwanted(exchange, interrupted), dropped);
+        paused.remove(exchange -> isUnwanted(exchange, true), dropped);
+        refuse(dropped, claim -> claim.cutOff().getAsBoolean(), WITHDRAWN);
+    }
+
+    static boolean isUnwanted(Exchange exchange, boolean held) {
+        return exchange.isCutOff() || (held && exchange.isAbandoned());
     }
 
     /** Answers with that error all that arrived before that time. */
     void refuse(long arrivedBeforeNanos, Reply error) {
-        coalescer.clear();
-        Exchanges refused = new Exchanges();
-        for (Exchange first; (first = exchanges.peek()) != null && first.arrivalNanos - arrivedBeforeNanos < 0; ) {
-            exchanges.poll();
-            bytes.take(first.requestBytes, null);
-            connection.loop.counters.waiting -= first.commands;
-            refused.add(first);
-        }
-        for (Exchange exchange; (exchange = refused.poll()) != null; ) {
-            exchange.refuse(error);
-        }
-        for (Claim first; (first = claims.peek()) != null && first.arrivalNanos() - arrivedBeforeNanos < 0; ) {
-            claims.poll();
-            first.refused().accept(error);
-        }
-    }
-
-    /** Takes a call back if it is still unsent, answering it with an error that says so. */
-    public void withdraw(Call call) {
-        call.withdrawn = true;
-        if (!purgeScheduled) {
-            purgeScheduled = true;
-            connection.loop.atEndOfTurn(this::purge);
-        }
-    }
-
-    /** Drops what was withdrawn, and the exchanges of clients that have just lost an earlier one. */
-    void purge() {
-        purgeScheduled = false;
-        Exchanges dropping = new Exchanges();
-        Exchanges before = new Exchanges();
-        ByteQueue bytesBefore = new ByteQueue(CHUNK_BYTES);
-        exchanges.moveTo(before);
-        bytes.moveTo(bytesBefore);
-        coalescer.clear();
-        for (Exchange exchange; (exchange = before.poll()) != null; ) {
-            boolean dropped = (exchange.withdrawn || exchange.isCutOff()) && exchange.follower == null;
-            bytesBefore.take(exchange.requestBytes, dropped ? null : bytes);
-            if (dropped) {
-                connection.loop.counters.waiting -= exchange.commands;
-                dropping.add(exchange);
-            } else {
-                exchanges.add(exchange);
-            }
-        }
-        for (Exchange exchange; (exchange = dropping.poll()) != null; ) {
-            if (exchange.withdrawn) {
-                exchange.refuse(Reply.notSent(NotSent.WITHDRAWN, "withdrawn"));
-            } else {
-                exchange.end(false);
-            }
-        }
+        List<Exchange> refused = new ArrayList<>();
+        paused.remove(exchange -> exchange.arrivalNanos - arrivedBeforeNanos < 0, refused);
+        next.remove(exchange -> exchange.arrivalNanos - arrivedBeforeNanos < 0, refused);
+        refuse(refused, claim -> claim.arrivalNanos() - arrivedBeforeNanos < 0, error);
     }
 
     void refuseAll(Reply error) {
-        refuse(System.nanoTime() + 1, error);
+        refuse(loop.nanos() + 1, error);
+    }
+
+    private void refuse(List<Exchange> removed, Predicate<Claim> whichClaims, Reply error) {
+        if (!removed.isEmpty()) {
+            coalescer.clear();
+        }
+        List<Claim> refusedClaims = new ArrayList<>();
+        claims.removeIf(claim -> whichClaims.test(claim) && refusedClaims.add(claim));
+        for (Exchange exchange : removed) {
+            loop.counters.waiting -= exchange.commands;
+            exchange.refuse(error);
+        }
+        refusedClaims.forEach(claim -> claim.refused().accept(error));
+    }
+
+    /** Sets writes aside as a write pause begins, and puts them back in front as it ends. Returns whether one is on. */
+    private boolean followPause() {
+        boolean on = connection.node.writePause.isOn();
+        if (on && (next.traits & PAUSABLE) != 0) {
+            next.moveTo(paused, this::waitsForPause);
+        } else if (!on && !paused.isEmpty()) {
+            next.moveTo(paused);
+            paused.moveTo(next);
+            purgeDue = true;
+        }
+        if (paused.isEmpty() && !pausedSenders.isEmpty()) {
+            pausedSenders.clear();
+        }
+        return on;
+    }
+
+    private boolean waitsForPause(Exchange exchange) {
+        Object sender = exchange.sender();
+        if (exchange.has(Command.COALESCES)) {
+            return false;
+        }
+        if (exchange.has(PAUSABLE) && sender != null) {
+            pausedSenders.add(sender);
+        }
+        return exchange.has(PAUSABLE) || (sender == null ? !paused.isEmpty() : pausedSenders.contains(sender));
+    }
+
+    boolean isEmpty() {
+        return next.isEmpty() && paused.isEmpty() && claims.isEmpty();
+    }
+
+    /** Drops or sets aside what must not be written now, and returns whether anything is left that may be. */
+    boolean prepareTurn() {
+        followPause();
+        if (purgeDue) {
+            purge();
+        }
+        return !next.isEmpty() || nextClaim() != null;
+    }
+
+    /** A commit would hold the lease for as long as writes are paused, so it does not get it then. */
+    private @Nullable Claim nextClaim() {
+        Claim first = claims.peek();
+        return first == null || (first.holder() == null && node().writePause.isOn()) ? null : first;
+    }
+
+    boolean hasClaims() {
+        return !claims.isEmpty();
+    }
+
+    /** Whether its batch may be written while another client holds the lease. */
+    boolean passesLease() {
+        return (next.traits & TRANSACTION) == 0 && !next.isEmpty();
+    }
+
+    boolean hasInFlight() {
+        return writtenTo != null && writtenTo.owes(writtenCount);
+    }
+
+    /** Writes as much as the link has room for, and returns whether that was all. */
+    boolean writeTo(Link link) {
+        if (!next.isEmpty()) {
+            int before = next.exchanges.load();
+            coalescer.clear();
+            connection.noteTraits(next.traits);
+            link.write(next);
+            if (next.exchanges.load() != before) {
+                loop.counters.waiting -= before - next.exchanges.load();
+                writtenTo = link;
+                writtenCount = link.written();
+            }
+        }
+        return next.isEmpty();
+    }
+
+    void grantLease(Link link) {
+        Claim claim = nextClaim();
+        if (claim != null) {
+            claims.remove();
+            if (claim.cutOff().getAsBoolean()) {
+                claim.refused().accept(WITHDRAWN);
+            } else {
+                claim.granted().accept(connection.newLease(link, this, claim.holder()));
+            }
+        }
     }
 }

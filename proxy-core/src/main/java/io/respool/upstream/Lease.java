@@ -3,52 +3,88 @@ package io.respool.upstream;
 import io.respool.command.Command;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The sole right to WATCH and MULTI on one link, held for the round trips of one commit. Other clients' plain commands
- * go on flowing. Confined to the link's loop.
+ * The sole right to WATCH and MULTI on one link: for the round trips of one commit or, with a {@link Holder}, until
+ * others need the link. Plain commands of the same session go on flowing. Confined to the link's loop.
  */
 public final class Lease {
-    private static final Reply LINK_GONE = Reply.notSent(NotSent.LEASE_LOST, "the leased connection was lost");
+    private static final Reply GONE = Reply.notSent(NotSent.LEASE_LOST, "the leased connection was lost");
+
+    /** Keeps a lease while its client thinks. */
+    public interface Holder {
+        void granted(Lease lease);
+
+        /** Comes instead of {@link #granted}. */
+        void refused(Reply why);
+
+        /** Others wait for the link, or it has to close: the lease should be released soon. Comes at most once. */
+        void wanted();
+
+        /** The link has gone, and its WATCH with it. */
+        void lost();
+    }
+
+    private enum State {
+        HELD,
+        /** A call was dropped unsent, so the WATCH has been cleared and nothing more is written. */
+        SPOILED,
+        ENDED
+    }
 
     final Lane lane;
-    private final Session session;
     private final DataConnection connection;
     private final Link link;
-    private boolean exclusive;
+    private final @Nullable Holder holder;
+    private final ArrayDeque<Call> unsent = new ArrayDeque<>();
+    private State state = State.HELD;
 
-    Lease(DataConnection connection, Link link, Lane lane) {
+    /** The release that waits for the unsent calls. */
+    private @Nullable Runnable releasing;
+
+    private boolean exclusive;
+    private boolean askedFor;
+
+    Lease(DataConnection connection, Link link, Lane lane, @Nullable Holder holder) {
         this.connection = connection;
         this.link = link;
         this.lane = lane;
-        session = lane.session;
+        this.holder = holder;
     }
 
     /** Sends on the leased link or not at all, since no other link has its WATCH. */
     public void send(Call call, int traits) {
-        if (!link.isOpen() || connection.isRetiredAbruptly()) {
-            connection.loop.atEndOfTurn(() -> call.refuse(LINK_GONE));
-            return;
+        assert connection.loop.isCurrent();
+        call.traits = traits | Lane.FOR_CLIENT;
+        call.arrived(connection.loop.now());
+        if (state == State.HELD && releasing == null) {
+            unsent.add(call);
+            connection.loop.counters.waiting += call.commands;
+            advance();
+        } else {
+            connection.loop.atEndOfTurn(() -> call.refuse(GONE));
         }
-        if ((traits & Command.FENCED) != 0) {
-            Lane.fence(call, session);
-        }
-        connection.tracks |= (traits & Lane.TRACKS) != 0;
-        connection.useProtocol(link, session.protocol());
-        link.write(call);
-        connection.flushSoon();
     }
 
     /** Sends the commands that come before the transaction, among which may be AUTHs. Call it as the lease is granted. */
     public void prepare(List<byte[]> commands, Consumer<List<Reply>> callback) {
         connection.loop.pacer.hurry();
         link.write(commands, callback);
+        connection.flushSoon();
     }
 
     public Session session() {
-        return session;
+        return lane.session;
+    }
+
+    /** As {@link Lane#isHeld}. */
+    public boolean isHeld() {
+        return connection.isInterrupted() || connection.node.writePause.isOn();
     }
 
     /** Keeps other clients' commands off the link, while it may have another user or database. */
@@ -61,12 +97,113 @@ public final class Lease {
         connection.flushSoon();
     }
 
+    /**
+     * Ends the lease, once what was sent has been written. If that may have left another user or database, the
+     * connection sets both anew.
+     */
+    public void release(boolean switched) {
+        if (state != State.ENDED) {
+            releasing = () -> connection.release(this, switched);
+            advance();
+        }
+    }
+
     boolean isExclusive() {
         return exclusive;
     }
 
-    /** Ends the lease. If what was sent may have left another user or database, the connection sets both anew. */
-    public void release(boolean switched) {
-        connection.release(this, switched);
+    boolean hasHolder() {
+        return holder != null;
+    }
+
+    /** Whether it is in the middle of a commit, which a pause of the proxy lets finish. */
+    boolean isCommitting() {
+        return holder == null && unsent.isEmpty();
+    }
+
+    /** Writes the calls that may go now, and drops those that may not go at all. */
+    void advance() {
+        for (Call call; (call = unsent.peek()) != null; ) {
+            boolean waits = mustWait(call);
+            if (!link.isOpen() || connection.isDeposed() || (holder != null && connection.node.isRetired())) {
+                spoil(GONE);
+            } else if (Lane.isUnwanted(call, waits && isHeld())) {
+                spoil(Lane.WITHDRAWN);
+            } else if (waits) {
+                return;
+            } else {
+                write(unsent.remove());
+            }
+        }
+        if (releasing != null && state != State.ENDED) {
+            state = State.ENDED;
+            releasing.run();
+        }
+    }
+
+    private boolean mustWait(Call call) {
+        return link.isStalled()
+                || (holder != null && connection.upstreams.isPaused())
+                || (call.has(Lane.PAUSABLE) && connection.node.writePause.isOn());
+    }
+
+    private void write(Call call) {
+        connection.loop.counters.waiting -= call.commands;
+        if (call.has(Command.FENCED)) {
+            Fence.follow(call, lane.session.credentials());
+        }
+        connection.noteTraits(call.traits);
+        connection.useProtocol(link, lane.session.protocol());
+        link.write(call);
+        connection.flushSoon();
+    }
+
+    /** Refuses what has waited since before that time. */
+    void expire(long arrivedBeforeNanos) {
+        Call first = unsent.peek();
+        if (first != null && first.arrivalNanos - arrivedBeforeNanos < 0) {
+            spoil(connection.notSent());
+            advance();
+        }
+    }
+
+    private void spoil(Reply why) {
+        state = State.SPOILED;
+        if (link.isOpen()) {
+            // An empty transaction clears the WATCH even for a user who may not run UNWATCH.
+            link.write(Call.ignoring(Resp.command("MULTI"), Resp.command("EXEC")));
+            connection.flushSoon();
+        }
+        refuseUnsent(why);
+    }
+
+    private void refuseUnsent(Reply why) {
+        while (!unsent.isEmpty()) {
+            Call call = unsent.remove();
+            connection.loop.counters.waiting -= call.commands;
+            connection.loop.atEndOfTurn(() -> call.refuse(why));
+        }
+    }
+
+    /** Tells the holder, once, that the link is needed. */
+    void askFor() {
+        if (!askedFor) {
+            askedFor = true;
+            tellHolder(Holder::wanted);
+        }
+    }
+
+    void linkLost() {
+        refuseUnsent(GONE);
+        state = State.SPOILED;
+        tellHolder(Holder::lost);
+    }
+
+    private void tellHolder(Consumer<Holder> news) {
+        connection.loop.atEndOfTurn(() -> {
+            if (holder != null && releasing == null) {
+                news.accept(holder);
+            }
+        });
     }
 }

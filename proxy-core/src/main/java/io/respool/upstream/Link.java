@@ -2,9 +2,10 @@ package io.respool.upstream;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.util.concurrent.Future;
 import io.respool.net.ByteQueue;
 import io.respool.net.Failures;
 import io.respool.net.Loop;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,42 +27,59 @@ final class Link extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Link.class);
     private static final long QUIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** A link only ever moves down this list. */
+    private enum State {
+        CONNECTING,
+        OPEN,
+        /** The proxy has shut its sending half, and reads on until Redis closes. */
+        HUNG_UP,
+        /** QUIT has been sent, or the socket is being closed. */
+        CLOSING,
+        /** Redis has answered the QUIT or the hang-up, so the link no longer counts there. */
+        DISMISSED,
+        ENDED
+    }
+
+    final Progress progress;
+
     private final Loop loop;
     private final Connection owner;
     private final ReplyMatcher replies;
     private final ByteQueue unwritten = new ByteQueue(256);
+    private State state = State.CONNECTING;
+    private @Nullable Future<Channel> connecting;
     private @Nullable Channel channel;
     private String problem = "Redis closed the connection";
-    private boolean connected;
-    private boolean closing;
-    private boolean quitAnswered;
-    private boolean ended;
-
-    // Progress is sampled by the tick, so that reads and writes need no clock.
-    private long activity;
-    private long activitySeen;
-    private long answeredSeen;
-    private long unsentSeen;
-    private long activeNanos = System.nanoTime();
-    private long advancedNanos = activeNanos;
-    private long usedNanos = activeNanos;
+    private boolean stalled;
+    private long reads;
 
     Link(Loop loop, Connection owner) {
         this.loop = loop;
         this.owner = owner;
-        replies = new ReplyMatcher(loop, owner, this::send);
+        progress = new Progress(loop.nanos());
+        replies = new ReplyMatcher(loop, owner, owner instanceof DataConnection, this::send);
+    }
+
+    /** The first reason for closing is the one that is reported. */
+    private void moveTo(State next, @Nullable String reason) {
+        assert loop.isCurrent();
+        if (next.compareTo(state) > 0) {
+            problem = reason != null && isOpen() ? reason : problem;
+            state = next;
+        }
     }
 
     /** Runs the task once the socket is connected. */
-    void attach(ChannelFuture connecting, Runnable onConnect) {
-        channel = connecting.channel();
-        connecting.addListener(result -> loop.execute(() -> {
-            if (result.isSuccess()) {
-                connected = true;
+    void attach(Future<Channel> attempt, Runnable onConnect) {
+        connecting = attempt;
+        attempt.addListener(result -> channel = attempt.getNow());
+        attempt.addListener(result -> loop.execute(() -> {
+            if (!result.isSuccess()) {
+                moveTo(State.CLOSING, Failures.describe(result.cause()));
+                end(false);
+            } else if (isOpen()) {
+                moveTo(State.OPEN, null);
                 onConnect.run();
-            } else {
-                problem = Failures.describe(result.cause());
-                end();
             }
         }));
     }
@@ -70,33 +89,83 @@ final class Link extends ChannelInboundHandlerAdapter {
         return channel == null ? null : channel.remoteAddress();
     }
 
+    @Nullable
+    SocketAddress localAddress() {
+        return channel == null ? null : channel.localAddress();
+    }
+
     boolean isOpen() {
-        return !closing && !ended;
+        return state == State.CONNECTING || state == State.OPEN;
     }
 
     boolean isIdle() {
         return replies.isEmpty();
     }
 
+    /** Whether a reply is overdue. Nothing more should be written then: what is kept back can still be dropped. */
+    boolean isStalled() {
+        return stalled;
+    }
+
     boolean isWritable() {
-        return channel != null && channel.isWritable();
+        return !stalled && channel != null && channel.isWritable();
+    }
+
+    /** How many exchanges have been written. */
+    long written() {
+        return replies.expected();
+    }
+
+    /** Whether any of the first so many exchanges is still in flight. */
+    boolean owes(long count) {
+        return state != State.ENDED && replies.answered() < count;
+    }
+
+    /** Whether any exchange in flight passes the test. */
+    boolean carries(Predicate<Exchange> test) {
+        return replies.anyMatch(test);
+    }
+
+    boolean carriesPops() {
+        return carries(exchange -> exchange.has(Lane.POPS));
+    }
+
+    /** The oldest exchange in flight. */
+    @Nullable
+    Exchange head() {
+        return replies.head();
+    }
+
+    /** Ends as lost the clients' exchanges that pop nothing. Their replies are skipped when they come. */
+    void timeOutAllButPops() {
+        replies.giveUp(exchange -> exchange.has(Lane.FOR_CLIENT) && !exchange.has(Lane.POPS));
     }
 
     /** Queues the call's bytes until the next flush. */
     void write(Call call) {
-        if (ended) {
-            call.lost();
+        write(call, call.request);
+    }
+
+    private void write(Exchange exchange, byte[] request) {
+        assert loop.isCurrent();
+        if (state == State.ENDED) {
+            exchange.lost();
             return;
         }
-        unwritten.add(call.request);
-        if (call.fence != null) {
-            unwritten.add(call.fence.command());
+        unwritten.add(request);
+        exchange.requestBytes = request.length;
+        if (exchange.fence != null) {
+            unwritten.add(exchange.fence.command());
         }
-        replies.expect(call);
+        replies.expect(exchange, owner.node);
     }
 
     /** Queues commands of the proxy's own, among which may be AUTHs. The callback gets one reply for each. */
     void write(List<byte[]> commands, Consumer<List<Reply>> callback) {
+        write(commands, 0, callback);
+    }
+
+    void write(List<byte[]> commands, int traits, Consumer<List<Reply>> callback) {
         List<Reply> all = new ArrayList<>(commands.size());
         Consumer<List<Reply>> collect = some -> {
             all.addAll(some);
@@ -106,23 +175,49 @@ final class Link extends ChannelInboundHandlerAdapter {
         };
         for (int from = 0, to; from < commands.size(); from = to) {
             to = from + 1;
-            if (!ended && AuthCall.isAuth(commands.get(from))) {
-                AuthCall auth = new AuthCall(commands.get(from), reply -> collect.accept(List.of(reply)));
-                unwritten.add(auth.request);
-                replies.expect(auth);
+            if (AuthCall.isAuth(commands.get(from))) {
+                AuthCall auth = new AuthCall(
+                        commands.get(from),
+                        owner.node.control().manners().noOp(),
+                        reply -> collect.accept(List.of(reply)));
+                write(auth, auth.request);
             } else {
                 while (to < commands.size() && !AuthCall.isAuth(commands.get(to))) {
                     to++;
                 }
-                write(new Call(commands.subList(from, to), collect));
+                Call call = new Call(commands.subList(from, to), collect);
+                call.traits = traits;
+                write(call);
             }
         }
     }
 
-    void write(Exchanges batch, ByteQueue bytes) {
-        loop.counters.batchCommands.record(batch.commands(), 1);
-        bytes.moveTo(unwritten);
-        replies.expect(batch);
+    /** Takes from the front of the batch as much as Redis's limits on one connection allow. */
+    void write(Unsent batch) {
+        InFlightLimits limits = owner.node.limits;
+        long bytes = limits.requestBytes() - replies.requestBytes();
+        long commands = limits.commands() - replies.load();
+        if (batch.bytes.size() <= bytes && batch.exchanges.load() <= commands) {
+            writeAll(batch);
+            return;
+        }
+        Unsent part = new Unsent();
+        for (Exchange first; (first = batch.exchanges.peek()) != null; batch.moveFirstTo(part)) {
+            bytes -= first.requestBytes;
+            commands -= first.commands;
+            if ((bytes < 0 || commands < 0) && !(part.isEmpty() && isIdle())) {
+                break;
+            }
+        }
+        if (!part.isEmpty()) {
+            writeAll(part);
+        }
+    }
+
+    private void writeAll(Unsent batch) {
+        loop.counters.batchCommands.record(replies.expect(batch.exchanges, owner.node), 1);
+        batch.bytes.moveTo(unwritten);
+        batch.traits = 0;
     }
 
     void send(Call call) {
@@ -131,7 +226,7 @@ final class Link extends ChannelInboundHandlerAdapter {
     }
 
     void flush() {
-        if (channel != null && unwritten.size() > 0) {
+        if (channel != null && unwritten.size() > 0 && state != State.HUNG_UP) {
             unwritten.moveTo(channel);
             channel.flush();
         }
@@ -139,66 +234,67 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     /** Asks Redis to close its end first, which proves that the connection no longer counts there. */
     void quit(String reason) {
-        if (isOpen()) {
-            problem = reason;
-            closing = true;
-            send(Call.of(Resp.command("QUIT"), reply -> quitAnswered = !reply.isError()));
+        if (state == State.CONNECTING) {
+            abort(reason);
+        } else if (state == State.OPEN) {
+            moveTo(State.CLOSING, reason);
+            send(Call.of(Resp.command("QUIT"), reply -> moveTo(reply.isError() ? state : State.DISMISSED, null)));
             loop.after(QUIT_NANOS, () -> abort(reason));
         }
     }
 
-    void abort(String reason) {
-        if (!closing) {
-            problem = reason;
+    /** Ends whatever blocks on it, as a client's own close would, but still takes a reply that is on its way. */
+    void hangUp(String reason) {
+        if (state == State.OPEN && channel instanceof DuplexChannel duplex) {
+            flush();
+            moveTo(State.HUNG_UP, reason);
+            duplex.shutdownOutput();
         }
-        closing = true;
+    }
+
+    void abort(String reason) {
+        moveTo(State.CLOSING, reason);
         if (channel != null) {
             channel.close();
+        } else if (connecting != null) {
+            connecting.cancel(false);
         }
     }
 
     void tick(long now) {
         long unsent = channel == null ? 0 : channel.bytesBeforeWritable();
-        boolean idle = replies.isEmpty();
-        boolean answered = replies.answered() != answeredSeen;
-        if (idle || activity != activitySeen || unsent < unsentSeen) {
-            activeNanos = now;
-        } else {
-            guarded(replies::checkStalledFence);
+        if (progress.sample(now, reads, replies.answered(), unsent, isIdle())) {
+            owner.node.pulse.heard(now);
+            owner.node.limits.update(replies.takeLargestReply(), now);
         }
-        if (idle || answered) {
-            advancedNanos = now;
+        long silent = progress.silentNanos(now);
+        setStalled(silent > owner.node.overdueNanos());
+        if (silent > 0) {
+            try {
+                replies.checkStalledFence();
+            } catch (RuntimeException e) {
+                fail(e);
+            }
         }
-        if (!idle || answered) {
-            usedNanos = now;
-        }
-        activitySeen = activity;
-        answeredSeen = replies.answered();
-        unsentSeen = unsent;
     }
 
-    /** For how long a reply has been due with no byte moving. */
-    long silentNanos(long now) {
-        return now - activeNanos;
-    }
-
-    /** For how long the same exchange has been first in line. */
-    long stalledNanos(long now) {
-        return now - advancedNanos;
-    }
-
-    long unusedNanos(long now) {
-        return now - usedNanos;
+    private void setStalled(boolean value) {
+        if (stalled != value) {
+            stalled = value;
+            owner.flushSoon();
+        }
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf in = (ByteBuf) message;
         try {
-            activity++;
+            reads++;
             loop.readClock();
-            if (!ended && context.channel().isOpen()) {
+            if (state != State.ENDED && context.channel().isOpen()) {
+                setStalled(false);
                 replies.read(in);
+                owner.wasRead();
             }
         } finally {
             in.release();
@@ -214,14 +310,17 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        if (cause instanceof IOException) {
+            noteClosedByServer();
+        }
         fail(cause);
     }
 
-    private void guarded(Runnable action) {
-        try {
-            action.run();
-        } catch (RuntimeException e) {
-            fail(e);
+    /** The server may have closed it for a limit that it does not tell. */
+    private void noteClosedByServer() {
+        if (state == State.OPEN) {
+            long largest = owner instanceof DataConnection ? replies.largestUnacceptedRequest() : 0;
+            owner.node.control().hungUp(isIdle() ? progress.unusedNanos(loop.nanos()) : 0, largest);
         }
     }
 
@@ -236,15 +335,18 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        end();
+        noteClosedByServer();
+        moveTo(state == State.HUNG_UP ? State.DISMISSED : state, null);
+        end(true);
     }
 
-    private void end() {
-        if (!ended) {
-            ended = true;
+    private void end(boolean wasConnected) {
+        if (state != State.ENDED) {
+            boolean confirmed = state == State.DISMISSED;
+            moveTo(State.ENDED, null);
             unwritten.clear();
             // The usual reason for a server to hang up, or say nothing, is a mismatch of TLS and plain text.
-            owner.closed(connected && activity == 0 ? problem + owner.upstreams.tlsHint() : problem, quitAnswered);
+            owner.closed(wasConnected && reads == 0 ? problem + owner.upstreams.tlsHint() : problem, confirmed);
             replies.abandon();
         }
     }

@@ -4,13 +4,17 @@ import io.respool.config.Address;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.stats.Condition;
 import io.respool.stats.Snapshot;
 import java.net.SocketAddress;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,6 +32,9 @@ public final class Node {
     /** How long replies are still awaited from a server that has lost its role. */
     private static final long DEPOSED_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
 
+    private static final long OVERDUE_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
+    private static final long ASK_BACK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
     /** What the proxy takes the server for. */
     public enum Role {
         /** The server in the URL, whatever its own role. */
@@ -41,24 +48,40 @@ public final class Node {
 
     final Upstreams upstreams;
     final Budget budget;
+    final Pulse pulse;
+    final Headroom headroom;
+    final WritePause writePause;
+    final InFlightLimits limits = new InFlightLimits(this);
+    final Symptoms symptoms = new Symptoms();
     private final Address address;
     private final Role role;
     private final List<DataConnections> data;
     private final Control control;
     private final OwnConnection pubsub;
     private final OwnConnection spare;
+
+    /** Confined to the home loop. */
+    private final List<OwnConnection> borrowed = new ArrayList<>();
+
+    private final LongConsumer ticker = this::tick;
     private final AtomicBoolean opened = new AtomicBoolean();
     private final Set<Loop> readyLoops = ConcurrentHashMap.newKeySet();
     private volatile String problem = UNTRIED;
     private volatile long roundTripNanos;
     private volatile boolean reported;
     private volatile boolean retired;
+    private volatile boolean hasCaches = true;
+    private long askedBackNanos;
 
     Node(Upstreams upstreams, Address address, Role role, Budget budget) {
         this.upstreams = upstreams;
         this.address = address;
         this.role = role;
         this.budget = budget;
+        askedBackNanos = upstreams.homeLoop().nanos();
+        pulse = new Pulse(askedBackNanos);
+        headroom = new Headroom(this, upstreams.homeLoop());
+        writePause = new WritePause(this, upstreams.homeLoop());
         data = upstreams.loops().stream()
                 .map(loop -> new DataConnections(this, loop))
                 .toList();
@@ -96,10 +119,33 @@ public final class Node {
         return spare;
     }
 
-    /** Opens the control and data connections, and keeps them open. */
+    /**
+     * Lends a further connection out of the unused budget; null if there is no room. It lasts for one link, and its
+     * listener is told when that has ended or could not be opened. Call it on the home loop.
+     */
+    public @Nullable OwnConnection borrow(Budget.Use use, OwnConnection.Listener listener) {
+        assert upstreams.homeLoop().isCurrent();
+        if (retired || !isOpened() || headroom.isShort() || !budget.lend(use)) {
+            return null;
+        }
+        OwnConnection connection = new OwnConnection(this, upstreams.homeLoop(), use, listener);
+        borrowed.add(connection);
+        connection.start();
+        return connection;
+    }
+
+    /** Says that this user has just paused the server's writes, so that they are kept back until that ends. */
+    public void expectWritePause(Credentials user) {
+        writePause.announce(user);
+    }
+
+    /** Opens the control connection and one for each loop's data, and keeps them open. */
     public void open() {
         if (opened.compareAndSet(false, true)) {
-            upstreams.homeLoop().execute(control::start);
+            upstreams.homeLoop().execute(() -> {
+                upstreams.homeLoop().startTicking(ticker);
+                control.start();
+            });
             adjust();
         }
     }
@@ -107,8 +153,58 @@ public final class Node {
     /** Follows a change of the budget, or the end of a pause. */
     void adjust() {
         if (opened.get() && upstreams.servesClients()) {
-            upstreams.loops().forEach(loop -> loop.execute(data(loop)::resize));
+            upstreams.loops().forEach(loop -> loop.execute(data(loop)::adjust));
         }
+    }
+
+    private void tick(long now) {
+        for (OwnConnection connection : List.copyOf(borrowed)) {
+            if (connection.state() == Connection.State.CLOSED) {
+                borrowed.remove(connection);
+                budget.giveBack(connection.use);
+            }
+        }
+        if (retired) {
+            if (borrowed.isEmpty()) {
+                upstreams.homeLoop().stopTicking(ticker);
+            }
+            return;
+        }
+        if (!upstreams.servesClients()) {
+            return;
+        }
+        hasCaches = listener(Budget.Use.DATA).holdsState(this);
+        if (control.isFree()) {
+            headroom.tick(now, budget.loans() > 0 || spare.link() != null);
+        }
+        if ((headroom.isShort() || budget.isOverdrawn(Budget.Use.SPARE)) && now - askedBackNanos > ASK_BACK_NANOS) {
+            askedBackNanos = now;
+            askBack();
+        }
+    }
+
+    /** Optional data connections close by themselves, and do so first. */
+    private void askBack() {
+        if (headroom.isShort()) {
+            spare.askBack();
+        }
+        if (budget.loans() == borrowed.size()) {
+            List.copyOf(borrowed).forEach(OwnConnection::askBack);
+        }
+    }
+
+    /** Whether any client's cache relies on what data links track. */
+    boolean hasCaches() {
+        return hasCaches;
+    }
+
+    /** Closes the links of the proxy's own connections that wait for pushes, on the home loop. They open again. */
+    public void abortOwnLinks(String reason) {
+        control.abort(reason);
+        pubsub.abort(reason);
+        List.copyOf(borrowed).stream()
+                .filter(each -> each.use == Budget.Use.PUBSUB)
+                .forEach(each -> each.abort(reason));
     }
 
     /** Whether requests can be sent to it now. */
@@ -139,8 +235,9 @@ public final class Node {
             loop.execute(() -> data(loop).retire(successor == null ? null : successor.data(loop), deposed, grace));
         }
         for (OwnConnection connection : List.of(control, pubsub, spare)) {
-            connection.leave(grace);
+            connection.leave(grace, deposed);
         }
+        List.copyOf(borrowed).forEach(connection -> connection.leave(grace, deposed));
         upstreams.forget(this);
     }
 
@@ -149,9 +246,25 @@ public final class Node {
         return roundTripNanos;
     }
 
+    /** After how long a reply counts as overdue. */
+    long overdueNanos() {
+        return OVERDUE_NANOS + 2 * roundTripNanos;
+    }
+
+    /** The command whose answer {@link #saysReplica} reads. */
+    public byte[] roleQuestion() {
+        return control.manners().repeatsHello() ? Manners.HELLO : Resp.command("INFO", "replication");
+    }
+
+    public static boolean saysReplica(Reply answer) {
+        return answer.isAggregate()
+                ? answer.fieldText("role").equals("replica")
+                : answer.infoField("role").equals("slave");
+    }
+
     /** Notes the reply to a quick command that was sent at that time. */
     void measured(long sentNanos) {
-        long sample = System.nanoTime() - sentNanos;
+        long sample = upstreams.homeLoop().nanos() - sentNanos;
         long known = roundTripNanos;
         roundTripNanos = known == 0 || sample < known ? sample : known + Math.min(sample - known, known) / 8;
     }
@@ -177,10 +290,20 @@ public final class Node {
         }
     }
 
-    void report(Budget.Use use, String reason) {
+    /** A connection's link has ended or could not be opened. The reason is the network's, or Redis's own words. */
+    void failed(Connection connection, String reason) {
+        boolean full = reason.contains("max number of clients");
+        if (full) {
+            headroom.rejected();
+        }
+        symptoms.setLoginRefused(reason.matches("(?s)(WRONGPASS|NOAUTH|ERR AUTH|ERR invalid password).*"));
+        if (full && !connection.isOptional()) {
+            symptoms.lacks(connection, reason);
+        }
         problem = reason;
         reported = true;
-        upstreams.log().warn("node " + address, "%s: no %s connection: %s".formatted(this, use.label(), reason));
+        String what = connection.use.label();
+        upstreams.log().warn("node " + address, "%s: no %s connection: %s".formatted(this, what, reason));
     }
 
     void reportUp() {
@@ -199,6 +322,20 @@ public final class Node {
     /** Why its last connection failed. */
     public String problem() {
         return problem;
+    }
+
+    public Condition condition() {
+        return symptoms.condition(upstreams.homeLoop().nanos());
+    }
+
+    /** The server's count of clients when it was last read; 0 if it is not known. */
+    public long serverClients() {
+        return headroom.clients();
+    }
+
+    /** The most clients that the server takes, as it says, as is set or as has been found; 0 if it is not known. */
+    public long serverMaxClients() {
+        return headroom.limit();
     }
 
     public Snapshot.Node snapshot() {

@@ -1,27 +1,32 @@
 package io.respool.upstream;
 
-import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A RESP3 connection on which the proxy speaks for itself. It opens on first use. Any thread may send; callbacks run
- * on the home loop, in the order of the replies and pushes.
+ * A connection on which the proxy speaks for itself. It opens on first use and, but for control, closes again when it
+ * has been unused for a while and holds no state. Any thread may send; callbacks run on the home loop, in the order of
+ * the replies and pushes.
  */
 public class OwnConnection extends Connection {
     private static final Reply NO_LOGIN = Reply.notSent(
             NotSent.SET_UP_REFUSED,
             Resp.ownError(
                     "this needs a login for the proxy itself, and Redis wants a password; put one in the upstream URL"));
+    private static final Reply NO_ROOM =
+            Reply.notSent(NotSent.NO_ROOM, "no further connection to Redis could be had (see budget and headroom)");
+
+    /** How soon it closes while the server is short of room. */
+    private static final long BRIEF_IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /** Told of what comes unasked, on the home loop. */
     public interface Listener {
@@ -34,37 +39,56 @@ public class OwnConnection extends Connection {
         void lost(Node node);
 
         default void ready(Node node) {}
-    }
 
-    /**
-     * Commands waiting for the link.
-     *
-     * @param user who runs them; null for the proxy
-     * @param then sent only if all the first commands succeed, with nothing in between
-     */
-    private record Errand(
-            @Nullable Credentials user,
-            List<byte[]> first,
-            List<byte[]> then,
-            long arrivalNanos,
-            Consumer<List<Reply>> callback) {
-
-        void refuse(Reply error) {
-            callback.accept(Collections.nCopies(first.size() + then.size(), error));
+        /** Whether anything relies on the link's state in Redis. If not, the link may close without {@link #lost}. */
+        default boolean holdsState(Node node) {
+            return true;
         }
+
+        /** The server or the budget is short of room, so the connection should be done without. Comes once a second. */
+        default void askedBack(Node node) {}
+
+        /** Whether a large frame that comes unasked may be held at that size. It is asked with 0 as the frame ends. */
+        default boolean mayHold(Node node, long bytes) {
+            return true;
+        }
+
+        /** Takes the beginning of a frame that could not be held. The rest was skipped. */
+        default void skipped(Node node, byte[] head) {}
     }
 
-    private final Budget.Use use;
-    private final ArrayDeque<Errand> errands = new ArrayDeque<>();
+    /** The listener of a borrowed connection; null for one of the needed three. */
+    private final @Nullable Listener borrower;
+
+    private final ArrayDeque<Errand> unsent = new ArrayDeque<>();
+    private final ArrayDeque<Errand> inFlight = new ArrayDeque<>();
     private @Nullable Credentials login;
     private volatile boolean privileged;
+    private int protocol;
+
+    /** Follows the link while it is in a client's session; null while it is in the proxy's own. */
+    private @Nullable SessionSwitch away;
+
+    /** Whether the listener has to be told when the link goes. */
     private boolean inUse;
+
+    /** Whether an errand's guarded commands are still to follow its first ones. */
     private boolean between;
+
     private boolean silenceExpected;
+    private boolean admitting;
+    private long usedNanos;
+    private int guardedErrands;
 
     OwnConnection(Node node, Loop loop, Budget.Use use) {
+        this(node, loop, use, null);
+    }
+
+    OwnConnection(Node node, Loop loop, Budget.Use use, @Nullable Listener borrower) {
         super(node, loop, use);
-        this.use = use;
+        this.borrower = borrower;
+        inUse = borrower != null;
+        usedNanos = loop.nanos() - IDLE_NANOS;
     }
 
     /** Whether it was last logged in as the proxy. If not, it can only run commands as a client's user. */
@@ -77,7 +101,7 @@ public class OwnConnection extends Connection {
     }
 
     public void send(List<byte[]> commands, Consumer<List<Reply>> callback) {
-        submit(new Errand(null, commands, List.of(), System.nanoTime(), callback));
+        submit(new Errand(null, commands, List.of(), 0, () -> false, callback));
     }
 
     /**
@@ -87,7 +111,50 @@ public class OwnConnection extends Connection {
      * @param guarded sent only once the login and the harmless commands have succeeded; otherwise they get that error
      */
     public void sendAs(Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback) {
-        submit(new Errand(user, harmless, guarded, System.nanoTime(), callback));
+        sendAs(user, harmless, guarded, () -> false, callback);
+    }
+
+    /** The same, but nothing more is written once the test, which runs on the home loop, has passed. */
+    public void sendAs(
+            Credentials user,
+            List<byte[]> harmless,
+            List<byte[]> guarded,
+            BooleanSupplier cutOff,
+            Consumer<List<Reply>> callback) {
+        submit(new Errand(user, harmless, guarded, 0, cutOff, callback));
+    }
+
+    /** The same, for commands that have the trait {@link Lane#POPS}. */
+    public void popAs(
+            Credentials user,
+            List<byte[]> harmless,
+            List<byte[]> guarded,
+            BooleanSupplier cutOff,
+            Consumer<List<Reply>> callback) {
+        submit(new Errand(user, harmless, guarded, Lane.POPS, cutOff, callback));
+    }
+
+    /**
+     * Runs a command with the trait {@link Lane#POPS} in a client's session. The link stays in that session until it is
+     * needed in another, so the next such command is written alone.
+     */
+    public void popIn(Session session, byte[] command, BooleanSupplier cutOff, Consumer<Reply> callback) {
+        Errand errand = new Errand(
+                null, List.of(command), List.of(), Lane.POPS, cutOff, replies -> callback.accept(replies.get(0)));
+        errand.session = session;
+        submit(errand);
+    }
+
+    /**
+     * Ends whatever blocks on the link, as a client's own close would. A reply that Redis had already sent is still
+     * delivered. Call it on the home loop.
+     */
+    public void hangUp() {
+        Link link = link();
+        if (link != null) {
+            silenceExpected = false;
+            link.hangUp("hung up");
+        }
     }
 
     /** Says, on the home loop, whether what is in flight blocks or streams, so that silence is no sign of a dead link. */
@@ -95,9 +162,40 @@ public class OwnConnection extends Connection {
         silenceExpected = expected;
     }
 
+    /** How many errands with guarded commands it has begun, each of which may have ended a WATCH. Ask on the home loop. */
+    public int guardedErrands() {
+        return guardedErrands;
+    }
+
     /** Redis's id of this connection; empty if it is not known. */
     public String id() {
         return serverId();
+    }
+
+    /**
+     * Whether it may be used for something that could be done without it: it is open, and the server has headroom. If
+     * it is not open, it opens in the background where there is room. Call it on the home loop.
+     */
+    public boolean isAffordable() {
+        assert loop.isCurrent();
+        if (state() == State.RESTING && !admitting && node.headroom.hasRoom()) {
+            admitting = true;
+            node.headroom.admit(loop, admitted -> {
+                admitting = false;
+                if (admitted) {
+                    usedNanos = loop.nanos();
+                    start();
+                }
+            });
+        }
+        return readyLink() != null && !node.headroom.isShort();
+    }
+
+    /** Closes a borrowed connection once it is idle, without telling its listener. Call it on the home loop. */
+    public void giveBack() {
+        assert borrower != null;
+        inUse = false;
+        leave(upstreams.timeoutNanos(), false);
     }
 
     /** Replaces the link, on the home loop, to be rid of its state. */
@@ -122,22 +220,31 @@ public class OwnConnection extends Connection {
         if (!loop.isCurrent()) {
             loop.execute(() -> submit(errand));
         } else if (isRetired()) {
-            loop.atEndOfTurn(() -> errand.refuse(Node.LEFT));
+            loop.atEndOfTurn(() -> errand.fail(whyRetired()));
         } else {
-            errands.add(errand);
+            usedNanos = loop.nanos();
+            errand.arrivalNanos = usedNanos;
+            unsent.add(errand);
             start();
             flushSoon();
         }
+    }
+
+    private Reply whyRetired() {
+        return node.isRetired() ? Node.LEFT : NO_ROOM;
     }
 
     @Override
     final void greeted(Link link, @Nullable Credentials own, Reply hello, boolean open) {
         login = own;
         privileged = own != null;
+        protocol = Hello.protocol(hello);
         prepare(link, hello, open, () -> {
-            inUse = true;
-            becomeReady();
-            listener().ready(node);
+            if (state() == State.GREETING && link.isOpen()) {
+                inUse = true;
+                becomeReady();
+                listener().ready(node);
+            }
         });
     }
 
@@ -150,40 +257,93 @@ public class OwnConnection extends Connection {
     private void refreshLogin() {
         Link link = readyLink();
         Credentials own = node.ownCredentials();
-        if (link != null && !own.sameAs(login) && !(login == null && own.isAnonymous()) && !isHeld()) {
-            logIn(link);
+        if (link != null && !own.sameAs(login) && !(login == null && own.isAnonymous()) && takesAnyCommand()) {
+            logInAgain(link);
         }
     }
 
     @Override
     final void flush(Link link) {
         refreshLogin();
-        for (Errand errand; readyLink() != null && !between && !isRetired() && (errand = errands.poll()) != null; ) {
+        while (readyLink() != null && !between && (!link.isStalled() || silenceExpected) && !unsent.isEmpty()) {
+            Errand errand = unsent.remove();
             loop.pacer.hurry();
-            if (errand.user() != null) {
-                writeAs(errand.user(), errand, link);
+            if (errand.isUnwanted()) {
+                errand.fail(Lane.WITHDRAWN);
+            } else if (errand.session != null || away != null) {
+                writeInSession(errand, link);
+            } else if (errand.user != null) {
+                inFlight.add(errand);
+                writeAs(errand.user, errand, link);
             } else if (login == null) {
-                errand.refuse(NO_LOGIN);
+                errand.fail(NO_LOGIN);
             } else {
-                link.write(new Call(errand.first(), errand.callback()));
+                inFlight.add(errand);
+                link.write(new Call(errand.first, replies -> finish(errand, replies)));
             }
         }
     }
 
+    /** Writes an errand if the link is in its session, and otherwise starts the switch that has to come first. */
+    private void writeInSession(Errand errand, Link link) {
+        if (away == null) {
+            away = new SessionSwitch(node, () -> {});
+            away.greeted(login, protocol);
+        }
+        Session wanted =
+                errand.session != null || login == null ? errand.session : new Session(login, 0, protocol, false);
+        if (wanted == null) {
+            unsent.addFirst(errand);
+            link.quit("it has no login to go back to");
+        } else if (!away.matches(wanted)) {
+            between = true;
+            unsent.addFirst(errand);
+            away.switchTo(wanted, link, error -> {
+                between = false;
+                if (error != null && unsent.remove(errand)) {
+                    errand.fail(error);
+                }
+                flushSoon();
+            });
+        } else if (errand.session == null) {
+            away.useProtocol(link, protocol);
+            away = null;
+            unsent.addFirst(errand);
+        } else {
+            away.useProtocol(link, wanted.protocol());
+            inFlight.add(errand);
+            link.write(errand.first, errand.traits, replies -> finish(errand, replies));
+        }
+    }
+
+    private void finish(Errand errand, List<Reply> replies) {
+        inFlight.remove(errand);
+        errand.finish(replies);
+    }
+
+    private void fail(Errand errand, Reply error) {
+        inFlight.remove(errand);
+        errand.fail(error);
+    }
+
     private void writeAs(Credentials user, Errand errand, Link link) {
-        List<byte[]> commands = new ArrayList<>(errand.first());
-        commands.add(0, user.auth());
-        between = !errand.then().isEmpty();
-        link.write(commands, replies -> {
-            List<Reply> first = replies.subList(1, replies.size());
+        List<byte[]> commands = new ArrayList<>(errand.first);
+        commands.add(0, node.control().manners().logIn(user));
+        between = !errand.guarded.isEmpty();
+        guardedErrands += between ? 1 : 0;
+        link.write(commands, between ? 0 : errand.traits, replies -> {
             if (replies.get(0).isError("WRONGPASS")) {
                 user.markRefused();
             }
-            if (errand.then().isEmpty()) {
-                errand.callback()
-                        .accept(replies.get(0).isError() ? Collections.nCopies(first.size(), replies.get(0)) : first);
-            } else {
+            if (replies.get(0).text().equals("QUEUED")) {
+                link.abort("left inside a transaction");
+                fail(errand, Reply.LOST);
+            } else if (!errand.guarded.isEmpty()) {
                 writeGuarded(user, errand, link, replies);
+            } else if (replies.get(0).isError()) {
+                fail(errand, replies.get(0));
+            } else {
+                finish(errand, replies.subList(1, replies.size()));
             }
         });
         if (!between) {
@@ -192,20 +352,22 @@ public class OwnConnection extends Connection {
     }
 
     private void writeGuarded(Credentials user, Errand errand, Link link, List<Reply> earlier) {
-        Reply failure = earlier.stream().filter(Reply::isError).findFirst().orElse(null);
-        UnaryOperator<List<Reply>> joined = later -> {
-            List<Reply> all = new ArrayList<>(earlier.subList(1, earlier.size()));
-            all.addAll(later);
-            return all;
-        };
+        Reply failure = earlier.stream()
+                .filter(Reply::isError)
+                .findFirst()
+                .orElse(errand.isUnwanted() ? Lane.WITHDRAWN : isDeposed() ? Node.LEFT : null);
         if (failure == null) {
-            link.write(errand.then(), later -> errand.callback().accept(joined.apply(later)));
+            link.write(errand.guarded, errand.traits, later -> {
+                List<Reply> all = new ArrayList<>(earlier.subList(1, earlier.size()));
+                all.addAll(later);
+                finish(errand, all);
+            });
         } else {
             if (!earlier.get(earlier.size() - 1).isError()) {
                 // The last command may have been a MULTI.
                 link.write(Call.ignoring(Resp.command("EXEC")));
             }
-            errand.refuse(failure);
+            fail(errand, failure);
         }
         restoreLogin(user, link);
         between = false;
@@ -214,7 +376,7 @@ public class OwnConnection extends Connection {
 
     private void restoreLogin(Credentials user, Link link) {
         if (login != null && !login.user().equals(user.user())) {
-            link.write(List.of(login.auth()), replies -> {
+            link.write(List.of(node.control().manners().logIn(login)), replies -> {
                 if (replies.get(0).isError()) {
                     link.abort("Redis no longer accepts the proxy's own login");
                 }
@@ -223,18 +385,38 @@ public class OwnConnection extends Connection {
     }
 
     @Override
-    final boolean takesPushes() {
+    public final boolean takesPushes() {
         return true;
     }
 
     @Override
-    final boolean push(Reply frame) {
+    public final boolean mayBePush(byte type) {
+        return type == '>' || (type == '*' && isSubscribedInResp2());
+    }
+
+    /** Such a link gets its messages as arrays, and takes few commands. */
+    private boolean isSubscribedInResp2() {
+        return use == Budget.Use.PUBSUB && protocol == 2 && state() != State.GREETING;
+    }
+
+    @Override
+    public final boolean mayHold(long bytes) {
+        return listener().mayHold(node, bytes);
+    }
+
+    @Override
+    public final void skipped(byte[] head) {
+        listener().skipped(node, head);
+    }
+
+    @Override
+    public final boolean push(Reply frame) {
         return listener().push(node, frame);
     }
 
     @Override
     final boolean expectsSilence() {
-        return silenceExpected && readyLink() != null;
+        return silenceExpected && state() != State.GREETING && link() != null;
     }
 
     @Override
@@ -243,9 +425,38 @@ public class OwnConnection extends Connection {
     }
 
     @Override
+    final boolean isOptional() {
+        return borrower != null;
+    }
+
+    @Override
+    final boolean isWorthKeeping(Link link) {
+        return node.holdsData();
+    }
+
+    @Override
+    final boolean wantsLink() {
+        long idle = node.headroom.isShort() || isDown() ? BRIEF_IDLE_NANOS : IDLE_NANOS;
+        return use == Budget.Use.CONTROL
+                || borrower != null
+                || !unsent.isEmpty()
+                || loop.nanos() - usedNanos < idle
+                || listener().holdsState(node);
+    }
+
+    /** Only control's errands end early: they are questions, while the others change the state of their link. */
+    @Override
+    final void timeOutInFlight(Link link) {
+        while (use == Budget.Use.CONTROL && !inFlight.isEmpty()) {
+            inFlight.remove().fail(Reply.LOST);
+        }
+    }
+
+    @Override
     void linkLost(boolean wasReady) {
         between = false;
         silenceExpected = false;
+        away = null;
         announceLoss();
     }
 
@@ -256,19 +467,24 @@ public class OwnConnection extends Connection {
         }
     }
 
-    /** Closes for good, turning away what is unsent. */
-    final void leave(long graceNanos) {
-        retire(silenceExpected ? 0 : graceNanos);
+    @Override
+    final void retire(long graceNanos, boolean isDeposed) {
+        super.retire(graceNanos, isDeposed);
         announceLoss();
-        for (Errand errand; (errand = errands.poll()) != null; ) {
-            errand.refuse(Node.LEFT);
+        while (!unsent.isEmpty()) {
+            unsent.remove().fail(whyRetired());
         }
+    }
+
+    /** Closes for good, turning away what is unsent. */
+    final void leave(long graceNanos, boolean isDeposed) {
+        retire(silenceExpected ? 0 : graceNanos, isDeposed);
     }
 
     @Override
     final void expire(long arrivedBeforeNanos) {
-        for (Errand first; (first = errands.peek()) != null && first.arrivalNanos() - arrivedBeforeNanos < 0; ) {
-            errands.remove().refuse(notSent());
+        for (Errand first; (first = unsent.peek()) != null && first.arrivalNanos - arrivedBeforeNanos < 0; ) {
+            unsent.remove().fail(notSent());
         }
     }
 
@@ -276,24 +492,57 @@ public class OwnConnection extends Connection {
     void tick(long now) {
         super.tick(now);
         refreshLogin();
+        dropUnwanted();
         Link link = readyLink();
-        if (link != null && isFree() && link.stalledNanos(now) == 0) {
+        if (link == null) {
+            return;
+        }
+        if (!isUnused()) {
+            usedNanos = now;
+        }
+        if (!wantsLink()) {
+            inUse = false;
+            link.quit(UNNEEDED);
+        } else if (isFree() && link.progress.blockedNanos(now) == 0) {
             killGhosts(link);
-        } else if (link != null
-                && silenceExpected
-                && node.budget.locksControlOut(upstreams.settings().get(Settings.BUDGET))) {
+        } else if (silenceExpected && node.budget.locksControlOut() && !link.carriesPops()) {
             // It could be held for ever, and no ghost can be killed through it.
             link.quit("its place is needed for the control connection");
         }
     }
 
+    private void dropUnwanted() {
+        List<Errand> unwanted = new ArrayList<>();
+        unsent.removeIf(errand -> errand.isUnwanted() && unwanted.add(errand));
+        unwanted.forEach(errand -> errand.fail(Lane.WITHDRAWN));
+    }
+
+    /** Whether it has no work and no state. */
+    final boolean isUnused() {
+        return state() == State.RESTING
+                || (unsent.isEmpty()
+                        && inFlight.isEmpty()
+                        && !isHeld()
+                        && !listener().holdsState(node));
+    }
+
     /** Whether the link is free for the proxy's own housekeeping. */
     final boolean isFree() {
         Link link = readyLink();
-        return link != null && login != null && !isHeld() && !isRetired();
+        return link != null && !link.isStalled() && login != null && takesAnyCommand();
+    }
+
+    private boolean takesAnyCommand() {
+        return !isHeld() && away == null && !isSubscribedInResp2();
+    }
+
+    final void askBack() {
+        if (state() != State.RESTING && !isRetired()) {
+            listener().askedBack(node);
+        }
     }
 
     private Listener listener() {
-        return node.listener(use);
+        return borrower != null ? borrower : node.listener(use);
     }
 }

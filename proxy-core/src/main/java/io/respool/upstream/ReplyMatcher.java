@@ -1,47 +1,80 @@
 package io.respool.upstream;
 
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.respool.net.Loop;
 import io.respool.resp.ProtocolException;
+import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.ReplyScanner;
 import io.respool.resp.Resp;
 import io.respool.resp.Window;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Hands the bytes that one link reads to the exchanges that wait for them, in order. Replies stream through as they
- * come, except that pushes and fenced replies are held until whole.
+ * come. Pushes are held until whole, and the replies before a {@link Fence} pass through {@link FencedReplies}.
  */
 final class ReplyMatcher {
-    /** The errors that come from the server's state rather than from the command. */
-    private static final Set<String> STATES =
-            Set.of("OOM", "BUSY", "READONLY", "MISCONF", "NOREPLICAS", "LOADING", "MASTERDOWN");
-
     private static final String UNASKED = "a reply that no command asked for";
+
+    /** Told of what belongs to no exchange. */
+    interface Listener {
+        /** Whether frames may come unasked. */
+        boolean takesPushes();
+
+        /** Whether a frame of that type may have come unasked. */
+        default boolean mayBePush(byte type) {
+            return type == '>';
+        }
+
+        /** Whether a large frame that came unasked may be held at that size. It is asked with 0 as the frame ends. */
+        default boolean mayHold(long bytes) {
+            return true;
+        }
+
+        /** Takes the beginning of a frame that could not be held. */
+        default void skipped(byte[] head) {}
+
+        /** Takes a frame that came unasked, or returns false if it answers a command after all. */
+        boolean push(Reply frame);
+
+        /**
+         * A reply reads as a refusal.
+         *
+         * @param certain false if it may be a script's own invention
+         */
+        void refused(Refusal refusal, boolean certain);
+    }
 
     private final Exchanges waiting = new Exchanges();
     private final Loop loop;
-    private final Connection owner;
+    private final Listener listener;
+    private final boolean countsInFlight;
     private final Consumer<Call> sender;
     private ReplyScanner scanner = new ReplyScanner();
-    private @Nullable ByteBuf held;
-    private boolean unasked;
 
-    /** While set, the head's fence was not where it belonged, and all input is held until this second fence shows why. */
-    private @Nullable Fence probe;
+    /** The beginning of a frame that came unasked. */
+    private @Nullable PartialPush partialPush;
 
-    private long framesBeforeProbe;
-    private long ended;
+    private @Nullable FencedReplies fenced;
+    private long expected;
+    private long answered;
+    private long requestBytes;
+    private long failedRequestBytes;
+    private long headBytes;
+    private long largestReply;
 
-    ReplyMatcher(Loop loop, Connection owner, Consumer<Call> sender) {
+    /** @param sender writes a call to the link, and has this matcher expect it */
+    ReplyMatcher(Loop loop, Listener listener, boolean countsInFlight, Consumer<Call> sender) {
         this.loop = loop;
-        this.owner = owner;
+        this.listener = listener;
+        this.countsInFlight = countsInFlight;
         this.sender = sender;
     }
 
@@ -49,19 +82,73 @@ final class ReplyMatcher {
         return waiting.isEmpty();
     }
 
-    /** How many exchanges have been answered. */
-    long answered() {
-        return ended;
+    @Nullable
+    Exchange head() {
+        return waiting.peek();
     }
 
-    void expect(Exchange exchange) {
-        countInFlight(exchange.commands);
+    boolean anyMatch(Predicate<Exchange> test) {
+        return waiting.anyMatch(test);
+    }
+
+    /** How many exchanges there have been. */
+    long expected() {
+        return expected;
+    }
+
+    /** How many of them have been answered. */
+    long answered() {
+        return answered;
+    }
+
+    /** The commands in flight. */
+    int load() {
+        return waiting.load();
+    }
+
+    /** The size of the requests in flight. */
+    long requestBytes() {
+        return requestBytes;
+    }
+
+    /** The most bytes of reply per command that a client's exchange has had since the last call. */
+    long takeLargestReply() {
+        long largest = largestReply;
+        largestReply = 0;
+        return largest;
+    }
+
+    /** The size of the largest request that is in flight, or whose error was the last reply. */
+    long largestUnacceptedRequest() {
+        long largest = failedRequestBytes;
+        for (Exchange exchange = waiting.peek(); exchange != null; exchange = exchange.next) {
+            largest = Math.max(largest, exchange.requestBytes);
+        }
+        return largest;
+    }
+
+    void expect(Exchange exchange, @Nullable Node node) {
+        sent(exchange, node);
+        countInFlight(exchange.load());
         waiting.add(exchange);
     }
 
-    void expect(Exchanges batch) {
-        countInFlight(batch.commands());
+    /** Takes them all, and returns how many commands Redis gets. */
+    int expect(Exchanges batch, @Nullable Node node) {
+        int commands = 0;
+        for (Exchange exchange = batch.peek(); exchange != null; exchange = exchange.next) {
+            sent(exchange, node);
+            commands += exchange.commands;
+        }
+        countInFlight(batch.load());
         batch.moveTo(waiting);
+        return commands;
+    }
+
+    private void sent(Exchange exchange, @Nullable Node node) {
+        exchange.sent(node, loop.now());
+        expected++;
+        requestBytes += exchange.requestBytes;
     }
 
     /**
@@ -70,26 +157,26 @@ final class ReplyMatcher {
      * @throws ProtocolException if replies can no longer be matched to commands
      */
     void read(ByteBuf in) {
+        assert loop.isCurrent();
         Window window = loop.replyWindow;
         window.clear();
         for (int at = in.readerIndex(); at < in.writerIndex(); ) {
             Exchange head = waiting.peek();
-            if (probe != null && head != null) {
-                hold(in, at, in.writerIndex());
-                settle(head, probe);
+            if (head != null && fenced != null && fenced.isProbing()) {
+                fenced.add(in, at, in.writerIndex());
+                resumeIfFound(fenced);
                 return;
             }
-            if (!scanner.insideFrame()) {
-                unasked = head == null || (owner.takesPushes() && in.getByte(at) == '>');
-            }
-            if (unasked || head == null) {
+            if (head == null
+                    || partialPush != null
+                    || (!scanner.insideFrame() && listener.takesPushes() && listener.mayBePush(in.getByte(at)))) {
                 at = readUnasked(in, at, window);
             } else if (head.fence == null) {
                 int from = at;
-                at = scan(head, in, at, window);
+                at = scan(head, in, at, window, 0);
                 head.deliver(in, from, at - from);
                 if (head.repliesOwed == 0) {
-                    endHead();
+                    endHead(true);
                 }
             } else {
                 at = readFenced(head, head.fence, in, at, window);
@@ -97,19 +184,21 @@ final class ReplyMatcher {
         }
     }
 
-    /** Scans as many of the head's replies as there are, or one where a push could come between them. */
-    private int scan(Exchange head, ByteBuf in, int from, Window window) {
+    /** Scans the head's replies until it is owed only so many, or one where a push could come between them. */
+    private int scan(Exchange head, ByteBuf in, int from, Window window, int leave) {
         int at = from;
         do {
             int start = at;
             at = scanner.next(in, at, window);
             if (at == ReplyScanner.INCOMPLETE) {
-                return in.writerIndex();
+                at = in.writerIndex();
+                break;
             }
             if (scanner.frameType() == '-' || scanner.frameType() == '>') {
                 notice(head, in, start, at);
             }
-        } while (--head.repliesOwed > 0 && at < in.writerIndex() && !owner.takesPushes());
+        } while (--head.repliesOwed > leave && at < in.writerIndex() && !listener.takesPushes());
+        headBytes += at - from;
         return at;
     }
 
@@ -119,40 +208,36 @@ final class ReplyMatcher {
         }
         int index = head.commands - head.repliesOwed + (head.fence == null ? 0 : 1);
         if (index < head.commands) {
-            head.failed(index);
+            head.noteError(index);
         }
-        int space = in.indexOf(start, Math.min(end, start + 16), (byte) ' ');
-        String code = space <= start ? "" : in.toString(start + 1, space - start - 1, Resp.BYTES);
-        if (STATES.contains(code)) {
-            owner.upstreams.expectRefusals();
-        }
-        if (code.equals("READONLY")) {
-            owner.node.suspect();
+        Refusal refusal = Refusal.of(in.toString(start + 1, Math.min(end - start - 1, 16), Resp.BYTES));
+        if (refusal != null && in.getByte(start) == '-') {
+            listener.refused(refusal, head.fence == null);
         }
     }
 
     private int readUnasked(ByteBuf in, int from, Window window) {
-        if (!owner.takesPushes() && !scanner.insideFrame() && in.getByte(from) != '-') {
+        if (!listener.takesPushes() && partialPush == null && in.getByte(from) != '-') {
             throw new ProtocolException(UNASKED);
         }
         int after = scanner.next(in, from, window);
         if (after == ReplyScanner.INCOMPLETE) {
-            hold(in, from, in.writerIndex());
+            partialPush = partialPush == null ? new PartialPush(listener) : partialPush;
+            partialPush.add(in, from, in.writerIndex());
             return in.writerIndex();
         }
-        byte[] frame;
-        if (held == null) {
-            frame = ByteBufUtil.getBytes(in, from, after - from);
-        } else {
-            frame = ByteBufUtil.getBytes(hold(in, from, after));
-            releaseHeld();
+        PartialPush begun = partialPush;
+        partialPush = null;
+        byte[] frame = begun == null ? ByteBufUtil.getBytes(in, from, after - from) : begun.finish(in, from, after);
+        if (frame == null) {
+            return after;
         }
         Reply reply = Reply.of(frame);
         if (reply.isError()) {
             // A server that is full says so at once, which can be before the greeting is even sent.
             throw new ProtocolException(reply.text());
         }
-        if (!owner.push(reply)) {
+        if (!listener.push(reply)) {
             // It acknowledges a command, as the push for a SUBSCRIBE does.
             Exchange head = waiting.peek();
             if (head == null) {
@@ -160,143 +245,154 @@ final class ReplyMatcher {
             }
             head.deliver(Unpooled.wrappedBuffer(frame), 0, frame.length);
             if (--head.repliesOwed == 0) {
-                endHead();
+                endHead(true);
             }
         }
         return after;
     }
 
     private int readFenced(Exchange head, Fence fence, ByteBuf in, int from, Window window) {
-        int after;
+        int repliesEnd = -1;
+        int after = from;
         try {
-            after = scan(head, in, from, window);
+            if (head.repliesOwed > 1) {
+                after = scan(head, in, from, window, 1);
+                repliesEnd = head.repliesOwed == 1 ? after : -1;
+            }
+            boolean pushNext = after > from && after < in.writerIndex() && in.getByte(after) == '>';
+            if (head.repliesOwed == 1 && after < in.writerIndex() && !(pushNext && listener.takesPushes())) {
+                after = scan(head, in, after, window, 0);
+            }
         } catch (ProtocolException e) {
-            hold(in, from, in.writerIndex());
-            probeFence(head, fence);
-            return in.writerIndex();
+            return loseFraming(holding(head, fence), head, in, from);
         }
-        if (head.repliesOwed > 0) {
-            hold(in, from, after);
+        if (fenced == null && head.repliesOwed == 0 && repliesEnd >= 0 && fence.isReply(in, repliesEnd, after)) {
+            head.deliver(in, from, repliesEnd - from);
+            endHead(true);
             return after;
         }
-        ByteBuf all = held == null ? in : hold(in, from, after);
-        int start = all == in ? from : 0;
-        int end = all == in ? after : all.writerIndex();
-        int fenceStart = fence.find(all, Math.max(start, end - 128), end);
-        if (fenceStart >= start && fence.end(all, fenceStart) == end) {
-            head.deliver(all, start, fenceStart - start);
-            releaseHeld();
-            endHead();
+        FencedReplies held = holding(head, fence);
+        if (repliesEnd >= 0) {
+            held.markRepliesEnd(repliesEnd - from);
+        }
+        held.add(in, from, after);
+        if (head.repliesOwed > 0 && !held.hasPassedFence()) {
             return after;
         }
-        hold(in, all == in ? from : after, in.writerIndex());
-        probeFence(head, fence);
+        if (head.repliesOwed == 0 && held.endsWithFence()) {
+            finish(held).release();
+            return after;
+        }
+        return loseFraming(held, head, in, after);
+    }
+
+    private FencedReplies holding(Exchange head, Fence fence) {
+        if (fenced == null) {
+            fenced = new FencedReplies(head, fence);
+        }
+        return fenced;
+    }
+
+    /** Either a reply was split, or Redis refused the fence. A second fence that cannot be refused will tell which. */
+    private int loseFraming(FencedReplies held, Exchange head, ByteBuf in, int from) {
+        held.add(in, from, in.writerIndex());
+        if (!resumeIfFound(held)) {
+            int framesBehind = 0;
+            for (Exchange exchange = head.next; exchange != null; exchange = exchange.next) {
+                framesBehind += exchange.commands + (exchange.fence != null || exchange instanceof AuthCall ? 1 : 0);
+            }
+            sender.accept(Call.ignoring(held.startProbe(framesBehind)));
+        }
         return in.writerIndex();
     }
 
     /** Looks for the fence if the head has stopped midway, as it does when a forged length swallows what follows. */
     void checkStalledFence() {
-        Exchange head = waiting.peek();
-        if (head != null && head.fence != null && held != null && probe == null) {
-            skipToFence(head, head.fence, held);
+        if (fenced != null) {
+            resumeIfFound(fenced);
         }
     }
 
-    /** Either a reply was split, or Redis refused the ECHO. A fence that cannot be refused will tell which. */
-    private void probeFence(Exchange head, Fence fence) {
-        if (held != null && skipToFence(head, fence, held)) {
-            return;
+    /** If it is known where the head's replies end, gives it those and reads on after its fence. */
+    private boolean resumeIfFound(FencedReplies held) {
+        if (!held.findFence()) {
+            return false;
         }
-        framesBeforeProbe = 0;
-        for (Exchange exchange = head; exchange != null; exchange = exchange.next) {
-            framesBeforeProbe += exchange.commands + (exchange.fence != null || exchange instanceof AuthCall ? 1 : 0);
-        }
-        probe = new Fence(fence.credentials, false);
-        sender.accept(Call.ignoring(probe.command()));
-    }
-
-    private void settle(Exchange head, Fence sentProbe) {
-        ByteBuf all = held;
-        if (all == null || head.fence == null || skipToFence(head, head.fence, all)) {
-            return;
-        }
-        int probeStart = sentProbe.find(all, 0, all.writerIndex());
-        if (probeStart < 0) {
-            return;
-        }
-        // The ECHO was refused. The frames can be trusted if they are exactly as many as the commands.
-        var frames = Reply.split(ByteBufUtil.getBytes(all, 0, probeStart), 0, probeStart);
-        if (frames.size() != framesBeforeProbe || !frames.get(head.commands).isError()) {
-            throw new ProtocolException("a script's reply was split");
-        }
-        if (!frames.get(head.commands).isPassingError()) {
-            head.fence.credentials.setEchoRefused();
-        }
-        int length = frames.subList(0, head.commands).stream()
-                .mapToInt(frame -> frame.bytes().length)
-                .sum();
-        resume(head, all, length, length + frames.get(head.commands).bytes().length);
-    }
-
-    private boolean skipToFence(Exchange head, Fence fence, ByteBuf all) {
-        int start = fence.find(all, 0, all.writerIndex());
-        int end = start < 0 ? 0 : fence.end(all, start);
-        if (end > 0) {
-            resume(head, all, start, end);
-        }
-        return end > 0;
-    }
-
-    /** Gives the head what precedes its fence, and reads on after the fence. */
-    private void resume(Exchange head, ByteBuf all, int fenceStart, int fenceEnd) {
-        held = null;
-        probe = null;
-        scanner = new ReplyScanner();
+        ByteBuf rest = finish(held);
         try {
-            head.deliver(all, 0, fenceStart);
-            endHead();
-            read(all.readerIndex(fenceEnd));
+            read(rest);
         } finally {
-            all.release();
+            rest.release();
         }
+        return true;
     }
 
-    private ByteBuf hold(ByteBuf in, int from, int to) {
-        if (held == null) {
-            held = ByteBufAllocator.DEFAULT.compositeDirectBuffer(Integer.MAX_VALUE);
-        }
-        return held.writeBytes(in, from, to - from);
+    /** Ends the head, and returns what followed its fence. */
+    private ByteBuf finish(FencedReplies held) {
+        fenced = null;
+        scanner = new ReplyScanner();
+        ByteBuf rest = held.finish();
+        endHead(!held.isSkipping());
+        return rest;
     }
 
-    private void releaseHeld() {
-        if (held != null) {
-            held.release();
-            held = null;
-        }
-    }
-
-    private void endHead() {
+    private void endHead(boolean whole) {
         Exchange head = waiting.peek();
         if (head != null && head.expectsAnotherReply()) {
             head.repliesOwed = 1;
         } else if (head != null) {
+            int load = waiting.load();
             waiting.poll();
-            ended++;
-            countInFlight(-head.commands);
-            head.end(true);
+            answered++;
+            requestBytes -= head.requestBytes;
+            if (headBytes > largestReply * head.commands && head.has(Lane.FOR_CLIENT)) {
+                largestReply = headBytes / head.commands;
+            }
+            headBytes = 0;
+            failedRequestBytes = scanner.frameType() == '-' ? head.requestBytes : 0;
+            countInFlight(waiting.load() - load);
+            head.end(whole);
         }
     }
 
-    private void countInFlight(int commands) {
-        loop.counters.inFlight += owner instanceof DataConnection ? commands : 0;
+    /** Ends as lost the exchanges that pass the test, and skips their replies when they come. */
+    void giveUp(Predicate<Exchange> test) {
+        Exchanges all = new Exchanges();
+        countInFlight(-waiting.load());
+        waiting.moveTo(all);
+        List<Exchange> lost = new ArrayList<>();
+        for (Exchange exchange; (exchange = all.poll()) != null; ) {
+            Exchange kept = exchange;
+            if (test.test(exchange)) {
+                lost.add(exchange);
+                kept = new Skip(exchange);
+                if (fenced != null && waiting.isEmpty()) {
+                    fenced.handTo(kept);
+                }
+            }
+            waiting.add(kept);
+        }
+        countInFlight(waiting.load());
+        lost.forEach(exchange -> exchange.end(false));
     }
 
     /** Ends every exchange that still waits. */
     void abandon() {
-        releaseHeld();
+        if (partialPush != null) {
+            partialPush.discard();
+            partialPush = null;
+        }
+        if (fenced != null) {
+            fenced.discard();
+            fenced = null;
+        }
+        countInFlight(-waiting.load());
         for (Exchange exchange; (exchange = waiting.poll()) != null; ) {
-            countInFlight(-exchange.commands);
             exchange.end(false);
         }
+    }
+
+    private void countInFlight(int commands) {
+        loop.counters.inFlight += countsInFlight ? commands : 0;
     }
 }

@@ -1,7 +1,8 @@
 package io.respool.upstream;
 
-import io.netty.channel.ChannelFuture;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
+import io.netty.util.concurrent.Future;
 import io.respool.command.Server;
 import io.respool.config.Address;
 import io.respool.config.Settings;
@@ -20,20 +21,23 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What all connections to Redis have in common: the settings, the proxy's login, the budgets and what is known of the
- * server. The first loop is the home loop, which also runs every connection that is not for data. Thread-safe.
+ * server. Thread-safe.
  */
 public final class Upstreams {
     private static final long REFUSALS_NANOS = TimeUnit.SECONDS.toNanos(3);
 
     private final List<Loop> loops;
+    private final Loop home;
     private final Dialer dialer;
     private final boolean cluster;
     private final boolean servesClients;
+    private final String instance = InstanceName.next();
     private final RepeatLog log = new RepeatLog();
     private final Map<Address, Budget> budgets = new ConcurrentHashMap<>();
     private final Set<Node> nodes = ConcurrentHashMap.newKeySet();
@@ -48,20 +52,32 @@ public final class Upstreams {
     private volatile @Nullable Credentials adopted;
     private volatile Credentials sentinel;
     private volatile long timeoutNanos;
+    private volatile long waitNanos;
     private volatile boolean coalescesReads;
     private volatile boolean readsReplicas;
     private volatile Server server = Server.unknown();
     private volatile @Nullable Reply helloRefusal;
-    private volatile long refusalsUntilNanos = System.nanoTime();
+    private volatile long refusalsUntilNanos;
     private volatile boolean paused;
     private volatile boolean stopping;
     private volatile int peakOfRetired;
 
-    /** @param servesClients false to open no data connection, as for a check beside a running proxy */
+    /** With the first loop as the home loop. */
     public Upstreams(Settings settings, Tls tls, List<Loop> loops, Dialer dialer, boolean servesClients) {
+        this(settings, tls, loops, loops.get(0), dialer, servesClients);
+    }
+
+    /**
+     * @param loops those that serve clients
+     * @param home runs every connection that is not for data; it need not be one of the loops
+     * @param servesClients false to open no data connection, as for a check beside a running proxy
+     */
+    public Upstreams(Settings settings, Tls tls, List<Loop> loops, Loop home, Dialer dialer, boolean servesClients) {
+        this.home = home;
         this.servesClients = servesClients;
         this.loops = loops;
         this.dialer = dialer;
+        refusalsUntilNanos = homeLoop().nanos();
         cluster = settings.get(Settings.UPSTREAM).mode() == UpstreamUrl.Mode.CLUSTER;
         apply(settings, tls);
     }
@@ -76,9 +92,11 @@ public final class Upstreams {
                 next.get(Settings.SENTINEL_USER),
                 next.get(Settings.SENTINEL_PASSWORD).orElse(null));
         timeoutNanos = next.get(Settings.TIMEOUT).toNanos();
+        waitNanos = next.waitTimeout().toNanos();
         coalescesReads = next.get(Settings.COALESCE_READS);
         readsReplicas = next.get(Settings.REPLICA_READS);
         loops.forEach(loop -> loop.pacer.limitTo(next.get(Settings.BATCH_DELAY).toNanos()));
+        budgets.values().forEach(budget -> budget.limitTo(next.get(Settings.BUDGET)));
         nodes.forEach(Node::adjust);
     }
 
@@ -98,9 +116,13 @@ public final class Upstreams {
 
     /** A node that connects when it is opened or used. Nodes at one address share one budget. */
     public Node node(Address address, Node.Role role) {
-        Node node = new Node(this, address, role, budgets.computeIfAbsent(address, unused -> new Budget()));
+        Node node = new Node(this, address, role, budgets.computeIfAbsent(address, unused -> newBudget()));
         nodes.add(node);
         return node;
+    }
+
+    private Budget newBudget() {
+        return new Budget(settings.get(Settings.BUDGET), Settings.RESERVED_CONNECTIONS + loops.size());
     }
 
     /** A node in another's place and within its budget, since two names may lead to one server. */
@@ -150,11 +172,16 @@ public final class Upstreams {
     }
 
     public Loop homeLoop() {
-        return loops.get(0);
+        return home;
     }
 
     public Dialer dialer() {
         return dialer;
+    }
+
+    /** The name of a connection in Redis's CLIENT LIST. Its end tells this pool in this process from all others. */
+    String connectionName(Budget.Use use) {
+        return "respool-" + use.label() + "-" + instance;
     }
 
     public RepeatLog log() {
@@ -175,8 +202,17 @@ public final class Upstreams {
         return timeoutNanos;
     }
 
+    /** How long a request waits for a connection while Redis is down. */
+    public long waitNanos() {
+        return waitNanos;
+    }
+
     public String timeoutText() {
-        long millis = timeoutNanos / 1_000_000;
+        return text(timeoutNanos);
+    }
+
+    static String text(long nanos) {
+        long millis = nanos / 1_000_000;
         return millis % 1000 == 0 ? millis / 1000 + " s" : millis + " ms";
     }
 
@@ -226,6 +262,11 @@ public final class Upstreams {
         helloRefusal = refusal;
     }
 
+    /** Changes what is known of the server. Call it on the home loop. */
+    public void learn(UnaryOperator<Server> change) {
+        server = change.apply(server);
+    }
+
     /** Takes a server's answers to HELLO 3 and COMMAND. Call it on the home loop. */
     public void describe(Reply hello, Reply commands) {
         server = server.describedBy(hello, commands);
@@ -251,11 +292,11 @@ public final class Upstreams {
 
     /** Notes that the server may, for a while, refuse commands because of its state: memory, a script, its role. */
     public void expectRefusals() {
-        refusalsUntilNanos = System.nanoTime() + REFUSALS_NANOS;
+        refusalsUntilNanos = homeLoop().nanos() + REFUSALS_NANOS;
     }
 
     public boolean expectsRefusals() {
-        return refusalsUntilNanos - System.nanoTime() > 0;
+        return refusalsUntilNanos - homeLoop().nanos() > 0;
     }
 
     public boolean isPaused() {
@@ -270,8 +311,9 @@ public final class Upstreams {
 
     /** Whether that loop has no client command in flight. Call it on that loop. */
     public boolean isQuiet(Loop loop) {
-        return Stream.concat(nodes.stream(), retiring.stream())
-                .allMatch(node -> node.data(loop).isQuiet());
+        return !loops.contains(loop)
+                || Stream.concat(nodes.stream(), retiring.stream())
+                        .allMatch(node -> node.data(loop).isQuiet());
     }
 
     public boolean isStopping() {
@@ -289,9 +331,9 @@ public final class Upstreams {
         return tls.forUpstream() == null ? "; if Redis expects TLS, use rediss in the URL" : "; the URL asks for TLS";
     }
 
-    ChannelFuture dial(Loop loop, Address address, ChannelHandler handler) {
+    Future<Channel> dial(Loop loop, Address address, ChannelHandler handler) {
         String name = settings.get(Settings.UPSTREAM_SERVER_NAME).orElse(address.host());
-        return dialer.connect(loop, address, tls.forUpstream(), name, handler);
+        return dialer.open(loop, address, tls.forUpstream(), name, handler);
     }
 
     OwnConnection.Listener listener(Budget.@Nullable Use use) {

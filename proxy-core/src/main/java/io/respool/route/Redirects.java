@@ -1,0 +1,144 @@
+package io.respool.route;
+
+import io.respool.command.Command;
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.upstream.Call;
+import io.respool.upstream.Node;
+import io.respool.upstream.Session;
+import io.respool.upstream.Traffic;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides, for one command or one transaction, whether and where it is sent again. That happens only when it is certain
+ * that it did not run, and only to nodes that the cluster itself lists. Confined to its loop.
+ *
+ * <p>A script can return a redirect of its own making. So when a script's answer reads as one, the same node is sent an
+ * empty script with the same keys, and only the answer to that is believed.
+ */
+public final class Redirects {
+    public static final byte[] ASKING = Resp.command("ASKING");
+
+    /** A few hops are normal while a slot moves. Past these, the nodes are given time to agree. */
+    private static final int QUICK_HOPS = 3;
+
+    /** The sender of the commands. */
+    public interface Listener {
+        /** Takes the final replies. */
+        void answered(List<Reply> replies);
+
+        /** Runs the task once the sender's earlier commands have been answered, and holds its later ones meanwhile. */
+        void inTurn(Runnable next);
+
+        /** Sends the commands there, behind an {@link #ASKING} if so told. */
+        void resend(Node node, boolean asking);
+    }
+
+    private final Router router;
+    private final Loop loop;
+    private final Session session;
+    private final int slot;
+    private final int traits;
+    private final long arrivalNanos;
+    private boolean asking;
+    private int hops;
+
+    public Redirects(Router router, Loop loop, Session session, int slot, int traits, long arrivalNanos) {
+        this.router = router;
+        this.loop = loop;
+        this.session = session;
+        this.slot = slot;
+        this.traits = traits;
+        this.arrivalNanos = arrivalNanos;
+    }
+
+    /**
+     * Takes the outcome of one attempt.
+     *
+     * @param replies one for each command, without that to ASKING
+     * @param from the node that answered; null if the commands were not sent
+     */
+    public void resolve(List<Reply> replies, byte[] request, @Nullable Node from, Listener listener) {
+        assert loop.isCurrent();
+        Redirect redirect = find(replies);
+        if (redirect == null) {
+            listener.answered(replies);
+        } else if (from != null && replies.size() == 1 && (traits & Command.SCRIPT) != 0) {
+            listener.inTurn(() -> verify(replies, request, from, listener));
+        } else {
+            follow(redirect, replies.size(), listener);
+        }
+    }
+
+    /** In a transaction, a script's own error stands inside the reply to EXEC, so these replies are all Redis's. */
+    private @Nullable Redirect find(List<Reply> replies) {
+        if (slot == Slots.WHOLE_NODE || !replies.get(replies.size() - 1).isError()) {
+            return null;
+        }
+        for (Reply reply : replies) {
+            Redirect redirect = Redirect.of(reply);
+            if (redirect != null && (redirect.kind() == Redirect.Kind.NODE_LEFT || isPossible(redirect))) {
+                return redirect;
+            }
+        }
+        return null;
+    }
+
+    /** A command in which the proxy found no key may still have one, but a script declares all of its own. */
+    private boolean isPossible(Redirect redirect) {
+        return router.upstreams().isCluster()
+                && (slot < 0 ? (traits & Command.SCRIPT) == 0 : redirect.slot() < 0 || redirect.slot() == slot);
+    }
+
+    private void verify(List<Reply> replies, byte[] request, Node from, Listener listener) {
+        List<byte[]> question = asking ? List.of(ASKING, emptied(request)) : List.of(emptied(request));
+        Call call = new Call(question, answers -> {
+            Reply answer = answers.get(answers.size() - 1);
+            Redirect confirmed = answer.isAnswered() ? find(List.of(answer)) : null;
+            if (confirmed != null) {
+                follow(confirmed, 1, listener);
+            } else {
+                // Without an answer it is not known whether the script ran.
+                listener.answered(answer.isAnswered() && !answer.isPassingError() ? replies : List.of(Reply.LOST));
+            }
+        });
+        from.data(loop).lane(session, Traffic.ORDINARY).add(call.from(this), 0);
+    }
+
+    /** The same call with the same keys, which needs the same rights, of a script that does nothing or does not exist. */
+    private static byte[] emptied(byte[] request) {
+        List<Reply> arguments = Reply.of(request).elements();
+        String name = arguments.get(0).text().toLowerCase(Locale.ROOT);
+        List<String> emptied = new ArrayList<>(List.of(name, name.matches("eval(_ro)?") ? "return 0" : "0".repeat(40)));
+        long keys = arguments.size() > 2 ? Math.max(0, arguments.get(2).integer()) : 0;
+        arguments.stream().skip(2).limit(1 + keys).forEach(argument -> emptied.add(argument.text()));
+        return Resp.command(emptied);
+    }
+
+    private void follow(Redirect redirect, int commands, Listener listener) {
+        if (hops >= QUICK_HOPS && !router.mayWait(arrivalNanos)) {
+            listener.answered(Collections.nCopies(commands, Delivery.untaken(slot)));
+            return;
+        }
+        loop.counters.redirects++;
+        Node target = router.topology().endpoint(redirect.endpoint());
+        boolean ask = redirect.kind() == Redirect.Kind.ASK && target != null;
+        if (!ask) {
+            router.requestRefresh();
+        }
+        if (target != null && !ask && slot >= 0) {
+            router.moved(slot, target);
+        }
+        boolean atOnce = ++hops <= QUICK_HOPS && (target != null || redirect.kind() == Redirect.Kind.NODE_LEFT);
+        Runnable resend = () -> {
+            asking = ask;
+            listener.resend(target == null ? router.topology().owner(slot) : target, ask);
+        };
+        listener.inTurn(atOnce ? resend : () -> loop.after(Router.RETRY_NANOS, resend));
+    }
+}

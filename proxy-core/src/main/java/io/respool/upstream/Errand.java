@@ -1,0 +1,61 @@
+package io.respool.upstream;
+
+import io.respool.resp.Reply;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Commands for an {@link OwnConnection}. Its callback runs once, with one reply for each. */
+final class Errand {
+    /** Who runs them; null for the proxy. */
+    final @Nullable Credentials user;
+
+    final List<byte[]> first;
+
+    /** Sent only if all the first commands succeed, with nothing in between. */
+    final List<byte[]> guarded;
+
+    final int traits;
+    long arrivalNanos;
+
+    /** The session that the link is to be in for them, and to stay in; null for the proxy's own. */
+    @Nullable
+    Session session;
+
+    private final BooleanSupplier cutOff;
+    private final Consumer<List<Reply>> callback;
+    private boolean done;
+
+    Errand(
+            @Nullable Credentials user,
+            List<byte[]> first,
+            List<byte[]> guarded,
+            int traits,
+            BooleanSupplier cutOff,
+            Consumer<List<Reply>> callback) {
+        this.user = user;
+        this.first = first;
+        this.guarded = guarded;
+        this.traits = traits;
+        this.cutOff = cutOff;
+        this.callback = callback;
+    }
+
+    /** Whether nothing more of it may be written. */
+    boolean isUnwanted() {
+        return done || cutOff.getAsBoolean();
+    }
+
+    void finish(List<Reply> replies) {
+        if (!done) {
+            done = true;
+            callback.accept(replies);
+        }
+    }
+
+    void fail(Reply error) {
+        finish(Collections.nCopies(first.size() + guarded.size(), error));
+    }
+}

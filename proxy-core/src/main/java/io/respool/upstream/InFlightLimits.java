@@ -1,0 +1,48 @@
+package io.respool.upstream;
+
+import io.respool.command.Capabilities;
+import io.respool.command.Capabilities.Limit;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * What may be in flight on one of a node's links. Redis's limits on a connection apply to the sum of the clients that
+ * share it, and passing one would close them all. Thread-safe.
+ */
+final class InFlightLimits {
+    /** The size of a reply is not known beforehand, so each is taken to be at least this large. */
+    private static final long ASSUMED_REPLY_BYTES = 1280 * 1024;
+
+    private static final long MEMORY_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    private final Node node;
+    private volatile long replyBytes = ASSUMED_REPLY_BYTES;
+    private volatile long sawNanos;
+    private volatile long commands = Integer.MAX_VALUE;
+
+    InFlightLimits(Node node) {
+        this.node = node;
+    }
+
+    /** Requests pile up in Redis's query buffer while it is busy or has paused the link. */
+    long requestBytes() {
+        return node.upstreams.server().queryBufferBytes() / 2;
+    }
+
+    /** How many replies fit in the output buffer that Redis allows. */
+    long commands() {
+        return commands;
+    }
+
+    /** Takes the size of the largest recent reply, and the server's present limits. */
+    void update(long largestReply, long now) {
+        if (2 * largestReply >= replyBytes || now - sawNanos > MEMORY_NANOS) {
+            replyBytes = Math.max(Math.max(2 * largestReply, replyBytes / 2), ASSUMED_REPLY_BYTES);
+            sawNanos = now;
+        }
+        Capabilities server = node.control().capabilities();
+        long hard = server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0);
+        long soft = server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0);
+        long limit = hard == 0 || soft == 0 ? Math.max(hard, soft) : Math.min(hard, soft);
+        commands = limit == 0 ? Integer.MAX_VALUE : limit / replyBytes;
+    }
+}

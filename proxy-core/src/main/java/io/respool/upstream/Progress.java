@@ -1,0 +1,56 @@
+package io.respool.upstream;
+
+/** When a link last moved. It is sampled by the tick, so that reads and writes need no clock. */
+final class Progress {
+    private long readsSeen;
+    private long answeredSeen;
+    private long unsentSeen;
+    private boolean wasIdle = true;
+    private long activeNanos;
+    private long advancedNanos;
+    private long usedNanos;
+
+    Progress(long now) {
+        activeNanos = now;
+        advancedNanos = now;
+        usedNanos = now;
+    }
+
+    /**
+     * Takes a sample, and returns whether anything has been read since the last.
+     *
+     * @param reads how many times the socket has been read
+     * @param answered how many exchanges have been answered
+     * @param unsent how many bytes the socket has still to take
+     * @param idle whether nothing is in flight
+     */
+    boolean sample(long now, long reads, long answered, long unsent, boolean idle) {
+        boolean heard = reads != readsSeen;
+        boolean advanced = answered != answeredSeen;
+        // What was written since an idle sample may have been written only just now.
+        boolean fresh = idle || wasIdle;
+        activeNanos = fresh || heard || unsent < unsentSeen ? now : activeNanos;
+        advancedNanos = fresh || advanced ? now : advancedNanos;
+        usedNanos = !idle || advanced ? now : usedNanos;
+        readsSeen = reads;
+        answeredSeen = answered;
+        unsentSeen = unsent;
+        wasIdle = idle;
+        return heard;
+    }
+
+    /** For how long a reply has been due with no byte moving. */
+    long silentNanos(long now) {
+        return now - activeNanos;
+    }
+
+    /** For how long the same exchange has been first in line. */
+    long blockedNanos(long now) {
+        return now - advancedNanos;
+    }
+
+    /** For how long nothing has been in flight. */
+    long unusedNanos(long now) {
+        return now - usedNanos;
+    }
+}
