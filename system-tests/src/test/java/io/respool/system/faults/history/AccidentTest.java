@@ -28,5 +28,6 @@ class AccidentTest {
         assertThat(plans).flatMap(Plan::cast).extracting("habit").contains((Object[]) Habit.values());
         assertThat(plans).flatMap(Plan::events).extracting("accident").contains((Object[]) Accident.values());
         assertThat(plans).extracting(Plan::proxies).contains(1, 2);
+        assertThat(plans).extracting(Plan::topology).contains(Site.Topology.values());
     }
 }

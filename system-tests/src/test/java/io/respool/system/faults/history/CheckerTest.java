@@ -233,7 +233,7 @@ class CheckerTest {
 
     private static Trial calmTrial() {
         Trial trial = new Trial(new Plan(
-                1,
+                1, Site.Topology.STANDALONE,
                 1,
                 256,
                 false,

@@ -32,6 +32,7 @@ final class Hog {
         PIPELINE,
         UNREAD_PIPELINE,
         ONE_REPLY,
+        ONE_REQUEST,
         TRANSACTION_OF_READS,
         TRANSACTION_OF_LARGE_REQUESTS
     }
@@ -48,19 +49,23 @@ final class Hog {
     Hog(Session session, Random random) {
         this.session = session;
         shape = Shape.values()[random.nextInt(Shape.values().length)];
-        megabytes = 20 << random.nextInt(5);
+        megabytes = (shape == Shape.ONE_REQUEST ? 2 : 20) << random.nextInt(5);
     }
 
     void visit(int port) {
         Outcome outcome;
         try {
             Io.run(() -> exchange(port));
-            outcome = Session.isRefusal(surprise) ? Outcome.REFUSED : Outcome.ANSWERED;
+            outcome = isRefused() ? Outcome.REFUSED : Outcome.ANSWERED;
         } catch (UncheckedIOException e) {
-            outcome = Session.isRefusal(surprise) ? Outcome.REFUSED : session.endingOf(e);
+            outcome = isRefused() ? Outcome.REFUSED : session.endingOf(e);
         }
         String what = shape + " of " + megabytes + " MB";
         session.note(new Session.Request(Kind.READ, what, List.of(), List.of(), ""), outcome, surprise);
+    }
+
+    private boolean isRefused() {
+        return Session.isRefusal(surprise) || surprise.startsWith("-ERR Protocol error: invalid bulk length");
     }
 
     private void exchange(int port) throws IOException {
@@ -81,6 +86,7 @@ final class Hog {
                     call(command(mget), "*" + megabytes + "\r\n");
                     expect(BULK, megabytes);
                 }
+                case ONE_REQUEST -> call(command("SISMEMBER", "open:nothing", VALUE.repeat(megabytes)), ":0\r\n");
                 case TRANSACTION_OF_READS -> transact(GET, BULK);
                 case TRANSACTION_OF_LARGE_REQUESTS -> transact(LARGE_REQUEST, bytes(":0\r\n"));
             }

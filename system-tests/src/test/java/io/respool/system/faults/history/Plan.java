@@ -1,5 +1,6 @@
 package io.respool.system.faults.history;
 
+import io.respool.system.faults.history.Site.Topology;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,6 +22,7 @@ import java.util.stream.Stream;
  */
 record Plan(
         long seed,
+        Topology topology,
         int proxies,
         int memoryMb,
         boolean byName,
@@ -66,14 +68,20 @@ record Plan(
             redis.addAll(List.of("--maxmemory", "10mb", "--maxmemory-policy", "volatile-lru"));
         }
 
+        if (random.nextInt(3) == 0) {
+            redis.addAll(List.of("--proto-max-bulk-len", "1mb", "--client-query-buffer-limit", "4mb"));
+            redis.addAll(List.of("--client-output-buffer-limit", "pubsub", "1mb", "256kb", "5"));
+        }
+
+        Topology topology = oneOf(random, Topology.STANDALONE, Topology.STANDALONE, Topology.STANDALONE, Topology.SENTINEL, Topology.CLUSTER);
         List<Event> events = new ArrayList<>();
         List<Accident> ofRedis =
-                Arrays.stream(Accident.values()).filter(Accident::strikesRedis).toList();
+                Arrays.stream(Accident.values()).filter(Accident::strikesRedis).filter(accident -> accident != Accident.REDIS_DEMOTED || topology != Topology.CLUSTER).toList();
         events.addAll(series(random, random.nextInt(1, 4), ofRedis, proxies, workers));
         events.addAll(series(
                 random, random.nextInt(3), List.of(Accident.PROXY_PAUSED, Accident.PROXY_RELOADED), proxies, workers));
         return new Plan(
-                seed,
+                seed, topology,
                 proxies,
                 oneOf(random, 256, 512),
                 random.nextBoolean(),
@@ -161,13 +169,13 @@ record Plan(
     public String toString() {
         Map<String, Long> clients =
                 cast.stream().collect(Collectors.groupingBy(Plan::describe, TreeMap::new, Collectors.counting()));
-        return "  %d proxies of %d MB, Redis by %s: %s\n  Redis: %s\n  clients: %s\n"
+        return "  %d proxies of %d MB, Redis by %s: %s\n  Redis, %s: %s\n  clients: %s\n"
                 .formatted(
                         proxies,
                         memoryMb,
                         byName ? "name" : "address",
                         String.join(" ", settings),
-                        String.join(" ", redisArguments),
+                        topology, String.join(" ", redisArguments),
                         clients);
     }
 

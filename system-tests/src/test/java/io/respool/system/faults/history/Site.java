@@ -26,6 +26,12 @@ record Site(
         Runnable closer)
         implements AutoCloseable {
 
+    enum Topology {
+        STANDALONE,
+        SENTINEL,
+        CLUSTER
+    }
+
     static final String PASSWORD = "full-rights";
     static final String LIMITED_USER = "limited";
     static final String LIMITED_PASSWORD = "some-rights";
@@ -44,10 +50,23 @@ record Site(
     }
 
     /** One server with those further arguments, and no link. */
-    static Site bare(List<String> arguments) {
-        RedisServer redis = RedisServer.startLocal(
-                Stream.concat(Stream.of(withPassword()), arguments.stream()).toArray(String[]::new));
-        return new Site(signed(redis.url()), List.of(), 3, 0, key -> redis, null, redis::close);
+    static Site single(Topology topology, List<String> more) {
+        String[] arguments = Stream.concat(Stream.of(withPassword()), more.stream()).toArray(String[]::new);
+        if (topology == Topology.CLUSTER) {
+            RedisCluster cluster = RedisCluster.start(1, 0, arguments);
+            RedisServer node = cluster.nodes().get(0);
+            return new Site(signed(cluster.url()), List.of(), 1, 0, key -> node, cluster, cluster::close);
+        }
+        RedisServer redis = RedisServer.startLocal(arguments);
+        if (topology == Topology.STANDALONE) {
+            return new Site(signed(redis.url()), List.of(), 3, 0, key -> redis, null, redis::close);
+        }
+        RedisServer sentinel = RedisServer.startSentinel(
+                "sentinel monitor main 127.0.0.1 %d 1\nsentinel auth-pass main %s\n".formatted(redis.port(), PASSWORD));
+        return new Site(signed("redis+sentinel://" + sentinel.address() + "/main"), List.of(), 3, 0, key -> redis, null, () -> {
+            sentinel.close();
+            redis.close();
+        });
     }
 
     static Site sentinel() {
@@ -82,6 +101,11 @@ record Site(
     /** Kills the key's node and starts it again from its append-only file. */
     void restartOwnerOf(String key) {
         owner.apply(key).restart();
+        awaitService();
+    }
+
+    /** Waits until nodes that have restarted serve their keys. */
+    void awaitService() {
         if (isCluster()) {
             cluster.awaitAgreement();
         }

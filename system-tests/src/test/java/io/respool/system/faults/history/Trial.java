@@ -87,7 +87,7 @@ final class Trial implements AutoCloseable {
     /** Starts the servers, the proxies and the clients. */
     void start() {
         for (int i = 0; i < 2; i++) {
-            sites.add(Site.bare(plan.redisArguments()));
+            sites.add(Site.single(plan.topology(), plan.redisArguments()));
             // The only keys that may be evicted, so that eviction shows without spoiling the lists.
             String ballast = "for i = 1, 1000 do redis.call('SET', 'ballast:' .. i, ARGV[1], 'EX', 9999) end";
             sites.get(i).redis().admin().ok("EVAL", ballast, 0, "b".repeat(1000));
@@ -170,6 +170,7 @@ final class Trial implements AutoCloseable {
                 servers().forEach(RedisServer::kill);
                 hold(proxies, event.millis());
                 servers().forEach(RedisServer::restart);
+                sites.forEach(Site::awaitService);
             }
             case CONNECTIONS_KILLED -> {
                 tellBoth("CLIENT", "KILL", "TYPE", "normal");
@@ -300,7 +301,11 @@ final class Trial implements AutoCloseable {
                         .limit(25)
                         .map(line -> "  proxy " + proxies.indexOf(proxy) + ": " + line + "\n"))
                 .collect(Collectors.joining());
-        return plan + "  accidents: " + String.join(", ", timeline) + "\n" + logs;
+        String hogs = clients.operations().stream()
+                .filter(operation -> operation.actor().habit() == Habit.HOG)
+                .map(operation -> "  hog: %s at %s, %s\n".formatted(operation.place(), operation.span(), operation.outcome()))
+                .collect(Collectors.joining());
+        return plan + "  accidents: " + String.join(", ", timeline) + "\n" + hogs + logs;
     }
 
     @Override
