@@ -8,7 +8,9 @@ install_test_packages() {
     shellcheck:shellcheck systemd-analyze:systemd docker-compose:docker-compose; do
     command -v "${need%:*}" >/dev/null || missing="$missing ${need#*:}"
   done
-  /usr/bin/python3 -c 'import redis' 2>/dev/null || missing="$missing python3-redis"
+  for module in redis celery; do
+    /usr/bin/python3 -c "import $module" 2>/dev/null || missing="$missing python3-$module"
+  done
   if [ -n "$missing" ] && ! install_missing; then
     echo "respool: could not install$missing; the tests that need them will fail" >&2
   fi

@@ -9,7 +9,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 
 /** A few {@link Trial}s. {@code bin/soak seeds} plays as many as there is time for. */
 class AccidentTest {
-    static final List<Long> SEEDS = List.of(1L, 14L, 19L, 22L);
+    static final List<Long> SEEDS = List.of(19L, 26L, 29L, 37L);
 
     @ParameterizedTest(name = "seed {0}")
     @FieldSource("SEEDS")

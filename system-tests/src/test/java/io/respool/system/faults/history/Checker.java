@@ -39,6 +39,7 @@ final class Checker {
         history.lists().forEach(checker::checkList);
         history.operations().forEach(checker::checkOperation);
         history.lists().keySet().forEach(checker::checkNoJobLost);
+        Freshness.check(history.operations(), checker.findings);
         return checker.findings;
     }
 
@@ -96,7 +97,9 @@ final class Checker {
             case FAILING_SCRIPT -> checkFailingScript(operation);
             case READ -> checkReply(Promise.ISOLATION, operation, operation.expected());
             case FORBIDDEN -> checkReply(Promise.NO_FREE_ACCESS, operation, operation.expected());
-            case ENQUEUE, PUBLISH -> checkCount(operation);
+            case ENQUEUE, PUBLISH, INCREMENT -> checkCount(operation);
+            case LEASE -> checkReply(Promise.UNCHANGED_CLIENTS, operation, "+OK\r\n");
+            case COUNTER_READ, LEASE_READ -> {}
             case DEQUEUE -> checkPop(operation);
             case SUBSCRIBE -> checkSubscription(operation);
         }

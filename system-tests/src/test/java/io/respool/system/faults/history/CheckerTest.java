@@ -10,6 +10,7 @@ import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.testkit.FaultyLink;
 import io.respool.testkit.FaultyLink.Direction;
+import io.respool.testkit.RespClient;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -27,6 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** The checker passes Redis itself, faults and all, and catches a relay or a history with a bug planted in it. */
 class CheckerTest {
     private static final int CLIENTS = 12;
+    private static final String COPY_WITHOUT_TTL = "return redis.call('SET', KEYS[2], redis.call('GET', KEYS[1]))";
     private static final int TIMEOUT_MILLIS = 1000;
     private static final History.Peak WITHIN = new History.Peak(8, 8);
 
@@ -90,15 +93,56 @@ class CheckerTest {
     @MethodSource("relays")
     void catchesARelayThat(Promise promise, String evidence, UnaryOperator<String> bug) {
         History history = direct(Duration.ofSeconds(2), (site, workload) -> {
-            FaultyLink link = site.links().get(0);
-            link.rewrite((direction, bytes) -> direction == Direction.TO_CLIENT
-                    ? bytes
-                    : bug.apply(new String(bytes, ISO_8859_1)).getBytes(ISO_8859_1));
-            link.cut();
+            rewriteRequests(site, bug);
+            site.links().get(0).cut();
             workload.awaitAnswers(40);
         });
 
         assertThat(Checker.check(history).broken().get(promise)).anyMatch(example -> example.contains(evidence));
+    }
+
+    static Stream<Arguments> staleKeys() {
+        return Stream.of(
+                argumentSet("a counter", "counter", "the counter had reached"),
+                argumentSet("a key past its time", "lease", "expired by"));
+    }
+
+    /** The relay answers GET from a copy of the key, as a cache that missed an invalidation would. */
+    @ParameterizedTest
+    @MethodSource("staleKeys")
+    void catchesAStaleReadOf(String name, String evidence) {
+        String key = Role.key(0, "hot:" + name);
+        String copy = key.replace("hot", "old");
+        List<Actor> cast = Stream.of(Habit.HOT_READER, Habit.HOT_WRITER, Habit.HOT_WRITER, Habit.HOT_WRITER)
+                .map(habit -> new Actor(habit, 0, 0, JobQueue.SHARED))
+                .toList();
+        try (Site site = Site.standalone();
+                Workload workload = new Workload(
+                        site, cast, actor -> site.links().get(0).port(), 1, Duration.ofSeconds(20), new Stopwatch())) {
+            Supplier<String> findings =
+                    () -> Checker.check(new History(workload.operations(), Map.of(), true, WITHIN, WITHIN, List.of()))
+                            .toString();
+            RespClient admin = site.redis().admin();
+            admin.ok("SELECT", 0);
+            Rig.eventually(() -> assertThat(
+                            admin.call("EVAL", COPY_WITHOUT_TTL, 2, key, copy).text())
+                    .isEqualTo("OK"));
+            workload.awaitAnswers(3);
+            assertThat(findings.get()).isEmpty();
+
+            rewriteRequests(
+                    site, requests -> requests.replace(RespClient.encode("GET", key), RespClient.encode("GET", copy)));
+
+            Rig.eventually(() -> assertThat(findings.get()).contains("is stale: " + evidence));
+        }
+    }
+
+    private static void rewriteRequests(Site site, UnaryOperator<String> bug) {
+        site.links()
+                .get(0)
+                .rewrite((direction, bytes) -> direction == Direction.TO_CLIENT
+                        ? bytes
+                        : bug.apply(new String(bytes, ISO_8859_1)).getBytes(ISO_8859_1));
     }
 
     private static History direct(Duration patience, BiConsumer<Site, Workload> meanwhile) {
@@ -233,7 +277,8 @@ class CheckerTest {
 
     private static Trial calmTrial() {
         Trial trial = new Trial(new Plan(
-                1, Site.Topology.STANDALONE,
+                1,
+                Site.Topology.STANDALONE,
                 1,
                 256,
                 false,

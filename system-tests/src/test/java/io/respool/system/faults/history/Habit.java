@@ -16,6 +16,9 @@ enum Habit {
     LISTENER(Manner.BYSTANDER, 2),
     /** Caches a key, and waits to hear of its change. */
     CACHER(Manner.BYSTANDER, 100),
+    /** Reads a few keys many times for each write, so that a proxy's read cache serves it. */
+    HOT_READER(Manner.BYSTANDER, 10),
+    HOT_WRITER(Manner.BYSTANDER, 200),
     /** Watches and waits on keys that are never used again. */
     UNIQUE_KEYS(Manner.BYSTANDER, 30),
     /** Runs scripts that write, and then return the errors of Redis and of the proxy as their own. */

@@ -37,7 +37,7 @@ final class HostedProxy implements AutoCloseable {
     /** A line of output that was no answer. The JVM writes one before it exits for lack of memory. */
     private String unasked = "";
 
-    /** Settings are written {@code name=value}. */
+    /** Settings are written {@code name=value}. Those that the checkout's manual lacks are left out. */
     HostedProxy(int memoryMb, List<String> settings) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -52,7 +52,10 @@ final class HostedProxy implements AutoCloseable {
                         + File.pathSeparator
                         + System.getProperty("java.class.path"),
                 HostedProxy.class.getName()));
-        command.addAll(settings);
+        String manual = Io.get(() -> Files.readString(CHECKOUT.resolve("docs/configuration.md")));
+        settings.stream()
+                .filter(setting -> manual.contains("`" + setting.split("=", 2)[0] + "`"))
+                .forEach(command::add);
         process = Io.get(new ProcessBuilder(command).redirectError(log.toFile())::start);
         orders = new PrintStream(process.getOutputStream(), true, UTF_8);
     }

@@ -39,7 +39,12 @@ record Operation(
         ENQUEUE,
         DEQUEUE,
         PUBLISH,
-        SUBSCRIBE
+        SUBSCRIBE,
+        INCREMENT,
+        COUNTER_READ,
+        /** A SET of a token that soon expires. */
+        LEASE,
+        LEASE_READ
     }
 
     enum Outcome {

@@ -73,23 +73,31 @@ record Plan(
             redis.addAll(List.of("--client-output-buffer-limit", "pubsub", "1mb", "256kb", "5"));
         }
 
-        Topology topology = oneOf(random, Topology.STANDALONE, Topology.STANDALONE, Topology.STANDALONE, Topology.SENTINEL, Topology.CLUSTER);
+        Topology topology = oneOf(
+                random,
+                Topology.STANDALONE,
+                Topology.STANDALONE,
+                Topology.STANDALONE,
+                Topology.SENTINEL,
+                Topology.CLUSTER);
         List<Event> events = new ArrayList<>();
-        List<Accident> ofRedis =
-                Arrays.stream(Accident.values()).filter(Accident::strikesRedis).filter(accident -> accident != Accident.REDIS_DEMOTED || topology != Topology.CLUSTER).toList();
+        List<Accident> ofRedis = Arrays.stream(Accident.values())
+                .filter(Accident::strikesRedis)
+                .filter(accident -> accident != Accident.REDIS_DEMOTED || topology != Topology.CLUSTER)
+                .toList();
         events.addAll(series(random, random.nextInt(1, 4), ofRedis, proxies, workers));
         events.addAll(series(
                 random, random.nextInt(3), List.of(Accident.PROXY_PAUSED, Accident.PROXY_RELOADED), proxies, workers));
-        return new Plan(
-                seed, topology,
-                proxies,
-                oneOf(random, 256, 512),
-                random.nextBoolean(),
-                timeoutMillis,
-                settings,
-                redis,
-                cast,
-                events);
+        int memoryMb = oneOf(random, 256, 512);
+        boolean byName = random.nextBoolean();
+        if (random.nextBoolean()) {
+            settings.addAll(List.of("cache-keys=*:hot:*", "cache-size=1mb"));
+            Casting hot = new Casting(random, proxies, 0, cast);
+            hot.add(3, Habit.HOT_READER, JobQueue.SHARED);
+            hot.add(2, Habit.HOT_WRITER, JobQueue.SHARED);
+            cast.add(new Actor(Habit.HOT_WRITER, 0, Actor.NO_PROXY, JobQueue.SHARED));
+        }
+        return new Plan(seed, topology, proxies, memoryMb, byName, timeoutMillis, settings, redis, cast, events);
     }
 
     private static List<String> changeableSettings(RandomGenerator random, int workers) {
@@ -175,7 +183,8 @@ record Plan(
                         memoryMb,
                         byName ? "name" : "address",
                         String.join(" ", settings),
-                        topology, String.join(" ", redisArguments),
+                        topology,
+                        String.join(" ", redisArguments),
                         clients);
     }
 

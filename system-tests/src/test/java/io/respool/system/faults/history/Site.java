@@ -51,7 +51,8 @@ record Site(
 
     /** One server with those further arguments, and no link. */
     static Site single(Topology topology, List<String> more) {
-        String[] arguments = Stream.concat(Stream.of(withPassword()), more.stream()).toArray(String[]::new);
+        String[] arguments =
+                Stream.concat(Stream.of(withPassword()), more.stream()).toArray(String[]::new);
         if (topology == Topology.CLUSTER) {
             RedisCluster cluster = RedisCluster.start(1, 0, arguments);
             RedisServer node = cluster.nodes().get(0);
@@ -63,10 +64,11 @@ record Site(
         }
         RedisServer sentinel = RedisServer.startSentinel(
                 "sentinel monitor main 127.0.0.1 %d 1\nsentinel auth-pass main %s\n".formatted(redis.port(), PASSWORD));
-        return new Site(signed("redis+sentinel://" + sentinel.address() + "/main"), List.of(), 3, 0, key -> redis, null, () -> {
-            sentinel.close();
-            redis.close();
-        });
+        return new Site(
+                signed("redis+sentinel://" + sentinel.address() + "/main"), List.of(), 3, 0, key -> redis, null, () -> {
+                    sentinel.close();
+                    redis.close();
+                });
     }
 
     static Site sentinel() {

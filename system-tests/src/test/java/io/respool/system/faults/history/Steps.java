@@ -19,7 +19,8 @@ import java.util.stream.Stream;
 /** The commands of each {@link Habit}, drawn at random and sent over one session. */
 final class Steps {
     /** What {@link Habit#MIXED} does. */
-    static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(EnumSet.of(Kind.FAILING_SCRIPT));
+    static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(
+            EnumSet.of(Kind.FAILING_SCRIPT, Kind.INCREMENT, Kind.COUNTER_READ, Kind.LEASE, Kind.LEASE_READ));
 
     private static final String FAILING_SCRIPT = "redis.call('RPUSH', KEYS[1], ARGV[1]) return {err = ARGV[2]}";
 
@@ -58,6 +59,11 @@ final class Steps {
             case WORKER, SLOW_WORKER, VANISHING_WORKER -> dequeue(20 + random.nextInt(30 << random.nextInt(6)));
             case LISTENER -> subscribe(2000);
             case CACHER -> cache();
+            case HOT_READER ->
+                session.pipeline(Stream.generate(this::hotRead)
+                        .limit(1 + random.nextInt(3))
+                        .toList());
+            case HOT_WRITER -> session.pipeline(List.of(hotWrite()));
             case UNIQUE_KEYS -> useUniqueKeys();
             case ERROR_SCRIPTS -> failInScript();
             case HOG -> new Hog(session, random).visit(port);
@@ -193,6 +199,30 @@ final class Steps {
             List<Reply> others = session.awaitInvalidation(before);
             session.note(read(List.of("an invalidation"), ""), session.outcome(others), raw(others));
         }
+    }
+
+    private Request hotRead() {
+        String counter = role.key("hot:counter");
+        return switch (random.nextInt(4)) {
+            case 0 -> onKey(Kind.COUNTER_READ, "GET", counter);
+            case 1 -> onKey(Kind.COUNTER_READ, "MGET", counter, counter);
+            case 2 -> onKey(Kind.COUNTER_READ, "HGETALL", role.key("hot:hash"));
+            default -> onKey(Kind.LEASE_READ, "GET", role.key("hot:lease"));
+        };
+    }
+
+    private Request hotWrite() {
+        return switch (random.nextInt(3)) {
+            case 0 -> onKey(Kind.INCREMENT, "INCR", role.key("hot:counter"));
+            case 1 -> onKey(Kind.INCREMENT, "HINCRBY", role.key("hot:hash"), "field", "1");
+            default ->
+                onKey(Kind.LEASE, "SET", role.key("hot:lease"), session.token(), "PX", "" + Freshness.LEASE_MILLIS);
+        };
+    }
+
+    private Request onKey(Kind kind, String... command) {
+        List<String> tokens = kind == Kind.LEASE ? List.of(command[2]) : List.of();
+        return new Request(kind, role.place(command[1]), tokens, List.of(List.of(command)), "");
     }
 
     private void useUniqueKeys() {

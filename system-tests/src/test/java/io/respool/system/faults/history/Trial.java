@@ -303,7 +303,8 @@ final class Trial implements AutoCloseable {
                 .collect(Collectors.joining());
         String hogs = clients.operations().stream()
                 .filter(operation -> operation.actor().habit() == Habit.HOG)
-                .map(operation -> "  hog: %s at %s, %s\n".formatted(operation.place(), operation.span(), operation.outcome()))
+                .map(operation ->
+                        "  hog: %s at %s, %s\n".formatted(operation.place(), operation.span(), operation.outcome()))
                 .collect(Collectors.joining());
         return plan + "  accidents: " + String.join(", ", timeline) + "\n" + hogs + logs;
     }
