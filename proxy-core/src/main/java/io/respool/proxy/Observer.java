@@ -7,10 +7,10 @@ import io.respool.activity.Usage;
 import io.respool.client.LoopClients;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
+import io.respool.net.Loop;
 import io.respool.pool.Pool;
 import io.respool.stats.ClientSelector;
 import io.respool.stats.CloseReason;
-import io.respool.stats.Condition;
 import io.respool.stats.Counters;
 import io.respool.stats.Health;
 import io.respool.stats.Snapshot;
@@ -53,18 +53,19 @@ final class Observer {
     }
 
     private void onEachLoop(Consumer<LoopClients> reader) {
-        for (LoopClients clients : pool.roster.loops()) {
-            try {
-                clients.loop
-                        .ask(() -> {
-                            reader.accept(clients);
-                            return clients;
-                        })
-                        .join();
-            } catch (RejectedExecutionException e) {
-                // Its thread has ended, so its state can be read from here.
-                reader.accept(clients);
-            }
+        pool.roster.loops().forEach(clients -> on(clients.loop, () -> reader.accept(clients)));
+    }
+
+    private static void on(Loop loop, Runnable reader) {
+        try {
+            loop.ask(() -> {
+                        reader.run();
+                        return loop;
+                    })
+                    .join();
+        } catch (RejectedExecutionException e) {
+            // Its thread has ended, so its state can be read from here.
+            reader.run();
         }
     }
 
@@ -76,7 +77,7 @@ final class Observer {
     private Health health(int clientLimit, Census census) {
         Problems problems = new Problems(name);
         for (Node node : nodes()) {
-            problems.node(node.snapshot(), new Condition(0, "", false, ""), census.suspect(Problems.STALLED_MILLIS));
+            problems.node(node.snapshot(), node.condition(), census.suspect(Problems.STALLED_MILLIS));
         }
         if (!pool.isConnected()) {
             problems.noPrimary(pool.deployment.router().problem());
@@ -102,9 +103,13 @@ final class Observer {
             census.visit(clients.activity);
             clients.countByState().forEach((kind, count) -> census.byState().merge(kind, count, Integer::sum));
             held.addAndGet(clients.heldBytes());
-            watched.addAndGet(clients.loop.index == 0 ? pool.transactions.watchedKeys() : 0);
             tracked.addAndGet(pool.tracking.trackedKeys(clients.loop));
         });
+        Loop home = upstreams.homeLoop();
+        if (!upstreams.loops().contains(home)) {
+            on(home, () -> total.add(home.counters));
+        }
+        on(home, () -> watched.set(pool.transactions.watchedKeys()));
         Map<String, Long> closed = new LinkedHashMap<>();
         for (CloseReason reason : CloseReason.values()) {
             closed.put(reason.label(), total.closed(reason));

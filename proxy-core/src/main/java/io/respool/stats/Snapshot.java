@@ -118,9 +118,23 @@ public record Snapshot(
      * @param role primary or replica
      * @param problem why it is down; empty while it is up
      * @param connections a count for each of data, control, pubsub and spare
+     * @param serverClients the server's own count of all its clients when last read; 0 if it is not known
+     * @param serverMaxClients the most that it takes; 0 if it is not known
      */
     public record Node(
-            String address, String role, boolean up, String problem, Map<String, Integer> connections, int peak) {}
+            String address,
+            String role,
+            boolean up,
+            String problem,
+            Map<String, Integer> connections,
+            int peak,
+            long serverClients,
+            long serverMaxClients) {
+        public Node(
+                String address, String role, boolean up, String problem, Map<String, Integer> connections, int peak) {
+            this(address, role, up, problem, connections, peak, 0, 0);
+        }
+    }
 
     /**
      * A distribution.

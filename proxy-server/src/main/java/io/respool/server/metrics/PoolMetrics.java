@@ -84,6 +84,15 @@ final class PoolMetrics {
             String at = node.address();
             gauge("node.up", "1 while the node is connected", node.up() ? 1 : 0, "node", at, "role", node.role());
             gauge("node.peak.connections", "The most connections ever open to the node", node.peak(), "node", at);
+            if (node.serverMaxClients() > 0) {
+                gauge("node.server.clients", "Redis's own count of its clients", node.serverClients(), "node", at);
+                gauge(
+                        "node.server.max.clients",
+                        "The most clients that Redis takes",
+                        node.serverMaxClients(),
+                        "node",
+                        at);
+            }
             node.connections()
                     .forEach((kind, n) -> gauge(
                             "node.connections", "Open connections by node and kind", n, "node", at, "kind", kind));

@@ -42,6 +42,7 @@ export function showNodes(pools, kinds) {
     ...kinds.map(({key, label}) => [format.label(label), 'number extra', node => format.count(node.connections[key])]),
     ['Open', 'number', node => `${format.sum(Object.values(node.connections))} of ${node.budget}`],
     ['Peak', 'number extra', node => format.count(node.peak)],
+    ['All its clients', 'number', node => `${format.count(node.serverClients || null)} of ${format.count(node.serverMaxClients || null)}`],
   ]);
 }
 
