@@ -38,7 +38,9 @@ final class Builtins {
     private static final String COALESCING =
             "get mget getrange strlen exists type getbit hget hmget hgetall hkeys hvals"
                     + " hlen hexists lindex llen lrange smembers sismember smismember scard zscore zmscore zcard zcount zrank"
-                    + " zrevrank zrange zrevrange zrangebyscore zrevrangebyscore xlen xrange xrevrange";
+                    + " zrevrank zrange zrevrange zrangebyscore zrevrangebyscore xlen xrange xrevrange substr lcs bitcount"
+                    + " bitpos bitfield_ro hstrlen lpos sinter sunion sdiff sintercard zlexcount zrangebylex zrevrangebylex zunion"
+                    + " zinter zdiff zintercard geopos geodist geohash geosearch";
 
     private Builtins() {}
 

@@ -102,6 +102,11 @@ public final class CommandTable implements RequestScanner.Names {
         return byId.length;
     }
 
+    /** Whether the server has the command, or the subcommand, that the request names. */
+    public boolean exists(Request request) {
+        return get(request).resolve(request).exists();
+    }
+
     /** Whether the server itself listed that command. */
     boolean lists(String name) {
         Command command = byName.get(name);

@@ -1,7 +1,8 @@
 package io.respool.proxy;
 
-import io.respool.command.Release;
-import io.respool.command.Server;
+import io.respool.command.Capabilities;
+import io.respool.command.Capabilities.Limit;
+import io.respool.command.Capability;
 import io.respool.config.Settings;
 import io.respool.proxy.Finding.Level;
 import io.respool.resp.Reply;
@@ -12,38 +13,13 @@ import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
-/** Checks each primary's version, limits and rights against the settings, through its control connection. */
+/** Checks each primary's limits and features against the settings, through its control connection. */
 final class Inspection {
     private static final Duration PATIENCE = Duration.ofSeconds(3);
-
-    /** The commands of the proxy's own user, and what does not work without each. */
-    private static final String NEEDS = """
-            CLIENT CACHING yes: WATCH and client-side caching
-            SELECT 0: WATCH, and prompt wake-ups
-            EXISTS key: WATCH and client-side caching
-            TYPE key: prompt wake-ups
-            INFO: WATCH and WAIT
-            COMMAND: commands are all fenced, and their keys unknown
-            CLIENT INFO: dead connections cannot be killed
-            CLIENT KILL ID 1: dead connections cannot be killed
-            CLIENT UNBLOCK 1: competing with workers blocked directly
-            WAIT 0 0: a prompt WAIT
-            SUBSCRIBE channel: pub/sub
-            UNSUBSCRIBE: pub/sub
-            PSUBSCRIBE *: pub/sub
-            PUNSUBSCRIBE: pub/sub
-            SSUBSCRIBE channel: sharded pub/sub
-            SUNSUBSCRIBE: sharded pub/sub
-            MONITOR: clients that send MONITOR
-            PING: requests fail while a restarted Redis loads its data
-            CLIENT NO-EVICT on: maxmemory-clients can close a connection that many share
-            """;
 
     private final Router router;
     private final Upstreams upstreams;
@@ -68,8 +44,9 @@ final class Inspection {
             return CompletableFuture.completedFuture(findings);
         }
         CompletableFuture<List<Finding>> all = CompletableFuture.completedFuture(List.of());
-        for (Node node : router.topology().primaries()) {
-            all = all.thenCombine(inspect(node), (some, more) -> {
+        List<Node> primaries = router.topology().primaries();
+        for (Node node : primaries) {
+            all = all.thenCombine(inspect(node, node == primaries.get(0)), (some, more) -> {
                 List<Finding> both = new ArrayList<>(some);
                 both.addAll(more);
                 return both;
@@ -86,7 +63,8 @@ final class Inspection {
         return new Finding(Level.ERROR, node + ": cannot connect: " + problem);
     }
 
-    private CompletableFuture<List<Finding>> inspect(Node node) {
+    /** @param inFull whether to list the features that work too, which in a cluster is done for one node */
+    private CompletableFuture<List<Finding>> inspect(Node node, boolean inFull) {
         Control control = node.control();
         if (!control.isUp()) {
             return CompletableFuture.completedFuture(List.of(unreachable(node)));
@@ -99,41 +77,55 @@ final class Inspection {
                                     node + ": Redis wants a password and the upstream URL has none."
                                             + " Until a client gives the default user's, there is no WATCH, pub/sub or tracking; put credentials in the URL")));
         }
+        Capabilities can = control.capabilities();
+        Settings settings = upstreams.settings();
+        FeatureReport features = new FeatureReport(
+                upstreams.server(),
+                can,
+                settings,
+                upstreams.isCluster(),
+                upstreams.ownCredentials().user());
+        int database = settings.get(Settings.UPSTREAM).database();
         List<byte[]> commands = new ArrayList<>(List.of(
-                Resp.command("HELLO", "3"),
                 Resp.command("INFO", "clients"),
-                Resp.command("CONFIG", "GET", "client-output-buffer-limit")));
-        boolean dryRun = upstreams.server().version() >= Server.V7;
-        for (String need : dryRun ? NEEDS.lines().toList() : List.<String>of()) {
-            List<String> arguments =
-                    new ArrayList<>(List.of("DRYRUN", upstreams.ownCredentials().user()));
-            arguments.addAll(List.of(need.split(":", 2)[0].split(" ", -1)));
-            commands.add(Resp.command("ACL", arguments));
-        }
+                database == 0 ? control.manners().noOp() : Resp.select(database)));
+        commands.addAll(features.questions());
         CompletableFuture<List<Finding>> result = new CompletableFuture<>();
         control.send(commands, replies -> {
             List<Finding> findings = new ArrayList<>();
-            if (replies.get(0).isError()) {
-                findings.add(
-                        new Finding(Level.ERROR, node + ": " + replies.get(0).text()));
+            Reply hello = upstreams.server().hello();
+            if (hello == null || !replies.get(0).isAnswered()) {
+                findings.add(new Finding(Level.ERROR, replies.get(0).text()));
             } else {
-                findings.add(version(node, replies.get(0)));
-                findings.add(room(node, replies.get(1)));
-                findings.add(outputLimits(node, replies.get(2)));
-                findings.addAll(rights(node, replies.subList(3, replies.size())));
+                findings.add(mode(hello));
+                if (database != 0 && replies.get(1).isError()) {
+                    findings.add(new Finding(
+                            Level.ERROR,
+                            "cannot select database " + database + ": "
+                                    + replies.get(1).text()));
+                }
+                findings.add(room(node, can, replies.get(0)));
+                findings.add(requestLimit(can));
+                findings.add(outputLimits(can));
+                features.findings(replies.subList(2, replies.size())).stream()
+                        .filter(finding -> inFull || finding.level() != Level.OK)
+                        .forEach(findings::add);
+                if (!can.has(Capability.ACL_DRYRUN)) {
+                    findings.add(new Finding(
+                            Level.OK, "without ACL DRYRUN, the proxy's own user is assumed to have the other rights"));
+                }
             }
-            result.complete(findings);
+            result.complete(findings.stream()
+                    .map(finding -> new Finding(finding.level(), node + ": " + finding.message()))
+                    .toList());
         });
         return result;
     }
 
-    private Finding version(Node node, Reply hello) {
-        String server = node + ": " + hello.fieldText("server") + " " + hello.fieldText("version");
-        if (!Release.of(hello).isSupported()) {
-            return new Finding(Level.ERROR, server + " is too old; respool needs Redis 6.0 or later");
-        }
+    private Finding mode(Reply hello) {
+        String server = Resp.printable(hello.fieldText("server") + " " + hello.fieldText("version"));
         String mode = hello.fieldText("mode");
-        if (!mode.equals("standalone") && !upstreams.isCluster()) {
+        if (mode.matches("cluster|sentinel") && !upstreams.isCluster()) {
             return new Finding(
                     Level.ERROR,
                     server + " runs in " + mode + " mode; start the upstream URL with redis+" + mode + "://");
@@ -141,72 +133,90 @@ final class Inspection {
         return new Finding(Level.OK, server + " answers");
     }
 
-    private Finding room(Node node, Reply info) {
-        Long limit = Resp.integerOrNull(info.infoField("maxclients"));
+    private Finding room(Node node, Capabilities can, Reply info) {
+        Settings settings = upstreams.settings();
+        long limit = settings.get(Settings.UPSTREAM_MAX_CLIENTS)
+                .map(Long::valueOf)
+                .orElse(can.limit(Limit.MAX_CLIENTS).orElse(0));
         Long connected = Resp.integerOrNull(info.infoField("connected_clients"));
-        if (limit == null || connected == null) {
-            return new Finding(Level.WARNING, node + ": cannot read maxclients; allow the proxy's own user INFO");
+        if (info.isError("NOPERM")) {
+            return new Finding(Level.WARNING, "cannot count Redis's clients; allow the proxy's own user INFO");
         }
-        int budget = upstreams.settings().get(Settings.BUDGET);
+        if (limit == 0) {
+            return new Finding(Level.WARNING, "the server does not tell its maxclients; set upstream-max-clients");
+        }
+        int budget = settings.get(Settings.BUDGET);
         // The links of the cluster bus count against maxclients too.
         long bus = Objects.requireNonNullElse(Resp.integerOrNull(info.infoField("cluster_connections")), 0L);
-        long others = Math.max(0, connected - node.connections()) + bus;
+        long others = Math.max(0, Objects.requireNonNullElse(connected, 0L) - node.connections()) + bus;
         if (limit - others < budget) {
+            String advice = canConfigure(can)
+                    ? "raise maxclients to " + (others + budget) + " or lower budget"
+                    : "lower budget";
             return new Finding(
                     Level.ERROR,
-                    "%s: maxclients %d, with %d other clients, leaves no room for a budget of %d; raise maxclients to %d or lower budget"
-                            .formatted(node, limit, others, budget, others + budget));
+                    "maxclients %d, with %d other clients, leaves no room for a budget of %d; %s"
+                            .formatted(limit, others, budget, advice));
         }
-        return new Finding(Level.OK, "%s: maxclients %d has room for a budget of %d".formatted(node, limit, budget));
+        return new Finding(Level.OK, "maxclients %d has room for a budget of %d".formatted(limit, budget));
     }
 
-    private Finding outputLimits(Node node, Reply config) {
-        if (config.isError()) {
+    /** Whether the server's settings are its user's to change, and not a provider's. */
+    private static boolean canConfigure(Capabilities can) {
+        return can.limit(Limit.QUERY_BUFFER_BYTES).isPresent() || isConfigDenied(can);
+    }
+
+    private static boolean isConfigDenied(Capabilities can) {
+        Reply refusal = can.refusal(Capability.CONFIG);
+        return refusal != null && refusal.isError("NOPERM");
+    }
+
+    private Finding requestLimit(Capabilities can) {
+        String longest = "an argument may have " + upstreams.server().limits().bulkBytes() + " bytes";
+        if (isConfigDenied(can)) {
             return new Finding(
                     Level.WARNING,
-                    node
-                            + ": cannot read Redis's limits, so their defaults are assumed; allow the proxy's own user CONFIG GET");
+                    "cannot read Redis's limits, so their defaults are assumed; allow the proxy's own user CONFIG GET");
         }
-        String limits = config.fieldText("client-output-buffer-limit");
-        if (!limits.contains("normal 0 0 0")) {
+        return new Finding(
+                Level.OK,
+                can.limit(Limit.BULK_BYTES).isPresent()
+                        ? longest
+                        : "the server does not tell its limits; " + longest + " unless upstream-max-request says less");
+    }
+
+    private Finding outputLimits(Capabilities can) {
+        if (can.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0)
+                        + can.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0)
+                > 0) {
             return new Finding(
                     Level.WARNING,
-                    node + ": a client-output-buffer-limit for normal clients can close a connection that many share;"
+                    "a client-output-buffer-limit for normal clients can close a connection that many share;"
                             + " set it to 'normal 0 0 0' and use client-output-limit");
         }
-        String[] pubsub = limits.replaceFirst(".*pubsub ", "").split(" ", -1);
-        long hard = Long.parseLong(pubsub[0]);
-        if (hard != 0 && hard < upstreams.settings().get(Settings.SUBSCRIBER_OUTPUT_LIMIT)) {
-            return new Finding(
-                    Level.WARNING,
-                    node
-                            + ": the client-output-buffer-limit for pubsub covers all subscribers together; raise it to at least subscriber-output-limit");
+        boolean known = can.limit(Limit.PUBSUB_OUTPUT_HARD_BYTES).isPresent();
+        long hard = can.limit(Limit.PUBSUB_OUTPUT_HARD_BYTES).orElse(0);
+        long soft = can.limit(Limit.PUBSUB_OUTPUT_SOFT_BYTES).orElse(0);
+        if (known && hard + soft == 0) {
+            return new Finding(Level.OK, "Redis has no output limit that could close a shared connection");
         }
-        return new Finding(Level.OK, node + ": the output limits suit shared connections");
-    }
-
-    private static List<Finding> rights(Node node, List<Reply> dryRuns) {
-        Map<String, String> missing = new LinkedHashMap<>();
-        if (node.control().trackingRefusal() != null) {
-            missing.put("CLIENT TRACKING", "WATCH and client-side caching; blocked clients are woken by polling");
-        }
-        List<String> needs = NEEDS.lines().toList();
-        for (int i = 0; i < dryRuns.size(); i++) {
-            String[] need = needs.get(i).split(": ", 2);
-            // "ERR Command ... not found" is the dry run working, on a command that was renamed away.
-            if (dryRuns.get(i).isError() && !dryRuns.get(i).isError("ERR Command")) {
-                missing.put("ACL DRYRUN", "checking the rights of users who may not run MULTI");
-            } else if (dryRuns.get(i).type() != '+') {
-                missing.put(need[0], need[1]);
-            }
-        }
-        List<Finding> findings = new ArrayList<>();
-        missing.forEach((command, feature) -> findings.add(new Finding(
-                Level.WARNING,
-                node + ": the proxy's own user may not run " + command + " (affects: " + feature
-                        + "); see the ACL in docs/operations.md")));
-        return findings.isEmpty()
-                ? List.of(new Finding(Level.OK, node + ": the proxy's own user has the rights that were checked"))
-                : findings;
+        Settings settings = upstreams.settings();
+        int least = upstreams.loops().size() + Settings.RESERVED_CONNECTIONS + 1;
+        String figures = !known
+                ? ""
+                : " (%d bytes, or %d for %d s)"
+                        .formatted(
+                                hard,
+                                soft,
+                                can.limit(Limit.PUBSUB_OUTPUT_SOFT_SECONDS).orElse(0));
+        return new Finding(
+                hard != 0 && hard < settings.get(Settings.SUBSCRIBER_OUTPUT_LIMIT) ? Level.WARNING : Level.OK,
+                "subscribers share the client-output-buffer-limit for pubsub" + figures
+                        + ". A heavy channel gets a connection of its own"
+                        + (settings.get(Settings.BUDGET) < least ? " only if budget is at least " + least : "")
+                        + ", but a first burst over the limit that the proxy cannot foresee closes them all"
+                        + (known
+                                ? "; to rule that out, set it to 'pubsub 0 0 0' and use subscriber-output-limit"
+                                : ""));
     }
 }

@@ -129,7 +129,9 @@ public final class Control extends OwnConnection {
     void hungUp(long unusedNanos, long requestBytes) {
         loop.execute(() -> {
             hangups.closedIdle(unusedNanos, loop.nanos());
-            if (requestBytes > LimitReader.LEAST_BYTES && up && !capabilities.has(Capability.CONFIG)) {
+            if (requestBytes > LimitReader.LEAST_BYTES
+                    && up
+                    && survey.found().limit(Limit.QUERY_BUFFER_BYTES).isEmpty()) {
                 // If this link still answers, the server has neither gone nor closed all its clients.
                 Link witness = readyLink();
                 refresh(() -> {

@@ -6,10 +6,15 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.respool.config.Settings;
 import io.respool.proxy.Finding;
 import io.respool.proxy.Proxy;
+import io.respool.testkit.Imitation;
+import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a check says of a Redis that does not fit. */
@@ -59,5 +64,65 @@ class CheckTest {
             assumeTrue(redis.isAtLeast(7, 0), "ACL DRYRUN");
             assertThat(problems(redis.url())).singleElement().asString().contains("may not run WAIT");
         }
+    }
+
+    @Test
+    void namesADatabaseThatDoesNotExist() {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            assertThat(problems(redis.url() + "/15")).isEmpty();
+            assertThat(problems(redis.url() + "/16"))
+                    .singleElement()
+                    .asString()
+                    .contains("database 16", "out of range");
+        }
+    }
+
+    @Test
+    void saysWhatSubscribersShareUntilTheLimitIsLifted() {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            assertThat(report(redis.url())).contains("subscribers share", "'pubsub 0 0 0'");
+            redis.admin().ok("CONFIG", "SET", "client-output-buffer-limit", "pubsub 0 0 0");
+            assertThat(report(redis.url())).doesNotContain("subscribers share");
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void passesEveryProviderAndAdvisesNothingThatItForbids(Provider provider) {
+        try (RedisServer redis = RedisServer.startLocal();
+                Imitation server = Imitation.before(redis, provider);
+                RespClient direct = server.connect()) {
+            String report = report(server.url());
+            assertThat(report)
+                    .contains("pub/sub: works", "transactions and WATCH: ", "blocking commands: ")
+                    .doesNotContain("ERROR", "docs/operations.md", "allow the proxy");
+            if (direct.call("CONFIG", "GET", "timeout").isError()) {
+                assertThat(report).doesNotContain("set it to");
+            }
+            assertThat(report).contains("RESP3: " + (direct.call("HELLO", 3).isError() ? "refused" : "works"));
+            if (direct.call("CLIENT", "TRACKING", "on").isError()) {
+                assertThat(report).contains("client-side caching: refused", "blocking commands: slower");
+            }
+        }
+    }
+
+    @Test
+    void aCacheWithoutTrackingIsAnError() {
+        try (RedisServer redis = RedisServer.startLocal();
+                Imitation server = Imitation.before(redis, Provider.UPSTASH)) {
+            assertThat(Proxy.check(
+                            Settings.defaults().with("upstream", server.url()).with("cache-keys", "*")))
+                    .filteredOn(finding -> finding.level() == Finding.Level.ERROR)
+                    .extracting(Finding::message)
+                    .singleElement()
+                    .asString()
+                    .contains("cache-keys", "CLIENT TRACKING");
+        }
+    }
+
+    private static String report(String url) {
+        return Proxy.check(Settings.defaults().with("upstream", url)).stream()
+                .map(finding -> finding.level() + " " + finding.message())
+                .collect(Collectors.joining("\n"));
     }
 }
