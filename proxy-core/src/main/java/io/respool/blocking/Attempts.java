@@ -1,195 +1,177 @@
 package io.respool.blocking;
 
-import io.respool.command.Server;
+import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
-import io.respool.upstream.Control;
+import io.respool.tracking.Arming;
+import io.respool.tracking.KeyTracker;
 import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
 import io.respool.upstream.Upstreams;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.ConcurrentLinkedDeque;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Sends the commands that parking needs, from whichever loop is running. Callbacks never run within the call. */
-final class Attempts {
-    private static final long UNDO_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+/** Does on Redis what the wait queues decide, and tells each waiter what came of it. Thread-safe. */
+final class Attempts implements WaitQueue.Driver {
+    private static final Reply DEMOTED =
+            Reply.error("UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)");
+    private static final Reply GROUP_GONE =
+            Reply.error("NOGROUP the consumer group this client was blocked on no longer exists");
+    private static final Reply STREAM_GONE = Reply.error("UNBLOCKED the stream key no longer exists");
 
     private final Router router;
     private final Upstreams upstreams;
+    private final KeyTracker tracker;
     private final Spares spares;
-    private final AtomicInteger inFlight = new AtomicInteger();
-    private final Deque<Runnable> undoing = new ConcurrentLinkedDeque<>();
-    private volatile boolean polling;
+    private final WaitQueues queues;
+    private final Leftovers leftovers;
+    private final QueueFigures figures;
 
-    Attempts(Router router, Spares spares) {
+    Attempts(
+            Router router,
+            KeyTracker tracker,
+            Spares spares,
+            WaitQueues queues,
+            Leftovers leftovers,
+            QueueFigures figures) {
         this.router = router;
+        this.tracker = tracker;
         this.spares = spares;
+        this.queues = queues;
+        this.leftovers = leftovers;
+        this.figures = figures;
         upstreams = router.upstreams();
     }
 
-    /**
-     * Sends a command on behalf of a waiter, whose right to block on that key has been checked. If its user may not run
-     * this command, though it may use the database, the proxy's own does.
-     *
-     * @param lane where it goes; null for any lane to the key's node
-     */
-    void send(Waiter waiter, String key, byte[] command, @Nullable Lane lane, Consumer<Reply> callback) {
-        boolean asProxy = waiter.twinDenied;
-        Session session = asProxy ? waiter.session.as(upstreams.ownCredentials()) : waiter.session;
-        inFlight.incrementAndGet();
-        Delivery delivery =
-                Delivery.of(router, currentLoop(), session, router.topology().slot(key), command, reply -> {
-                    if (reply.isError("NOPERM")
-                            && !reply.isError(Server.DATABASE_DENIED)
-                            && !asProxy
-                            && router.topology().firstPrimary().control().isPrivileged()) {
-                        waiter.twinDenied = true;
-                        send(waiter, key, command, null, callback);
-                    } else {
-                        callback.accept(reply);
-                    }
-                    // By then, whatever this answer leads to has been sent.
-                    waiter.loop.execute(inFlight::decrementAndGet);
-                });
-        waiter.interrupt = delivery::withdraw;
-        if (lane == null) {
-            delivery.send();
+    /** Serves a new waiter at once if Redis can, behind those that already wait. Call it on the waiter's loop. */
+    void enter(Waiter waiter) {
+        new FirstAttempt(this, new Courier(router, waiter, waiter.loop, null)).start();
+    }
+
+    WaitQueue join(Waiter waiter, String key) {
+        return queues.join(waiter, key, this);
+    }
+
+    @Override
+    public void arm(WaitQueue queue) {
+        tracker.arm(
+                router.topology().owner(queue.key),
+                queue.db,
+                List.of(queue.key),
+                List.of(Resp.command("TYPE", queue.key)),
+                arming -> queue.armed(
+                        arming.result() == Arming.Result.ARMED ? arming.last().text() : null));
+    }
+
+    @Override
+    public void bid(WaitQueue queue) {
+        spares.bid(router.topology().owner(queue.key), new RealBlock(this, queue));
+    }
+
+    @Override
+    public void attempt(WaitQueue queue, List<Waiter> waiters, @Nullable Lane lane) {
+        // One loop sends them all, so that they reach Redis in their order.
+        Loop loop =
+                upstreams.loops().stream().filter(Loop::isCurrent).findFirst().orElse(waiters.get(0).loop);
+        Runnable send = () -> waiters.forEach(waiter -> attempt(queue, new Courier(router, waiter, loop, lane)));
+        if (loop.isCurrent()) {
+            send.run();
         } else {
-            delivery.send(lane);
+            loop.execute(send);
         }
     }
 
-    boolean isIdle() {
-        return inFlight.get() == 0;
+    private void attempt(WaitQueue queue, Courier courier) {
+        Waiter waiter = courier.waiter();
+        boolean allKeys = waiter.isNarrow() && upstreams.server().release().rerunsWokenCommands();
+        new Attempt(courier, allKeys ? waiter.command.keys() : List.of(queue.key), attempt -> {
+                    if (attempt.error != null) {
+                        failed(queue, new Courier(router, waiter, courier.loop(), null), attempt.keys, attempt.error);
+                    } else if (attempt.taken != null) {
+                        serveDestination(queue, waiter);
+                        serve(waiter, attempt.taken, attempt.expiryNanos);
+                        queue.attempted(WaitQueue.Result.SERVED);
+                    } else {
+                        end(queue, waiter, null, WaitQueue.Result.EMPTY);
+                    }
+                })
+                .send();
     }
 
-    private Loop currentLoop() {
-        for (Loop loop : upstreams.loops()) {
-            if (loop.isCurrent()) {
-                return loop;
-            }
+    /** Gives the waiter what was taken for it. */
+    void serve(Waiter waiter, byte[] reply, Map<String, Long> expiryNanos) {
+        String key = waiter.command.source(Reply.of(reply));
+        figures.served(waiter.session.db(), key, waiter.command.type());
+        WaitQueue queue = waiter.state() == Waiter.State.ENTERING ? queues.find(waiter, key) : null;
+        if (queue != null) {
+            queue.tookFrom();
         }
-        throw new IllegalStateException("not on an event loop");
+        leftovers.deliver(waiter, key, reply, expiryNanos.get(key));
     }
 
-    /**
-     * Puts back what was taken for a waiter that has gone. What is put back in one turn goes in reverse, which restores
-     * the order. A push that Redis refuses for now leads to the retry; one that may have run is not repeated.
-     */
-    void undo(Waiter waiter, String key, byte[] command, Runnable retry) {
-        inFlight.incrementAndGet();
-        undoing.push(() -> send(waiter, key, command, null, reply -> {
-            boolean later = isRefusedForNow(reply) && !upstreams.isStopping();
-            if (reply.isError()) {
-                upstreams
-                        .log()
-                        .warn(
-                                "undo",
-                                "%s put back an element of '%s' that was popped for a client that left: %s"
-                                        .formatted(
-                                                later ? "still trying to" : "could not",
-                                                Resp.printable(key),
-                                                reply.text()));
-            }
-            if (later) {
-                currentLoop().after(UNDO_RETRY_NANOS, () -> {
-                    retry.run();
-                    inFlight.decrementAndGet();
-                });
-            } else {
-                inFlight.decrementAndGet();
-            }
-        }));
-        currentLoop().execute(() -> {
-            for (Runnable push; (push = undoing.poll()) != null; ) {
-                push.run();
-            }
-        });
-    }
-
-    /** Whether the command did not run, for a reason that should pass. */
-    static boolean isRefusedForNow(Reply reply) {
-        return !reply.isLost()
-                && (reply.isPassingError()
-                        || Stream.of("OOM ", "CLUSTERDOWN ", "NOREPLICAS ", "MISCONF ", "READONLY ")
-                                .anyMatch(reply::isError));
-    }
-
-    /**
-     * Has Redis report the key's next change, and gives its type: nothing if Redis cannot answer just now, and
-     * an empty string if it will not.
-     */
-    void arm(WaitQueue queue, Consumer<Optional<String>> type) {
-        List<byte[]> commands = new ArrayList<>(List.of(Resp.select(queue.db)));
-        Control control = router.topology().owner(queue.key).control();
-        byte[] read = Resp.command("TYPE", queue.key);
-        commands.addAll(control.trackingRefusal() == null ? Control.armed(read) : List.of(read));
-        control.send(commands, replies -> {
-            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(control.trackingRefusal());
-            if (failure != null && Delivery.isRedirect(failure)) {
-                router.requestRefresh();
-            } else if (failure != null && (!failure.isPassingError() || !control.isPrivileged())) {
-                polling(failure);
-            }
-            boolean failed = replies.stream().anyMatch(Reply::isError);
-            boolean later = failed && failure != null && failure.isPassingError() && control.isPrivileged();
-            type.accept(
-                    later
-                            ? Optional.empty()
-                            : Optional.of(
-                                    failed
-                                            ? ""
-                                            : replies.get(replies.size() - 1).text()));
-        });
-    }
-
-    /** Whether Redis has denied the tracking that wakes waiters. */
-    boolean isPolling() {
-        return polling;
-    }
-
-    private void polling(Reply refusal) {
-        if (!polling) {
-            polling = true;
-            upstreams
-                    .log()
-                    .warn(
-                            "polling",
-                            "blocked clients are woken by polling, since the proxy cannot track keys: "
-                                    + refusal.text());
+    /** A move feeds the waiters on its destination, and whoever waits for this queue to be served waits for them too. */
+    void serveDestination(WaitQueue queue, Waiter mover) {
+        String destination = mover.command.destination();
+        if (destination != null && queues.isWanted(destination)) {
+            List<Countdown> held = queue.holdPushers();
+            Countdown served = new Countdown(() -> held.forEach(Countdown::start));
+            queues.on(destination).forEach(next -> next.settle(served));
+            served.start();
         }
     }
 
-    /** Whether the queue's node could take a real block now. Call it on the home loop. */
-    boolean mayContest(WaitQueue queue) {
-        Node node = router.topology().owner(queue.key);
-        return node.control().isPrivileged() && spares.offersEndless(node);
+    /** Decides whether the error of an attempt ends the wait, as it would have on Redis. */
+    private void failed(WaitQueue queue, Courier courier, List<String> keys, Reply error) {
+        Waiter waiter = courier.waiter();
+        boolean oneKey = keys.size() == 1 && waiter.command.destination() == null;
+        if (error.isLost()) {
+            end(queue, waiter, queue.consumes ? error : null, WaitQueue.Result.EMPTY);
+        } else if (Refusal.of(error) == Refusal.READONLY && !upstreams.followsFailover()) {
+            end(queue, waiter, DEMOTED, WaitQueue.Result.FAILED);
+        } else if (Courier.isRefusedForNow(error)) {
+            // What was withdrawn for one waiter is still there for the next.
+            end(queue, waiter, null, waiter.isCutOff() ? WaitQueue.Result.FAILED : WaitQueue.Result.EMPTY);
+        } else if (queue.isGroup()
+                && !error.isError("NOPERM")
+                && !upstreams.server().release().rerunsWokenCommands()) {
+            askType(
+                    queue,
+                    courier,
+                    type -> end(
+                            queue,
+                            waiter,
+                            type.isError() ? error : type.text().equals(queue.type) ? GROUP_GONE : STREAM_GONE,
+                            WaitQueue.Result.FAILED));
+        } else if (queue.isGroup() || !error.isError("WRONGTYPE")) {
+            end(queue, waiter, error, WaitQueue.Result.FAILED);
+        } else if (oneKey) {
+            end(queue, waiter, null, WaitQueue.Result.WRONG_TYPE);
+        } else {
+            // If this key has the right type, it is the destination or another key that is wrong.
+            askType(
+                    queue,
+                    courier,
+                    type -> end(
+                            queue, waiter, type.text().equals(queue.type) ? error : null, WaitQueue.Result.WRONG_TYPE));
+        }
     }
 
-    /** Really blocks for the waiter, on the spare connection, and returns how to interrupt that. Call it on the home loop. */
-    Runnable contest(Waiter waiter, Consumer<Reply> callback) {
-        Node node = router.topology().owner(waiter.command.keys().get(0));
-        List<byte[]> commands = List.of(
-                Resp.command("HELLO", Integer.toString(waiter.session.protocol())), Resp.select(waiter.session.db()));
-        Spares.Job job = new Spares.Job(
-                waiter.session.credentials(),
-                commands,
-                waiter.command.withTimeout("0").bytes(),
-                callback);
-        spares.submit(node, job);
-        return () -> upstreams.homeLoop().execute(() -> spares.cancel(node, job));
+    private static void askType(WaitQueue queue, Courier courier, Consumer<Reply> type) {
+        courier.send("TYPE", queue.key, Resp.command("TYPE", queue.key), 0, Courier.ALWAYS, type);
+    }
+
+    /** Ends an attempt that took nothing: with that error for the waiter, or else with that result for the queue. */
+    private static void end(WaitQueue queue, Waiter waiter, @Nullable Reply error, WaitQueue.Result result) {
+        if (error == null) {
+            waiter.rest();
+        } else {
+            waiter.fail(error);
+        }
+        queue.attempted(error == null || error.isLost() ? result : WaitQueue.Result.FAILED);
     }
 }

@@ -2,7 +2,6 @@ package io.respool.blocking;
 
 import io.respool.command.Command;
 import io.respool.command.Keys;
-import io.respool.command.Kind;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Feature;
@@ -10,7 +9,10 @@ import io.respool.feature.Handler;
 import io.respool.feature.Handlers;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
+import io.respool.net.Countdown;
+import io.respool.net.Loop;
 import io.respool.resp.Request;
+import io.respool.route.Router;
 import io.respool.spare.Spares;
 import io.respool.stats.Views;
 import io.respool.tracking.KeyTracker;
@@ -20,19 +22,30 @@ import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 
 /** Blocking commands, and serving their waiters right after a command that feeds them, as Redis does. */
 public final class BlockingFeature implements Feature, KeyTracker.Listener {
-    private final Parking parking;
-    private final PartKey<Blocking> parts;
+    private final WaitQueues queues = new WaitQueues();
+    private final Loop home;
+    private final Leftovers leftovers;
+    private final QueueFigures figures;
+    private final PartKey<BlockedClient> parts;
 
     public BlockingFeature(Deployment deployment, KeyTracker tracker, Spares spares, TrackingFeature tracking) {
-        parking = new Parking(deployment.router(), spares);
+        Router router = deployment.router();
+        home = deployment.upstreams().homeLoop();
+        leftovers = new Leftovers(router, queues);
+        figures = new QueueFigures(router, queues);
+        Attempts attempts = new Attempts(router, tracker, spares, queues, leftovers, figures);
         parts = deployment
                 .features()
-                .newPartKey(Blocking.class, caller -> new Blocking(caller, parking, tracking.of(caller)));
+                .newPartKey(
+                        BlockedClient.class,
+                        caller -> new BlockedClient(caller, attempts, queues, tracking.of(caller)));
         tracker.listen(this);
-        deployment.router().onMove(parking::invalidateAll);
+        router.onMove(this::disarmAll);
+        home.execute(() -> home.startTicking(new Poller(router, queues)::tick));
     }
 
     @Override
@@ -55,78 +68,124 @@ public final class BlockingFeature implements Feature, KeyTracker.Listener {
 
     @Override
     public int traitsToSee() {
-        return parking.size() > 0 ? Command.FEEDS : 0;
+        return queues.hasWaiters() ? Command.FEEDS : 0;
+    }
+
+    @Override
+    public boolean needsToSee(Command command, Request request) {
+        if (!command.has(Command.NOT_ONE_KEY)) {
+            return request.size() > 1 && queues.isWanted(request.get(1));
+        }
+        for (int position : Keys.positions(command, request)) {
+            if (queues.isWanted(request.get(position))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     @Override
     public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
-        if (parking.size() == 0) {
+        if (!queues.hasWaiters()) {
             return;
         }
-        boolean swapped = false;
-        List<String> fed = new ArrayList<>();
+        List<WaitQueue> fed = new ArrayList<>();
         for (Statement sent : statements) {
-            swapped |= sent.command().is("swapdb");
-            if (sent.command().has(Command.FEEDS)
-                    || sent.command().is("blmove")
-                    || sent.command().is("brpoplpush")) {
-                List<String> keys = Keys.of(sent.command(), sent.request());
-                if (parking.isWanted(keys)) {
-                    fed.addAll(keys);
-                }
+            Command command = sent.command();
+            if (command.is("swapdb")) {
+                settle(caller, queues);
+                return;
+            } else if (command.is("blmove") || command.is("brpoplpush")) {
+                fed.addAll(sent.request().size() > 2 ? queues.on(sent.request().get(2)) : List.of());
+            } else if (command.has(Command.FEEDS)) {
+                Keys.of(command, sent.request()).forEach(key -> fed.addAll(queues.on(key)));
             }
         }
-        if (swapped || (!fed.isEmpty() && (inTransaction || !servedBehind(caller, statements.get(0))))) {
-            List<String> keys = swapped ? null : fed;
-            caller.afterReplies(() -> parking.settle(keys, caller.await(() -> {})));
+        // A transaction may select another database, and MOVE and COPY may name one.
+        boolean anyDb = inTransaction
+                || statements.stream()
+                        .anyMatch(sent ->
+                                sent.command().is("move") || sent.command().is("copy"));
+        fed.removeIf(queue -> queue.size() == 0
+                || (!anyDb && queue.db != caller.state().db)
+                || (!inTransaction && follow(caller, statements.get(0), queue)));
+        if (!fed.isEmpty()) {
+            settle(caller, fed);
         }
     }
 
-    /** For a simple push, the attempts for its waiters can follow it in its lane, and nothing has to be waited for. */
-    private boolean servedBehind(Caller caller, Statement push) {
-        Request request = push.request();
-        // A blocking move went through none of its client's lanes.
-        Lane lane = push.command().kind() == Kind.LOCAL ? null : caller.lane();
+    /** Holds the client's next command until these queues have served the waiters that they can. */
+    private static void settle(Caller caller, Iterable<WaitQueue> fed) {
+        caller.afterReplies(() -> {
+            Countdown served = new Countdown(caller.await(() -> {}));
+            Slices.each(caller.loop(), fed, queue -> queue.settle(served), served::start);
+        });
+    }
+
+    /** After a simple push, the attempts for its waiters can follow in its lane, and nothing has to be waited for. */
+    private boolean follow(Caller caller, Statement push, WaitQueue queue) {
+        int arguments = push.request().size() - 2;
+        String type = switch (push.command().name()) {
+            case "lpush", "rpush" -> "list";
+            case "zadd" -> "zset";
+            case "xadd" -> "stream";
+            default -> "";
+        };
+        if (!type.equals(queue.type)) {
+            return !type.isEmpty();
+        }
+        Lane lane = caller.lane();
+        int elements = queue.isStream() ? 1 : Math.max(0, type.equals("zset") ? arguments / 2 : arguments);
         return lane != null
-                && switch (push.command().name()) {
-                    case "lpush", "rpush" -> parking.serveBehind(lane, request.get(1), "list", request.size() - 2);
-                    case "zadd" -> parking.serveBehind(lane, request.get(1), "zset", (request.size() - 2) / 2);
-                    case "xadd" -> parking.serveBehind(lane, request.get(1), "stream", 1);
-                    default -> false;
-                };
+                && queue.follow(lane, elements, waiter -> {
+                    String destination = waiter.command.destination();
+                    return waiter.session.equals(lane.session())
+                            && !waiter.denials.has(Courier.TWIN, caller.loop().now())
+                            && (destination == null || !queues.isWanted(destination));
+                });
     }
 
     @Override
-    public void addFigures(Map<String, Integer> figures) {
-        figures.putAll(parking.keyCounts());
+    public void addFigures(Map<String, Integer> info) {
+        info.put("total_blocking_keys", queues.countKeys(queue -> true));
+        info.put("total_blocking_keys_on_nokey", queues.countKeys(WaitQueue::isGroup));
     }
 
     /** Whether nobody waits, and nothing is on its way to being put back. */
     public boolean isIdle() {
-        return parking.isIdle();
+        return !queues.hasWaiters() && leftovers.isEmpty();
+    }
+
+    /** Up to that many of the keys that blocking commands have named lately, with their lengths. Any thread may ask. */
+    public CompletableFuture<List<Views.Queue>> queues(int rows) {
+        return figures.view(rows);
     }
 
     public List<Views.Queue> view() {
-        return parking.view();
+        return figures.now();
     }
 
     @Override
     public void invalidate(List<String> keys) {
-        keys.forEach(parking::invalidate);
+        keys.forEach(key -> queues.on(key).forEach(WaitQueue::changed));
     }
 
     @Override
     public void flushed(Node node) {
-        parking.invalidateAll();
+        disarmAll();
     }
 
     @Override
     public void lost(Node node) {
-        parking.invalidateAll();
+        disarmAll();
     }
 
     @Override
     public void ready(Node node) {
-        parking.invalidateAll();
+        disarmAll();
+    }
+
+    private void disarmAll() {
+        Slices.each(home, queues, WaitQueue::disarm, () -> {});
     }
 }

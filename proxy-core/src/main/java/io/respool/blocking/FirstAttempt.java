@@ -3,70 +3,88 @@ package io.respool.blocking;
 import io.respool.command.BlockingRead;
 import io.respool.net.Countdown;
 import io.respool.resp.Reply;
+import io.respool.resp.Resp;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.function.Consumer;
 
-/**
- * Tries to serve a waiter before it is parked. It runs on the waiter's loop, and needs no lock, since the waiter is in no
- * queue yet.
- *
- * @param done gets the client's reply, which may be an error, or nothing if the waiter has to wait
- */
-record FirstAttempt(Waiter waiter, Attempts attempts, int version, Consumer<Optional<Reply>> done) {
-    void start(List<String> keys) {
-        if (waiter.command instanceof BlockingRead read) {
-            fixStart(read, keys);
+/** Puts a new waiter into its queues, and serves it at once if Redis can. Confined to the waiter's loop. */
+final class FirstAttempt {
+    private final Attempts attempts;
+    private final Courier courier;
+    private final Waiter waiter;
+    private final List<String> untried = new ArrayList<>();
+
+    FirstAttempt(Attempts attempts, Courier courier) {
+        this.attempts = attempts;
+        this.courier = courier;
+        waiter = courier.waiter();
+    }
+
+    void start() {
+        if (waiter.command instanceof BlockingRead read
+                && !read.keysFromTheEnd().isEmpty()) {
+            findLastIds(read);
         } else {
-            tryKeys(keys);
+            join();
         }
     }
 
-    private void fixStart(BlockingRead read, List<String> keys) {
-        List<byte[]> queries = read.lastEntryQueries();
-        if (queries.isEmpty()) {
-            tryKeys(keys);
-            return;
-        }
-        List<Reply> lastEntries = new ArrayList<>(Collections.nCopies(queries.size(), Reply.LOST));
+    private void findLastIds(BlockingRead read) {
+        Map<String, String> lastIds = new HashMap<>();
+        List<Reply> errors = new ArrayList<>();
         Countdown answers = new Countdown(() -> {
-            Optional<Reply> failure =
-                    lastEntries.stream().filter(Reply::isError).findFirst();
-            if (failure.isPresent()) {
-                done.accept(failure);
+            if (errors.isEmpty()) {
+                waiter.command = read.startingAfter(lastIds);
+                join();
             } else {
-                waiter.command = read.startingAfter(lastEntries);
-                tryKeys(read.keys());
+                waiter.fail(errors.get(0));
             }
         });
-        for (int i = 0; i < queries.size(); i++) {
-            int index = i;
+        Consumer<String> ask = key -> {
             Runnable answered = answers.add();
-            attempts.send(waiter, read.keys().get(0), queries.get(i), null, reply -> {
-                lastEntries.set(index, reply);
+            courier.take("XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), reply -> {
+                if (reply.isError()) {
+                    errors.add(reply);
+                }
+                reply.elements()
+                        .forEach(entry ->
+                                lastIds.put(key, entry.elements().get(0).text()));
                 answered.run();
             });
-        }
-        answers.start();
+        };
+        Slices.each(waiter.loop, read.keysFromTheEnd(), ask, answers::start);
     }
 
-    private void tryKeys(List<String> keys) {
-        if (keys.isEmpty()) {
-            done.accept(Optional.empty());
+    private void join() {
+        Consumer<String> join = key -> {
+            if (!attempts.join(waiter, key).isKnownEmpty()) {
+                untried.add(key);
+            }
+        };
+        Slices.each(waiter.loop, waiter.command.keys(), join, () -> tryFrom(0));
+    }
+
+    private void tryFrom(int start) {
+        if (start == untried.size()) {
+            waiter.rest();
             return;
         }
-        List<String> tried = waiter.command.triesSeveralKeys(version) ? keys : keys.subList(0, 1);
-        attempts.send(waiter, tried.get(0), waiter.command.twin(tried), null, reply -> {
-            byte[] shaped = reply.isError() ? null : waiter.command.shape(tried, reply);
-            if (reply.isError()) {
-                done.accept(Optional.of(reply));
-            } else if (shaped != null) {
-                done.accept(Optional.of(Reply.of(shaped)));
-            } else {
-                tryKeys(keys.subList(tried.size(), keys.size()));
-            }
-        });
+        int most = !waiter.command.pops()
+                ? untried.size()
+                : courier.router().upstreams().server().release().popsFromSeveralKeys() ? Slices.SIZE : 1;
+        int end = Math.min(start + most, untried.size());
+        new Attempt(courier, untried.subList(start, end), attempt -> {
+                    if (attempt.error != null) {
+                        waiter.fail(attempt.error);
+                    } else if (attempt.taken != null) {
+                        attempts.serve(waiter, attempt.taken, attempt.expiryNanos);
+                    } else {
+                        tryFrom(end);
+                    }
+                })
+                .send();
     }
 }

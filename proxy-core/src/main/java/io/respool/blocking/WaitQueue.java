@@ -1,123 +1,473 @@
 package io.respool.blocking;
 
 import io.respool.net.Countdown;
+import io.respool.net.Loop;
+import io.respool.upstream.Lane;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
-/** The waiters that want the same data from one key. Guarded by the lock of {@link Parking}. */
+/**
+ * The waiters that want the same data from one key, in the order of their coming. It decides when Redis is asked, and
+ * for whom, and leaves the asking to its {@link Driver}.
+ *
+ * <p>It goes round one cycle. It <i>arms</i> the key, so that Redis reports the next change. When the key may hold data,
+ * it starts a <i>round</i>: one attempt for the first waiter, and twice as many each time that all succeed. When one
+ * finds nothing, it arms the key again. If the key cannot be armed, or if clients that block on Redis itself keep
+ * taking the data, its first waiters block on Redis too.
+ *
+ * <p>Thread-safe, with a lock of its own. It never calls another queue while it holds that lock.
+ */
 final class WaitQueue {
-    private static final int LARGEST_BURST = 1024;
+    /** Sends commands for queues. It is called under the queue's lock, and never answers within the call. */
+    interface Driver {
+        /** Tries the key for each of these claimed waiters, in order, and reports each to {@link #attempted}. */
+        void attempt(WaitQueue queue, List<Waiter> waiters, @Nullable Lane lane);
 
-    /** After so many losses to a client that blocks on Redis itself, the first waiter really blocks too. */
-    private static final int CONTEST_AT_LOSSES = 2;
+        /** Arms the key, and reports to {@link #armed}. */
+        void arm(WaitQueue queue);
 
-    /** Someone who waits for this queue to have been served. */
-    record Settling(Countdown countdown, Runnable done) {}
+        /** Calls {@link #claimToBlock} if a connection becomes free for a real block. */
+        void bid(WaitQueue queue);
+    }
+
+    /** Where queues are kept while they are open. */
+    interface Registry {
+        /** Whether a queue that has no waiter may stay for a while, in case one comes back. */
+        boolean mayLinger(WaitQueue queue);
+
+        void remove(WaitQueue queue);
+    }
+
+    enum State {
+        /** No attempt is in flight. */
+        WAITING,
+        /** Attempts are in flight, each right behind a push. A round beside them would serve waiters out of turn. */
+        FOLLOWING,
+        /** A round is in flight. */
+        SERVING,
+        CLOSED
+    }
+
+    private enum Arming {
+        DUE,
+        ASKED,
+        ARMED,
+        /** The key is polled instead, and arming is tried again each second. */
+        REFUSED
+    }
+
+    /** How an attempt ended. */
+    enum Result {
+        SERVED,
+        /** The waiter was given an error. Another may do better. */
+        FAILED,
+        EMPTY,
+        WRONG_TYPE
+    }
+
+    /** A client whose next command waits until this queue has been served. */
+    private record Pusher(Countdown countdown, Runnable done) {}
+
+    private static final int LARGEST_ROUND = 1024;
+
+    /** Smaller rounds keep to one session, and so to one link, on which Redis answers in order. */
+    private static final int LARGEST_ORDERED_ROUND = 8;
+
+    /** After data has come and gone this many times more than it was had, the queue is taken to have rivals. */
+    private static final int LOSSES_TO_RIVALS = 3;
+
+    /**
+     * How many of its waiters block on Redis beside rivals. Redis serves its line in turn, so with at most two places
+     * each, no proxy gets under half of an even share, even if it has room for only one.
+     */
+    private static final int PLACES_IN_LINE = 2;
+
+    private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
+    private static final long RIVALS_NANOS = 10 * SECOND;
+    private static final long LINGER_NANOS = 10 * SECOND;
 
     final int db;
     final String key;
     final String rivalry;
 
-    /** What TYPE says of a key that can serve them. */
+    /** What TYPE says of a key that can serve its waiters. */
     final String type;
 
-    /** Those for whom no attempt is in flight, the longest waiting first. */
-    final TreeSet<Waiter> idle = new TreeSet<>(Comparator.comparingLong(waiter -> waiter.order));
+    final boolean consumes;
+    final boolean ripens;
 
-    final List<Settling> settling = new ArrayList<>(0);
+    /** Entries that its group read for a client that had gone, for the next waiter to claim. */
+    final Deque<Leftovers.Entry> stranded = new ConcurrentLinkedDeque<>();
 
-    /** Queues that share waiters with this one, and wait for its rounds to end. */
-    final Set<WaitQueue> followers = new LinkedHashSet<>(0);
+    /** When the {@link Poller} last looked at the key, and whether it still waits for the answer. */
+    volatile long polledNanos;
 
-    /** How many wait, idle or not. */
-    int members;
+    volatile boolean polling;
 
-    /** Whether Redis will report the key's next change, or else it has been polled lately. */
-    boolean armed;
+    private final Driver driver;
+    private final Registry registry;
+    private final Loop loop;
+    private final Set<Waiter> waiters = new LinkedHashSet<>(2);
+    private final List<Pusher> pushers = new ArrayList<>(0);
 
-    boolean arming;
+    /** Queues that share a waiter with this one, and start no round until its rounds are over. */
+    private final Set<WaitQueue> deferring = ConcurrentHashMap.newKeySet(0);
 
-    /** Whether the key may hold data that has not been tried for. */
-    boolean promising;
+    private volatile State state = State.WAITING;
+    private volatile int size;
+    private Arming arming = Arming.DUE;
 
-    /** What TYPE said of the key, until it was next reported changed. */
-    String seenType = "";
+    /** Whether the key may hold data that no attempt has looked for. */
+    private boolean promising;
 
-    /** The attempts of the current round that are in flight, and whether one of them has found nothing. */
-    int attempts;
+    private boolean wrongType;
+    private int attempts;
+    private int roundSize = 1;
+    private boolean roundMissed;
+    private int pushersBeforeRound;
 
-    boolean missed;
+    /** Since the key was last armed: whether a change was reported while someone waited, and whether a waiter got data. */
+    private boolean reported;
 
-    /** The attempts in flight that follow a push in its lane. They never overlap a round, which would serve waiters out of turn. */
-    int behindPushes;
+    private boolean won;
+    private int losses;
+    private long rivalsUntilNanos;
+    private int blocks;
+    private long noBlockUntilNanos;
+    private long usedNanos;
+    private long tendedNanos;
 
-    /** Whether data was seen while such attempts were in flight, which they may have been about to take. */
-    boolean glimpsed;
-
-    /** How many the next round tries for. It doubles while all succeed. */
-    int burst = 1;
-
-    /** Whether the proxy itself may have changed the key since it was armed, which explains an invalidation. */
-    boolean touched;
-
-    /** Whether this round follows a change that the proxy did not make. */
-    boolean signalled;
-
-    /** Grows each time that data came and went before the proxy could take it. */
-    int losses;
-
-    boolean contesting;
-    long polledNanos = System.nanoTime();
-
-    WaitQueue(int db, String key, String rivalry, String type) {
-        this.db = db;
+    /** A queue for the likes of that waiter, which has not joined it yet. */
+    WaitQueue(Waiter like, String key, Driver driver, Registry registry) {
         this.key = key;
-        this.rivalry = rivalry;
-        this.type = type;
+        this.driver = driver;
+        this.registry = registry;
+        loop = like.loop;
+        db = like.session.db();
+        rivalry = like.command.rivalry(key);
+        type = like.command.type();
+        consumes = like.command.consumes();
+        ripens = like.command.ripens();
+        polledNanos = rivalsUntilNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
     }
 
-    boolean isGroup() {
-        return rivalry.startsWith("group ");
+    private void moveTo(State next, String reason) {
+        assert state != State.CLOSED && (state == next || state == State.WAITING || next == State.WAITING)
+                : state + " cannot become " + next + " because " + reason;
+        state = next;
+    }
+
+    State state() {
+        return state;
+    }
+
+    int size() {
+        return size;
     }
 
     boolean isStream() {
         return type.equals("stream");
     }
 
-    boolean wantsRound() {
-        return promising && !idle.isEmpty();
+    boolean isGroup() {
+        return isStream() && consumes;
     }
 
-    boolean isOutrun() {
-        return losses >= CONTEST_AT_LOSSES;
-    }
-
-    /** Draws the conclusions from a round whose attempts have all been answered. */
-    void endRound() {
-        if (signalled) {
-            boolean lost = missed && !touched && !rivalry.startsWith("after");
-            losses = Math.max(0, Math.min(losses + (lost ? 1 : -1), 2 * CONTEST_AT_LOSSES));
+    /** Returns false if the queue has closed. */
+    synchronized boolean join(Waiter waiter) {
+        if (state != State.CLOSED && waiters.add(waiter)) {
+            size++;
+            waiter.queues.add(this);
         }
-        signalled = false;
-        promising |= !missed;
-        burst = missed || idle.isEmpty() ? 1 : Math.min(2 * burst, LARGEST_BURST);
+        return state != State.CLOSED;
     }
 
-    List<WaitQueue> takeFollowers() {
-        List<WaitQueue> taken = List.copyOf(followers);
-        followers.clear();
-        return taken;
+    synchronized void leave(Waiter waiter) {
+        waiters.remove(waiter);
+        size--;
+        usedNanos = loop.nanos();
+        advance();
     }
 
-    void releaseSettling() {
-        if (!settling.isEmpty()) {
-            List<Settling> released = List.copyOf(settling);
-            settling.clear();
-            released.forEach(waiting -> waiting.done().run());
+    /** Whether a newcomer can skip its first attempt, since others wait for this key and it is known to be empty. */
+    synchronized boolean isKnownEmpty() {
+        return !isStream()
+                && !promising
+                && !wrongType
+                && state != State.SERVING
+                && (blocks > 0 || (arming != Arming.REFUSED && firstIdle() != null));
+    }
+
+    /** One of its waiters has become idle. */
+    synchronized void review() {
+        advance();
+    }
+
+    /** The key may hold data. */
+    synchronized void wake() {
+        promising = true;
+        advance();
+    }
+
+    /** Serves the waiters that can be, as a part of that countdown. */
+    synchronized void settle(Countdown countdown) {
+        if (size > 0) {
+            pushers.add(new Pusher(countdown, countdown.add()));
+            wake();
         }
+    }
+
+    /** Adds a part to the countdown of each client that waits for this queue. The caller has to end those parts. */
+    synchronized List<Countdown> holdPushers() {
+        List<Countdown> countdowns = pushers.stream().map(Pusher::countdown).toList();
+        countdowns.forEach(Countdown::add);
+        return countdowns;
+    }
+
+    /** Redis has reported a change of the key, which is no longer armed. */
+    synchronized void changed() {
+        if (arming != Arming.ASKED) {
+            boolean waited = firstIdle() != null;
+            reported |= waited || attempts > 0;
+            // The proxy's own pop is a change too. Arming again is then the cheaper way to learn whether anything is
+            // left.
+            promising |= waited && !won && attempts == 0 && blocks == 0;
+            disarm();
+        }
+    }
+
+    /** Redis has forgotten the key, or it is on another node now. */
+    synchronized void disarm() {
+        arming = Arming.DUE;
+        advance();
+    }
+
+    /** @param found the key's type; null if it could not be armed */
+    synchronized void armed(@Nullable String found) {
+        long now = loop.nanos();
+        arming = found == null ? Arming.REFUSED : Arming.ARMED;
+        if (found != null) {
+            wrongType = !found.equals(type) && !found.equals("none");
+            // A group's readers are told when their stream has gone, so they try whatever the type.
+            promising |= found.equals(type) || isGroup();
+            polledNanos = now;
+        }
+        if (reported && consumes && !hasRivals()) {
+            losses = won ? Math.max(0, losses - 1) : Math.min(losses + 1, LOSSES_TO_RIVALS);
+            rivalsUntilNanos = losses == LOSSES_TO_RIVALS ? now + RIVALS_NANOS : now;
+        }
+        reported = false;
+        won = false;
+        advance();
+    }
+
+    /** A first attempt took data from the key. */
+    synchronized void tookFrom() {
+        won = true;
+    }
+
+    /**
+     * Puts attempts right behind a push of that many elements. Returns false if that does not serve every waiter that the
+     * push can, so that its client has to {@link #settle}.
+     */
+    synchronized boolean follow(@Nullable Lane lane, int elements, Predicate<Waiter> mayFollow) {
+        if (state == State.SERVING || state == State.CLOSED || (promising && firstIdle() != null)) {
+            return state == State.CLOSED;
+        }
+        int most = consumes ? elements : LARGEST_ROUND + 1;
+        List<Waiter> claimed = claim(Math.min(most, LARGEST_ROUND), mayFollow);
+        if (!claimed.isEmpty()) {
+            moveTo(State.FOLLOWING, "a push came through the proxy");
+            attempts += claimed.size();
+            driver.attempt(this, claimed, lane);
+        }
+        return claimed.size() == most || firstIdle() == null;
+    }
+
+    /** An attempt has ended, and its waiter has been told. */
+    synchronized void attempted(Result result) {
+        wrongType = result == Result.WRONG_TYPE;
+        won |= result == Result.SERVED;
+        roundMissed |= result == Result.EMPTY || wrongType;
+        promising |= result == Result.FAILED;
+        if (--attempts > 0) {
+            return;
+        }
+        if (state == State.SERVING) {
+            promising |= !roundMissed;
+            roundSize = roundMissed ? 1 : Math.min(2 * roundSize, LARGEST_ROUND);
+            releasePushers(roundMissed ? pushersBeforeRound : 0);
+            if (promising && startRound()) {
+                return;
+            }
+            roundSize = 1;
+        }
+        moveTo(State.WAITING, "its attempts have ended");
+        deferring.removeIf(other -> {
+            loop.execute(other::review);
+            return true;
+        });
+        advance();
+    }
+
+    /** Takes the first idle waiter for data that is at hand; null if there is none, or it does not pass the test. */
+    synchronized @Nullable Waiter claimIf(Predicate<Waiter> test) {
+        return claim(1, test).stream().findFirst().orElse(null);
+    }
+
+    synchronized boolean hasRivals() {
+        return rivalsUntilNanos - loop.nanos() > 0;
+    }
+
+    /** Whether one more of its waiters should block on Redis itself. */
+    synchronized boolean wantsToBlock() {
+        int places = hasRivals() ? PLACES_IN_LINE : arming == Arming.REFUSED ? 1 : 0;
+        Waiter first = blocks < places && loop.nanos() - noBlockUntilNanos >= 0 ? firstIdle() : null;
+        return first != null && first.isNarrow();
+    }
+
+    /** Takes the first idle waiter for a real block; null if none is wanted any more. */
+    synchronized @Nullable Waiter claimToBlock() {
+        Waiter first = wantsToBlock() ? firstIdle() : null;
+        return first != null && first.claim(Waiter.State.BLOCKING) ? first : null;
+    }
+
+    /** One of its waiters has begun to block on Redis, for this queue or another. */
+    synchronized void blockBegan() {
+        blocks++;
+        advance();
+    }
+
+    /** That block has ended, and its waiter has been told. */
+    synchronized void blockEnded(Result result) {
+        blocks--;
+        polledNanos = loop.nanos();
+        won |= result == Result.SERVED;
+        promising |= result != Result.EMPTY;
+        noBlockUntilNanos = polledNanos + (result == Result.FAILED ? SECOND : 0);
+        advance();
+    }
+
+    /** Does what is due once a second, and gives the waiter as whom the key may be polled; null if there is no need. */
+    synchronized @Nullable Waiter tend(long now) {
+        if (now - tendedNanos > SECOND) {
+            tendedNanos = now;
+            arming = arming == Arming.REFUSED ? Arming.DUE : arming;
+            // Attempts that Redis holds up, as in a write pause, must not hold up a client that may only have read.
+            releasePushers(pushers.isEmpty() || now - usedNanos < SECOND ? 0 : pushers.size());
+            advance();
+        }
+        return state == State.WAITING && blocks == 0 ? firstIdle() : null;
+    }
+
+    /** Whether Redis will report the key's next change. */
+    synchronized boolean isArmed() {
+        return arming == Arming.ARMED;
+    }
+
+    /** Whether the key's existence alone means that it can serve a waiter. */
+    synchronized boolean existsOnlyWithData() {
+        return !isStream() && !wrongType;
+    }
+
+    /** When its longest waiting client came. */
+    synchronized long oldestNanos(long now) {
+        return waiters.isEmpty() ? now : waiters.iterator().next().sinceNanos;
+    }
+
+    private void advance() {
+        if (state == State.SERVING || state == State.CLOSED) {
+            return;
+        }
+        Waiter first = firstIdle();
+        if (promising && first != null && (state == State.FOLLOWING || defers(first) || startRound())) {
+            return;
+        }
+        releasePushers(state == State.WAITING ? pushers.size() : 0);
+        if (size == 0 && state == State.WAITING) {
+            promising = false;
+            if (loop.nanos() - usedNanos > LINGER_NANOS || !registry.mayLinger(this)) {
+                moveTo(State.CLOSED, "nobody waits");
+                registry.remove(this);
+            }
+        } else if (first != null) {
+            if (arming == Arming.DUE) {
+                arming = Arming.ASKED;
+                driver.arm(this);
+            }
+            if (wantsToBlock()) {
+                driver.bid(this);
+            }
+        }
+    }
+
+    /** As on Redis, a key that became ready first is served to the end before another key of the same waiter. */
+    private boolean defers(Waiter first) {
+        for (WaitQueue other : first.isNarrow() ? first.queues : List.<WaitQueue>of()) {
+            if (other.state == State.SERVING) {
+                other.deferring.add(this);
+                if (other.state == State.SERVING) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** Returns false if no waiter is idle. */
+    private boolean startRound() {
+        Waiter first = firstIdle();
+        List<Waiter> claimed = first == null
+                ? List.of()
+                : claim(roundSize, waiter -> roundSize > LARGEST_ORDERED_ROUND || waiter.session.equals(first.session));
+        if (claimed.isEmpty()) {
+            return false;
+        }
+        moveTo(State.SERVING, "the key may hold data");
+        promising = false;
+        roundMissed = false;
+        attempts = claimed.size();
+        pushersBeforeRound = pushers.size();
+        usedNanos = loop.nanos();
+        driver.attempt(this, claimed, null);
+        return true;
+    }
+
+    /** Claims idle waiters from the front, up to the first that does not pass the test. */
+    private List<Waiter> claim(int most, Predicate<Waiter> test) {
+        List<Waiter> claimed = new ArrayList<>();
+        for (Waiter waiter : waiters) {
+            if (claimed.size() == most || (waiter.state() == Waiter.State.IDLE && !test.test(waiter))) {
+                break;
+            }
+            if (waiter.state() == Waiter.State.IDLE && waiter.claim(Waiter.State.TRYING)) {
+                claimed.add(waiter);
+            }
+        }
+        return claimed;
+    }
+
+    private @Nullable Waiter firstIdle() {
+        for (Waiter waiter : waiters) {
+            if (waiter.state() == Waiter.State.IDLE) {
+                return waiter;
+            }
+        }
+        return null;
+    }
+
+    private void releasePushers(int count) {
+        List<Pusher> released = pushers.subList(0, Math.min(count, pushers.size()));
+        released.forEach(pusher -> pusher.done().run());
+        pushersBeforeRound = Math.max(0, pushersBeforeRound - released.size());
+        released.clear();
     }
 }

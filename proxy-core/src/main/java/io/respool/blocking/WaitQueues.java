@@ -1,145 +1,123 @@
 package io.respool.blocking;
 
-import io.respool.resp.Resp;
-import io.respool.stats.Views;
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Every queue that has a waiter, by key, and what each has served. Guarded by the lock of {@link Parking}. */
-final class WaitQueues {
-    private static final int REMEMBERED = 1024;
-    private static final long REMEMBERED_NANOS = TimeUnit.MINUTES.toNanos(1);
+/** Every open {@link WaitQueue} of a pool, by its key. Thread-safe; looking a key up takes no lock. */
+final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
+    /** Queues with no waiter are charged to no client, so they are few and small. */
+    private static final int MOST_LINGERING = 2048;
 
-    private record Name(int db, String key) {}
+    private static final int LONGEST_LINGERING_NAME = 256;
 
-    private record Served(long count, long lastNanos) {}
+    /** Each list is immutable. */
+    private final Map<String, List<WaitQueue>> byKey = new ConcurrentHashMap<>();
 
-    private final Map<String, List<WaitQueue>> byKey = new HashMap<>();
+    private final Set<WaitQueue> all = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger waiters = new AtomicInteger();
 
-    /** The one polled longest ago comes first. */
-    private final Set<WaitQueue> all = new LinkedHashSet<>();
+    /** Counts waiters in or out, from before their first attempt until they have left their queues. */
+    void count(int change) {
+        waiters.addAndGet(change);
+    }
 
-    private final Map<Name, Served> served = new LinkedHashMap<>(16, 0.75f, true);
-
-    private int keys;
-    private int keysWithGroups;
+    boolean hasWaiters() {
+        return waiters.get() > 0;
+    }
 
     /** The queues on a key of that name in any database, which is as much as an invalidation tells. */
     List<WaitQueue> on(String key) {
-        List<WaitQueue> queues = byKey.get(key);
-        return queues == null ? List.of() : List.copyOf(queues);
+        return byKey.getOrDefault(key, List.of());
     }
 
-    List<WaitQueue> all() {
-        return List.copyOf(all);
+    /** Whether anyone waits on a key of that name. */
+    boolean isWanted(String key) {
+        List<WaitQueue> queues = on(key);
+        for (int i = 0; i < queues.size(); i++) {
+            if (queues.get(i).size() > 0) {
+                return true;
+            }
+        }
+        return false;
     }
 
+    /** The queue that a waiter like this one joins for that key; null if it is not open. */
     @Nullable
-    WaitQueue find(Waiter waiter, String key) {
-        for (WaitQueue queue : byKey.getOrDefault(key, List.of())) {
-            if (queue.db == waiter.session.db() && queue.rivalry.equals(waiter.command.rivalry(key))) {
+    WaitQueue find(Waiter like, String key) {
+        String rivalry = like.command.rivalry(key);
+        for (WaitQueue queue : on(key)) {
+            if (queue.db == like.session.db() && queue.rivalry.equals(rivalry)) {
                 return queue;
             }
         }
         return null;
     }
 
-    void join(Waiter waiter) {
-        for (String key : new LinkedHashSet<>(waiter.command.keys())) {
+    /** Puts the waiter into the queue for one of its keys, which is opened if need be. */
+    WaitQueue join(Waiter waiter, String key, WaitQueue.Driver driver) {
+        while (true) {
             WaitQueue queue = find(waiter, key);
-            if (queue == null) {
-                queue = new WaitQueue(waiter.session.db(), key, waiter.command.rivalry(key), waiter.command.type());
-                byKey.computeIfAbsent(key, unused -> new ArrayList<>(1)).add(queue);
-                all.add(queue);
-                count(queue, 1);
+            if (queue != null && queue.join(waiter)) {
+                return queue;
             }
-            queue.members++;
-            waiter.queues.add(queue);
+            byKey.compute(
+                    key,
+                    (unused, others) -> find(waiter, key) != null
+                            ? others
+                            : with(others, new WaitQueue(waiter, key, driver, this)));
         }
     }
 
-    void leave(Waiter waiter) {
-        for (WaitQueue queue : waiter.queues) {
-            queue.idle.remove(waiter);
-            if (--queue.members == 0) {
-                all.remove(queue);
-                count(queue, -1);
-                byKey.computeIfPresent(
-                        queue.key, (key, queues) -> queues.remove(queue) && queues.isEmpty() ? null : queues);
-            }
-        }
+    private List<WaitQueue> with(@Nullable List<WaitQueue> others, WaitQueue added) {
+        all.add(added);
+        return others == null
+                ? List.of(added)
+                : Stream.concat(others.stream(), Stream.of(added)).toList();
     }
 
-    /** Counts a queue's key in or out, unless another queue has it too. */
-    private void count(WaitQueue queue, int change) {
-        boolean alone = true;
-        boolean onlyGroup = queue.isGroup();
-        for (WaitQueue other : byKey.getOrDefault(queue.key, List.of())) {
-            if (other != queue && other.db == queue.db) {
-                alone = false;
-                onlyGroup &= !other.isGroup();
-            }
-        }
-        keys += alone ? change : 0;
-        keysWithGroups += onlyGroup ? change : 0;
+    @Override
+    public boolean mayLinger(WaitQueue queue) {
+        // A plain XREAD comes back with another id, and so to another queue.
+        return queue.consumes
+                && queue.key.length() + queue.rivalry.length() <= LONGEST_LINGERING_NAME
+                && all.size() <= MOST_LINGERING + waiters.get();
     }
 
-    /** How many keys are waited on, by the names that INFO has for that. */
-    Map<String, Integer> keyCounts() {
-        return Map.of("total_blocking_keys", keys, "total_blocking_keys_on_nokey", keysWithGroups);
-    }
-
-    /** Up to that many queues that were not polled for that long, which now count as polled. */
-    Collection<WaitQueue> takeDue(long now, long ageNanos, int most) {
-        List<WaitQueue> due = all.stream()
-                .limit(most)
-                .takeWhile(queue -> now - queue.polledNanos > ageNanos)
-                .toList();
-        for (WaitQueue queue : due) {
-            queue.polledNanos = now;
-            all.remove(queue);
-            all.add(queue);
-        }
-        return due;
-    }
-
-    void countServed(int db, String key) {
-        Name name = new Name(db, key.length() > 128 ? key.substring(0, 129) : key);
-        Served before = served.get(name);
-        served.put(name, new Served(before == null ? 1 : before.count() + 1, System.nanoTime()));
-        if (served.size() > REMEMBERED) {
-            served.remove(served.keySet().iterator().next());
-        }
-    }
-
-    List<Views.Queue> view() {
-        long now = System.nanoTime();
-        Map<Name, Views.Queue> rows = new HashMap<>();
-        served.forEach((name, count) -> {
-            if (now - count.lastNanos() < REMEMBERED_NANOS || byKey.containsKey(name.key())) {
-                rows.put(name, new Views.Queue(name.db(), Resp.printable(name.key()), 0, 0, count.count()));
-            }
+    @Override
+    public void remove(WaitQueue queue) {
+        all.remove(queue);
+        byKey.computeIfPresent(queue.key, (key, queues) -> {
+            List<WaitQueue> others =
+                    queues.stream().filter(other -> other != queue).toList();
+            return others.isEmpty() ? null : others;
         });
-        for (WaitQueue queue : all) {
-            long waited = queue.idle.isEmpty() ? 0 : TimeUnit.NANOSECONDS.toMillis(now - queue.idle.first().sinceNanos);
-            rows.merge(
-                    new Name(queue.db, queue.key),
-                    new Views.Queue(queue.db, Resp.printable(queue.key), queue.members, waited, 0),
-                    (one, other) -> new Views.Queue(
-                            one.db(),
-                            one.key(),
-                            one.waiters() + other.waiters(),
-                            Math.max(one.longestWaitMillis(), other.longestWaitMillis()),
-                            one.served()));
+    }
+
+    @Override
+    public Iterator<WaitQueue> iterator() {
+        return all.iterator();
+    }
+
+    /** How many keys, each counted once in each database, have a waiter in a queue that passes the test. */
+    int countKeys(Predicate<WaitQueue> test) {
+        int count = 0;
+        for (List<WaitQueue> queues : byKey.values()) {
+            Predicate<WaitQueue> counts = queue -> queue.size() > 0 && test.test(queue);
+            count += queues.size() == 1
+                    ? (counts.test(queues.get(0)) ? 1 : 0)
+                    : (int) queues.stream()
+                            .filter(counts)
+                            .mapToInt(queue -> queue.db)
+                            .distinct()
+                            .count();
         }
-        return List.copyOf(rows.values());
+        return count;
     }
 }

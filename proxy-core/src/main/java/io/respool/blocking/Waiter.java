@@ -2,60 +2,174 @@ package io.respool.blocking;
 
 import io.respool.command.BlockingCommand;
 import io.respool.net.Loop;
+import io.respool.resp.Reply;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One client's blocking command. After its {@link FirstAttempt}, its state is guarded by the lock of {@link Parking}. */
-public final class Waiter {
-    /** The client, called on its own loop. It gets one call of {@link #answer} or {@link #lost}, or none once it left. */
-    public interface Owner {
+/**
+ * One client's blocking command, from its first attempt to its answer. It stands in one {@link WaitQueue} for each of
+ * its keys, and whichever of them claims it first may send a command for it.
+ *
+ * <p>Thread-safe. It takes no other lock while it holds its own, so a queue may call it under the queue's lock.
+ */
+final class Waiter {
+    /** The client, called on its own loop. It gets one call of {@link #answer} or {@link #lost}. */
+    interface Owner {
         /** Nothing could be had at once, so the waiting has begun. */
         void parked();
+
+        /** A reply for it has grown to that size. Returns false if there is no memory for it. */
+        boolean mayHold(long bytes);
 
         /** Returns false if the client has gone, so that the reply is not delivered. */
         boolean answer(byte[] reply);
 
-        /** An attempt for it may have taken something, but the connection was lost. */
+        /** A command may have taken something for it, but the reply was lost. */
         void lost();
+
+        /** It has left every queue, and what it did not get is in other hands. */
+        void ended();
     }
+
+    enum State {
+        /** Its first attempt is under way. */
+        ENTERING,
+        /** It waits, and nothing is in flight for it. */
+        IDLE,
+        /** Its twin is in flight. */
+        TRYING,
+        /** Its own command blocks on Redis. */
+        BLOCKING,
+        DONE
+    }
+
+    /** The answer for a client that is being closed. */
+    static final byte[] NO_REPLY = {};
 
     final Owner owner;
     final Loop loop;
     final Session session;
-    final long sinceNanos = System.nanoTime();
+    final Denials denials;
+    final long sinceNanos;
+
+    /** These two are settled while it is entering. */
     final List<WaitQueue> queues = new ArrayList<>(1);
+
     BlockingCommand command;
-    long order;
 
-    /** Whether a command for it is on its way to Redis. Until that is answered, it can neither time out nor leave. */
-    boolean attempting = true;
+    private volatile State state = State.ENTERING;
 
-    boolean parked;
-    boolean finished;
+    /** What it is answered with if the command in flight finds nothing. */
+    private volatile byte @Nullable [] verdict;
 
-    /** Set if its user may run the blocking command but not the twin, which the proxy's own user then runs. */
-    boolean twinDenied;
+    private volatile boolean gone;
+    private volatile Runnable interrupt = () -> {};
 
-    /** What it is to be answered with if the attempt in flight finds nothing. */
-    byte @Nullable [] verdict;
-
-    /** Ends its attempt early, if that is still unsent or a real block. */
-    volatile @Nullable Runnable interrupt;
-
-    public Waiter(Owner owner, Loop loop, Session session, BlockingCommand command) {
+    Waiter(Owner owner, Loop loop, Session session, BlockingCommand command, Denials denials) {
         this.owner = owner;
         this.loop = loop;
         this.session = session;
         this.command = command;
+        this.denials = denials;
+        sinceNanos = loop.nanos();
     }
 
-    /** Whether what was taken from those keys for the other would do for this one too. */
-    boolean canTakeFor(Waiter other, List<String> keys) {
-        return session.protocol() == other.session.protocol()
-                && (keys.size() == 1 || command.keys().equals(keys))
-                && Arrays.equals(command.twin(keys), other.command.twin(keys));
+    State state() {
+        return state;
+    }
+
+    private void moveTo(State next, String reason) {
+        assert state != State.DONE && (state == State.IDLE || next == State.IDLE || next == State.DONE)
+                : state + " cannot become " + next + " because " + reason;
+        state = next;
+    }
+
+    /** Whether one command may name all its keys. */
+    boolean isNarrow() {
+        return command.keys().size() <= Slices.SIZE;
+    }
+
+    boolean isGone() {
+        return gone;
+    }
+
+    /** Whether nothing more may be sent for it. A client that is still there always gets its first attempt. */
+    boolean isCutOff() {
+        return gone || (verdict != null && state != State.ENTERING);
+    }
+
+    /** Takes it, if it is idle, for one command. Whoever gets it must then call {@link #rest}, {@link #serve} or {@link #fail}. */
+    synchronized boolean claim(State use) {
+        if (state != State.IDLE) {
+            return false;
+        }
+        moveTo(use, "a queue claimed it");
+        return true;
+    }
+
+    /** Sets how to take back the command in flight, which is tried if the wait is ended meanwhile. */
+    void onRelease(Runnable takeBack) {
+        interrupt = takeBack;
+    }
+
+    /** The command in flight found nothing. */
+    synchronized void rest() {
+        byte[] reply = verdict;
+        boolean first = state == State.ENTERING;
+        if (reply != null) {
+            finish("its wait was ended meanwhile", () -> owner.answer(reply));
+            return;
+        }
+        interrupt = () -> {};
+        moveTo(State.IDLE, "nothing was found");
+        loop.execute(() -> {
+            if (first) {
+                owner.parked();
+            }
+            Slices.each(loop, queues, WaitQueue::review, () -> {});
+        });
+    }
+
+    /** The command in flight took something. The task runs, on its loop, if the client is no longer there to get it. */
+    synchronized void serve(byte[] reply, Runnable undelivered) {
+        finish("it was served", () -> {
+            if (!owner.answer(reply)) {
+                undelivered.run();
+            }
+        });
+    }
+
+    /** The command in flight failed in a way that ends the wait. */
+    synchronized void fail(Reply error) {
+        byte[] reply = verdict != null && error.isPassingError() ? verdict : error.bytes();
+        finish("its command failed", error.isLost() ? owner::lost : () -> owner.answer(reply));
+    }
+
+    /**
+     * Ends the wait with that reply, unless a command in flight succeeds. Returns whether it was still waiting.
+     *
+     * @param left whether its client has gone
+     */
+    synchronized boolean release(byte[] reply, boolean left) {
+        boolean waiting = state != State.DONE && verdict == null;
+        boolean news = waiting || (left && !gone && state != State.DONE);
+        gone |= left;
+        verdict = waiting ? reply : verdict;
+        if (state == State.IDLE) {
+            finish("it was released", () -> owner.answer(reply));
+        } else if (news && isCutOff()) {
+            interrupt.run();
+        }
+        return waiting;
+    }
+
+    private void finish(String reason, Runnable tell) {
+        moveTo(State.DONE, reason);
+        loop.execute(() -> {
+            tell.run();
+            Slices.each(loop, queues, queue -> queue.leave(this), owner::ended);
+        });
     }
 }

@@ -2,6 +2,7 @@ package io.respool.command;
 
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
+import java.math.BigDecimal;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,11 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
         return Request.of(arguments);
     }
 
+    /** The command itself, waiting for that long. */
+    public Request withTimeoutMillis(long millis) {
+        return withTimeout(BigDecimal.valueOf(millis, 3).toPlainString());
+    }
+
     /** What TYPE says of a key that can serve it. */
     public abstract String type();
 
@@ -62,19 +68,19 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
         return true;
     }
 
+    /** Whether the mere passing of time can give it data, which no invalidation reports. */
+    public boolean ripens() {
+        return false;
+    }
+
     /** The key that it writes to; null if there is none. */
     public @Nullable String destination() {
         return null;
     }
 
-    /** Whether one twin can try several keys on a server of that version. */
-    public boolean triesSeveralKeys(int version) {
-        return true;
-    }
-
-    /** The keys that a server of that version looks at once this one is ready. From 7.2 on it runs the whole command again. */
-    public final List<String> triedWhenReady(String key, int version) {
-        return version >= Server.V7_2 ? keys : List.of(key);
+    /** Whether what it takes leaves the server, so that it has to be put back if its client has gone. */
+    public boolean pops() {
+        return false;
     }
 
     /** The command that tries those keys without waiting. */
@@ -88,10 +94,5 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
     /** The key that a reply came from. */
     public String source(Reply shaped) {
         return keys.get(0);
-    }
-
-    /** The command that puts back what a reply holds; null where nothing would be lost without it. */
-    public byte @Nullable [] undo(Reply shaped) {
-        return null;
     }
 }

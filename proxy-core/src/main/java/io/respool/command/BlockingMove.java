@@ -4,7 +4,7 @@ import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import java.util.List;
 
-/** BLMOVE and BRPOPLPUSH. What they move for a client that has gone stays in the destination, as it would directly. */
+/** BLMOVE and BRPOPLPUSH. What was moved for a client that has gone stays in the destination, as it does directly. */
 final class BlockingMove extends BlockingCommand {
     private BlockingMove(Request request, int timeoutIndex) {
         super(request, List.of(request.get(1)), timeoutIndex, Timeouts.ofSeconds(request.get(timeoutIndex)));

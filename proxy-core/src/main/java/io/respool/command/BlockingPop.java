@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** BLPOP, BRPOP, BZPOPMIN, BZPOPMAX, BLMPOP and BZMPOP. */
-final class BlockingPop extends BlockingCommand {
+public final class BlockingPop extends BlockingCommand {
     /** One of left, right, min and max. */
     private final String end;
 
@@ -71,8 +71,8 @@ final class BlockingPop extends BlockingCommand {
     }
 
     @Override
-    public boolean triesSeveralKeys(int version) {
-        return version >= Server.V7;
+    public boolean pops() {
+        return true;
     }
 
     @Override
@@ -106,7 +106,7 @@ final class BlockingPop extends BlockingCommand {
         return shaped.elements().get(0).text();
     }
 
-    @Override
+    /** The command that puts back what a reply holds. */
     public byte[] undo(Reply shaped) {
         List<String> arguments =
                 new ArrayList<>(leaves(shaped).stream().map(Reply::text).toList());

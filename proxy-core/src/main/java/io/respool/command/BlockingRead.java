@@ -4,28 +4,39 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** XREAD and XREADGROUP with BLOCK. What XREADGROUP reads for a client that has gone stays pending in its group. */
+/** XREAD and XREADGROUP with BLOCK. */
 public final class BlockingRead extends BlockingCommand {
-    /** The arguments before STREAMS, less the BLOCK. */
-    private final List<String> options;
+    /** The arguments before STREAMS, less the BLOCK, by their keywords. */
+    private final Map<String, List<String>> options;
+
+    /** All those arguments in their order, with the command's name. */
+    private final List<String> head;
 
     private final List<String> ids;
-    private final @Nullable String group;
+    private final Map<String, String> idOfKey = new HashMap<>();
 
     private BlockingRead(
             Request request,
             int timeoutIndex,
-            List<String> options,
+            List<String> head,
+            Map<String, List<String>> options,
             List<String> keys,
-            List<String> ids,
-            @Nullable String group) {
+            List<String> ids) {
         super(request, keys, timeoutIndex, Timeouts.ofMillis(request.get(timeoutIndex)));
+        this.head = head;
         this.options = options;
         this.ids = ids;
-        this.group = group;
+        for (int i = 0; i < ids.size(); i++) {
+            idOfKey.putIfAbsent(keys.get(i), ids.get(i));
+        }
     }
 
     static @Nullable BlockingRead parse(Request request) {
@@ -35,54 +46,52 @@ public final class BlockingRead extends BlockingCommand {
             return null;
         }
         List<String> arguments = request.arguments(0);
-        List<String> options = new ArrayList<>(arguments.subList(0, 1));
+        List<String> head = new ArrayList<>(arguments.subList(0, 1));
+        Map<String, List<String>> options = new HashMap<>();
         int timeoutIndex = 0;
-        String group = null;
         for (int at = 1, length; at < streams; at += length) {
             length = Keys.streamOptionLength(request.keyword(at));
             if (request.keyword(at).equals("block")) {
                 timeoutIndex = at + 1;
             } else {
-                group = request.keyword(at).equals("group") ? request.get(at + 1) : group;
-                options.addAll(arguments.subList(at, at + length));
+                options.put(request.keyword(at), arguments.subList(at + 1, at + length));
+                head.addAll(arguments.subList(at, at + length));
             }
         }
         List<String> keys = arguments.subList(streams + 1, streams + 1 + count);
         List<String> ids = arguments.subList(streams + 1 + count, arguments.size());
-        return timeoutIndex == 0 ? null : new BlockingRead(request, timeoutIndex, options, keys, ids, group);
+        return timeoutIndex == 0 ? null : new BlockingRead(request, timeoutIndex, head, options, keys, ids);
     }
 
-    /** The commands that find the last entry of each stream whose id is {@code $}, which must not move while it waits. */
-    public List<byte[]> lastEntryQueries() {
-        List<byte[]> queries = new ArrayList<>();
-        for (int i = 0; group == null && i < ids.size(); i++) {
-            if (ids.get(i).equals("$")) {
-                queries.add(Resp.command("XREVRANGE", keys().get(i), "+", "-", "COUNT", "1"));
-            }
-        }
-        return queries;
+    private String option(String keyword, int index) {
+        List<String> values = options.get(keyword);
+        return values == null ? "" : values.get(index);
     }
 
-    /** The same read with each {@code $} fixed by the answer to its query. */
-    public BlockingRead startingAfter(List<Reply> lastEntries) {
+    /** The streams whose id is {@code $}. That has to be fixed before the wait, or it would move with each new entry. */
+    public List<String> keysFromTheEnd() {
+        return consumes()
+                ? List.of()
+                : IntStream.range(0, ids.size())
+                        .filter(i -> ids.get(i).equals("$"))
+                        .mapToObj(keys()::get)
+                        .toList();
+    }
+
+    /** The same read with each {@code $} replaced by the id that its stream has here. */
+    public BlockingRead startingAfter(Map<String, String> lastIds) {
         List<String> arguments = request.arguments(0);
-        int answer = 0;
-        for (int i = arguments.size() - ids.size(); i < arguments.size(); i++) {
-            if (arguments.get(i).equals("$")) {
-                List<Reply> entries = lastEntries.get(answer++).elements();
-                arguments.set(
-                        i,
-                        entries.isEmpty()
-                                ? "0-0"
-                                : entries.get(0).elements().get(0).text());
+        for (int i = 0; i < ids.size(); i++) {
+            if (ids.get(i).equals("$")) {
+                arguments.set(arguments.size() - ids.size() + i, lastIds.getOrDefault(keys().get(i), "0-0"));
             }
         }
-        BlockingRead fixed = parse(Request.of(arguments));
-        return fixed == null ? this : fixed;
+        return Objects.requireNonNull(parse(Request.of(arguments)));
     }
 
-    public boolean readsGroup() {
-        return group != null;
+    @Override
+    public Request withTimeoutMillis(long millis) {
+        return withTimeout(Long.toString(millis));
     }
 
     @Override
@@ -92,24 +101,80 @@ public final class BlockingRead extends BlockingCommand {
 
     @Override
     public String rivalry(String key) {
-        return group != null ? "group " + group : "after " + ids.get(keys().indexOf(key));
+        return consumes() ? "group " + option("claim", 0) + " " + option("group", 0) : "after " + idOfKey.get(key);
     }
 
     @Override
     public boolean consumes() {
-        return group != null;
+        return options.containsKey("group");
+    }
+
+    @Override
+    public boolean ripens() {
+        return options.containsKey("claim");
     }
 
     @Override
     public byte[] twin(List<String> tried) {
-        List<String> arguments = new ArrayList<>(options);
+        List<String> arguments = new ArrayList<>(head);
         arguments.add("STREAMS");
         arguments.addAll(tried);
-        if (tried.size() == ids.size()) {
-            arguments.addAll(ids);
-        } else {
-            tried.forEach(key -> arguments.add(ids.get(keys().indexOf(key))));
-        }
+        arguments.addAll(
+                tried.size() == ids.size()
+                        ? ids
+                        : tried.stream().map(idOfKey::get).toList());
         return Resp.command(arguments);
+    }
+
+    @Override
+    public String source(Reply shaped) {
+        return streams(shaped).keySet().stream().findFirst().orElse(keys().get(0));
+    }
+
+    /** The entries in a reply, by their stream. */
+    public static Map<String, Reply> streams(Reply reply) {
+        List<Reply> flat = reply.type() == '%'
+                ? reply.elements()
+                : reply.elements().stream()
+                        .flatMap(pair -> pair.elements().stream())
+                        .toList();
+        Map<String, Reply> streams = new LinkedHashMap<>();
+        for (int i = 0; i + 1 < flat.size(); i += 2) {
+            streams.put(flat.get(i).text(), flat.get(i + 1));
+        }
+        return streams;
+    }
+
+    /** Whether it reads only entries that are new to its group, which are then pending until they are acknowledged. */
+    public boolean takesNewEntries() {
+        return consumes()
+                && !ripens()
+                && !options.containsKey("noack")
+                && ids.stream().allMatch(">"::equals);
+    }
+
+    /** The most entries that it takes from one stream. */
+    public long count() {
+        Long count = Resp.integerOrNull(option("count", 0));
+        return count == null || count <= 0 ? Long.MAX_VALUE : count;
+    }
+
+    /** The command that gives its consumer pending entries, as if for the first time, if they have been idle for that long. */
+    public byte[] claim(String key, List<String> entryIds, long idleMillis) {
+        List<String> arguments =
+                new ArrayList<>(List.of(key, option("group", 0), option("group", 1), Long.toString(idleMillis)));
+        arguments.addAll(entryIds);
+        arguments.addAll(List.of("RETRYCOUNT", "1"));
+        return Resp.command("XCLAIM", arguments);
+    }
+
+    /** The reply that its client gets for that of {@link #claim}; null if nothing was claimed. */
+    public static byte @Nullable [] shapeClaimed(String key, Reply claimed, int protocol) {
+        List<byte[]> entries = claimed.elements().stream()
+                .filter(Reply::isAggregate)
+                .map(Reply::bytes)
+                .toList();
+        List<byte[]> stream = List.of(Resp.bulk(key), Resp.array(entries));
+        return entries.isEmpty() ? null : protocol == 3 ? Resp.map(stream, 3) : Resp.array(List.of(Resp.array(stream)));
     }
 }

@@ -19,7 +19,7 @@ public final class DurabilityFeature implements Feature {
     private final Acknowledgements acknowledgements;
 
     public DurabilityFeature(Deployment deployment, KeyTracker tracker, Spares spares) {
-        acknowledgements = new Acknowledgements(deployment.router(), spares);
+        acknowledgements = new Acknowledgements(deployment.router(), spares, deployment.writeEpoch());
         tracker.listen(new KeyTracker.Listener() {
             @Override
             public void lost(Node node) {
@@ -46,9 +46,23 @@ public final class DurabilityFeature implements Feature {
         long timeoutMillis = Timeouts.ofMillis(request.get(request.size() - 1));
         client.afterReplies(() -> {
             Suspension suspension = client.suspend();
+            ClientState state = client.state();
+            int epoch = client.deployment().writeEpoch().get();
             Acknowledgements.Wait wait = new Acknowledgements.Wait(
-                    aof, local, replicas, reply -> suspension.resume(() -> client.reply(reply.bytes())));
-            if (mayHaveLostWrites(client)) {
+                    aof,
+                    local,
+                    replicas,
+                    epoch,
+                    reply -> suspension.resume(() -> {
+                        // Writes that a replica is known to have are not held against the client after a failover.
+                        if (!aof && reply.integer() >= Math.max(1, replicas)) {
+                            state.firstWriteEpoch = -1;
+                        }
+                        client.reply(reply.bytes());
+                    }));
+            // If a primary may have lost a write of the client's, each WAIT says so until the client writes again.
+            state.lossReported = state.firstWriteEpoch >= 0 && state.firstWriteEpoch != epoch;
+            if (state.lossReported) {
                 suspension.resume(() -> client.reply(wait.reply(0, 0)));
                 return;
             }
@@ -61,14 +75,5 @@ public final class DurabilityFeature implements Feature {
                 acknowledgements.stop(wait, null);
             }
         });
-    }
-
-    /** Whether a primary may have lost a write of the client's since its last WAIT. If so, each WAIT says so until the client writes again. */
-    private static boolean mayHaveLostWrites(Caller client) {
-        ClientState state = client.state();
-        state.lossReported = state.firstWriteEpoch >= 0
-                && state.firstWriteEpoch != client.deployment().writeEpoch().get();
-        state.firstWriteEpoch = state.lossReported ? state.firstWriteEpoch : -1;
-        return state.lossReported;
     }
 }

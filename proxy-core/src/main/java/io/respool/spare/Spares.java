@@ -3,197 +3,324 @@ package io.respool.spare;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
-import io.respool.upstream.Credentials;
+import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
+import io.respool.upstream.OwnConnection;
+import io.respool.upstream.Session;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares each node's spare connection among the few things that really block. Jobs run one at a time, and one that
- * blocks without end is unblocked when another has waited long enough. MONITOR takes the connection for itself.
- * Confined to the home loop.
+ * Shares each node's spare connection among the few things that really block. The proxy's own {@link Job jobs} come
+ * first, and MONITOR takes the connection for itself. Waiters {@link Bid bid} for what time is left, and for a few
+ * connections that are borrowed while the budget and Redis have room. Nothing is ever interrupted, since every block
+ * has a short timeout. Confined to the home loop, but for {@link #bid}.
  */
-public final class Spares {
+public final class Spares implements OwnConnection.Listener {
     public static final Reply TAKEN = Reply.notSent(NotSent.NO_ROOM, "the spare connection is in use for MONITOR");
 
-    /** How long one endless job may keep the others of its kind waiting. */
-    private static final long SLICE_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final int MOST_BORROWED = 3;
 
-    /** Commands for the spare connection. */
-    public static final class Job {
-        private final @Nullable Credentials user;
-        private final List<byte[]> commands;
-        private final List<byte[]> block;
-        private final boolean endless;
-        private final Consumer<List<Reply>> callback;
-        private boolean unwanted;
+    /** How long a kind of use keeps its claim after it was last seen, since more of the same is likely. */
+    private static final long CLAIM_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-        /** Commands of the proxy's own that end soon. */
-        public Job(List<byte[]> commands, Consumer<List<Reply>> callback) {
-            user = null;
-            this.commands = commands;
-            block = List.of();
-            endless = false;
-            this.callback = callback;
-        }
+    /** Redis looks at its timeouts ten times a second. */
+    private static final long LATE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
-        /** A user's command that blocks until it is served or unblocked, sent once the preparations have succeeded. */
-        public Job(Credentials user, List<byte[]> preparations, byte[] command, Consumer<Reply> callback) {
-            this.user = user;
-            commands = preparations;
-            block = List.of(command);
-            endless = true;
-            this.callback = replies -> callback.accept(replies.get(replies.size() - 1));
-        }
+    /** Commands of the proxy's own that end soon. */
+    public record Job(List<byte[]> commands, Consumer<List<Reply>> callback) {}
 
-        private void refuse() {
-            callback.accept(Collections.nCopies(commands.size(), TAKEN));
-        }
-    }
+    /** A client's command that blocks for at most that many milliseconds. It is not sent once it is cut off. */
+    public record Block(
+            Session session, byte[] command, long millis, BooleanSupplier cutOff, Consumer<Reply> callback) {}
 
-    private static final class Spare {
-        final ArrayDeque<Job> waiting = new ArrayDeque<>();
+    /** A wish to block. Equal bids count once. */
+    public interface Bid {
+        boolean isWanted();
 
+        /** Whether it competes with other clients of Redis. If not, polling serves it too, only later. */
+        boolean isUrgent();
+
+        /**
+         * Its turn has come.
+         *
+         * @param hangUp ends the block by closing its link; any thread may run it
+         * @return null if it is no longer wanted
+         */
         @Nullable
-        Job running;
-
-        long sinceNanos;
-        boolean unblocking;
-        boolean taken;
+        Block start(Runnable hangUp);
     }
 
     private final Upstreams upstreams;
     private final Loop home;
-    private final Map<Node, Spare> spares = new HashMap<>();
-    private boolean unblockDenied;
+    private final Map<Node, Place> places = new HashMap<>();
+    private OwnConnection.Listener monitor = node -> {};
 
     public Spares(Upstreams upstreams) {
         this.upstreams = upstreams;
         home = upstreams.homeLoop();
+        upstreams.listen(Budget.Use.SPARE, this);
         home.execute(() -> home.startTicking(now -> {
-            spares.entrySet().removeIf(entry -> entry.getKey().isRetired() && entry.getValue().running == null);
-            List.copyOf(spares.keySet()).forEach(this::advance);
+            places.values().removeIf(place -> place.node.isRetired() && place.isUnused());
+            List.copyOf(places.values()).forEach(place -> place.tick(now));
         }));
     }
 
+    /** Sets who is told of what comes unasked on a spare connection. Call it before any node opens. */
+    public void listen(OwnConnection.Listener listener) {
+        monitor = listener;
+    }
+
     public void submit(Node node, Job job) {
-        Spare spare = spare(node);
-        if (spare.taken || (job.endless && (unblockDenied || upstreams.isPaused()))) {
-            home.execute(job::refuse);
+        Place place = place(node);
+        if (place.taken) {
+            home.execute(() ->
+                    job.callback().accept(Collections.nCopies(job.commands().size(), TAKEN)));
         } else {
-            spare.waiting.add(job);
-            advance(node);
+            place.jobs.add(job);
+            place.advance();
         }
-    }
-
-    /** Whether any client's command really blocks on Redis. */
-    public boolean isBlocking() {
-        return spares.values().stream().anyMatch(spare -> spare.running != null && spare.running.endless);
-    }
-
-    /** How many jobs wait for their turn there. */
-    public int queued(Node node) {
-        return spare(node).waiting.size();
-    }
-
-    /** Whether an endless job could start there now, or in its turn. */
-    public boolean offersEndless(Node node) {
-        Spare spare = spare(node);
-        boolean idle = spare.running == null;
-        return !spare.taken
-                && !unblockDenied
-                && !upstreams.isPaused()
-                && spare.waiting.isEmpty()
-                && (idle || System.nanoTime() - spare.sinceNanos > SLICE_NANOS);
-    }
-
-    /** Ends the job as soon as it can be. Its callback still runs. */
-    public void cancel(Node node, Job job) {
-        job.unwanted = true;
-        if (spare(node).waiting.remove(job)) {
-            job.refuse();
-        }
-        advance(node);
     }
 
     /** Runs the job when its turn comes, and no other after it until {@link #giveBack}. */
     public void take(Node node, Job job) {
         submit(node, job);
-        spare(node).taken = true;
+        place(node).taken = true;
     }
 
     public void giveBack(Node node) {
-        Spare spare = spare(node);
-        if (spare.taken) {
-            spare.taken = false;
-            node.spare().renew();
-        }
-    }
-
-    private Spare spare(Node node) {
-        return spares.computeIfAbsent(node, unused -> new Spare());
-    }
-
-    private void advance(Node node) {
-        Spare spare = spare(node);
-        Job running = spare.running;
-        if (running == null) {
-            start(node, spare);
-        } else if (running.endless
-                && !spare.unblocking
-                && (running.unwanted || !spare.waiting.isEmpty() || upstreams.isPaused())) {
-            unblock(node, spare, running);
-        }
-    }
-
-    private void start(Node node, Spare spare) {
-        Job job = spare.waiting.poll();
-        if (job == null) {
-            return;
-        }
-        spare.running = job;
-        spare.sinceNanos = System.nanoTime();
-        Consumer<List<Reply>> finish = replies -> {
-            node.spare().expectSilence(false);
-            spare.running = null;
-            job.callback.accept(replies);
-            advance(node);
-        };
-        node.spare().expectSilence(job.endless);
-        if (job.user == null) {
-            node.spare().send(job.commands, finish);
-        } else {
-            node.spare().sendAs(job.user, job.commands, job.block, finish);
-        }
-    }
-
-    /** The tick repeats this until the job ends, since the UNBLOCK can overtake the command that it is meant for. */
-    private void unblock(Node node, Spare spare, Job job) {
-        node.spare().expectSilence(false);
-        String id = node.spare().id();
-        if (id.isEmpty()) {
-            return;
-        }
-        spare.unblocking = true;
-        node.control().send(Resp.command("CLIENT", "UNBLOCK", id), reply -> {
-            spare.unblocking = false;
-            if (reply.isError() && !reply.isPassingError() && spare.running == job) {
-                unblockDenied = true;
-                upstreams
-                        .log()
-                        .warn(
-                                "unblock",
-                                "the proxy's own user may not run CLIENT UNBLOCK, so its workers cannot compete with those blocked directly on Redis");
+        Place place = place(node);
+        if (place.taken) {
+            place.taken = false;
+            if (place.spare.block == null) {
                 node.spare().renew();
             }
+        }
+    }
+
+    /** Whether a job would have to wait for a client's block or for MONITOR. It also keeps further blocks off for a while. */
+    public boolean isOccupied(Node node) {
+        Place place = place(node);
+        place.jobsUntilNanos = home.nanos() + CLAIM_NANOS;
+        return place.taken || place.spare.block != null;
+    }
+
+    /** How many jobs wait for their turn there. */
+    public int queued(Node node) {
+        return place(node).jobs.size();
+    }
+
+    /** A number that changes whenever the spare connection has a new link. */
+    public int links(Node node) {
+        return place(node).links;
+    }
+
+    /** Whether any client's command really blocks on Redis. */
+    public boolean isBlocking() {
+        return places.values().stream().anyMatch(Place::isBlocking);
+    }
+
+    /** Any thread may call this. The bid stands until it has had its turn or is no longer wanted. */
+    public void bid(Node node, Bid bid) {
+        home.execute(() -> {
+            Place place = place(node);
+            (bid.isUrgent() ? place.urgent : place.patient).add(bid);
+            place.advance();
         });
+    }
+
+    @Override
+    public boolean push(Node node, Reply frame) {
+        return monitor.push(node, frame);
+    }
+
+    @Override
+    public void lost(Node node) {
+        monitor.lost(node);
+    }
+
+    @Override
+    public void ready(Node node) {
+        place(node).links++;
+    }
+
+    @Override
+    public boolean holdsState(Node node) {
+        Place place = places.get(node);
+        return place != null && (place.taken || place.working || place.spare.block != null);
+    }
+
+    @Override
+    public void askedBack(Node node) {
+        place(node).shortUntilNanos = home.nanos() + CLAIM_NANOS;
+    }
+
+    private Place place(Node node) {
+        assert home.isCurrent();
+        return places.computeIfAbsent(node, Place::new);
+    }
+
+    /** One node's connections, and who waits for them. */
+    private final class Place {
+        final Node node;
+        final Seat spare;
+        final List<Seat> borrowed = new ArrayList<>();
+        final Deque<Job> jobs = new ArrayDeque<>();
+        final Set<Bid> urgent = new LinkedHashSet<>();
+        final Set<Bid> patient = new LinkedHashSet<>();
+        int links;
+        boolean working;
+        boolean taken;
+        long jobsUntilNanos = home.nanos();
+        long urgentUntilNanos = jobsUntilNanos;
+        long shortUntilNanos = jobsUntilNanos;
+        long noBorrowingUntilNanos = jobsUntilNanos;
+        long sweptNanos = jobsUntilNanos;
+
+        Place(Node node) {
+            this.node = node;
+            spare = new Seat(this);
+            spare.connection = node.spare();
+        }
+
+        boolean isBlocking() {
+            return spare.block != null || borrowed.stream().anyMatch(seat -> seat.block != null);
+        }
+
+        boolean isUnused() {
+            return !working && jobs.isEmpty() && !isBlocking();
+        }
+
+        void tick(long now) {
+            List.copyOf(borrowed).stream()
+                    .filter(seat ->
+                            seat.block == null && (now - seat.keptUntilNanos > 0 || now - noBorrowingUntilNanos < 0))
+                    .forEach(Seat::giveBack);
+            if (now - sweptNanos > CLAIM_NANOS) {
+                sweptNanos = now;
+                urgent.removeIf(bid -> !bid.isWanted());
+                patient.removeIf(bid -> !bid.isWanted());
+            }
+            advance();
+        }
+
+        void advance() {
+            Job job = working || spare.block != null ? null : jobs.poll();
+            if (job != null) {
+                working = true;
+                jobsUntilNanos = home.nanos() + CLAIM_NANOS;
+                node.spare().send(job.commands(), replies -> {
+                    working = false;
+                    job.callback().accept(replies);
+                    advance();
+                });
+            }
+            grant(urgent);
+            if (home.nanos() - urgentUntilNanos >= 0) {
+                grant(patient);
+            }
+        }
+
+        private void grant(Set<Bid> bids) {
+            while (!bids.isEmpty() && !upstreams.isPaused() && node.isUp() && home.nanos() - shortUntilNanos >= 0) {
+                Bid bid = bids.iterator().next();
+                if (bid.isWanted()) {
+                    urgentUntilNanos = bids == urgent ? home.nanos() + CLAIM_NANOS : urgentUntilNanos;
+                    Seat seat = freeSeat();
+                    if (seat == null) {
+                        return;
+                    }
+                    seat.start(bid);
+                }
+                bids.remove(bid);
+            }
+        }
+
+        private @Nullable Seat freeSeat() {
+            boolean mayBorrow = home.nanos() - noBorrowingUntilNanos >= 0;
+            for (Seat seat : borrowed) {
+                if (seat.block == null && mayBorrow) {
+                    return seat;
+                }
+            }
+            if (!taken && !working && jobs.isEmpty() && spare.block == null && home.nanos() - jobsUntilNanos >= 0) {
+                return node.spare().isAffordable() ? spare : null;
+            }
+            Seat seat = new Seat(this);
+            seat.connection = mayBorrow && borrowed.size() < MOST_BORROWED ? node.borrow(Budget.Use.SPARE, seat) : null;
+            return seat.connection != null && borrowed.add(seat) ? seat : null;
+        }
+    }
+
+    /** One connection on which a client can block. It listens to that connection only if it is borrowed. */
+    private final class Seat implements OwnConnection.Listener {
+        final Place place;
+
+        @Nullable
+        OwnConnection connection;
+
+        @Nullable
+        Block block;
+
+        long keptUntilNanos = home.nanos() + CLAIM_NANOS;
+        private int turn;
+
+        Seat(Place place) {
+            this.place = place;
+        }
+
+        void start(Bid bid) {
+            OwnConnection link = Objects.requireNonNull(connection);
+            int thisTurn = ++turn;
+            Block started = bid.start(() -> home.execute(() -> {
+                if (turn == thisTurn && block != null) {
+                    link.hangUp();
+                }
+            }));
+            if (started == null) {
+                return;
+            }
+            block = started;
+            link.expectSilence(true);
+            Future<?> overdue = home.after(
+                    TimeUnit.MILLISECONDS.toNanos(started.millis()) + LATE_NANOS, () -> link.expectSilence(false));
+            link.popIn(started.session(), started.command(), started.cutOff(), reply -> {
+                overdue.cancel(false);
+                link.expectSilence(false);
+                block = null;
+                keptUntilNanos = home.nanos() + CLAIM_NANOS;
+                started.callback().accept(reply);
+                home.execute(place::advance);
+            });
+        }
+
+        void giveBack() {
+            place.borrowed.remove(this);
+            Objects.requireNonNull(connection).giveBack();
+        }
+
+        @Override
+        public void lost(Node node) {
+            place.borrowed.remove(this);
+        }
+
+        @Override
+        public void askedBack(Node node) {
+            place.noBorrowingUntilNanos = home.nanos() + 5 * CLAIM_NANOS;
+        }
     }
 }

@@ -1,0 +1,212 @@
+package io.respool.blocking;
+
+import io.respool.command.BlockingCommand;
+import io.respool.command.Command;
+import io.respool.command.Keys;
+import io.respool.feature.Caller;
+import io.respool.feature.ClientPart;
+import io.respool.feature.Statement;
+import io.respool.feature.Suspension;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.route.Slots;
+import io.respool.stats.CloseReason;
+import io.respool.tracking.Tracking;
+import io.respool.upstream.Session;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One client's half of its blocking commands: the timeout, CLIENT UNBLOCK, the memory held, and its leaving. Confined to its loop. */
+final class BlockedClient implements ClientPart {
+    private static final long MOVE_REPLY_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+
+    /** How long the end of a wait is put off for a real block that Redis should be about to end too. */
+    private static final long REAL_BLOCK_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    /** What a waiter costs on the heap beside its request, and what each of its keys does, with a queue of its own. */
+    private static final long WAITER_BYTES = 512;
+
+    private static final long KEY_BYTES = 768;
+
+    private final Caller client;
+    private final Attempts attempts;
+    private final WaitQueues queues;
+    private final Tracking tracking;
+
+    private Denials denials = new Denials();
+    private @Nullable Session deniedIn;
+    private @Nullable Wait current;
+
+    BlockedClient(Caller client, Attempts attempts, WaitQueues queues, Tracking tracking) {
+        this.client = client;
+        this.attempts = attempts;
+        this.queues = queues;
+        this.tracking = tracking;
+        tracking.beforeInvalidation(this::invalidating);
+    }
+
+    void block(Command command, Request request) {
+        BlockingCommand blocking = BlockingCommand.parse(command, request);
+        if (blocking == null) {
+            client.forward(command, request);
+        } else if (client.deployment().upstreams().isCluster()
+                && Slots.of(Keys.of(command, request)) == Slots.SEVERAL) {
+            client.reply(Slots.CROSS_SLOT);
+        } else {
+            Statement statement = new Statement(command, request);
+            List<String> reads = tracking.keysRead(List.of(statement));
+            client.afterReplies(() -> enter(statement, blocking, reads));
+        }
+    }
+
+    private void enter(Statement statement, BlockingCommand blocking, List<String> reads) {
+        // The request is held as it came and as strings.
+        long bytes = WAITER_BYTES
+                + 2L * statement.request().bytes().length
+                + KEY_BYTES * blocking.keys().size();
+        if (client.isGone() || !client.account().charge(bytes)) {
+            client.closeAfterReplies(CloseReason.CLIENT);
+            return;
+        }
+        if (client.state().session() != deniedIn) {
+            deniedIn = client.state().session();
+            denials = new Denials();
+        }
+        client.state().wrote(statement.command().traits(), client.deployment());
+        queues.count(1);
+        Wait wait = new Wait(statement, blocking, reads, bytes);
+        current = wait;
+        attempts.enter(wait.waiter);
+    }
+
+    /** The client's side of one waiter. It is the current one until the client has been answered. */
+    private final class Wait implements Waiter.Owner {
+        private final Suspension suspension = client.suspend().withoutDeadline();
+        private final Statement statement;
+        private final List<String> reads;
+        private final Waiter waiter;
+        private final long bytes;
+        private long replyBytes;
+        private @Nullable Runnable releasePushes;
+        private boolean waited;
+
+        Wait(Statement statement, BlockingCommand blocking, List<String> reads, long bytes) {
+            this.statement = statement;
+            this.reads = reads;
+            this.bytes = bytes;
+            waiter = new Waiter(this, client.loop(), client.state().session(), blocking, denials);
+        }
+
+        @Override
+        public void parked() {
+            waited = true;
+            byte[] timeout = Resp.nullArray(client.state().protocol);
+            suspension.block(waiter.command.timeoutMillis(), error -> release(error == null ? timeout : error.bytes()));
+        }
+
+        private boolean release(byte[] reply) {
+            boolean released = waiter.release(reply, false);
+            // Redis may have postponed the block, as in a write pause. What it takes later is put back.
+            if (released
+                    && waiter.state() == Waiter.State.BLOCKING
+                    && (waiter.command.pops() || !waiter.command.consumes())) {
+                client.loop().after(REAL_BLOCK_GRACE_NANOS, () -> {
+                    if (waiter.state() == Waiter.State.BLOCKING) {
+                        answer(reply);
+                    }
+                });
+            }
+            return released;
+        }
+
+        @Override
+        public boolean mayHold(long total) {
+            boolean fits = client.account().charge(total - replyBytes);
+            replyBytes = total;
+            // What was popped for a client that has gone is still needed, to be put back.
+            return fits || (waiter.isGone() && !client.loop().book.isTight());
+        }
+
+        @Override
+        public boolean answer(byte[] reply) {
+            if (!resume()) {
+                return false;
+            }
+            if (client.isGone() || reply == Waiter.NO_REPLY) {
+                client.closeAfterReplies(CloseReason.DRAIN);
+                return false;
+            }
+            client.reply(reply);
+            if (releasePushes != null) {
+                releasePushes.run();
+            }
+            // What it read was not armed, so it must not be cached.
+            tracking.invalidate(reads);
+            if (!waited) {
+                client.served(statement);
+                client.deployment().features().sent(client, List.of(statement), false);
+            }
+            return true;
+        }
+
+        @Override
+        public void lost() {
+            if (resume() && !client.isGone()) {
+                client.lose();
+            }
+        }
+
+        /** Lets the client go on, and returns false if it already has. */
+        private boolean resume() {
+            mayHold(0);
+            if (current != this) {
+                return false;
+            }
+            current = null;
+            suspension.resume(() -> {});
+            return true;
+        }
+
+        @Override
+        public void ended() {
+            client.account().release(bytes);
+            queues.count(-1);
+        }
+    }
+
+    @Override
+    public void stopWaiting(boolean gone) {
+        if (current != null) {
+            current.waiter.release(Waiter.NO_REPLY, gone);
+            if (gone) {
+                client.closeAfterReplies(CloseReason.CLIENT);
+            }
+        }
+    }
+
+    /** Holds an invalidation of a move's destination for a moment, since the move's own reply should come before it. */
+    private void invalidating(List<String> keys) {
+        Wait wait = current;
+        if (wait != null
+                && wait.releasePushes == null
+                && keys.stream().anyMatch(key -> key.equals(wait.waiter.command.destination()))) {
+            Runnable release = client.pushes().hold();
+            wait.releasePushes = release;
+            client.loop().after(MOVE_REPLY_NANOS, release);
+        }
+    }
+
+    /** The proxy may be popping as its own user for this one, so it must notice when the right to that is withdrawn. */
+    @Override
+    public void rightsChanged() {
+        Wait wait = current;
+        if (wait != null && wait.waited) {
+            client.checkRight(
+                    wait.statement.command(),
+                    wait.statement.request(),
+                    refusal -> refusal.filter(error -> error.isError("NOPERM"))
+                            .ifPresent(error -> wait.waiter.release(error.bytes(), false)));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+package io.respool.blocking;
+
+import io.respool.command.Command;
+import io.respool.command.Server;
+import io.respool.net.Loop;
+import io.respool.resp.Refusal;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Delivery;
+import io.respool.route.Router;
+import io.respool.upstream.Lane;
+import io.respool.upstream.Session;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends commands for one waiter on a client loop's data connections, in order. The waiter's right to its blocking
+ * command has been checked. Confined to that loop; callbacks never run within the call.
+ *
+ * @param lane where they go; null for any lane to the key's node
+ */
+record Courier(
+        Router router, Waiter waiter, Loop loop, @Nullable Lane lane) {
+    /** The name under which {@link Denials} remembers a twin. */
+    static final String TWIN = "twin";
+
+    /** In place of a test for being cut off: the command is sent whatever becomes of the waiter. */
+    static final BooleanSupplier ALWAYS = () -> false;
+
+    /** Sends a read that can be done without. A denial is noted, so that it is not sent again for a while. */
+    void read(String name, List<String> keys, Consumer<Reply> callback) {
+        deliver(waiter.session, keys.get(0), Resp.command(name, keys), 0, ALWAYS, reply -> {
+            waiter.denials.note(name, reply, loop.now());
+            callback.accept(reply);
+        });
+    }
+
+    /** Sends a command that takes data for the waiter, unless its wait ends first. */
+    void take(String name, String key, byte[] command, Consumer<Reply> callback) {
+        send(
+                name,
+                key,
+                command,
+                waiter.command.consumes() ? Command.WRITES | Lane.POPS : 0,
+                waiter::isCutOff,
+                callback);
+    }
+
+    /** Sends a command as the waiter's user. If that user may use the database but not this command, the proxy's own runs it. */
+    void send(String name, String key, byte[] command, int traits, BooleanSupplier cutOff, Consumer<Reply> callback) {
+        Runnable asProxy = () -> new Courier(router, waiter, loop, null)
+                .deliver(
+                        waiter.session.as(router.upstreams().ownCredentials()), key, command, traits, cutOff, callback);
+        if (waiter.denials.has(name, loop.now())) {
+            asProxy.run();
+            return;
+        }
+        deliver(waiter.session, key, command, traits, cutOff, reply -> {
+            if (reply.isError("NOPERM")
+                    && !reply.isError(Server.DATABASE_DENIED)
+                    && router.topology().firstPrimary().control().isPrivileged()
+                    && waiter.denials.note(name, reply, loop.now())) {
+                asProxy.run();
+            } else {
+                callback.accept(reply);
+            }
+        });
+    }
+
+    private void deliver(
+            Session session, String key, byte[] command, int traits, BooleanSupplier cutOff, Consumer<Reply> callback) {
+        assert loop.isCurrent();
+        Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(key), command, 1, traits);
+        Delivery delivery = new Delivery(router, loop, session, parcel, loop.nanos(), new Delivery.Sender() {
+
+            @Override
+            public void inTurn(Runnable resend) {
+                resend.run();
+            }
+
+            @Override
+            public void answered(List<Reply> replies) {
+                callback.accept(replies.get(0));
+            }
+
+            @Override
+            public boolean isCutOff() {
+                return cutOff.getAsBoolean();
+            }
+        });
+        if (cutOff != ALWAYS) {
+            waiter.onRelease(delivery::withdraw);
+        }
+        if (lane == null) {
+            delivery.send();
+        } else {
+            delivery.send(lane);
+        }
+    }
+
+    /** Whether the command did not run, for a reason that should pass. */
+    static boolean isRefusedForNow(Reply reply) {
+        return reply.isNotSent() || Refusal.of(reply) != null;
+    }
+}
