@@ -14,23 +14,43 @@ public final class Login {
     private static final int REMEMBERED_PERMITS = 4096;
     private static final int LONGEST_PERMIT = 512;
 
+    /** Its name among the pool's logins. */
+    final String key;
+
+    /** The user's recent passwords, if it outlives them; null if it ends with its one password. */
+    final @Nullable Tokens tokens;
+
     private final Credentials credentials;
     private final Quota quota;
     private final AtomicInteger clients = new AtomicInteger();
     private final Set<String> permits = ConcurrentHashMap.newKeySet();
     private final Set<String> databases = ConcurrentHashMap.newKeySet();
     private volatile boolean revoked;
+    private volatile boolean admitted;
+    private volatile boolean subscribed;
+
+    /** When Redis was last asked whether it holds. */
+    volatile long checkedNanos;
 
     // Confined to the home loop.
     byte[] rules = {};
-    long usedNanos = System.nanoTime();
-    long checkedNanos = usedNanos;
-    long announcedNanos = usedNanos;
+    boolean provenByRules;
+    long usedNanos;
+    long announcedNanos;
+    long forgotNanos;
+    boolean active;
+    boolean refused;
     boolean checking;
 
-    Login(Credentials credentials, Quota quota) {
+    Login(String key, Credentials credentials, @Nullable Tokens tokens, Quota quota, long now) {
+        this.key = key;
         this.credentials = credentials;
+        this.tokens = tokens;
         this.quota = quota;
+        usedNanos = now;
+        checkedNanos = now;
+        announcedNanos = now;
+        forgotNanos = now;
     }
 
     public Credentials credentials() {
@@ -55,6 +75,7 @@ public final class Login {
             return false;
         }
         clients.incrementAndGet();
+        admitted = true;
         return true;
     }
 
@@ -67,8 +88,23 @@ public final class Login {
         return clients.get() > 0;
     }
 
+    /** Whether it has clients, or has had one since the last call. */
+    boolean takeUsed() {
+        boolean was = admitted;
+        admitted = false;
+        return was || hasClients();
+    }
+
+    /** Whether one of its clients has ever asked to subscribe. */
+    boolean hasSubscribed() {
+        return subscribed;
+    }
+
     /** Whether it is known, without asking Redis, that the request is allowed in that database. */
     public boolean mayRun(int db, Command command, Request request) {
+        if (!subscribed && command.name().endsWith("subscribe")) {
+            subscribed = true;
+        }
         return credentials.isUnrestricted() || isRemembered(db, command, request);
     }
 

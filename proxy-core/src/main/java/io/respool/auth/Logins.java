@@ -1,6 +1,5 @@
 package io.respool.auth;
 
-import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
@@ -13,24 +12,28 @@ import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has Redis verify every password, and check again once a second that each login in use still holds. Any thread may
- * call it; its state and its callbacks are on the home loop.
+ * A pool's logins. Redis verifies every password, and each login is checked again for as long as it has clients. The
+ * <em>guest</em> is the login of clients that give no password. Any thread may call it; its state and its callbacks are
+ * on the home loop.
  */
 public final class Logins {
-    private static final long CHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long SECOND_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final long UNUSED_NANOS = TimeUnit.SECONDS.toNanos(30);
 
-    /** How often rights are taken to have changed when the proxy may not read them. */
-    private static final long UNSEEN_CHANGE_NANOS = TimeUnit.SECONDS.toNanos(2);
+    /** A login that has no clients is not checked. After this long it takes none until Redis has been asked again. */
+    private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     /** With this delay on each refusal, and so few new passwords tried at once, a flood of them costs little. */
     private static final long REFUSAL_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
@@ -46,21 +49,23 @@ public final class Logins {
     private final Router router;
     private final Upstreams upstreams;
     private final Loop home;
+    private final LoginChecks checks;
     private final Map<String, Login> logins = new HashMap<>();
     private final Map<String, Quota> quotas = new HashMap<>();
     private final ArrayDeque<Runnable> strangers = new ArrayDeque<>();
     private final List<Consumer<Verdict>> awaitingGuest = new ArrayList<>();
     private Consumer<Login> changeListener = login -> {};
     private int strangersAsked;
-    private boolean mayReadRules = true;
     private volatile @Nullable Login guest;
     private volatile boolean passwordNeeded;
-    private volatile long guestCheckedNanos = System.nanoTime() - CHECK_NANOS;
+    private volatile long guestCheckedNanos;
 
     public Logins(Router router) {
         this.router = router;
         upstreams = router.upstreams();
         home = upstreams.homeLoop();
+        checks = new LoginChecks(router, this::revoke, login -> changeListener.accept(login));
+        guestCheckedNanos = home.nanos() - SECOND_NANOS;
         home.execute(() -> home.startTicking(this::tick));
     }
 
@@ -69,11 +74,34 @@ public final class Logins {
         changeListener = listener;
     }
 
-    /** The login of clients that do not authenticate; null if they get none, or it is not known yet. */
+    /** The guest; null if there is none, or if Redis must be asked first, by {@link #findGuest}. */
     public @Nullable Login guest() {
+        Login found = lastGuest();
+        return found != null && !found.hasClients() && isStale(found) && canAsk() ? null : found;
+    }
+
+    /** Whether clients were last found to need no password. If that was long ago, Redis is asked again for next time. */
+    public boolean admitsGuests() {
+        Login found = lastGuest();
+        if (found != null && guest() == null) {
+            findGuest(verdict -> {});
+        }
+        return found != null;
+    }
+
+    private @Nullable Login lastGuest() {
         Login found = guest;
         // A reload takes the old one away at once, before Redis has judged the new.
         return found != null && found.credentials().sameAs(guestCredentials()) ? found : null;
+    }
+
+    private boolean isStale(Login login) {
+        return home.nanos() - login.checkedNanos > STALE_NANOS;
+    }
+
+    /** If not, a client's commands wait for a new link, whose own login then shows whether a password is needed. */
+    private boolean canAsk() {
+        return router.isKnown() && router.topology().firstPrimary().control().isUp();
     }
 
     /** Whether clients were last found to need a password. */
@@ -83,7 +111,7 @@ public final class Logins {
 
     /** Whether that finding is recent enough to refuse a client on. */
     public boolean isPasswordSurelyNeeded() {
-        return passwordNeeded && System.nanoTime() - guestCheckedNanos < CHECK_NANOS;
+        return passwordNeeded && home.nanos() - guestCheckedNanos < SECOND_NANOS;
     }
 
     /** Finds out whether clients need a password. The verdict's reply is a passing error if Redis could not say. */
@@ -91,7 +119,8 @@ public final class Logins {
         home.execute(() -> {
             awaitingGuest.add(callback);
             if (awaitingGuest.size() == 1) {
-                ask(guestCredentials(), false, this::guestFound);
+                Credentials credentials = guestCredentials();
+                ask(credentials.key(), credentials, false, this::guestFound);
             }
         });
     }
@@ -105,7 +134,7 @@ public final class Logins {
     private void guestFound(Verdict verdict) {
         if (!verdict.reply().isPassingError()) {
             setGuest(verdict.login());
-            guestCheckedNanos = System.nanoTime();
+            guestCheckedNanos = home.nanos();
         }
         List<Consumer<Verdict>> callbacks = List.copyOf(awaitingGuest);
         awaitingGuest.clear();
@@ -123,11 +152,13 @@ public final class Logins {
 
     /** Takes note of a control connection that has just logged in. Call it on the home loop. */
     public void connected(Node node) {
-        mayReadRules = true;
-        if (node.role() == Node.Role.SEED || guest != null) {
+        assert home.isCurrent();
+        if (node.role() == Node.Role.SEED || (guest != null && guest.hasClients())) {
             return;
         }
-        if (node.control().wasOpenToAnonymous() || upstreams.settings().get(Settings.LEND_CREDENTIALS)) {
+        if (guest != null
+                || node.control().wasOpenToAnonymous()
+                || upstreams.settings().get(Settings.LEND_CREDENTIALS)) {
             findGuest(verdict -> {});
         } else {
             passwordNeeded = true;
@@ -136,31 +167,48 @@ public final class Logins {
 
     /** Follows a reload. Call it on the home loop. */
     public void reconfigure() {
-        quotas.values().forEach(quota -> quota.apply(upstreams.settings()));
+        assert home.isCurrent();
+        quotas.values().forEach(quota -> quota.apply(upstreams.settings(), home.nanos()));
+        if (!upstreams.settings().get(Settings.TOKEN_LOGINS)) {
+            // It is not known which of their clients gave a password that still holds.
+            logins.values().stream().filter(login -> login.tokens != null).toList().forEach(this::revoke);
+        }
         Login current = guest;
         if (current == null
                 ? upstreams.settings().get(Settings.LEND_CREDENTIALS)
                 : !current.credentials().sameAs(guestCredentials())) {
-            guestCheckedNanos = System.nanoTime() - CHECK_NANOS;
+            guestCheckedNanos = home.nanos() - SECOND_NANOS;
             findGuest(verdict -> {});
         }
     }
 
     /** Verifies a password; with no user, as the AUTH of one argument does. */
     public void verify(@Nullable String user, String password, Consumer<Verdict> callback) {
-        Credentials credentials = new Credentials(user == null ? Credentials.DEFAULT_USER : user, password);
         home.execute(() -> {
-            if (logins.containsKey(credentials.key())) {
-                ask(credentials, user == null, callback);
-                return;
+            Login last = lastGuest();
+            if (last != null && !last.hasClients() && isStale(last)) {
+                // Whether this client is let in from another host depends on whether a password is needed.
+                findGuest(verdict -> verifyNow(user, password, callback));
+            } else {
+                verifyNow(user, password, callback);
             }
-            strangers.add(() -> ask(credentials, user == null, verdict -> {
-                strangersAsked--;
-                askStrangers();
-                home.after(verdict.login() == null ? REFUSAL_DELAY_NANOS : 0, () -> callback.accept(verdict));
-            }));
-            askStrangers();
         });
+    }
+
+    private void verifyNow(@Nullable String user, String password, Consumer<Verdict> callback) {
+        Credentials credentials = new Credentials(user == null ? Credentials.DEFAULT_USER : user, password);
+        String key = upstreams.settings().get(Settings.TOKEN_LOGINS) ? "user " + credentials.user() : credentials.key();
+        Login known = logins.get(key);
+        if (known != null && (known.tokens == null || known.tokens.contains(credentials))) {
+            ask(key, credentials, user == null, callback);
+            return;
+        }
+        strangers.add(() -> ask(key, credentials, user == null, verdict -> {
+            strangersAsked--;
+            askStrangers();
+            home.after(verdict.login() == null ? REFUSAL_DELAY_NANOS : 0, () -> callback.accept(verdict));
+        }));
+        askStrangers();
     }
 
     private void askStrangers() {
@@ -170,43 +218,73 @@ public final class Logins {
         }
     }
 
-    private void ask(Credentials credentials, boolean oneArgument, Consumer<Verdict> callback) {
+    /** A command to run behind an AUTH. Its reply becomes the AUTH's error if there is one. */
+    static byte[] proof(Router router) {
+        return router.isKnown() ? router.topology().firstPrimary().control().manners().noOp() : Resp.command("PING");
+    }
+
+    /** Whether the reply to a {@link #proof} shows that the AUTH before it succeeded, though it may itself be refused. */
+    private static boolean proves(Reply reply) {
+        return reply.isAggregate()
+                || reply.text().equals("PONG")
+                || reply.text().equals("OK")
+                || (reply.isAnswered() && (reply.isError("NOPERM") || reply.isError("MISCONF") || reply.isPassingError()));
+    }
+
+    private void ask(String key, Credentials credentials, boolean oneArgument, Consumer<Verdict> callback) {
         // Where no password is needed, any is accepted, except in the form with one argument.
-        byte[] proof = oneArgument && !passwordNeeded ? credentials.authAsDefault() : Resp.command("HELLO", "3");
+        byte[] proof = oneArgument && !passwordNeeded ? credentials.authAsDefault() : proof(router);
         router.askAs(credentials, List.of(proof), List.of(), replies -> {
             Reply reply = replies.get(0);
-            Login known = logins.get(credentials.key());
-            if (reply.isError()) {
-                if (known != null && reply.isError("WRONGPASS")) {
-                    revoke(known);
+            Login known = logins.get(key);
+            if (proves(reply)) {
+                Login login = known != null ? known : create(key, credentials);
+                if (login.tokens != null) {
+                    login.tokens.add(credentials);
                 }
-                callback.accept(new Verdict(null, reply));
+                accept(login, known == null, () -> callback.accept(new Verdict(login, Reply.of(Resp.OK))));
                 return;
             }
-            Login login = known != null ? known : create(credentials);
-            login.usedNanos = System.nanoTime();
-            adoptIfNeeded(login);
-            Runnable accept = () -> callback.accept(new Verdict(login, reply));
-            Control control = router.topology().firstPrimary().control();
-            if (!control.isPrivileged() && !upstreams.ownCredentials().isAnonymous()) {
-                // This is answered once the control connection has logged in with the adopted password.
-                control.send(Resp.command("HELLO"), hello -> readRules(login, accept));
-            } else if (upstreams.server().hello() == null) {
-                describeServer(login, accept);
-            } else if (known == null || System.nanoTime() - login.checkedNanos > 2 * CHECK_NANOS) {
-                // Only logins that have clients are kept up to date.
-                login.checkedNanos = System.nanoTime();
-                readRules(login, accept);
-            } else {
-                accept.run();
+            if (known != null && reply.isError("WRONGPASS")) {
+                if (known.tokens == null) {
+                    revoke(known);
+                } else {
+                    known.tokens.remove(credentials);
+                }
             }
+            callback.accept(new Verdict(
+                    null, reply.isError() ? reply : Reply.of(Resp.ownError("Redis did not confirm the login"))));
         });
     }
 
-    private Login create(Credentials credentials) {
-        Login login = new Login(
-                credentials, quotas.computeIfAbsent(credentials.user(), user -> new Quota(user, upstreams.settings())));
-        logins.put(credentials.key(), login);
+    /** Runs the task once the server and the user's rights are known. */
+    private void accept(Login login, boolean isNew, Runnable done) {
+        login.usedNanos = home.nanos();
+        adoptIfNeeded(login);
+        Control control = router.topology().firstPrimary().control();
+        if (!control.isPrivileged() && !upstreams.ownCredentials().isAnonymous()) {
+            // This is answered once the control connection has logged in with the adopted password.
+            control.send(control.manners().noOp(), reply -> checks.check(List.of(login), true, done));
+        } else if (upstreams.server().hello() == null) {
+            control.describeAs(login.credentials(), done);
+        } else if (isNew || isStale(login)) {
+            checks.check(List.of(login), true, done);
+        } else {
+            done.run();
+        }
+    }
+
+    private Login create(String key, Credentials credentials) {
+        Quota quota =
+                quotas.computeIfAbsent(credentials.user(), user -> new Quota(user, upstreams.settings(), home.nanos()));
+        Login login;
+        if (key.equals(credentials.key())) {
+            login = new Login(key, credentials, null, quota, home.nanos());
+        } else {
+            Credentials shared = new Credentials(credentials.user(), "");
+            login = new Login(key, shared, new Tokens(shared), quota, home.nanos());
+        }
+        logins.put(key, login);
         return login;
     }
 
@@ -214,79 +292,23 @@ public final class Logins {
     private void adoptIfNeeded(Login login) {
         Credentials credentials = login.credentials();
         if (passwordNeeded
+                && !login.isRevoked()
+                && !credentials.isAnonymous()
                 && credentials.user().equals(Credentials.DEFAULT_USER)
                 && upstreams.ownCredentials().isAnonymous()) {
             upstreams.adopt(credentials);
         }
     }
 
-    /** The proxy has no login of its own, so it learns about the server as this client's user. */
-    private void describeServer(Login login, Runnable done) {
-        router.topology().firstPrimary().control().describeAs(login.credentials(), done);
-    }
-
-    private void readRules(Login login, Runnable done) {
-        Control control = router.topology().firstPrimary().control();
-        if (!mayReadRules || !control.isPrivileged()) {
-            rulesUnseen(login);
-            done.run();
-            return;
-        }
-        control.send(Resp.command("ACL", "GETUSER", login.credentials().user()), rules -> {
-            if (!rules.isError() && !Arrays.equals(rules.bytes(), login.rules)) {
-                login.rules = rules.bytes();
-                login.credentials().setUnrestricted(allowsEverything(rules, upstreams.server()));
-                announce(login);
-            } else if (rules.isError() && !rules.isPassingError()) {
-                mayReadRules = false;
-                rulesUnseen(login);
-            }
-            done.run();
-        });
-    }
-
-    private void rulesUnseen(Login login) {
-        login.rules = new byte[0];
-        login.credentials().setUnrestricted(false);
-        login.forgetPermits();
-        if (System.nanoTime() - login.announcedNanos > UNSEEN_CHANGE_NANOS) {
-            announce(login);
-        }
-    }
-
-    private void announce(Login login) {
-        login.announcedNanos = System.nanoTime();
-        login.forgetPermits();
-        if (login.hasClients()) {
-            changeListener.accept(login);
-        }
-    }
-
-    private static boolean allowsEverything(Reply rules, Server server) {
-        if (server.version() >= Server.V7) {
-            return rules.fieldText("commands").equals("+@all")
-                    && rules.fieldText("keys").equals("~*")
-                    && rules.fieldText("channels").equals("&*")
-                    && (rules.field("databases") == null
-                            || rules.fieldText("databases").equals("alldbs"));
-        }
-        Reply flags = rules.field("flags");
-        return flags != null
-                && flags.elements().stream()
-                        .map(Reply::text)
-                        .toList()
-                        .containsAll(List.of("allcommands", "allkeys", "allchannels"));
-    }
-
     private void revoke(Login login) {
         login.revoke();
-        logins.remove(login.credentials().key(), login);
+        logins.remove(login.key, login);
         if (login.credentials().sameAs(upstreams.ownCredentials())) {
             upstreams.adopt(null);
         }
         if (login == guest) {
             setGuest(null);
-            guestCheckedNanos = System.nanoTime();
+            guestCheckedNanos = home.nanos();
         } else {
             changeListener.accept(login);
         }
@@ -295,46 +317,41 @@ public final class Logins {
     /** Checks every login now, as after a change of users through the proxy, and then runs the task. */
     public void checkAll(Runnable done) {
         home.execute(() -> {
-            Countdown checks = new Countdown(done);
-            guestCheckedNanos = System.nanoTime() - CHECK_NANOS;
-            List.copyOf(logins.values()).forEach(login -> check(login, checks.add()));
-            checks.start();
+            guestCheckedNanos = home.nanos() - SECOND_NANOS;
+            logins.values().forEach(login -> login.active = true);
+            check(logins.values(), done);
         });
     }
 
-    private void check(Login login, Runnable done) {
-        login.checking = true;
-        Runnable finish = () -> {
-            login.checking = false;
-            login.checkedNanos = System.nanoTime();
-            done.run();
-        };
-        router.askAs(login.credentials(), List.of(Resp.command("HELLO", "3")), List.of(), replies -> {
-            if (replies.get(0).isError("WRONGPASS")) {
-                revoke(login);
-            }
-            if (replies.get(0).isError()) {
-                finish.run();
-            } else {
-                adoptIfNeeded(login);
-                readRules(login, finish);
-            }
-        });
+    private void check(Collection<Login> some, Runnable done) {
+        Countdown users = new Countdown(done);
+        for (List<Login> ofOneUser : some.stream().collect(Collectors.groupingBy(Login::quota)).values()) {
+            Runnable checked = users.add();
+            checks.check(ofOneUser, false, () -> {
+                ofOneUser.forEach(this::adoptIfNeeded);
+                checked.run();
+            });
+        }
+        users.start();
     }
 
     private void tick(long now) {
+        Set<Quota> active = new HashSet<>(quotas.values());
+        active.removeIf(quota -> !quota.takeActive());
+        List<Login> due = new ArrayList<>();
         for (Login login : List.copyOf(logins.values())) {
-            if (login.hasClients() || login == guest || login.credentials() == upstreams.ownCredentials()) {
+            if (login.takeUsed() || login.credentials() == upstreams.ownCredentials()) {
                 login.usedNanos = now;
             }
-            if (now - login.usedNanos > (logins.size() > MANY_LOGINS ? CHECK_NANOS : UNUSED_NANOS)) {
-                logins.remove(login.credentials().key());
-            } else if (login.usedNanos == now
-                    && !login.checking
-                    && (login.credentials().takeRefused() || now - login.checkedNanos > CHECK_NANOS)) {
-                check(login, () -> {});
+            login.active |= active.contains(login.quota());
+            login.refused |= login.credentials().takeRefused();
+            if (login != guest && now - login.usedNanos > (logins.size() > MANY_LOGINS ? SECOND_NANOS : UNUSED_NANOS)) {
+                logins.remove(login.key);
+            } else if (login.usedNanos == now && !login.checking && (checks.isDue(login, now) || login.refused)) {
+                due.add(login);
             }
         }
+        check(due, () -> {});
         if (quotas.size() > 2 * logins.size()) {
             quotas.values().retainAll(logins.values().stream().map(Login::quota).toList());
         }

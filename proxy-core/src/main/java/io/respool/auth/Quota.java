@@ -16,35 +16,35 @@ public final class Quota {
 
     private final String user;
     private final AtomicInteger clients = new AtomicInteger();
-    private final AtomicLong paidUntilNanos = new AtomicLong(System.nanoTime() - BURST_NANOS);
+    private final AtomicLong paidUntilNanos = new AtomicLong();
     private volatile int maxClients;
     private volatile int maxRate;
+    private volatile boolean spent;
 
-    Quota(String user, Settings settings) {
+    Quota(String user, Settings settings, long now) {
         this.user = user;
-        apply(settings);
+        apply(settings, now);
     }
 
-    void apply(Settings settings) {
-        maxClients = limit(settings.get(Settings.USER_MAX_CLIENTS));
-        int rate = limit(settings.get(Settings.USER_MAX_RATE));
+    void apply(Settings settings, long now) {
+        maxClients = limit(settings.get(Settings.USER_MAX_CLIENTS), Integer.MAX_VALUE);
+        int rate = limit(settings.get(Settings.USER_MAX_RATE), 0);
         if (rate != maxRate) {
-            paidUntilNanos.set(System.nanoTime() - BURST_NANOS);
+            paidUntilNanos.set(now - BURST_NANOS);
             maxRate = rate;
         }
     }
 
-    private int limit(Map<String, Integer> limits) {
+    private int limit(Map<String, Integer> limits, int otherwise) {
         return limits.entrySet().stream()
                 .filter(entry -> Resp.fromUnicode(entry.getKey()).equals(user))
                 .map(Map.Entry::getValue)
                 .findFirst()
-                .orElse(limits.getOrDefault("*", 0));
+                .orElse(limits.getOrDefault("*", otherwise));
     }
 
     boolean admit() {
-        int limit = maxClients;
-        if (clients.incrementAndGet() > limit && limit > 0) {
+        if (clients.incrementAndGet() > maxClients) {
             leave();
             return false;
         }
@@ -55,6 +55,13 @@ public final class Quota {
         clients.decrementAndGet();
     }
 
+    /** Whether the user's clients have sent a command since the last call. */
+    boolean takeActive() {
+        boolean was = spent;
+        spent = false;
+        return was;
+    }
+
     /** The most commands to take from a client at once. */
     public int burst() {
         int rate = maxRate;
@@ -63,6 +70,9 @@ public final class Quota {
 
     /** Pays for that many commands, and returns how long their client must now wait. */
     public long spend(int commands, long nowNanos) {
+        if (!spent) {
+            spent = true;
+        }
         int rate = maxRate;
         if (rate == 0) {
             return 0;

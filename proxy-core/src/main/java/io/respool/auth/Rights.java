@@ -115,7 +115,7 @@ public final class Rights {
             if (user.isAggregate()
                     && infos.isAggregate()
                     && infos.elements().get(0).isAggregate()) {
-                callback.accept(new Rules(user)
+                callback.accept(new Rules(new UserRecord(user))
                         .refusal(command, request, infos.elements().get(0)));
             } else {
                 callback.accept(replies.stream()

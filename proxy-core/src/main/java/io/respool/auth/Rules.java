@@ -9,12 +9,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A user's rules as Redis 6.2 applies them. That version has no ACL DRYRUN, so for a user who may not run MULTI either,
+ * A user's rules as Redis 6 applies them. That version has no ACL DRYRUN, so for a user who may not run MULTI either,
  * nothing can make Redis judge a command without running it.
- *
- * @param user the answer to ACL GETUSER
  */
-record Rules(Reply user) {
+record Rules(UserRecord user) {
     private static final int CATEGORIES = 6;
 
     /** The error that Redis would give, if any, for the command that this entry of COMMAND INFO describes. */
@@ -27,10 +25,10 @@ record Rules(Reply user) {
             return denied("access one of the keys used as arguments");
         }
         boolean channelsAllowed = switch (name) {
-            case "publish" -> matchAll("channels", List.of(request.get(1)));
-            case "subscribe" -> matchAll("channels", request.arguments(1));
+            case "publish" -> user.allowsAllChannels() || matchAll("channels", List.of(request.get(1)));
+            case "subscribe" -> user.allowsAllChannels() || matchAll("channels", request.arguments(1));
             case "psubscribe" ->
-                list("flags").contains("allchannels") || list("channels").containsAll(request.arguments(1));
+                user.allowsAllChannels() || user.list("channels").containsAll(request.arguments(1));
             default -> true;
         };
         return channelsAllowed ? Optional.empty() : denied("access one of the channels used as arguments");
@@ -40,7 +38,7 @@ record Rules(Reply user) {
     private boolean allowsCommand(Request request, List<String> categories) {
         String name = request.keyword(0);
         boolean allowed = false;
-        for (String rule : user.fieldText("commands").split(" ", -1)) {
+        for (String rule : user.reply().fieldText("commands").split(" ", -1)) {
             String subject = rule.isEmpty() ? "" : rule.substring(1);
             if (subject.equals("@all")
                     || categories.contains(subject)
@@ -53,14 +51,9 @@ record Rules(Reply user) {
     }
 
     private boolean matchAll(String field, List<String> names) {
-        List<String> patterns = list(field);
-        return list("flags").contains("all" + field)
+        List<String> patterns = user.list(field);
+        return user.list("flags").contains("all" + field)
                 || names.stream().allMatch(name -> patterns.stream().anyMatch(pattern -> Glob.matches(pattern, name)));
-    }
-
-    private List<String> list(String field) {
-        Reply value = user.field(field);
-        return value == null ? List.of() : texts(value);
     }
 
     private static List<String> texts(Reply aggregate) {

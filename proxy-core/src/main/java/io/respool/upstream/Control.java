@@ -3,11 +3,13 @@ package io.respool.upstream;
 import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
+import io.respool.command.Listing;
 import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -23,13 +25,12 @@ import org.jspecify.annotations.Nullable;
 public final class Control extends OwnConnection {
     private static final long SECOND_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final long RETRY_NANOS = SECOND_NANOS / 10;
-    private static final long ROLE_NANOS = 2 * SECOND_NANOS;
-    private static final long LIMITS_NANOS = 4 * SECOND_NANOS;
+
+    /** The server's role and its limits are read in turn, one command this often. */
+    private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(1350);
+
     private static final long HEARTBEAT_NANOS = 10 * SECOND_NANOS;
     private static final long RECONSIDER_NANOS = 300 * SECOND_NANOS;
-
-    /** A cluster tells of its primaries' roles through discovery. */
-    private static final long CLUSTER_ROLE_NANOS = 10 * SECOND_NANOS;
 
     /** Under the shortest idle timeout that Redis can be given. */
     private static final long QUICK_HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(900);
@@ -48,8 +49,7 @@ public final class Control extends OwnConnection {
     private @Nullable Settings settings;
     private int chores;
     private long askedNanos;
-    private long roleNanos;
-    private long limitsNanos;
+    private boolean limitsAreNext;
     private long reconsideredNanos;
 
     Control(Node node, Loop loop) {
@@ -111,7 +111,7 @@ public final class Control extends OwnConnection {
             return QUICK_HEARTBEAT_NANOS;
         }
         long usual = switch (use) {
-            case CONTROL -> isPrivileged() && node.holdsData() ? HEARTBEAT_NANOS : ROLE_NANOS;
+            case CONTROL -> isPrivileged() && node.holdsData() ? HEARTBEAT_NANOS : 2 * POLL_NANOS;
             case PUBSUB -> HEARTBEAT_NANOS;
             // Network equipment drops connections that are silent for four minutes.
             default -> HEARTBEAT_NANOS * Math.min(20, upstreams.settings().get(Settings.BUDGET));
@@ -161,29 +161,34 @@ public final class Control extends OwnConnection {
             finish.run();
             return;
         }
-        roleNanos = loop.nanos();
-        limitsNanos = roleNanos;
-        reconsideredNanos = roleNanos;
+        reconsideredNanos = loop.nanos();
         survey.restart(hello);
         description.forget();
+        // Which commands exist depends on the survey's answers.
         chore(
                 steps -> {
                     survey.askOpen(steps);
-                    description.take(hello, steps);
                     readSync(steps);
                 },
-                finish);
+                () -> {
+                    if (link.isOpen()) {
+                        chore(steps -> description.take(hello, steps), finish);
+                    }
+                });
     }
 
     /** Learns what it can of the server as a client's user, for want of a login of its own. Call it on the home loop. */
     public void describeAs(Credentials user, Runnable done) {
         assert loop.isCurrent();
-        List<byte[]> commands = List.of(Resp.command("HELLO", "3"), Survey.execQuestion(), Resp.command("COMMAND"));
+        List<byte[]> commands = List.of(
+                Resp.command("HELLO", "3"), Survey.execQuestion(), Resp.command("COMMAND"));
         sendAs(user, commands, List.of(), replies -> {
-            if (replies.get(0).isAggregate()) {
-                survey.note(replies.get(0));
+            Reply own = replies.get(0);
+            if (own.isAggregate() || own.isError("ERR unknown") || own.isError("NOPROTO")) {
+                Reply hello = own.isAggregate() ? own : Hello.from(own);
+                survey.note(hello);
                 survey.noteExec(replies.get(1));
-                description.take(replies.get(0), replies.get(2));
+                description.take(hello, new Listing(replies.get(2), Map.of()));
                 publish();
             }
             done.run();
@@ -213,22 +218,31 @@ public final class Control extends OwnConnection {
         if (!isFree() || chores > 0 || !node.holdsData()) {
             return;
         }
-        boolean clusterPrimary = upstreams.isCluster() && node.role() == Node.Role.PRIMARY;
+        // Discovery polls a cluster's primaries as well.
+        long interval = upstreams.isCluster() && node.role() == Node.Role.PRIMARY ? 2 * POLL_NANOS : POLL_NANOS;
         if (settings != upstreams.settings()) {
             publish();
         } else if (survey.hasOpenQuestions() || description.isOutdated()) {
             if (now - askedNanos > RETRY_NANOS) {
                 chore(this::askAll, () -> {});
             }
-        } else if (now - roleNanos > (clusterPrimary ? CLUSTER_ROLE_NANOS : ROLE_NANOS)) {
-            roleNanos = now;
-            chore(node.role() == Node.Role.REPLICA ? this::readSync : description::read, () -> {});
+        } else if (now - askedNanos > interval) {
+            chore(this::poll, () -> {});
         } else if (now - reconsideredNanos > RECONSIDER_NANOS) {
             reconsideredNanos = now;
             survey.reconsider();
-        } else if (now - limitsNanos > LIMITS_NANOS) {
-            limitsNanos = now;
-            chore(survey::rereadLimits, () -> {});
+        }
+    }
+
+    private void poll(Steps steps) {
+        limitsAreNext = !limitsAreNext;
+        if (!limitsAreNext && survey.rereadLimits(steps)) {
+            return;
+        }
+        if (node.role() == Node.Role.REPLICA) {
+            readSync(steps);
+        } else {
+            description.read(steps);
         }
     }
 
@@ -273,7 +287,7 @@ public final class Control extends OwnConnection {
         }
         found = orElse(found, Limit.QUERY_BUFFER_BYTES, hangups.requestBytes(now));
         capabilities = orElse(found, Limit.IDLE_SECONDS, hangups.idleSeconds(now));
-        description.publish();
+        description.publish(capabilities);
     }
 
     private static Capabilities orElse(Capabilities found, Limit limit, OptionalLong guess) {

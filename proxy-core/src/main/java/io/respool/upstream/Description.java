@@ -3,10 +3,14 @@ package io.respool.upstream;
 import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
+import io.respool.command.Listing;
 import io.respool.config.Settings;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Keeps what the pool knows of its server up to date from one primary: its release, role, commands and limits. The
@@ -69,29 +73,34 @@ final class Description {
             return;
         }
         if (!isOutdated() && listedFor.equals(Hello.commandSet(hello))) {
-            upstreams.greet(hello);
+            upstreams.learn(server -> server.greetedBy(hello));
             return;
         }
         List<String> names = allowedNow();
-        sender.send(List.of(Resp.command("COMMAND")), steps.then(replies -> {
-            Reply listed = replies.get(0);
-            if (listed.isAnswered()) {
-                listedFor = listed.isPassingError() ? "" : Hello.commandSet(hello);
+        List<byte[]> questions = new ArrayList<>(List.of(Resp.command("COMMAND")));
+        names.forEach(name -> questions.add(Resp.command("COMMAND", "INFO", name)));
+        sender.send(questions, steps.then(replies -> {
+            if (replies.get(0).isAnswered()) {
+                listedFor = replies.stream().anyMatch(Reply::isPassingError) ? "" : Hello.commandSet(hello);
                 allowed = names;
-                take(hello, listed);
+                Map<String, Reply> renamed = new HashMap<>();
+                for (int i = 0; i < names.size(); i++) {
+                    renamed.put(names.get(i), replies.get(i + 1));
+                }
+                take(hello, new Listing(replies.get(0), renamed));
             }
         }));
     }
 
-    /** Takes the answers to HELLO and COMMAND. */
-    void take(Reply hello, Reply listed) {
-        survey.note(Capability.COMMAND, listed);
-        upstreams.describe(hello, listed);
+    void take(Reply hello, Listing listing) {
+        survey.note(Capability.COMMAND, listing.commands());
+        upstreams.learn(server -> server.capableOf(survey.found()).describedBy(hello, listing));
     }
 
     /** A request may go to any node, so the lowest of their limits holds for the pool. */
-    void publish() {
-        upstreams.limit(lowest(Limit.BULK_BYTES), lowest(Limit.QUERY_BUFFER_BYTES));
+    void publish(Capabilities capabilities) {
+        upstreams.learn(server -> (isSource() && node.holdsData() ? server.capableOf(capabilities) : server)
+                .limitedTo(lowest(Limit.BULK_BYTES), lowest(Limit.QUERY_BUFFER_BYTES)));
     }
 
     private long lowest(Limit limit) {

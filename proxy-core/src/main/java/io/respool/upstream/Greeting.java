@@ -1,8 +1,10 @@
 package io.respool.upstream;
 
+import io.netty.util.NetUtil;
 import io.respool.command.Release;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
@@ -74,6 +76,9 @@ final class Greeting {
         Matcher identity = IDENTITY.matcher(clientInfo.text());
         if (identity.lookingAt()) {
             owner.identify(new Budget.Ghost(identity.group(1), identity.group(2)));
+        } else if (hello.field("id") != null && link.localAddress() instanceof InetSocketAddress local) {
+            // Redis 6.0 has no CLIENT INFO. Behind NAT this address is not the one it sees, and a kill finds nothing.
+            owner.identify(new Budget.Ghost(hello.fieldText("id"), NetUtil.toSocketAddressString(local)));
         }
         if (!auth.isError()) {
             describe(hello);
@@ -150,7 +155,7 @@ final class Greeting {
     }
 
     private String name() {
-        return "respool-" + use.label();
+        return upstreams.connectionName(use);
     }
 
     /** Sends the commands, and goes on with their replies unless the link has closed. */

@@ -74,8 +74,8 @@ final class LimitReader {
         }));
     }
 
-    /** Reads, with one command, all the limits if that is possible and else the next few. */
-    void readNext(Steps steps) {
+    /** Reads, with one command, all the limits if that is possible and else the next few. Returns false if it cannot. */
+    boolean readNext(Steps steps) {
         if (survey.found().has(Capability.CONFIG)) {
             turn = (turn + 1) % PATTERNS.size();
             sender.send(
@@ -83,7 +83,10 @@ final class LimitReader {
                     steps.then(replies -> noteSettings(replies.get(0))));
         } else if (survey.found().has(Capability.INFO)) {
             readInfo(steps);
+        } else {
+            return false;
         }
+        return true;
     }
 
     private static byte[] get(String pattern) {

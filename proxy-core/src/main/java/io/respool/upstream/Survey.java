@@ -113,9 +113,9 @@ final class Survey {
         }
     }
 
-    /** Reads some of the limits again, with one command. */
-    void rereadLimits(Steps steps) {
-        limits.readNext(steps);
+    /** Reads some of the limits again, with one command. Returns false if there is no way to. */
+    boolean rereadLimits(Steps steps) {
+        return limits.readNext(steps);
     }
 
     /** Even outside a transaction, and for a user who may run nothing, Redis answers a malformed EXEC with EXECABORT. */
@@ -156,8 +156,17 @@ final class Survey {
         ask(Question.DATABASES, steps, commands, replies -> {
             boolean kept = !replies.get(1).isError() && replies.get(2).text().contains(" db=1 ");
             note(Capability.AUTH_KEEPS_DATABASE, kept, "the server was not seen to keep the database across an AUTH");
-            note(Capability.CLIENT, !isUnknownCommand(replies.get(2)), "the server has no CLIENT command");
+            found = found.with(Capability.CLIENT, null);
+            if (isUnknownCommand(replies.get(2))) {
+                askClient(steps);
+            }
         });
+    }
+
+    /** Some servers call a subcommand that they lack an unknown command, so the oldest one is tried too. */
+    private void askClient(Steps steps) {
+        ask(Question.DATABASES, steps, List.of(Resp.command("CLIENT", "GETNAME")), replies ->
+                note(Capability.CLIENT, !isUnknownCommand(replies.get(0)), "the server has no CLIENT command"));
     }
 
     private void askRights(Steps steps) {

@@ -30,6 +30,18 @@ class UserLimitTest {
         }
     }
 
+    @Test
+    void aLimitOfZeroLetsNoneOfThatUsersClientsIn() {
+        try (Rig rig = Rig.start("user-max-clients=banned=0")) {
+            rig.admin().pipeline("ACL SETUSER banned on >p ~* +@all");
+            assertThat(rig.connect().call("AUTH", "banned", "p").raw()).contains("user-max-clients");
+            rig.connect("PING");
+            rig.reload("user-max-clients=banned=1,*=0");
+            rig.connect("AUTH banned p");
+            assertThat(rig.connect().call("PING").raw()).contains("user-max-clients");
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({"idle-timeout=1h,INCR n", "user-max-clients=other=5,INCR n", "idle-timeout=1h,AUTH app p;INCR n"})
     void slowsAUserThatConnectsForEachCommand(String setting, String commands) {
