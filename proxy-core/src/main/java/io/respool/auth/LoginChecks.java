@@ -58,7 +58,11 @@ final class LoginChecks {
         if (seen && (login.provenByRules || login.tokens != null)) {
             return 1;
         }
-        int logIn = login.credentials().user().equals(router.upstreams().ownCredentials().user()) ? 3 : 5;
+        int logIn = login.credentials()
+                        .user()
+                        .equals(router.upstreams().ownCredentials().user())
+                ? 3
+                : 5;
         return logIn + (seen ? 1 : login.hasSubscribed() ? logIn + 2 : 0);
     }
 

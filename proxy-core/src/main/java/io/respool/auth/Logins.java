@@ -171,7 +171,10 @@ public final class Logins {
         quotas.values().forEach(quota -> quota.apply(upstreams.settings(), home.nanos()));
         if (!upstreams.settings().get(Settings.TOKEN_LOGINS)) {
             // It is not known which of their clients gave a password that still holds.
-            logins.values().stream().filter(login -> login.tokens != null).toList().forEach(this::revoke);
+            logins.values().stream()
+                    .filter(login -> login.tokens != null)
+                    .toList()
+                    .forEach(this::revoke);
         }
         Login current = guest;
         if (current == null
@@ -220,7 +223,9 @@ public final class Logins {
 
     /** A command to run behind an AUTH. Its reply becomes the AUTH's error if there is one. */
     static byte[] proof(Router router) {
-        return router.isKnown() ? router.topology().firstPrimary().control().manners().noOp() : Resp.command("PING");
+        return router.isKnown()
+                ? router.topology().firstPrimary().control().manners().noOp()
+                : Resp.command("PING");
     }
 
     /** Whether the reply to a {@link #proof} shows that the AUTH before it succeeded, though it may itself be refused. */
@@ -228,7 +233,8 @@ public final class Logins {
         return reply.isAggregate()
                 || reply.text().equals("PONG")
                 || reply.text().equals("OK")
-                || (reply.isAnswered() && (reply.isError("NOPERM") || reply.isError("MISCONF") || reply.isPassingError()));
+                || (reply.isAnswered()
+                        && (reply.isError("NOPERM") || reply.isError("MISCONF") || reply.isPassingError()));
     }
 
     private void ask(String key, Credentials credentials, boolean oneArgument, Consumer<Verdict> callback) {
@@ -325,7 +331,8 @@ public final class Logins {
 
     private void check(Collection<Login> some, Runnable done) {
         Countdown users = new Countdown(done);
-        for (List<Login> ofOneUser : some.stream().collect(Collectors.groupingBy(Login::quota)).values()) {
+        for (List<Login> ofOneUser :
+                some.stream().collect(Collectors.groupingBy(Login::quota)).values()) {
             Runnable checked = users.add();
             checks.check(ofOneUser, false, () -> {
                 ofOneUser.forEach(this::adoptIfNeeded);

@@ -148,13 +148,19 @@ public final class Rights {
     private void queue(
             Login login, int db, Command command, Request request, byte[] ending, Consumer<Optional<Reply>> callback) {
         Credentials user = login.credentials();
+        // Valkey refuses WATCH in a transaction before it looks at rights. Outside one, the malformed EXEC undoes it.
+        byte[] begin = command.is("watch")
+                        && ending == REJECTED_EXEC
+                        && router.upstreams().server().release().refusesWatchInTransactions()
+                ? Logins.proof(router)
+                : MULTI;
         // The user may be in a database that it could not select, so the proxy's own selects it.
         boolean byDatabase = dependsOnDatabase(login, command);
         boolean selects =
                 byDatabase && router.topology().firstPrimary().control().isPrivileged();
         List<byte[]> opening = selects
-                ? List.of(router.upstreams().ownCredentials().auth(), Resp.select(db), user.auth(), MULTI)
-                : List.of(MULTI);
+                ? List.of(router.upstreams().ownCredentials().auth(), Resp.select(db), user.auth(), begin)
+                : List.of(begin);
         // With no login for that, the user queues the SELECT. A refusal for the wrong database would hide any other.
         List<byte[]> queued = byDatabase && !selects
                 ? List.of(Resp.select(db), request.bytes(), ending)

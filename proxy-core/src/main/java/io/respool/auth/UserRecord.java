@@ -1,8 +1,8 @@
 package io.respool.auth;
 
 import io.respool.resp.Reply;
-import io.respool.upstream.Credentials;
 import io.respool.resp.Resp;
+import io.respool.upstream.Credentials;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
@@ -53,6 +53,8 @@ record UserRecord(Reply reply) {
 
     List<String> list(String field) {
         Reply value = reply.field(field);
-        return value == null ? List.of() : value.elements().stream().map(Reply::text).toList();
+        return value == null
+                ? List.of()
+                : value.elements().stream().map(Reply::text).toList();
     }
 }

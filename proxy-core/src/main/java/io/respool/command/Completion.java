@@ -26,6 +26,9 @@ final class Completion {
     void complete(List<Entry> listed, Capabilities capabilities, Listing listing) {
         if (listed.isEmpty()) {
             Catalog.entries().forEach(this::describe);
+            if (release.refusesWatchInTransactions()) {
+                List.of("watch", "multi").forEach(name -> table.command(name).traits |= Command.NO_MULTI);
+            }
         } else {
             dropUnlisted(listed);
             listed.forEach(this::describeListed);

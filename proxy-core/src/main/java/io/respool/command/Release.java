@@ -106,6 +106,11 @@ public record Release(int redis, int valkey) {
         return valkeySince(9, 0);
     }
 
+    /** Whether WATCH and MULTI doom the transaction that they are sent in. */
+    public boolean refusesWatchInTransactions() {
+        return valkeySince(8, 0);
+    }
+
     boolean namesCommandsRefusedInTransactions() {
         return valkeySince(9, 0);
     }

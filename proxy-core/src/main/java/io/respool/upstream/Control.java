@@ -180,8 +180,7 @@ public final class Control extends OwnConnection {
     /** Learns what it can of the server as a client's user, for want of a login of its own. Call it on the home loop. */
     public void describeAs(Credentials user, Runnable done) {
         assert loop.isCurrent();
-        List<byte[]> commands = List.of(
-                Resp.command("HELLO", "3"), Survey.execQuestion(), Resp.command("COMMAND"));
+        List<byte[]> commands = List.of(Resp.command("HELLO", "3"), Survey.execQuestion(), Resp.command("COMMAND"));
         sendAs(user, commands, List.of(), replies -> {
             Reply own = replies.get(0);
             if (own.isAggregate() || own.isError("ERR unknown") || own.isError("NOPROTO")) {

@@ -165,8 +165,12 @@ final class Survey {
 
     /** Some servers call a subcommand that they lack an unknown command, so the oldest one is tried too. */
     private void askClient(Steps steps) {
-        ask(Question.DATABASES, steps, List.of(Resp.command("CLIENT", "GETNAME")), replies ->
-                note(Capability.CLIENT, !isUnknownCommand(replies.get(0)), "the server has no CLIENT command"));
+        ask(
+                Question.DATABASES,
+                steps,
+                List.of(Resp.command("CLIENT", "GETNAME")),
+                replies ->
+                        note(Capability.CLIENT, !isUnknownCommand(replies.get(0)), "the server has no CLIENT command"));
     }
 
     private void askRights(Steps steps) {

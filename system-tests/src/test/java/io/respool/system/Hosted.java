@@ -24,7 +24,10 @@ record Hosted(Rig rig, Imitation server) implements AutoCloseable {
         String upstream = "upstream=" + server.url().replace("//", "//" + login);
         try {
             return new Hosted(
-                    Rig.before(redis, Stream.concat(Stream.of(upstream), Stream.of(settings)).toArray(String[]::new)),
+                    Rig.before(
+                            redis,
+                            Stream.concat(Stream.of(upstream), Stream.of(settings))
+                                    .toArray(String[]::new)),
                     server);
         } catch (RuntimeException | AssertionError e) {
             server.close();

@@ -44,7 +44,9 @@ class IdleCostTest {
             // Checks are quicker for a moment after a command.
             Io.run(() -> Thread.sleep(2_500));
             long start = System.nanoTime();
-            List<Long> before = cases.stream().map(each -> each.hosted().server().commands()).toList();
+            List<Long> before = cases.stream()
+                    .map(each -> each.hosted().server().commands())
+                    .toList();
             Io.run(() -> Thread.sleep(8_000));
             for (int i = 0; i < cases.size(); i++) {
                 Case each = cases.get(i);
@@ -66,7 +68,8 @@ class IdleCostTest {
             long connections = hosted.rig().redis().stat("total_connections_received");
             for (int i = 0; i < 7; i++) {
                 Io.run(() -> Thread.sleep(500));
-                assertThat(hosted.rig().redis().stat("total_connections_received")).isEqualTo(connections);
+                assertThat(hosted.rig().redis().stat("total_connections_received"))
+                        .isEqualTo(connections);
             }
             client.ok("GET", "k");
         }

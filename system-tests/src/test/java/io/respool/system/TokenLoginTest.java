@@ -45,7 +45,8 @@ class TokenLoginTest {
             assertThat(hosted.connect().call("AUTH", "app", "first").text()).startsWith("WRONGPASS");
             awaitChecks(hosted);
             switchUsers(hosted);
-            assertThat(old.pipeline("ACL WHOAMI", "INCR n", "SELECT 2").get(1).integer()).isEqualTo(2);
+            assertThat(old.pipeline("ACL WHOAMI", "INCR n", "SELECT 2").get(1).integer())
+                    .isEqualTo(2);
         }
     }
 
@@ -76,7 +77,8 @@ class TokenLoginTest {
     void soDoesClientKill() {
         try (Hosted hosted = start(true, "token-logins=true")) {
             RespClient client = hosted.connect("AUTH app first");
-            assertThat(hosted.connect().ok("CLIENT", "KILL", "USER", "app").integer()).isOne();
+            assertThat(hosted.connect().ok("CLIENT", "KILL", "USER", "app").integer())
+                    .isOne();
             client.expectClosed();
         }
     }
@@ -97,7 +99,8 @@ class TokenLoginTest {
     void aPasswordThatIsSetWhileNobodyIsConnectedKeepsTheNextClientOut() {
         try (Rig rig = Rig.start()) {
             rig.connect("SET k v").close();
-            eventually(() -> assertThat(rig.proxy().snapshot().clients().connected()).isZero());
+            eventually(() ->
+                    assertThat(rig.proxy().snapshot().clients().connected()).isZero());
             rig.admin().ok("CONFIG", "SET", "requirepass", "pw");
             // The promise is two seconds, and no client may be there meanwhile to have the login checked.
             Io.run(() -> Thread.sleep(2_200));

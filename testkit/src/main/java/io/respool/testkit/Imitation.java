@@ -82,7 +82,10 @@ public final class Imitation implements AutoCloseable {
         Socket server = new Socket(InetAddress.getLoopbackAddress(), redisPort);
         sockets.addAll(List.of(client, server));
         for (Quirk quirk : quirks) {
-            server.getOutputStream().write(quirk.opening().getBytes(ISO_8859_1));
+            if (!quirk.opening().isEmpty()) {
+                server.getOutputStream().write(quirk.opening().getBytes(ISO_8859_1));
+                ReplyReader.read(server.getInputStream());
+            }
         }
         boolean[] skipping = {false};
         pump(client, server, this::request);

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One way in which a server differs from Redis, as a rewriting of what goes through an {@link Imitation}. */
 public interface Quirk {
-    /** What Redis is sent when a connection opens. */
+    /** A command that Redis is sent when a connection opens, and whose reply is not passed on; empty for none. */
     default String opening() {
         return "";
     }
@@ -119,7 +119,7 @@ public interface Quirk {
         return new Quirk() {
             @Override
             public String opening() {
-                return Imitation.unanswered("AUTH", user, password);
+                return RespClient.encode("AUTH", user, password);
             }
         };
     }
