@@ -23,6 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -34,6 +35,8 @@ import java.util.function.Consumer;
  * Only {@link #health} may be called on a loop.
  */
 final class Observer {
+    private static final int PATIENCE_SECONDS = 5;
+
     private final Pool pool;
     private final Upstreams upstreams;
     private final PoolActivity activity;
@@ -193,7 +196,7 @@ final class Observer {
                         census.matching(),
                         activity.slowRequests(name),
                         activity.hotKeys(name, now),
-                        pool.blocking.view().stream()
+                        await(pool.blocking.queues(query.rows()), List.of()).stream()
                                 .map(queue -> queue.in(name))
                                 .toList(),
                         groups(activity.users(census, now)),
@@ -210,7 +213,12 @@ final class Observer {
 
     /** Closes the clients that the selector picks, and gives their number. */
     int closeClients(ClientSelector which) {
-        return pool.closeClients(client -> which.matches(Usage.who(client)), CloseReason.ADMIN)
+        return await(pool.closeClients(client -> which.matches(Usage.who(client)), CloseReason.ADMIN), 0);
+    }
+
+    /** A loop that has stopped never answers, and has no clients to answer about. */
+    private static <T> T await(CompletableFuture<T> answer, T ifStopped) {
+        return answer.completeOnTimeout(ifStopped, PATIENCE_SECONDS, TimeUnit.SECONDS)
                 .join();
     }
 }

@@ -148,15 +148,15 @@ function show(all, allBefore) {
 let several = false;
 let offset = 0;
 let viewsAsked = 0;
-let viewsShown = 0;
+let viewsAnswered = 0;
 
 async function loadViews() {
   const turn = ++viewsAsked;
   const search = byId('search').value.trim();
   // The next poll of /stats reports a failure.
   const views = await get('views', inPool({rows: ROWS, offset, search})).catch(() => null);
-  if (!views || turn < viewsShown) return;
-  viewsShown = turn;
+  viewsAnswered = Math.max(viewsAnswered, turn);
+  if (!views || turn < viewsAnswered) return;
   if (offset > 0 && offset >= views.matchingClients) {
     turnTo(0);
     return;
@@ -198,7 +198,7 @@ async function poll() {
   const restarted = now && last && (now.uptimeSeconds < last.uptimeSeconds || chosen(now)?.commands.total < chosen(last)?.commands.total);
   if (now) show(now, restarted ? null : last);
   // Listing the clients costs the proxy some work, which a hidden tab can spare it.
-  if (chosen(now) && !document.hidden) loadViews();
+  if (chosen(now) && !document.hidden && viewsAnswered === viewsAsked) loadViews();
   last = now;
 }
 
