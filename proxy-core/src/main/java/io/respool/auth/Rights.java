@@ -148,12 +148,10 @@ public final class Rights {
     private void queue(
             Login login, int db, Command command, Request request, byte[] ending, Consumer<Optional<Reply>> callback) {
         Credentials user = login.credentials();
-        // Valkey refuses WATCH in a transaction before it looks at rights. Outside one, the malformed EXEC undoes it.
-        byte[] begin = command.is("watch")
-                        && ending == REJECTED_EXEC
-                        && router.upstreams().server().release().refusesWatchInTransactions()
-                ? Logins.proof(router)
-                : MULTI;
+        // Valkey refuses a queued WATCH before it looks at rights, so it is run and then undone.
+        boolean runs = command.is("watch") && command.has(Command.NO_MULTI);
+        byte[] begin = runs ? Logins.proof(router) : MULTI;
+        byte[] end = runs && ending == DISCARD ? Resp.command("UNWATCH") : ending;
         // The user may be in a database that it could not select, so the proxy's own selects it.
         boolean byDatabase = dependsOnDatabase(login, command);
         boolean selects =
@@ -162,9 +160,8 @@ public final class Rights {
                 ? List.of(router.upstreams().ownCredentials().auth(), Resp.select(db), user.auth(), begin)
                 : List.of(begin);
         // With no login for that, the user queues the SELECT. A refusal for the wrong database would hide any other.
-        List<byte[]> queued = byDatabase && !selects
-                ? List.of(Resp.select(db), request.bytes(), ending)
-                : List.of(request.bytes(), ending);
+        List<byte[]> queued =
+                byDatabase && !selects ? List.of(Resp.select(db), request.bytes(), end) : List.of(request.bytes(), end);
         router.askAs(user, opening, queued, replies -> {
             if (replies.get(replies.size() - 1).isError("NOPERM")
                     && !replies.get(0).isError()) {

@@ -107,7 +107,7 @@ public record Release(int redis, int valkey) {
     }
 
     /** Whether WATCH and MULTI doom the transaction that they are sent in. */
-    public boolean refusesWatchInTransactions() {
+    boolean refusesWatchInTransactions() {
         return valkeySince(8, 0);
     }
 

@@ -71,11 +71,11 @@ final class FeatureReport {
         need(
                 "blocking commands",
                 Effect.SLOWER,
-                "waiters that find no free connection are woken by polling",
+                "beyond four queues, waiters are woken by polling",
                 "TRACKING",
                 "SELECT 0",
                 "TYPE key");
-        need("WAIT", Effect.SLOWER, "it needs a connection to itself", "REPLICATION_OFFSETS");
+        need("WAIT", Effect.REFUSED, "", "REPLICATION_OFFSETS");
         need("WAIT", Effect.SLOWER, "replicas are not asked for their offsets", "WAIT 0 0");
         need("pub/sub", Effect.REFUSED, "", "SUBSCRIBE channel", "UNSUBSCRIBE", "PSUBSCRIBE *", "PUNSUBSCRIBE");
         if (release.hasShardChannels()) {
