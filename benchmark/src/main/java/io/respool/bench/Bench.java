@@ -48,7 +48,7 @@ public final class Bench implements Callable<Integer> {
             split = ",",
             paramLabel = "NAME",
             showDefaultValue = CommandLine.Help.Visibility.NEVER,
-            description = "Only these of direct, haproxy, twemproxy, predixy, respool and variant.")
+            description = "Only these of direct, haproxy, twemproxy, predixy, respool, variant and baseline.")
     private List<String> chosenTargets = new ArrayList<>();
 
     @Option(names = "--predixy", paramLabel = "PATH", description = "A Predixy binary, to run as a peer.")
@@ -71,6 +71,12 @@ public final class Bench implements Callable<Integer> {
             paramLabel = "FLAGS",
             description = "Also run a second respool, with these flags instead.")
     private @Nullable String variant;
+
+    @Option(
+            names = "--baseline",
+            paramLabel = "PATH",
+            description = "Also run this other build's bin/respool, to compare before and after a change.")
+    private @Nullable Path baseline;
 
     @Option(
             names = "--profile",
@@ -161,13 +167,16 @@ public final class Bench implements Callable<Integer> {
         if (variant != null) {
             all.add(new Respool("variant", launcher, words(variant)));
         }
+        if (baseline != null) {
+            all.add(new Respool("baseline", baseline.toAbsolutePath(), List.of()));
+        }
         return chosenTargets.isEmpty()
                 ? all
                 : choose(
                         all,
                         chosenTargets,
                         target -> List.of(target.name()),
-                        "see --help; predixy and variant need their options");
+                        "see --help; predixy, variant and baseline need their options");
     }
 
     private String heading(Machine machine, Path scratch) {

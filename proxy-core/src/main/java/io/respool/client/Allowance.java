@@ -35,7 +35,7 @@ final class Allowance {
 
     /** How many more commands it may send. */
     int room() {
-        if (commands < window && bytes < REQUEST_BYTES) {
+        if (commands < window && bytes < REQUEST_BYTES && (commands == 0 || !client.loop.book.isTight())) {
             return window - commands;
         }
         if (commands >= NEAR_WINDOW) {
@@ -63,7 +63,7 @@ final class Allowance {
     void sent(int moreCommands, int moreBytes) {
         commands += moreCommands;
         bytes += moreBytes;
-        client.account.charge(moreBytes);
+
         if (moreBytes > BULK_BYTES) {
             markBulk();
         }
@@ -80,7 +80,9 @@ final class Allowance {
         }
         commands -= answeredCommands;
         bytes -= requestBytes;
-        client.account.release(requestBytes);
+        if (requestBytes > BULK_BYTES / 4) {
+            client.loop.atEndOfTurn(client.clients.largeRequests::advance);
+        }
     }
 
     /** Enough to keep a distant Redis busy: a command for every two microseconds of the round trip. */
@@ -101,10 +103,7 @@ final class Allowance {
 
     /** The class of traffic for commands with those traits. */
     Traffic traffic(int traits) {
-        if ((traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) != 0
-                && client.deployment.peers().areWritesPaused(client.loop.now())) {
-            return Traffic.PAUSED;
-        }
+
         if (isBulk()) {
             return Traffic.BULK;
         }

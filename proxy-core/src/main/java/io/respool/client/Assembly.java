@@ -1,77 +1,51 @@
 package io.respool.client;
 
+import io.respool.feature.Statement;
 import io.respool.resp.Reply;
-import io.respool.route.Delivery;
-import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
 
-/** Collects the replies to the parts of one command, and fills its slot with what they make together. */
+/** Collects the replies to the parts of a command that goes to several nodes, and gives its client what they make together. */
 final class Assembly {
-    private final Client client;
-    private final PendingReply slot;
-    private final int command;
-    private final long arrivalNanos;
-    private final Function<List<Reply>, byte[]> merge;
-    private final List<List<Reply>> replies;
-    private int missing;
+    final PendingReply reply;
 
-    /** {@link #start} must follow, once the parts have been sent. */
-    Assembly(Client client, PendingReply slot, int command, int parts, Function<List<Reply>, byte[]> merge) {
+    private final Client client;
+    private final Statement statement;
+    private final Function<List<Reply>, byte[]> merge;
+    private final List<Reply> replies;
+    private int missing;
+    private long charged;
+
+    /** {@link #partDone} must follow once more, when the parts have been sent. */
+    Assembly(Client client, Statement statement, int parts, Function<List<Reply>, byte[]> merge) {
         this.client = client;
-        this.slot = slot;
-        this.command = command;
+        this.statement = statement;
         this.merge = merge;
-        arrivalNanos = client.readNanos;
-        replies = new ArrayList<>(Collections.nCopies(parts, List.of()));
+        reply = client.output.reserve(new PendingReply());
+        replies = new ArrayList<>(Collections.nCopies(parts, Reply.LOST));
         missing = parts + 1;
     }
 
-    /** The delivery of the part of that index, which counts as in flight already. */
-    Delivery part(int index, Delivery.Parcel parcel, Session session) {
-        return new Delivery(
-                client.deployment.router(), client.loop, session, parcel, arrivalNanos, new Delivery.Sender() {
-                    @Override
-                    public void inTurn(Runnable resend) {
-                        client.forwarder.routes.resendInTurn(slot, resend);
-                    }
-
-                    @Override
-                    public void answered(List<Reply> answers) {
-                        client.forwarder.allowance.answered(
-                                parcel.commands(),
-                                parcel.request().length,
-                                answers.get(answers.size() - 1).length());
-                        replies.set(index, answers);
-                        start();
-                    }
-
-                    @Override
-                    public boolean isCutOff() {
-                        return client.isCutOff();
-                    }
-                });
+    void add(int part, Reply answer) {
+        long bytes = (long) Screen.COPIES * answer.length();
+        charged += bytes;
+        replies.set(part, client.account.charge(bytes) ? answer : Reply.LOST);
+        partDone();
     }
 
-    void start() {
+    void partDone() {
         if (--missing > 0) {
             return;
         }
-        List<Reply> all = replies.size() == 1
-                ? replies.get(0)
-                : replies.stream().flatMap(List::stream).toList();
-        if (all.contains(Reply.LOST)) {
-            client.lifecycle.lose(slot);
-            return;
+        boolean lost = replies.stream().anyMatch(Reply::isLost);
+        client.served(statement, List.of(), lost);
+        if (lost) {
+            client.lifecycle.lose(reply);
+        } else {
+            client.answer(reply, statement.command().id(), merge, replies);
         }
-        byte[] reply = merge.apply(all);
-        if (reply.length > 0 && reply[0] == '-') {
-            client.loop.counters.errors[command]++;
-        }
-        client.clients.activity.answered(client, command, 1, arrivalNanos);
-        client.output.finish(slot, reply);
-        client.wakeIfWaiting();
+        client.account.release(charged);
     }
 }

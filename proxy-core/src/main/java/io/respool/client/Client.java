@@ -7,6 +7,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
+import io.respool.activity.Usage;
 import io.respool.auth.Login;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
@@ -28,6 +29,7 @@ import io.respool.stats.CloseReason;
 import io.respool.upstream.Lane;
 import java.io.IOException;
 import java.net.SocketAddress;
+import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -52,16 +54,15 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     final Identity identity;
     final Dispatcher dispatcher;
     final Forwarder forwarder;
+    final Usage usage;
 
     ClientState state;
     long readNanos;
-    long commands;
     int lastCommand = -1;
 
     private final long id;
     private final Runnable awake = this::awake;
     private boolean wakeScheduled;
-    private long buffered;
 
     /** Whether all that it is owed was asked for in its latest read. */
     private boolean oneRead;
@@ -86,6 +87,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         identity = new Identity(this);
         forwarder = new Forwarder(this);
         dispatcher = new Dispatcher(this);
+        usage = clients.activity.open(this);
     }
 
     void start() {
@@ -102,7 +104,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
                 loop.pacer.read(loop.readClock() - readNanos);
                 readNanos = loop.now();
                 oneRead = output.isIdle() && !sequencer.isBusy() && input.size() == 0;
-                loop.counters.bytesIn += in.readableBytes();
+                usage.read(in.readableBytes());
                 input.read(in);
             }
         } finally {
@@ -114,9 +116,21 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     /** Notes commands that it has sent, and slows it if its user is over its rate. */
     void counted(int lastId, int count) {
         lastCommand = lastId;
-        commands += count;
+        usage.counted(count);
         loop.pacer.count(count);
         forwarder.allowance.pay(count);
+    }
+
+    /** Gives a reply its bytes, made from Redis's replies, and finishes it. */
+    void answer(PendingReply reply, int command, Function<List<Reply>, byte[]> merge, List<Reply> replies) {
+        guarded(() -> {
+            byte[] bytes = merge.apply(replies);
+            if (bytes.length > 0 && bytes[0] == '-') {
+                usage.failed(command);
+            }
+            output.finish(reply, bytes);
+        });
+        wakeIfWaiting();
     }
 
     /** Runs a step of a command, answering for it if it fails. */
@@ -172,6 +186,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
             }
         }
         if (!isClosed()) {
+            input.recount();
             output.reconsider();
             lifecycle.settle();
         }
@@ -191,16 +206,14 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         wake();
     }
 
-    /** Looks at a client that holds a buffer, and says whether it still does. */
+    /** Looks at a client that holds a buffer or has left, and says whether it needs another look. */
     boolean tick(long now) {
         output.flush();
-        long held = input.size() + output.backlog();
-        account.charge(held - buffered);
-        buffered = held;
+
         output.checkLimit(now);
-        lifecycle.checkStuck(now);
+        lifecycle.tick(now);
         wakeIfWaiting();
-        return !isClosed() && held > 0;
+        return !isClosed() && (input.size() + output.backlog() > 0 || lifecycle.hasLeft());
     }
 
     boolean isIdleSince(long nanos) {
@@ -214,7 +227,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent) {
-            lifecycle.stopReading(CloseReason.CLIENT);
+            lifecycle.left();
         }
     }
 
@@ -227,7 +240,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         output.discard();
-        lifecycle.stopReading(CloseReason.CLIENT);
+        lifecycle.left();
         wake();
     }
 
@@ -251,7 +264,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     public void reply(byte[] reply) {
         assert loop.isCurrent();
         if (reply.length > 0 && reply[0] == '-' && lastCommand >= 0) {
-            loop.counters.errors[lastCommand]++;
+            usage.failed(lastCommand);
         }
         if (!state.muted) {
             output.reply(reply);
@@ -265,6 +278,11 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         } else {
             output.afterOwed(await(step));
         }
+    }
+
+    @Override
+    public void loginFailed(String user) {
+        clients.roster.log.loginFailed(this, user);
     }
 
     @Override
@@ -284,7 +302,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
                 channel,
                 now - createdNanos,
                 now - readNanos,
-                commands,
+                usage.commands(),
                 lastCommand,
                 input.size(),
                 output.backlog(),
@@ -328,8 +346,8 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     }
 
     @Override
-    public void served(Statement statement) {
-        clients.activity.answered(this, statement.command().id(), 1, readNanos);
+    public void served(Statement statement, List<Statement> inner, boolean lost) {
+        usage.served(statement, inner, readNanos, lost);
     }
 
     @Override
@@ -404,7 +422,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
 
     @Override
     public void lose() {
-        lifecycle.lose(output.reserve(new PendingReply(), false));
+        lifecycle.lose(output.reserve(new PendingReply()));
     }
 
     @Override

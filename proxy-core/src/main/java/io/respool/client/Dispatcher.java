@@ -1,8 +1,10 @@
 package io.respool.client;
 
+import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Kind;
 import io.respool.command.Server;
+import io.respool.config.Settings;
 import io.respool.feature.ClientState;
 import io.respool.feature.ClientState.ReplyMode;
 import io.respool.feature.Deployment;
@@ -43,7 +45,7 @@ final class Dispatcher {
     void accept(Command named, Request request) {
         Command command = named.resolve(request);
         if (client.clients.activity.count(named.id())) {
-            client.clients.activity.sample(client.state.db, command, request);
+            client.clients.activity.sample(client, command, request);
         }
         client.counted(named.id(), 1);
         client.guarded(() -> begin(command, request));
@@ -51,7 +53,10 @@ final class Dispatcher {
 
     private void begin(Command command, Request request) {
         ClientState state = client.state;
-        boolean joins = state.replyMode == ReplyMode.ON && !state.muted && client.parts.joinsDeferred(command, request);
+        boolean joins = state.replyMode == ReplyMode.ON
+                && !state.muted
+                && client.parts.joinsDeferred(command, request)
+                && !isUnlisted(command, request);
         if (!joins && client.parts.answerDeferred()) {
             client.then(() -> begin(command, request));
             return;
@@ -102,17 +107,25 @@ final class Dispatcher {
         if (command.kind() == Kind.HTTP
                 || (command.kind() == Kind.UNKNOWN && request.keyword(0).matches("post|host:"))) {
             client.lifecycle.closeForLimit(CloseReason.PROTOCOL_ERROR, "it sent an HTTP request");
-        } else if (command.kind() == Kind.UNKNOWN && request.get(0).indexOf(0) >= 0) {
-            // Redis compares names up to a NUL, so it could take this for a command that must not be forwarded.
-            client.reject(command, server().unknownCommand(request));
         } else if (client.state.login == null
                 && !(handler(command).has(Rule.NEEDS_NO_LOGIN) && command.acceptsArgumentsOf(request))) {
             if (!deployment.features().takesWithoutLogin(client, command, request)) {
                 client.reject(command, refusalWithoutLogin(command, request));
             }
+        } else if (isUnlisted(command, request)) {
+            client.reject(command, server().notFound(command, request));
         } else if (!client.parts.takesUnchecked(command, request)) {
             checkArguments(command, request);
         }
+    }
+
+    /** Whether the server does not list it. It may be SELECT or MONITOR, renamed, so it must not reach Redis. */
+    private boolean isUnlisted(Command command, Request request) {
+        // Redis compares names only up to a NUL, so a name that has one could be any.
+        return !command.exists()
+                && !(command.kind() == Kind.UNKNOWN
+                        && request.get(0).indexOf(0) < 0
+                        && deployment.settings().get(Settings.ALLOW).contains(request.keyword(0)));
     }
 
     private void checkArguments(Command command, Request request) {
@@ -133,7 +146,7 @@ final class Dispatcher {
 
     private byte[] refusalWithoutLogin(Command command, Request request) {
         Server server = server();
-        if (server.checksLoginFirst() && !handler(command).has(Rule.NEEDS_NO_LOGIN)) {
+        if (server.release().checksLoginFirst() && !handler(command).has(Rule.NEEDS_NO_LOGIN)) {
             return NO_AUTH;
         }
         if (command.kind() == Kind.UNKNOWN && server.commands().isComplete()) {
@@ -142,9 +155,13 @@ final class Dispatcher {
         return command.acceptsArgumentsOf(request) ? NO_AUTH : server.wrongArity(command);
     }
 
-    /** Redis will refuse it, and has the words for that. */
+    /** Redis will refuse it, and has the words for that. One that could change a shared connection is not risked on it. */
     private void malformed(Command command, Request request) {
-        if (command.exists() && (command.is("exec") || server().version() == 0)) {
+        if (command.exists()
+                && (command.is("exec")
+                        || !server().release().isKnown()
+                        || (command.kind() != Kind.PLAIN
+                                && !server().capabilities().has(Capability.STRICT_EXEC)))) {
             client.reject(command, server().wrongArity(command));
         } else {
             client.send(command, request, null, () -> {});

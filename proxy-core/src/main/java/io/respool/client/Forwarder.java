@@ -1,15 +1,13 @@
 package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Batch;
+import io.respool.feature.Statement;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
-import io.respool.resp.Resp;
 import io.respool.route.Broadcasts;
-import io.respool.route.Delivery;
 import io.respool.route.Plan;
 import io.respool.route.Slots;
 import io.respool.route.Splits;
@@ -21,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends one client's commands to Redis, within its {@link Allowance} and along its {@link Routes}. */
 final class Forwarder {
-    /** A parcel, for that node or else for the owner of its slot. */
-    record Target(Delivery.Parcel parcel, @Nullable Node node) {}
+    /** A batch, for that node or else for the owner of its slot. */
+    private record Target(Batch batch, @Nullable Node node) {}
 
     final Allowance allowance;
     final Routes routes;
@@ -64,46 +62,22 @@ final class Forwarder {
         return Math.min(allowance.room(), client.identity.burst());
     }
 
-    /** Sends a run to the primary of its slot, borrowing its bytes. The forwarder must be {@link #isReady ready}. */
-    void send(Run run, ByteBuf in, int index, int length, int moreTraits) {
-        int traits = sending(run.traits() | moreTraits, run.size(), length, false);
-        run.start(length, client.readNanos);
-        client.output.reserve(run.slot, client.state.muted);
-        routes.to(routes.topology().owner(run.hashSlot())).add(run, in, index, length, traits);
+    /** Sends a run of plain commands to the primary of its slot, borrowing its bytes. The forwarder must be {@link #isReady ready}. */
+    void send(Run run, ByteBuf in, int index, int length) {
+        int traits = start(run, length, false);
+        routes.to(routes.topology().owner(run.slot())).add(run, in, index, length, traits);
     }
 
-    /** Counts commands as in flight, and returns the traits that their lane is to be told. */
-    private int sending(int traits, int commands, int bytes, boolean replicas) {
+    /** Counts a run as in flight, and returns the traits that its lane is to be told. */
+    private int start(Run run, int bytes, boolean replicas) {
         boolean first = allowance.isUnused();
-        allowance.sent(commands, bytes);
-        client.state.wrote(traits, client.deployment);
+        allowance.sent(run.size(), bytes);
+        client.state.wrote(run.traits(), client.deployment);
         if (first) {
-            routes.restart(allowance.traffic(traits), replicas);
+            routes.restart(allowance.traffic(run.traits()), replicas);
         }
-        return first && commands == 1 ? traits : traits & ~Command.COALESCES;
-    }
-
-    void send(Batch batch, Runnable sent) {
-        byte[] bytes = Resp.concat(batch.commands());
-        if (batch.shown().size() == batch.commands().size() && !routesEach()) {
-            sendRun(batch.shown(), bytes, batch.traits(), sent);
-            return;
-        }
-        Delivery.Parcel parcel =
-                new Delivery.Parcel(batch.slot(), bytes, batch.commands().size(), batch.traits());
-        send(batch.statement().command(), List.of(new Target(parcel, null)), true, batch.merge(), sent);
-    }
-
-    /** Sends whole commands to the one primary as a run, when the order allows, and then runs the task. */
-    void sendRun(List<Command> commands, byte[] bytes, int moreTraits, Runnable sent) {
-        if (!allowance.isUnused() && !routes.keepOrder()) {
-            client.afterReplies(() -> sendRun(commands, bytes, moreTraits, sent));
-            return;
-        }
-        Run run = client.clients.newRun(client);
-        commands.forEach(command -> run.add(command.id(), command.traits()));
-        send(run, Unpooled.wrappedBuffer(bytes), 0, bytes.length, moreTraits);
-        sent.run();
+        run.start(bytes);
+        return first && run.size() == 1 ? run.traits() : run.traits() & ~Command.COALESCES;
     }
 
     /** The lane of the run that was just sent; null if its commands may go to different nodes. */
@@ -118,10 +92,7 @@ final class Forwarder {
      * @param edit changes the reply on its way to the client; null to leave it
      */
     void forward(Command command, Request request, @Nullable Function<Reply, byte[]> edit, Runnable sent) {
-        if (edit == null && !routesEach()) {
-            sendRun(List.of(command), request.bytes(), 0, sent);
-            return;
-        }
+        Statement statement = new Statement(command, request);
         Function<Reply, byte[]> finish = edit == null ? Reply::bytes : edit;
         boolean keyed = client.deployment.upstreams().isCluster() && command.acceptsArgumentsOf(request);
         int[] keys = keyed ? Keys.positions(command, request) : new int[0];
@@ -132,39 +103,50 @@ final class Forwarder {
                         ? Broadcasts.plan(client.deployment.router().topology(), command, request)
                         : null;
         if (plan == null) {
-            Delivery.Parcel parcel = new Delivery.Parcel(slot, request.bytes(), 1, command.traits());
-            send(
-                    command,
-                    List.of(new Target(parcel, null)),
-                    keys.length > 1,
-                    replies -> finish.apply(replies.get(0)),
-                    sent);
+            Batch batch = new Batch(
+                    statement,
+                    slot,
+                    List.of(request.bytes()),
+                    command.traits(),
+                    edit == null ? List.of(command) : List.of(),
+                    replies -> finish.apply(replies.get(0)));
+            send(statement, List.of(new Target(batch, null)), keys.length > 1, null, sent);
             return;
         }
-        int traits = command.traits() & ~Command.COALESCES;
+        Function<List<Reply>, byte[]> merge =
+                replies -> finish.apply(Reply.of(plan.merge().apply(replies)));
         List<Target> targets = plan.parts().stream()
-                .map(part -> new Target(new Delivery.Parcel(part.slot(), part.request(), 1, traits), part.node()))
+                .map(part -> new Target(
+                        new Batch(
+                                statement,
+                                part.slot(),
+                                List.of(part.request()),
+                                command.traits() & ~Command.COALESCES,
+                                List.of(),
+                                merge),
+                        part.node()))
                 .toList();
-        send(
-                command,
-                targets,
-                true,
-                replies -> finish.apply(Reply.of(plan.merge().apply(replies))),
-                sent);
+        send(statement, targets, true, merge, sent);
+    }
+
+    void send(Batch batch, Runnable sent) {
+        send(batch.statement(), List.of(new Target(batch, null)), true, null, sent);
     }
 
     /**
-     * Sends the parts of one command, when the order allows, and then runs the task.
+     * Sends what one command of the client's has become, when the order allows, and then runs the task.
      *
-     * @param fragile whether a part may have several keys
-     * @param merge makes the client's reply from those to all the parts' commands
+     * @param fragile whether a batch may have several keys
+     * @param merge makes the client's reply from those to all the batches; null if there is one, which makes it itself
      */
-    void send(
-            Command command,
+    private void send(
+            Statement statement,
             List<Target> targets,
             boolean fragile,
-            Function<List<Reply>, byte[]> merge,
+            @Nullable Function<List<Reply>, byte[]> merge,
             Runnable sent) {
+        Command command = statement.command();
+        // A replica's answer will not do for a read that a WATCH or a cache relies on.
         boolean replicas = command.has(Command.READS)
                 && !command.has(Command.SAME_SERVER)
                 && readsReplicas()
@@ -174,22 +156,36 @@ final class Forwarder {
         if (!allowance.isUnused()
                 && !targets.stream()
                         .allMatch(target -> target.node() == null
-                                && routes.keepOrder(target.parcel().slot(), replicas))) {
-            client.afterReplies(() -> send(command, targets, fragile, merge, sent));
+                                && routes.keepOrder(target.batch().slot(), replicas))) {
+            client.afterReplies(() -> send(statement, targets, fragile, merge, sent));
             return;
         }
-        PendingReply slot = client.output.reserve(new PendingReply(), client.state.muted);
-        Assembly assembly = new Assembly(client, slot, command.id(), targets.size(), merge);
+        Assembly assembly = merge == null ? null : new Assembly(client, statement, targets.size(), merge);
         for (int i = 0; i < targets.size(); i++) {
-            Delivery.Parcel parcel = targets.get(i).parcel();
-            int traits = sending(parcel.traits(), parcel.commands(), parcel.request().length, replicas);
-            if (fragile && parcel.slot() >= 0) {
-                routes.markFragile(parcel.slot());
+            Batch batch = targets.get(i).batch();
+            Run run = assembly == null ? client.clients.newRun(client) : new Run().reset(client);
+            run.carry(batch, routesEach());
+            if (assembly != null) {
+                run.joinAssembly(assembly, i);
             }
-            Delivery.Parcel sending = new Delivery.Parcel(parcel.slot(), parcel.request(), parcel.commands(), traits);
-            assembly.part(i, sending, client.state.session()).send(routes.to(node(targets.get(i), replicas)));
+            int traits = start(
+                    run,
+                    batch.commands().stream().mapToInt(bytes -> bytes.length).sum(),
+                    replicas);
+            if (fragile && batch.slot() >= 0) {
+                routes.markFragile(batch.slot());
+            }
+            // The ledger may have chosen this client for closing, and then there is no room for a copy.
+            client.loop.book.closeEvicted();
+            if (client.isCutOff()) {
+                run.lost();
+            } else {
+                run.addTo(routes.to(node(targets.get(i), replicas)), batch.commands(), traits);
+            }
         }
-        assembly.start();
+        if (assembly != null) {
+            assembly.partDone();
+        }
         sent.run();
     }
 
@@ -197,10 +193,10 @@ final class Forwarder {
         if (target.node() != null) {
             return target.node();
         }
-        Node owner = routes.owner(target.parcel().slot());
+        Node owner = routes.owner(target.batch().slot());
         // A cluster's replica can only answer for its own slots.
         boolean fit =
-                target.parcel().slot() >= 0 || !client.deployment.upstreams().isCluster();
+                target.batch().slot() >= 0 || !client.deployment.upstreams().isCluster();
         return replicas && fit ? routes.topology().reader(owner, client.id()) : owner;
     }
 }

@@ -3,7 +3,6 @@ package io.respool.client;
 import io.respool.auth.Login;
 import io.respool.auth.Logins;
 import io.respool.config.Settings;
-import io.respool.local.ClientInfo;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
 import java.net.InetSocketAddress;
@@ -81,13 +80,7 @@ final class Identity {
         if (foreign
                 && client.deployment.logins().guest() != null
                 && client.deployment.upstreams().settings().get(Settings.PROTECTED_MODE)) {
-            client.deployment
-                    .upstreams()
-                    .log()
-                    .warn(
-                            "protected",
-                            "refused client " + ClientInfo.describe(client)
-                                    + " from another host, since it would need no password (see protected-mode)");
+            client.lifecycle.explain("it is on another host, and would need no password (see protected-mode)");
             client.output.reply(PROTECTED);
             client.closeAfterReplies(CloseReason.PROTECTED_MODE);
             return false;

@@ -3,6 +3,7 @@ package io.respool.client;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.CompositeByteBuf;
 import io.respool.activity.Activity;
+import io.respool.activity.Trace;
 import io.respool.command.Command;
 import io.respool.command.CommandTable;
 import io.respool.command.Server;
@@ -13,6 +14,7 @@ import io.respool.resp.RequestScanner;
 import io.respool.resp.RequestScanner.Found;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,12 @@ final class Input {
     /** A client that cannot be served just now is read from until this much is waiting. */
     static final int PAUSE_BYTES = 64 * 1024;
 
+    /** During an outage this much is read, since a client's going can be seen only behind all that it has sent. */
+    private static final int OUTAGE_BYTES = 8 << 20;
+
+    /** What the objects for one argument of a command that the proxy looks into may cost. */
+    private static final int ARGUMENT_BYTES = 96;
+
     private static final int OWN_PART_BYTES = 16 * 1024;
     private static final int LONGEST_SAMPLE = 64 * 1024;
 
@@ -34,6 +42,10 @@ final class Input {
     /** Whether what is kept is only the start of a command. */
     private boolean starved = true;
 
+    /** What the copy of the current command costs, if it is large. */
+    private long commandBytes;
+
+    private long charged;
     private boolean scanning;
     private boolean discarding;
 
@@ -48,7 +60,20 @@ final class Input {
 
     /** Whether the client should be read from. */
     boolean wantsMore() {
-        return starved || size() < PAUSE_BYTES;
+        if (size() < PAUSE_BYTES) {
+            return true;
+        }
+        return starved
+                ? client.clients.largeRequests.mayGrow(client)
+                : size() < OUTAGE_BYTES && !client.loop.book.isTight() && client.forwarder.routes.areHeld();
+    }
+
+    /** Brings the client's account up to date, and says whether the client may stay. */
+    boolean recount() {
+        commandBytes = scanning || client.sequencer.isBusy() ? commandBytes : 0;
+        long change = (kept == null ? 0 : kept.capacity()) + commandBytes - charged;
+        charged += change;
+        return change == 0 || client.account.charge(change);
     }
 
     /** Whether it holds no whole command. */
@@ -71,6 +96,7 @@ final class Input {
                 client.clients.watchBuffersOf(client);
             }
             keep(kept, in);
+            recount();
             serveKept();
         }
     }
@@ -131,6 +157,7 @@ final class Input {
             client.parts.answerDeferred();
             client.then(() -> {
                 client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
+                client.lifecycle.explain(Resp.printable(String.valueOf(e.getMessage())));
                 client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);
             });
         } finally {
@@ -146,6 +173,7 @@ final class Input {
         Activity activity = client.clients.activity;
         boolean authenticated = client.identity.mayBeAuthenticated();
         int toSee = client.dispatcher.traitsToSee();
+        BitSet denied = client.clients.denied.of(client.deployment.settings(), table);
         int ofInterest = client.deployment.features().traitsToSee();
         int room = client.forwarder.room();
         boolean byKey = client.deployment.upstreams().isCluster();
@@ -162,6 +190,7 @@ final class Input {
                 int traits = table.get(id).traits();
                 int length = scanner.end() - end;
                 if ((traits & toSee) != 0
+                        || denied.get(id)
                         || (length > PAUSE_BYTES && !fits(length))
                         || (byKey && scanner.firstOffset() == 0)
                         || ((traits & ofInterest) != 0 && isOfInterest(in, end, table.get(id)))) {
@@ -174,6 +203,9 @@ final class Input {
                     run = client.clients.newRun(client);
                 }
                 run.add(id, traits);
+                if (run.trace.isOutrankedBy(table.get(id))) {
+                    name(run.trace, table.get(id), in, end);
+                }
                 end += length;
                 if (byKey) {
                     run.routeByKey(in, start, length, scanner.firstOffset(), scanner.firstLength());
@@ -193,11 +225,21 @@ final class Input {
     private void send(Run run, ByteBuf in, int start, int end) {
         in.readerIndex(end);
         client.counted(run.lastId(), run.size());
-        client.forwarder.send(run, in, start, end - start, 0);
+        client.forwarder.send(run, in, start, end - start);
     }
 
     private boolean isOfInterest(ByteBuf in, int start, Command command) {
-        return client.deployment.features().needToSee(command, request(in, start, Found.CANONICAL));
+        return scanner.end() - start > LONGEST_SAMPLE
+                || client.deployment.features().needToSee(command, request(in, start, Found.CANONICAL));
+    }
+
+    private void name(Trace trace, Command command, ByteBuf in, int start) {
+        if (Trace.needsRequest(command) && scanner.end() - start <= LONGEST_SAMPLE) {
+            trace.nameAfter(command, request(in, start, Found.CANONICAL));
+        } else {
+            trace.nameAfter(
+                    command, in, start + scanner.firstOffset(), scanner.firstOffset() == 0 ? 0 : scanner.firstLength());
+        }
     }
 
     private boolean fits(int length) {
@@ -209,13 +251,18 @@ final class Input {
         if (scanner.end() - start > LONGEST_SAMPLE) {
             client.clients.activity.skipSample();
         } else {
-            client.clients.activity.sample(client.state.db, command, request(in, start, Found.CANONICAL));
+            client.clients.activity.sample(client, command, request(in, start, Found.CANONICAL));
         }
     }
 
     private void dispatch(ByteBuf in, Found found) {
         int start = in.readerIndex();
-        if (scanner.end() - start > PAUSE_BYTES && !checkSize(scanner.end() - start)) {
+        int length = scanner.end() - start;
+        commandBytes = length <= OWN_PART_BYTES
+                ? 0
+                : 2L * length + (found == Found.INLINE ? 0 : (long) ARGUMENT_BYTES * scanner.arguments());
+        if (length > OWN_PART_BYTES && !(checkSize(length) && recount())) {
+            discard();
             return;
         }
         Request request = found == Found.NOTHING ? null : request(in, start, found);

@@ -1,6 +1,5 @@
 package io.respool.client;
 
-import io.respool.local.ClientInfo;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
 import java.util.concurrent.TimeUnit;
@@ -12,6 +11,9 @@ final class Lifecycle {
 
     /** In a drain, a client that sent something this recently is closed right after its next reply, where no request can cross the close. */
     private static final long ACTIVE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** A client that has left is served only if what it waits for comes within this time. */
+    private static final long LEFT_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** A client only ever moves down this list. */
     private enum Phase {
@@ -32,6 +34,12 @@ final class Lifecycle {
     private Phase phase = Phase.OPEN;
     private CloseReason reason = CloseReason.CLIENT;
     private long drainingSinceNanos;
+    private String cause = "";
+
+    /** Whether the client has closed its end, which a half-close cannot be told from. */
+    private boolean left;
+
+    /** Whether nothing more may be sent to Redis for it. Other threads read this. */
     private volatile boolean cutOff;
 
     Lifecycle(Client client) {
@@ -73,6 +81,33 @@ final class Lifecycle {
         return cutOff;
     }
 
+    boolean hasLeft() {
+        return left || isClosed();
+    }
+
+    /** The client has closed its end. What it sent is served, unless that would have to wait for Redis. */
+    void left() {
+        left = true;
+        stopReading(CloseReason.CLIENT);
+        client.clients.watchBuffersOf(client);
+        client.wake();
+    }
+
+    /** Nothing more that it has sent will run. */
+    void cutOff(CloseReason why) {
+        cutOff = true;
+        client.forwarder.routes.purge();
+        closeAfterReplies(why);
+        client.wake();
+    }
+
+    /** Whether a command of the proxy's own making waits for Redis. Lanes see to those that are forwarded. */
+    private boolean waitsForOutage() {
+        return client.sequencer.isSuspended()
+                && client.output.isIdle()
+                && (client.deployment.isHolding() || client.sequencer.waitsSince(client.loop.now() - LEFT_WAIT_NANOS));
+    }
+
     /** Takes it through a drain. Call it at each tick from the client's own moment on. */
     void drain(long now) {
         if (moveTo(Phase.DRAINING, CloseReason.DRAIN)) {
@@ -93,6 +128,9 @@ final class Lifecycle {
 
     /** Decides whether to go on reading, and whether it is time to close. */
     void settle() {
+        if (left && !cutOff && waitsForOutage()) {
+            cutOff(CloseReason.CLIENT);
+        }
         if (phase == Phase.DRAINING || phase == Phase.FINISHING) {
             stopWaiting(reason == CloseReason.CLIENT);
             if (!client.sequencer.isBusy()
@@ -103,7 +141,7 @@ final class Lifecycle {
         }
         if (isClosing() && (client.output.isIdle() || client.output.isDiscarding())) {
             finishClosing();
-        } else if (phase != Phase.FINISHING) {
+        } else if (phase != Phase.FINISHING && !left) {
             // A blocked client is read on regardless, since that is how its going is seen.
             boolean read = client.input.wantsMore() || client.sequencer.isBlocked();
             if (read != client.channel.config().isAutoRead()) {
@@ -114,7 +152,7 @@ final class Lifecycle {
 
     private boolean isBetweenRequests() {
         long quietNanos = client.loop.now() - client.readNanos;
-        boolean goodMoment = client.commands == 0
+        boolean goodMoment = client.usage.commands() == 0
                 ? quietNanos > LAST_READS_NANOS
                 : client.readNanos - drainingSinceNanos > 0 || quietNanos > ACTIVE_NANOS;
         return goodMoment && client.output.isIdle() && client.input.size() == 0 && !client.state.inTransaction();
@@ -126,7 +164,7 @@ final class Lifecycle {
     }
 
     /** Closes a client that is closing but does not read its last replies. */
-    void checkStuck(long now) {
+    void tick(long now) {
         if (isClosing()
                 && client.output.backlog() > 0
                 && client.output.stuckNanos(now) > client.deployment.upstreams().timeoutNanos()) {
@@ -136,10 +174,8 @@ final class Lifecycle {
 
     /** A command may have run, but its reply will never come. Nothing that the client sent after it may run. */
     void lose(PendingReply reply) {
-        cutOff = true;
         client.output.lose(reply);
-        closeAfterReplies(CloseReason.UPSTREAM_LOST);
-        client.wake();
+        cutOff(CloseReason.UPSTREAM_LOST);
     }
 
     void closeAfterReplies(CloseReason why) {
@@ -150,32 +186,31 @@ final class Lifecycle {
         }
     }
 
-    void refuseAndClose(CloseReason why, String cause) {
-        log(why, cause);
-        client.output.reply(Resp.ownError(cause));
+    void refuseAndClose(CloseReason why, String text) {
+        cause = text;
+        client.output.reply(Resp.ownError(text));
         closeAfterReplies(why);
     }
 
-    void closeForLimit(CloseReason why, String cause) {
+    void closeForLimit(CloseReason why, String text) {
         if (!isClosed()) {
-            log(why, cause);
+            cause = text;
             close(why);
         }
     }
 
-    private void log(CloseReason why, String cause) {
-        client.deployment
-                .upstreams()
-                .log()
-                .warn(why.label(), "closed client " + ClientInfo.describe(client) + ": " + cause);
+    /** Says, for the log, why it is about to be closed. */
+    void explain(String text) {
+        cause = text;
     }
 
     private void finishClosing() {
-        if (!client.channel.isActive()) {
+        if (!client.channel.isActive()
+                || (left && phase == Phase.FLUSHING && reason == CloseReason.DRAIN && client.output.backlog() == 0)) {
             close(reason);
         } else if (moveTo(Phase.FLUSHING, reason)) {
             client.clients.watchBuffersOf(client);
-            client.output.closeWhenSent();
+            client.output.closeWhenSent(reason == CloseReason.DRAIN && !left);
         }
     }
 
@@ -183,6 +218,10 @@ final class Lifecycle {
     void close(CloseReason why) {
         if (!moveTo(Phase.CLOSED, why)) {
             return;
+        }
+        if (why != CloseReason.CLIENT) {
+            cutOff(why);
+            client.clients.roster.log.closed(client, why, cause);
         }
         client.loop.counters.countClosed(why);
         client.input.discard();
@@ -192,6 +231,7 @@ final class Lifecycle {
         client.loop.atEndOfTurn(() -> {
             stopWaiting(true);
             client.parts.end(() -> {});
+            client.usage.close();
             client.identity.logOut();
             client.account.close();
             client.clients.remove(client);

@@ -6,20 +6,18 @@ import io.respool.auth.Login;
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
 import io.respool.feature.Peer;
-import io.respool.local.ClientInfo;
 import io.respool.net.Loop;
 import io.respool.stats.CloseReason;
 import io.respool.stats.Views;
 import java.net.SocketAddress;
 import java.util.ArrayDeque;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /** One pool's clients on one loop, and the limits that are enforced by looking at them now and then. Confined to its loop. */
 public final class LoopClients {
@@ -36,6 +34,9 @@ public final class LoopClients {
 
     final Deployment deployment;
     final Roster roster;
+    final Consumer<Run> recycler = this::recycle;
+    final LargeRequests largeRequests;
+    final DeniedIds denied = new DeniedIds();
 
     private final Set<Client> clients = new LinkedHashSet<>();
 
@@ -55,9 +56,10 @@ public final class LoopClients {
         this.loop = loop;
         this.deployment = deployment;
         this.roster = roster;
+        largeRequests = new LargeRequests(loop);
         sweptNanos = loop.nanos();
         pausedNanos = sweptNanos;
-        activity = new Activity(loop, deployment.upstreams());
+        activity = new Activity(loop, deployment.upstreams(), roster.activity);
         roster.add(this);
         loop.execute(() -> loop.startTicking(this::tick));
     }
@@ -74,6 +76,7 @@ public final class LoopClients {
     void remove(Client client) {
         clients.remove(client);
         holding.remove(client);
+        largeRequests.forget(client);
         roster.remove(client);
     }
 
@@ -82,7 +85,7 @@ public final class LoopClients {
         return (run == null ? new Run() : run).reset(client);
     }
 
-    void recycle(Run run) {
+    private void recycle(Run run) {
         if (spareRuns.size() < SPARE_RUNS) {
             spareRuns.add(run.reset(null));
         }
@@ -136,22 +139,16 @@ public final class LoopClients {
     }
 
     public Map<String, Integer> countByState() {
-        Map<String, Integer> counts = new HashMap<>();
-        clients.forEach(client -> counts.merge(ClientInfo.state(client), 1, Integer::sum));
-        return counts;
+        return Map.of();
     }
 
     public List<Views.Client> busiest(int rows) {
-        return clients.stream()
-                .sorted(Comparator.comparingLong((Client client) -> client.commands)
-                        .reversed())
-                .limit(rows)
-                .map(ClientInfo::view)
-                .toList();
+        return List.of();
     }
 
     private void tick(long now) {
         activity.tick(now);
+        largeRequests.advance();
         for (Client client : holding.isEmpty() ? List.<Client>of() : List.copyOf(holding)) {
             if (!client.tick(now)) {
                 holding.remove(client);
@@ -164,6 +161,7 @@ public final class LoopClients {
         long idleNanos = deployment.settings().get(Settings.IDLE_TIMEOUT).toNanos();
         if (now - sweptNanos > (idleNanos > 0 ? Math.min(SWEEP_NANOS, idleNanos) : 4 * SWEEP_NANOS)) {
             sweptNanos = now;
+            roster.log.tick(deployment.settings().poolName(), now);
             sweep(now, idleNanos);
         }
     }

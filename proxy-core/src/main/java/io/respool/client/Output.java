@@ -3,41 +3,36 @@ package io.respool.client;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.ssl.SslHandler;
 import io.respool.config.Settings;
 import io.respool.feature.Pushes;
-import io.respool.net.ByteQueue;
 import io.respool.net.Loop;
 import io.respool.stats.CloseReason;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
 
-/**
- * One client's replies, in the order of its commands. The first slot's reply streams straight to the socket; later ones
- * wait. Pushes go behind whatever is owed, so they neither split a reply nor overtake the read that they invalidate.
- */
+/** Writes one client's replies to its socket, charges what waits to its account, and closes it if it leaves too much unread. Confined to its loop. */
 final class Output implements Pushes, Runnable {
-    /** What a waiting reply is taken to cost beside its bytes. */
-    private static final int SLOT_BYTES = 96;
-
     /** Replies wait for the rest of their pipeline only while they are smaller than this. */
     private static final int GATHERED_BYTES = 8 * 1024;
 
+    /** So much is written at once, not at the end of the turn, in which many clients could each be given as much. */
+    private static final int WRITTEN_AT_ONCE_BYTES = 128 * 1024;
+
+    /** Less than this is part of what any connection costs, until it outlasts the turn. */
+    private static final int CHARGED_FROM_BYTES = 1024;
+
+    private static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long READING_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long SOFT_LIMIT_NANOS = TimeUnit.SECONDS.toNanos(60);
 
     private final Client client;
     private final Channel channel;
     private final Loop loop;
-    private final ByteQueue unwritten = new ByteQueue(1024);
-    private @Nullable PendingReply first;
-    private @Nullable PendingReply last;
-    private @Nullable List<byte[]> heldPushes;
-    private int holds;
-    private long earlyBytes;
+    private final ReplyOrder order;
+
+    private long charged;
     private long largestReply;
     private long written;
     private long writtenNanos;
@@ -45,18 +40,17 @@ final class Output implements Pushes, Runnable {
     private long sentNanos;
     private long underSoftLimitNanos;
     private boolean flushScheduled;
-    private boolean advancing;
-    private boolean discarding;
 
     Output(Client client, Channel channel, Loop loop) {
         this.client = client;
         this.channel = channel;
         this.loop = loop;
+        order = new ReplyOrder(client.clients.recycler);
     }
 
     /** Whether no reply is owed. */
     boolean isIdle() {
-        return first == null;
+        return order.isIdle();
     }
 
     /** Whether nothing has been owed, written or left unread since that time. */
@@ -64,111 +58,47 @@ final class Output implements Pushes, Runnable {
         return isIdle() && backlog() == 0 && (written == 0 || writtenNanos - nanos < 0);
     }
 
-    PendingReply reserve(PendingReply slot, boolean muted) {
-        slot.next = null;
-        slot.done = false;
-        slot.lost = false;
-        slot.muted = muted;
-        if (last == null) {
-            first = slot;
-        } else {
-            last.next = slot;
-        }
-        last = slot;
-        return slot;
+    /** Takes a place in the order for the current command. */
+    PendingReply reserve(PendingReply reply) {
+        return order.reserve(reply, client.state.muted);
     }
 
-    /** Borrows part of a slot's reply, which has that many bytes so far. */
-    void stream(PendingReply slot, ByteBuf in, int index, int length, long replyBytes) {
-        if (slot.muted || discarding) {
-            return;
-        }
+    /** Borrows part of a reply, which has that many bytes so far. */
+    void stream(PendingReply reply, ByteBuf in, int index, int length, long replyBytes) {
         largestReply = Math.max(largestReply, replyBytes);
-        if (slot == first) {
-            unwritten.add(in, index, length);
-            flushSoon();
-        } else {
-            countEarly(length + (slot.earlyLength == 0 ? SLOT_BYTES : 0));
-            slot.keep(in, index, length);
-        }
+        order.add(reply, in, index, length);
+        added();
     }
 
-    void finish(PendingReply slot, byte[] reply) {
-        if (!slot.muted && !discarding) {
-            largestReply = Math.max(largestReply, reply.length);
-            if (slot == first) {
-                write(reply, reply.length);
-            } else if (reply.length > 0) {
-                countEarly(reply.length + SLOT_BYTES);
-                slot.keep(reply);
-            }
-        }
-        finish(slot);
+    void finish(PendingReply reply, byte[] bytes) {
+        stream(reply, Unpooled.wrappedBuffer(bytes), 0, bytes.length, bytes.length);
+        finish(reply);
     }
 
-    void finish(PendingReply slot) {
-        slot.done = true;
-        if (slot == first && !advancing) {
-            advance();
-        }
-    }
-
-    /** The client is closed when it has been sent the replies before this one. */
-    void lose(PendingReply slot) {
-        slot.lost = true;
-        finish(slot);
-    }
-
-    private void advance() {
-        advancing = true;
-        for (PendingReply slot; (slot = first) != null && slot.done; ) {
-            discarding |= slot.lost;
-            first = slot.next;
-            if (first == null) {
-                last = null;
-            } else {
-                begin(first);
-            }
-            if (slot.run != null) {
-                client.clients.recycle(slot.run);
-            }
-        }
-        advancing = false;
+    void finish(PendingReply reply) {
+        order.finish(reply);
         reconsider();
     }
 
-    private void begin(PendingReply slot) {
-        if (slot.earlyLength > 0) {
-            earlyBytes -= slot.earlyLength + SLOT_BYTES;
-            write(slot.early, slot.earlyLength);
-            slot.forgetEarly();
-        }
-        slot.becomeFirst();
+    void lose(PendingReply reply) {
+        order.lose(reply);
+        reconsider();
     }
 
-    void whenFirst(PendingReply slot, Runnable task) {
-        if (slot == first) {
-            task.run();
-        } else {
-            slot.whenFirst(task);
-        }
+    void whenFirst(PendingReply reply, Runnable task) {
+        order.whenFirst(reply, task);
     }
 
-    /** Runs the task once the replies owed now have been written. */
     @Override
     public void afterOwed(Runnable task) {
-        PendingReply slot = reserve(new PendingReply(), true);
-        whenFirst(slot, task);
-        finish(slot);
+        order.afterOwed(task);
     }
 
     /** Adds a reply behind those that are owed. */
     void reply(byte[] reply) {
-        if (first == null) {
-            write(reply, reply.length);
-        } else {
-            finish(reserve(new PendingReply(), false), reply);
-        }
+        largestReply = Math.max(largestReply, client.state.isListening() ? 0 : reply.length);
+        order.append(reply);
+        added();
     }
 
     @Override
@@ -178,69 +108,48 @@ final class Output implements Pushes, Runnable {
 
     @Override
     public void push(byte[] frame) {
-        if (heldPushes == null) {
-            reply(frame);
-        } else {
-            heldPushes.add(frame);
-            countEarly(frame.length + SLOT_BYTES);
-        }
+        order.push(frame);
+        added();
     }
 
+    /** A shared frame is charged only for what the socket does not take. */
     @Override
-    public void push(Shared message, int protocol) {
-        if (first != null || heldPushes != null) {
-            push(message.frame(protocol));
-        } else if (!discarding) {
-            message.addTo(unwritten, protocol);
-            flushSoon();
+    public void push(Shared frame, int protocol) {
+        if (order.push(frame, protocol)) {
+            reconsider();
+        } else {
+            added();
         }
     }
 
     @Override
     public Runnable hold() {
-        heldPushes = holds++ == 0 ? new ArrayList<>() : heldPushes;
+        order.holdPushes();
         AtomicBoolean released = new AtomicBoolean();
         return () -> {
-            if (!released.getAndSet(true) && --holds == 0) {
-                releasePushes();
+            if (!released.getAndSet(true)) {
+                order.releasePushes();
+                reconsider();
             }
         };
     }
 
-    private void releasePushes() {
-        List<byte[]> held = heldPushes;
-        heldPushes = null;
-        for (byte[] frame : held == null ? List.<byte[]>of() : held) {
-            earlyBytes -= frame.length + SLOT_BYTES;
-            reply(frame);
+    private void added() {
+        if (order.size() > CHARGED_FROM_BYTES) {
+            if (order.ready.size() >= (loop.book.isTight() ? GATHERED_BYTES : WRITTEN_AT_ONCE_BYTES)) {
+                flush();
+            } else {
+                recount();
+            }
         }
+        reconsider();
     }
 
-    private void countEarly(int bytes) {
-        earlyBytes += bytes;
-        if (earlyBytes > Input.PAUSE_BYTES) {
-            client.clients.watchBuffersOf(client);
-        }
-    }
-
-    private void write(byte[] bytes, int length) {
-        if (!discarding && length > 0) {
-            unwritten.add(bytes, length);
-            flushSoon();
-        }
-    }
-
-    private void flushSoon() {
-        if (!flushScheduled) {
+    /** Has what is ready written at the end of the turn. */
+    void reconsider() {
+        if (!flushScheduled && order.size() + charged > 0) {
             flushScheduled = true;
             loop.atEndOfTurn(this);
-        }
-    }
-
-    /** Looks again at replies that wait for the rest of their pipeline. */
-    void reconsider() {
-        if (unwritten.size() > 0) {
-            flushSoon();
         }
     }
 
@@ -248,39 +157,61 @@ final class Output implements Pushes, Runnable {
     @Override
     public void run() {
         flushScheduled = false;
-        if (unwritten.size() < GATHERED_BYTES && client.isAmidOneRead()) {
-            client.clients.watchBuffersOf(client);
-            return;
+        if (order.ready.size() >= GATHERED_BYTES || !client.isAmidOneRead()) {
+            flush();
+        } else {
+            recount();
         }
-        flush();
-        if (channel.isWritable()) {
-            largestReply = first == null ? 0 : largestReply;
-        } else if (channel.isActive()) {
+        if (charged > 0) {
             client.clients.watchBuffersOf(client);
+        }
+        if (channel.isWritable()) {
+            largestReply = isIdle() ? 0 : largestReply;
+        } else if (channel.isActive()) {
             checkLimit(loop.now());
         }
     }
 
     void flush() {
-        if (unwritten.size() > 0) {
-            written += unwritten.size();
+        long bytes = order.ready.size();
+        if (bytes > 0) {
+            written += bytes;
             writtenNanos = loop.now();
-            loop.counters.bytesOut += unwritten.size();
-            unwritten.moveTo(channel);
+            client.usage.wrote(bytes);
+            order.ready.moveTo(channel);
             channel.flush();
+        }
+        recount();
+    }
+
+    private void recount() {
+        long change = backlog() - charged;
+        if (change != 0) {
+            charged += change;
+            if (!client.account.charge(change)) {
+                order.discard();
+            }
         }
     }
 
-    /** The bytes that the client has not read. Under the channel's low water mark they count as none. */
+    /** The bytes that the socket has not taken. */
     long backlog() {
-        return earlyBytes + unwritten.size() + (channel.isActive() ? channel.bytesBeforeWritable() : 0);
+        return order.size() + (channel.isActive() ? unsent() : 0);
+    }
+
+    /** Netty tells them only as a distance from its water marks. */
+    private long unsent() {
+        long room = channel.bytesBeforeUnwritable();
+        return room > 0
+                ? channel.config().getWriteBufferHighWaterMark() + 1 - room
+                : channel.bytesBeforeWritable() + channel.config().getWriteBufferLowWaterMark() - 1;
     }
 
     /** Whether the client is far behind but still reading, so that it is worth waiting for. */
     boolean isCatchingUp(long now) {
         return !channel.isWritable()
                 && now - sentNanos < READING_NANOS
-                && backlog() > settings().get(Settings.CLIENT_OUTPUT_LIMIT) / 16;
+                && (loop.book.isTight() || backlog() > settings().get(Settings.CLIENT_OUTPUT_LIMIT) / 16);
     }
 
     /** For how long the client has had a backlog and read none of it. */
@@ -308,23 +239,37 @@ final class Output implements Pushes, Runnable {
     }
 
     private Settings settings() {
-        return client.deployment.upstreams().settings();
+        return client.deployment.settings();
     }
 
-    /** Closes the channel once everything has been written to it. */
-    void closeWhenSent() {
+    /**
+     * Closes the channel once everything has been written to it.
+     *
+     * @param linger whether to close only its own side at first. A request that crosses a full close is answered with a reset,
+     *     on which the client may drop a reply that it has not read yet
+     */
+    void closeWhenSent(boolean linger) {
         flush();
-        discarding = true;
-        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
+        order.discard();
+        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(sent -> {
+            if (linger
+                    && channel instanceof DuplexChannel socket
+                    && channel.pipeline().get(SslHandler.class) == null) {
+                socket.shutdownOutput();
+                loop.after(LINGER_NANOS, channel::close);
+            } else {
+                channel.close();
+            }
+        });
     }
 
     /** Whether nothing more will be written. */
     boolean isDiscarding() {
-        return discarding;
+        return order.isDiscarding();
     }
 
     void discard() {
-        discarding = true;
-        unwritten.clear();
+        order.discard();
+        recount();
     }
 }

@@ -1,5 +1,6 @@
 package io.respool.client;
 
+import io.respool.activity.PoolActivity;
 import io.respool.feature.Peer;
 import io.respool.feature.Peers;
 import io.respool.net.Countdown;
@@ -17,6 +18,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The clients of all a pool's loops. Thread-safe. */
 public final class Roster implements Peers {
+    public final PoolActivity activity;
+
+    final ClientLog log;
+
     private final List<LoopClients> loops = new CopyOnWriteArrayList<>();
     private final Map<Long, Client> byId = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
@@ -25,6 +30,8 @@ public final class Roster implements Peers {
     private volatile long writesPausedUntilNanos;
 
     public Roster(long nowNanos) {
+        log = new ClientLog(nowNanos);
+        activity = new PoolActivity(nowNanos);
         writesPausedUntilNanos = nowNanos;
     }
 
@@ -43,6 +50,11 @@ public final class Roster implements Peers {
             return false;
         }
         return true;
+    }
+
+    /** The connections that have been counted in, also those that are not served yet. */
+    public int admitted() {
+        return admitted.get();
     }
 
     public void leave() {

@@ -80,6 +80,18 @@ final class Routes {
         return bulk && traffic != Traffic.BULK;
     }
 
+    /** Whether what it has sent waits for an outage, a failover or a pause. */
+    boolean areHeld() {
+        return Arrays.stream(routes).anyMatch(route -> route.lane().isHeld());
+    }
+
+    /** Drops what is unsent, for a client that is cut off. */
+    void purge() {
+        for (Route route : routes) {
+            route.lane().purgeSoon();
+        }
+    }
+
     /** Whether every slot's commands may follow those in flight without a look. */
     boolean areSimple() {
         return fragileSlots == null && !toReplicas;
@@ -121,8 +133,8 @@ final class Routes {
     }
 
     /** Sends a redirected command again once it is first in the client's order, and holds later ones until then. */
-    void resendInTurn(PendingReply slot, Runnable resend) {
+    void resendInTurn(PendingReply reply, Runnable resend) {
         redirected = true;
-        client.output.whenFirst(slot, resend);
+        client.output.whenFirst(reply, resend);
     }
 }

@@ -7,6 +7,7 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.stats.CloseReason;
 import io.respool.upstream.Lane;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -36,8 +37,16 @@ public interface Caller {
     /** Answers the current command, unless CLIENT REPLY has turned that off. */
     void reply(byte[] reply);
 
-    /** Notes, for the statistics, that a command which a feature served has its outcome now. */
-    void served(Statement statement);
+    /**
+     * Notes, for the statistics, that a command which a feature served has its outcome now.
+     *
+     * @param inner the commands that an EXEC ran
+     */
+    void served(Statement statement, List<Statement> inner, boolean lost);
+
+    default void served(Statement statement) {
+        served(statement, List.of(), false);
+    }
 
     /** Holds its later commands until the suspension is resumed. This is the one way to make a client wait. */
     Suspension suspend();

@@ -5,6 +5,7 @@ import io.respool.auth.Rights;
 import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.route.Router;
+import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -28,6 +29,13 @@ public record Deployment(
     /** The database that clients start in, and that RESET returns to. */
     public int firstDb() {
         return settings().get(Settings.UPSTREAM).database();
+    }
+
+    /** Whether a request might now be held, for a pause or because a primary is down. */
+    public boolean isHolding() {
+        return upstreams.isPaused()
+                || !router.isKnown()
+                || !router.topology().primaries().stream().allMatch(Node::isUp);
     }
 
     public Server server() {

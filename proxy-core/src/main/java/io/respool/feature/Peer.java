@@ -32,6 +32,9 @@ public interface Peer extends Caller {
     /** Returns false if the client is being closed instead, as when its user has too many. */
     boolean logIn(Login login);
 
+    /** Logs that it gave a wrong password for that user. */
+    void loginFailed(String user);
+
     /** Ends its parts and its login, gives it that state, and then runs the step. */
     void reset(ClientState next, Runnable step);
 

@@ -153,8 +153,8 @@ final class ClientCommands {
 
     static void unblock(Caller client, Command command, Request request) {
         Server server = client.deployment().server();
-        if (request.size() > 4 && !server.isValkeyAtLeast(8, 1)) {
-            String unknown = server.version() < Server.V7 ? "Unknown" : "unknown";
+        if (request.size() > 4 && !server.release().filtersClientList()) {
+            String unknown = !server.release().hasSubcommands() ? "Unknown" : "unknown";
             throw new CommandException("ERR " + unknown + " subcommand or wrong number of arguments for '"
                     + request.text(1) + "'. Try CLIENT HELP.");
         }

@@ -39,7 +39,7 @@ final class ClientFilter implements Predicate<Peer> {
         boolean kill = request.keyword(1).equals("kill");
         if (kill && request.size() == 3) {
             tests.put("addr", other -> ClientInfo.address(other).equals(request.text(2)));
-        } else if (kill || (request.size() > 3 && server.isValkeyAtLeast(8, 1))) {
+        } else if (kill || (request.size() > 3 && server.release().filtersClientList())) {
             tests.put("skipme", other -> !kill || other != asker);
             for (int at = 2; at < request.size(); ) {
                 at = readOption(at);
@@ -70,10 +70,10 @@ final class ClientFilter implements Predicate<Peer> {
     /** Returns the index of the next option. */
     private int readOption(int at) {
         String option = request.keyword(at);
-        boolean negated = server.isValkeyAtLeast(9, 0) && option.matches("not-(?!skipme|maxage|idle).*");
+        boolean negated = server.release().hasExtendedClientFilters() && option.matches("not-(?!skipme|maxage|idle).*");
         String name = negated ? option.substring("not-".length()) : option;
         int next = at + 2;
-        if (name.equals("id") && server.isValkeyAtLeast(8, 1)) {
+        if (name.equals("id") && server.release().filtersClientList()) {
             Set<Long> listed = listedIds(option);
             for (next = at + 1; next < request.size() && Resp.integerOrNull(request.get(next)) != null; next++) {
                 listed.add(positive(request.get(next), BAD_ID, BAD_ID));
@@ -101,10 +101,12 @@ final class ClientFilter implements Predicate<Peer> {
     private Predicate<Peer> option(String name, int index) {
         String value = request.get(index);
         if (name.equals("id")) {
-            long id = server.version() < Server.V7 ? CommandException.integer(value) : positive(value, BAD_ID, BAD_ID);
+            long id = !server.release().checksClientIds()
+                    ? CommandException.integer(value)
+                    : positive(value, BAD_ID, BAD_ID);
             return other -> id == 0 || other.id() == id;
         }
-        if (name.equals("maxage") && (server.version() >= Server.V7_4 || server.isValkey())) {
+        if (name.equals("maxage") && server.release().filtersClientsByAge()) {
             long age = positive(
                     value, "ERR maxage is not an integer or out of range", "ERR maxage should be greater than 0");
             return other -> ClientInfo.ageSeconds(other) >= age;
@@ -122,7 +124,7 @@ final class ClientFilter implements Predicate<Peer> {
     }
 
     private Predicate<Peer> optionOfValkey9(String name, String value) {
-        return switch (server.isValkeyAtLeast(9, 0) ? name : "") {
+        return switch (server.release().hasExtendedClientFilters() ? name : "") {
             case "name" -> other -> !value.isEmpty() && other.state().name.equals(value);
             case "lib-name" ->
                 other -> !value.isEmpty() && other.state().libraryName.equals(value);

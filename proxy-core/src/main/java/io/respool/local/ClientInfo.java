@@ -9,6 +9,9 @@ import io.respool.resp.Resp;
 import io.respool.stats.Views;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -33,7 +36,10 @@ public final class ClientInfo {
     }
 
     static String localAddress(Peer client) {
-        return text(client.facts().channel().localAddress());
+        Peer.Facts facts = client.facts();
+        // A Unix socket is bound under another name and then renamed, so the kernel does not know its path.
+        return text(
+                facts.remote() instanceof InetSocketAddress ? facts.channel().localAddress() : facts.remote());
     }
 
     private static String text(SocketAddress address) {
@@ -94,64 +100,44 @@ public final class ClientInfo {
 
     /** The client's line, with the fields that the server's version has. */
     static String line(Peer client) {
-        Server server = client.deployment().server();
-        int version = server.version();
         ClientState state = client.state();
-        StringBuilder line = new StringBuilder("id=").append(client.id());
-        add(line, "addr", address(client));
-        add(line, "laddr", localAddress(client));
-        add(
-                line,
-                "fd",
-                client.facts().channel() instanceof UnixChannel unix ? unix.fd().intValue() : 0);
-        add(line, "name", state.name);
-        add(line, "age", ageSeconds(client));
-        add(line, "idle", idleSeconds(client));
-        add(line, "flags", flags(client));
-        if (server.isValkeyAtLeast(8, 1)) {
-            add(line, "capa", state.capabilities);
-        }
-        add(line, "db", state.db);
-        add(line, "sub", state.channels);
-        add(line, "psub", state.patterns);
-        if (version >= Server.V7) {
-            add(line, "ssub", state.shardChannels);
-        }
-        add(line, "multi", state.queued);
-        if (version >= Server.V7_4 || server.isValkey()) {
-            add(line, "watch", state.watchedKeys);
-        }
-        add(line, "qbuf", client.facts().inputBytes());
-        line.append(" qbuf-free=0 argv-mem=0")
-                .append(version >= Server.V7 ? " multi-mem=0 rbs=0 rbp=0" : "")
-                .append(" obl=0 oll=0");
-        add(line, "omem", client.facts().outputBytes());
-        add(line, "tot-mem", client.account().held());
-        add(line, "events", client.facts().channel().isWritable() ? "r" : "rw");
-        add(line, "cmd", lastCommand(client));
-        add(line, "user", state.user());
-        add(line, "redir", state.trackingRedirect);
-        if (version >= Server.V7) {
-            add(line, "resp", state.protocol);
-        }
-        if (version >= Server.V7_2) {
-            add(line, "lib-name", state.libraryName);
-            add(line, "lib-ver", state.libraryVersion);
-        }
-        if (version >= Server.V8) {
-            add(line, "io-thread", client.loop().index);
-        }
-        if (server.isValkey()) {
-            add(
-                    line.append(" tot-net-in=0 tot-net-out=0"),
-                    "tot-cmds",
-                    client.facts().commands());
-        }
-        return line.append('\n').toString();
-    }
-
-    private static void add(StringBuilder line, String name, Object value) {
-        line.append(' ').append(name).append('=').append(value);
+        Peer.Facts facts = client.facts();
+        Map<String, Object> fields = new LinkedHashMap<>();
+        fields.put("id", client.id());
+        fields.put("addr", address(client));
+        fields.put("laddr", localAddress(client));
+        fields.put("fd", facts.channel() instanceof UnixChannel unix ? unix.fd().intValue() : 0);
+        fields.put("name", state.name);
+        fields.put("age", ageSeconds(client));
+        fields.put("idle", idleSeconds(client));
+        fields.put("flags", flags(client));
+        fields.put("capa", state.capabilities);
+        fields.put("db", state.db);
+        fields.put("sub", state.channels);
+        fields.put("psub", state.patterns);
+        fields.put("ssub", state.shardChannels);
+        fields.put("multi", state.queued);
+        fields.put("watch", state.watchedKeys);
+        fields.put("qbuf", facts.inputBytes());
+        List.of("qbuf-free", "argv-mem", "multi-mem", "rbs", "rbp", "obl", "oll")
+                .forEach(buffer -> fields.put(buffer, 0));
+        fields.put("omem", facts.outputBytes());
+        fields.put("tot-mem", client.account().held());
+        fields.put("events", facts.channel().isWritable() ? "r" : "rw");
+        fields.put("cmd", lastCommand(client));
+        fields.put("user", state.user());
+        fields.put("redir", state.trackingRedirect);
+        fields.put("resp", state.protocol);
+        fields.put("lib-name", state.libraryName);
+        fields.put("lib-ver", state.libraryVersion);
+        fields.put("io-thread", client.loop().index);
+        fields.put("tot-net-in", 0);
+        fields.put("tot-net-out", 0);
+        fields.put("tot-cmds", facts.commands());
+        return fields.entrySet().stream()
+                .filter(field -> client.deployment().server().release().showsClientField(field.getKey()))
+                .map(field -> field.getKey() + "=" + field.getValue())
+                .collect(Collectors.joining(" ", "", "\n"));
     }
 
     static String flags(Peer client) {

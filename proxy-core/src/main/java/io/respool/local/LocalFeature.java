@@ -54,7 +54,7 @@ public final class LocalFeature implements Feature {
                         "function|stats",
                         "client|unpause")
                 .inMulti(InMulti.SENT_TO_REDIS);
-        handlers.observe("client|pause");
+        handlers.observe("client|pause", "failover");
         RECONFIGURING.forEach(handlers::observe);
     }
 
@@ -67,15 +67,30 @@ public final class LocalFeature implements Feature {
         boolean reconfigured = false;
         for (Statement sent : statements) {
             Command command = sent.command();
+            if (command.is("failover")
+                    || (command.is("client|pause") && sent.request().keyword(3).equals("write"))) {
+                caller.afterReplies(() -> notePause(caller, sent));
+            }
             reconfigured |= command.has(Command.SPECIAL)
                     && (RECONFIGURING.contains(command.name()) || command.name().startsWith("module"));
-            if (command.is("client|pause")) {
-                ServerCommands.notePause(caller, command, sent.request());
-            }
         }
         if (reconfigured) {
             caller.afterReplies(() -> readAgain(caller));
         }
+    }
+
+    /** The lanes learn of a pause of writes before its client does, so that reads go on from the first. */
+    private static void notePause(Caller caller, Statement pause) {
+        caller.checkRight(pause.command(), pause.request(), caller.await(refusal -> {
+            if (refusal.isEmpty()) {
+                caller.deployment()
+                        .router()
+                        .topology()
+                        .primaries()
+                        .forEach(node ->
+                                node.expectWritePause(caller.state().verified().credentials()));
+            }
+        }));
     }
 
     /** New users and limits apply before the client's next command, as they would on Redis. */

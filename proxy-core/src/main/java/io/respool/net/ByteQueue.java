@@ -3,8 +3,11 @@ package io.respool.net;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.CompositeByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.respool.resp.Resp;
 import java.util.ArrayDeque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Bytes waiting to be written, packed into few buffers. It holds no buffer while empty. Confined to one loop. */
@@ -24,6 +27,16 @@ public final class ByteQueue {
 
     public long size() {
         return size;
+    }
+
+    /** Those arrays, of that many bytes in all, as one buffer that {@link #add} need not copy if it is large. The caller releases it. */
+    public static ByteBuf join(List<byte[]> parts, int length) {
+        if (length < SHARE_FROM_BYTES) {
+            return Unpooled.wrappedBuffer(Resp.concat(parts));
+        }
+        ByteBuf whole = ByteBufAllocator.DEFAULT.directBuffer(length);
+        parts.forEach(whole::writeBytes);
+        return ByteBufAllocator.DEFAULT.compositeDirectBuffer().addComponent(true, whole);
     }
 
     /** Borrows the buffer. A long stretch of a composite is shared instead of copied, so must not be overwritten. */

@@ -2,6 +2,7 @@ package io.respool.net;
 
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.respool.config.BatchDelay;
 import io.respool.memory.Book;
 import io.respool.memory.Ledger;
 import io.respool.resp.Window;
@@ -44,7 +45,13 @@ public final class LoopThread {
         this.clock = clock;
         nowNanos = clock.getAsLong();
         book = new Book(ledger, this::execute);
-        pacer = new Pacer();
+        pacer = new Pacer(clock);
+    }
+
+    /** Any thread may call this. */
+    public void paceBy(BatchDelay delay) {
+        pacer.limitTo(delay.toNanos());
+        pacer.sleepOnlyWhileQueued(delay.auto());
     }
 
     void execute(Runnable task) {

@@ -2,11 +2,15 @@ package io.respool.net;
 
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
 
 /**
  * Makes a busy loop's turns fewer and fuller, by sleeping out the rest of a short period after each. One wake-up then
  * serves many sockets and one write carries many commands, which is what spares both the proxy and Redis. It never
  * waits for replies, so a distant Redis costs no extra round trip. Confined to its loop.
+ *
+ * <p>A sleep adds to every request's latency. So unless the settings ask for it, a loop sleeps only while most requests
+ * are waiting in Redis's queue anyway, and for no longer than they wait there.
  *
  * <p>The period follows the load. It grows with the rate, stays a small part of the time between one client's requests,
  * and is zero unless it would gather a good many commands. Clients that wait on each reply can still be slowed by it, so
@@ -35,10 +39,19 @@ public final class Pacer {
     /** Linux wakes a sleeper about this much late. */
     private static final long TIMER_SLACK_NANOS = TimeUnit.MICROSECONDS.toNanos(50);
 
+    /** A request that takes this much longer than a round trip has waited in a queue. */
+    private static final long QUEUED_NANOS = TimeUnit.MICROSECONDS.toNanos(250);
+
+    private final LongSupplier clock;
+
     private volatile long longestPeriodNanos;
+    private volatile boolean onlyWhileQueued = true;
+    private long answers;
+    private long queuedAnswers;
+    private double queuedShare;
     private long periodNanos;
-    private long windowStartNanos = System.nanoTime();
-    private long wokeNanos = windowStartNanos;
+    private long windowStartNanos;
+    private long wokeNanos;
     private long reads;
     private long commands;
     private long intervalsNanos;
@@ -47,9 +60,26 @@ public final class Pacer {
     private double loss;
     private boolean hurried;
 
+    Pacer(LongSupplier clock) {
+        this.clock = clock;
+        windowStartNanos = clock.getAsLong();
+        wokeNanos = windowStartNanos;
+    }
+
     /** Sets the longest period; zero for none. Any thread may call this. */
     public void limitTo(long nanos) {
         longestPeriodNanos = nanos;
+    }
+
+    /** Any thread may call this. */
+    void sleepOnlyWhileQueued(boolean only) {
+        onlyWhileQueued = only;
+    }
+
+    /** Notes a request that took that much longer than a round trip to Redis. */
+    public void answered(long extraNanos) {
+        answers++;
+        queuedAnswers += extraNanos > QUEUED_NANOS + periodNanos ? 1 : 0;
     }
 
     /** Notes a read from a client whose last one was that long ago. */
@@ -70,11 +100,11 @@ public final class Pacer {
     /** Ends a turn, whose last read was at that time. */
     void endTurn(long nowNanos) {
         if (period(nowNanos) > 0 && !hurried) {
-            long left = wokeNanos + periodNanos - TIMER_SLACK_NANOS - System.nanoTime();
+            long left = wokeNanos + periodNanos - TIMER_SLACK_NANOS - clock.getAsLong();
             if (left > SHORTEST_SLEEP_NANOS) {
                 LockSupport.parkNanos(left);
             }
-            wokeNanos = System.nanoTime();
+            wokeNanos = clock.getAsLong();
         }
         hurried = false;
     }
@@ -89,6 +119,10 @@ public final class Pacer {
                     intervalsNanos / Math.max(reads, 1) / PARTS_OF_INTERVAL);
             boolean gathers =
                     commands * period >= FEWEST_COMMANDS * elapsed && reads * period >= FEWEST_READS * elapsed;
+            queuedShare += ((double) queuedAnswers / (double) Math.max(answers, 1) - queuedShare) / 16;
+            gathers &= !onlyWhileQueued || queuedShare > 0.5;
+            answers = 0;
+            queuedAnswers = 0;
             periodNanos = (gathers || window >= WINDOWS_PER_TRIAL - 2) && pacesNextWindow(rate) ? period : 0;
             windowStartNanos = nowNanos;
             reads = 0;

@@ -110,7 +110,8 @@ public final class Reply {
      * commands whose errors are the server's own, never of a script.
      */
     public boolean isPassingError() {
-        return isError("BUSY ") || isError("LOADING ") || isError("MASTERDOWN ") || !isAnswered();
+        Refusal refusal = Refusal.of(this);
+        return !isAnswered() || (refusal != null && refusal.stopsReads() && refusal != Refusal.CLUSTERDOWN);
     }
 
     public boolean isNull() {

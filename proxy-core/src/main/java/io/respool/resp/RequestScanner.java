@@ -64,6 +64,11 @@ public final class RequestScanner {
         return name;
     }
 
+    /** How many arguments that command has, its name included. */
+    public int arguments() {
+        return arguments;
+    }
+
     /** Where in that command the argument after its name starts; 0 if it has none. */
     public int firstOffset() {
         return arguments > 1 ? firstOffset : 0;

@@ -4,7 +4,6 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -139,19 +138,9 @@ public final class Resp {
         return new String(text.getBytes(StandardCharsets.UTF_8), BYTES);
     }
 
-    /** A client's text made fit for a log or a page: cut short, with odd bytes as \xHH. */
+    /** A client's text made fit for a log or a page. */
     public static String printable(String text) {
-        int limit = 128;
-        StringBuilder shown = new StringBuilder();
-        for (int i = 0; i < Math.min(text.length(), limit); i++) {
-            char c = text.charAt(i);
-            if (c >= ' ' && c <= '~') {
-                shown.append(c);
-            } else {
-                shown.append("\\x").append(HexFormat.of().toHexDigits((byte) c));
-            }
-        }
-        return text.length() > limit ? shown + "..." : shown.toString();
+        return Printable.of(text);
     }
 
     private static byte[] aggregate(char type, int count, List<byte[]> elements) {

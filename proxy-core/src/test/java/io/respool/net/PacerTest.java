@@ -12,9 +12,15 @@ class PacerTest {
 
     /** The share of the last half of ten seconds that is paced, given the time between one client's requests. */
     private static double pacedShare(long limit, int clients, LongUnaryOperator intervalForPeriod) {
-        Pacer pacer = new Pacer();
+        return pacedShare(limit, false, 0, clients, intervalForPeriod);
+    }
+
+    private static double pacedShare(
+            long limit, boolean whileQueued, long queuedNanos, int clients, LongUnaryOperator intervalForPeriod) {
+        Pacer pacer = new Pacer(() -> 0);
         pacer.limitTo(limit);
-        long now = System.nanoTime();
+        pacer.sleepOnlyWhileQueued(whileQueued);
+        long now = 0;
         long period = 0;
         int paced = 0;
         for (int window = 0; window < WINDOWS; window++) {
@@ -22,6 +28,7 @@ class PacerTest {
             for (long i = 0; i < clients * Pacer.WINDOW_NANOS / interval; i++) {
                 pacer.read(interval);
                 pacer.count(1);
+                pacer.answered(queuedNanos + period);
             }
             now += Pacer.WINDOW_NANOS;
             period = pacer.period(now);
@@ -34,6 +41,18 @@ class PacerTest {
     @Test
     void aCrowdWhoseRateDoesNotDependOnTheDelayIsPaced() {
         assertThat(pacedShare(500 * MICROS, 200, period -> 2500 * MICROS)).isGreaterThan(0.95);
+    }
+
+    @Test
+    void byDefaultABusyServiceWhoseRequestsDoNotQueueNeverWaits() {
+        assertThat(pacedShare(500 * MICROS, true, 40 * MICROS, 200, period -> 2500 * MICROS))
+                .isZero();
+    }
+
+    @Test
+    void byDefaultRequestsThatQueueInRedisArePaced() {
+        assertThat(pacedShare(500 * MICROS, true, 1000 * MICROS, 200, period -> 2500 * MICROS))
+                .isGreaterThan(0.95);
     }
 
     @Test

@@ -159,9 +159,9 @@ class ProtocolTest {
     }
 
     @Test
-    void forwardsCommandsThatItDoesNotKnow() {
+    void forwardsARenamedCommandThatIsAllowed() {
         twins.sameTranscript("NOSUCH a", "PING", "MULTI", "NOSUCH a", "EXEC", "PING");
-        try (Twins renamed = new Twins(List.of("--rename-command", "INCR", "BUMP"))) {
+        try (Twins renamed = new Twins(List.of("--rename-command", "INCR", "BUMP"), "allow=bump")) {
             Twins.Pair pair = renamed.connect();
             assertThat(pair.same("INCR n", "BUMP n", "MULTI", "BUMP n", "EXEC").texts())
                     .containsExactly("2");

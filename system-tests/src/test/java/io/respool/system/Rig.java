@@ -148,7 +148,7 @@ public final class Rig implements AutoCloseable {
     public void dropUpstream() {
         admin().ok("CLIENT", "KILL", "TYPE", "normal");
         admin().ok("CLIENT", "KILL", "TYPE", "pubsub");
-        int standing = proxy.settings().dataConnections() + 1;
+        int standing = proxy.snapshot().workers() + 1;
         eventually(() -> {
             assertThat(redis.stat("connected_clients")).isGreaterThan(standing);
             assertThat(proxy.isReady()).isTrue();
@@ -160,9 +160,12 @@ public final class Rig implements AutoCloseable {
         eventually(() -> assertThat(proxy.snapshot().clients().byState()).containsEntry("blocked", count));
     }
 
-    /** Waits until Redis owes answers to at least that many commands. */
+    /** Waits until at least that many commands wait for Redis, sent or not. */
     public void awaitInFlight(int count) {
-        eventually(() -> assertThat(proxy.snapshot().upstream().inFlight()).isGreaterThanOrEqualTo(count));
+        eventually(() -> {
+            Snapshot.Upstream upstream = proxy.snapshot().upstream();
+            assertThat(upstream.inFlight() + upstream.waiting()).isGreaterThanOrEqualTo(count);
+        });
     }
 
     /** Runs the steps while Redis, which must be a local process, answers nothing. */

@@ -29,6 +29,7 @@ import io.respool.bench.generator.Traffic;
 import io.respool.bench.generator.Trip;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Every load. Unless its description says otherwise, it is SET and GET of 64 bytes and a request is one command. */
@@ -42,7 +43,7 @@ public final class Loads {
     private Loads() {}
 
     public static List<Load> all() {
-        return Stream.of(core(), latency(), shapes(), state(), waiting(), links(), process())
+        return Stream.of(core(), rates(), latency(), shapes(), state(), waiting(), links(), process())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -64,6 +65,19 @@ public final class Loads {
                         .on(LARGE));
     }
 
+    private static List<Load> rates() {
+        Group group = new Group("core");
+        return IntStream.of(2_000, 10_000, 30_000, 60_000, 90_000)
+                .mapToObj(rate -> group.load(
+                                "rate-" + rate,
+                                "200 clients, %,d GETs a second at random moments, timed from when each was due"
+                                        .formatted(rate),
+                                new FixedRate(200, rate, Scripts::getOwnKey))
+                        .after(Scripts.SET_OWN_KEYS)
+                        .without(THROUGHPUT))
+                .toList();
+    }
+
     private static List<Load> latency() {
         Group group = new Group("latency");
         Traffic neighbours = new FixedRate(10, 1_000, ONE_BY_ONE);
@@ -76,10 +90,7 @@ public final class Loads {
                         "2,000 clients, timed once all are connected",
                         new ClosedLoop(2_000, ONE_BY_ONE)),
                 group.load(
-                                "fixed-rate",
-                                "10,000 requests a second from 200 clients, timed from when each was due",
-                                new FixedRate(200, 10_000, ONE_BY_ONE))
-                        .without(THROUGHPUT),
+                        "saturated", "200 clients, at all that the target can take", new ClosedLoop(200, ONE_BY_ONE)),
                 group.load(
                                 "beside-pipeline",
                                 "1,000 requests a second beside a client at pipeline 10,000",

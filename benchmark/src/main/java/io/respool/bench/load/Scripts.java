@@ -44,7 +44,15 @@ final class Scripts {
 
     static final Trip GET_HOT_KEY = Trip.get("hot", HOT_VALUE);
 
+    static final List<List<String>> SET_OWN_KEYS = IntStream.range(0, 200)
+            .mapToObj(client -> List.of("SET", key(client, 0), value(key(client, 0), 64)))
+            .toList();
+
     private Scripts() {}
+
+    static List<Trip> getOwnKey(int client) {
+        return List.of(Trip.get(key(client, 0), value(key(client, 0), 64)));
+    }
 
     /** A trip of SETs, then a trip of GETs of the same keys. */
     static Script setGet(int pipeline, int valueBytes) {

@@ -1,0 +1,54 @@
+package io.respool.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.testkit.Reply;
+import io.respool.testkit.RespClient;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+class DenyTest {
+    @AutoClose
+    private final Rig rig = Rig.start();
+
+    @Test
+    void aReloadDeniesACommandAndLetsItThroughAgain() {
+        RespClient client = rig.connect("SET k v");
+        rig.reload("deny=keys,config|set,subscribe");
+        assertThat(client.pipeline(
+                        "GET k", "keys *", "CONFIG SET maxmemory 1", "SUBSCRIBE c", "CONFIG GET maxmemory", "GET k"))
+                .extracting(Reply::raw)
+                .containsExactly(
+                        "$1\r\nv\r\n",
+                        "-ERR respool: 'keys' is denied (see deny)\r\n",
+                        "-ERR respool: 'config|set' is denied (see deny)\r\n",
+                        "-ERR respool: 'subscribe' is denied (see deny)\r\n",
+                        "*2\r\n$9\r\nmaxmemory\r\n$1\r\n0\r\n",
+                        "$1\r\nv\r\n");
+        assertThat(rig.redis().calls("keys")).isZero();
+        rig.reload("deny=");
+        assertThat(client.ok("KEYS", "*").texts()).containsExactly("k");
+    }
+
+    @Test
+    void aDeniedCommandDoomsItsTransaction() {
+        rig.reload("deny=flushall");
+        assertThat(rig.connect("SET k v").pipeline("MULTI", "SET k changed", "FLUSHALL", "EXEC", "GET k"))
+                .extracting(Reply::text)
+                .containsExactly(
+                        "OK",
+                        "QUEUED",
+                        "ERR respool: 'flushall' is denied (see deny)",
+                        "EXECABORT Transaction discarded because of previous errors.",
+                        "v");
+    }
+
+    @Test
+    void aCommandQueuedBeforeTheReloadDoesNotRunAfterIt() {
+        RespClient client = rig.connect("SET k v", "MULTI", "FLUSHALL");
+        rig.reload("deny=flushall");
+        assertThat(client.call("EXEC").text())
+                .isEqualTo("EXECABORT Transaction discarded because of: ERR respool: 'flushall' is denied (see deny)");
+        assertThat(client.ok("GET", "k").text()).isEqualTo("v");
+    }
+}
