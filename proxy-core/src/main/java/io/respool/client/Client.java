@@ -426,6 +426,11 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     }
 
     @Override
+    public boolean isIdle() {
+        return output.isIdle();
+    }
+
+    @Override
     public boolean isGone() {
         return lifecycle.isClosing() || !channel.isActive();
     }

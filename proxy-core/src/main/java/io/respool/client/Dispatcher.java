@@ -208,7 +208,7 @@ final class Dispatcher {
 
     private void forwardNow(Command command, Request request) {
         Features features = deployment.features();
-        if (!client.parts.takesForwarded(command, request)) {
+        if (!client.parts.takesForwarded(command, request) && !features.takesForwarded(client, command, request)) {
             client.send(
                     command, request, features.editOf(command, request), () -> features.sent(client, command, request));
         }

@@ -78,7 +78,7 @@ final class Identity {
         boolean foreign = client.remote instanceof InetSocketAddress address
                 && !address.getAddress().isLoopbackAddress();
         if (foreign
-                && client.deployment.logins().guest() != null
+                && client.deployment.logins().admitsGuests()
                 && client.deployment.upstreams().settings().get(Settings.PROTECTED_MODE)) {
             client.lifecycle.explain("it is on another host, and would need no password (see protected-mode)");
             client.output.reply(PROTECTED);

@@ -230,7 +230,7 @@ final class Input {
 
     private boolean isOfInterest(ByteBuf in, int start, Command command) {
         return scanner.end() - start > LONGEST_SAMPLE
-                || client.deployment.features().needToSee(command, request(in, start, Found.CANONICAL));
+                || client.deployment.features().needToSee(client, command, request(in, start, Found.CANONICAL));
     }
 
     private void name(Trace trace, Command command, ByteBuf in, int start) {

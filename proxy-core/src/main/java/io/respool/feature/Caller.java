@@ -92,6 +92,9 @@ public interface Caller {
     /** The current command may have run, but its reply will never come. As on Redis, the client learns that by a close. */
     void lose();
 
+    /** Whether it is owed no reply. */
+    boolean isIdle();
+
     /** Whether nothing that is written now will reach it. */
     boolean isGone();
 

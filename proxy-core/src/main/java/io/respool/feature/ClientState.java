@@ -54,13 +54,16 @@ public final class ClientState {
     /** Whether a WAIT has told it that those writes may be lost. Its next write then starts afresh. */
     public boolean lossReported;
 
+    /** Grows with each run of commands that may write. */
+    public int writes;
+
     private @Nullable Session session;
 
     public ClientState(int db) {
         this.db = db;
     }
 
-    /** The state after RESET, which keeps only the name of the library and what WAIT knows. */
+    /** The state after RESET, which keeps only the name of the library and what is known of its writes. */
     public ClientState afterReset(int firstDb) {
         ClientState next = new ClientState(firstDb);
         next.libraryName = libraryName;
@@ -68,6 +71,7 @@ public final class ClientState {
         next.capabilities = capabilities;
         next.firstWriteEpoch = firstWriteEpoch;
         next.lossReported = lossReported;
+        next.writes = writes;
         return next;
     }
 
@@ -95,9 +99,13 @@ public final class ClientState {
         return known;
     }
 
-    /** Notes commands with those traits, for the sake of a later WAIT. */
+    /** Notes commands with those traits, for the sake of a later WAIT or cached read. */
     public void wrote(int traits, Deployment deployment) {
-        if ((firstWriteEpoch < 0 || lossReported) && (traits & (Command.WRITES | Command.SCRIPT)) != 0) {
+        if ((traits & (Command.WRITES | Command.SCRIPT)) == 0) {
+            return;
+        }
+        writes++;
+        if (firstWriteEpoch < 0 || lossReported) {
             lossReported = false;
             firstWriteEpoch = deployment.writeEpoch().get();
         }

@@ -23,6 +23,16 @@ public interface Feature {
         return true;
     }
 
+    /** The same, where the answer depends on who sent it. */
+    default boolean needsToSee(Caller caller, Command command, Request request) {
+        return needsToSee(command, request);
+    }
+
+    /** Takes over the forwarding of a command that no part of its client's has taken, and says whether it did. */
+    default boolean takesForwarded(Caller caller, Command command, Request request) {
+        return false;
+    }
+
     /** Takes a command from a client that has no login, and says whether it did. */
     default boolean takesWithoutLogin(Caller caller, Command command, Request request) {
         return false;

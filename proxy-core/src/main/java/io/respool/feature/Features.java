@@ -40,9 +40,9 @@ public final class Features {
         return traits;
     }
 
-    public boolean needToSee(Command command, Request request) {
+    public boolean needToSee(Caller caller, Command command, Request request) {
         for (Feature feature : all) {
-            if (command.has(feature.traitsToSee()) && feature.needsToSee(command, request)) {
+            if (command.has(feature.traitsToSee()) && feature.needsToSee(caller, command, request)) {
                 return true;
             }
         }
@@ -51,6 +51,15 @@ public final class Features {
 
     public boolean takesWithoutLogin(Caller caller, Command command, Request request) {
         return Arrays.stream(all).anyMatch(feature -> feature.takesWithoutLogin(caller, command, request));
+    }
+
+    public boolean takesForwarded(Caller caller, Command command, Request request) {
+        for (Feature feature : all) {
+            if (feature.takesForwarded(caller, command, request)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {

@@ -28,6 +28,10 @@ public final class Book {
         return account;
     }
 
+    public long limit() {
+        return ledger.limit();
+    }
+
     public boolean isTight() {
         return ledger.isTight();
     }

@@ -1,0 +1,101 @@
+package io.respool.cache;
+
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Slots;
+import io.respool.tracking.KeyTracker;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * One round trip on a node's control connection, for all the reads of one loop's turn. Redis sends each invalidation
+ * before it answers what is sent later, so when the answer comes, every entry that is still current was so after those
+ * reads arrived.
+ */
+final class Barrier {
+    /** Redis's eviction sees no hit, so it is told of each key in use this often. */
+    private static final long TOUCH_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final Source source;
+    private final List<Consumer<Boolean>> waiting = new ArrayList<>();
+
+    /** For each database, the keys to touch. */
+    private final Map<Integer, List<String>> touched = new HashMap<>();
+
+    /** In a cluster, an entry of each slot. The node's answer for its key shows that the slot is still there. */
+    private final Map<Integer, Entry> bySlot = new HashMap<>();
+
+    Barrier(Source source) {
+        this.source = source;
+    }
+
+    static boolean isTouchDue(Entry entry, long now) {
+        return now - entry.touchedNanos > TOUCH_NANOS;
+    }
+
+    /** Makes it vouch for an entry. */
+    void add(Entry entry, long now) {
+        if (source.witness == null) {
+            bySlot.putIfAbsent(Slots.of(entry.keys.get(0)), entry);
+        }
+        if (isTouchDue(entry, now)) {
+            entry.touchedNanos = now;
+            touched.computeIfAbsent(entry.name.db, db -> new ArrayList<>()).addAll(entry.keys);
+        }
+    }
+
+    /** The callback is told whether the barrier held. */
+    void whenAnswered(Consumer<Boolean> callback) {
+        waiting.add(callback);
+    }
+
+    /** Sends it from that loop, where its callbacks run. Nothing may be added afterwards. */
+    void send(Loop loop, KeyTracker tracker, Consumer<Reply> onError) {
+        long sentNanos = loop.nanos();
+        SwapWitness witness = source.witness;
+        Consumer<Boolean> finish = held -> {
+            if (held) {
+                source.proven(sentNanos);
+            }
+            loop.execute(() -> waiting.forEach(callback -> callback.accept(held)));
+        };
+        tracker.barrier(source.node, KeyTracker.ANY_DB, commands(), replies -> {
+            Reply verdict = replies.get(replies.size() - 1);
+            if (verdict.isError()) {
+                onError.accept(verdict);
+                finish.accept(false);
+            } else if (witness == null) {
+                finish.accept(true);
+            } else {
+                witness.check(replies.get(replies.size() - 2), () -> finish.accept(true));
+            }
+        });
+    }
+
+    private List<byte[]> commands() {
+        List<byte[]> commands = new ArrayList<>();
+        touched.forEach((db, keys) -> {
+            commands.add(Resp.select(db));
+            int step = source.witness == null ? 1 : KeyTracker.MOST_KEYS;
+            for (int from = 0; from < keys.size(); from += step) {
+                commands.add(Resp.command("TOUCH", keys.subList(from, Math.min(from + step, keys.size()))));
+            }
+        });
+        bySlot.values().stream()
+                .collect(Collectors.groupingBy(entry -> entry.name.db))
+                .forEach((db, entries) -> {
+                    commands.add(Resp.select(db));
+                    entries.forEach(entry -> commands.add(Resp.command("EXISTS", entry.keys.get(0))));
+                });
+        if (source.witness != null) {
+            commands.add(SwapWitness.QUESTION);
+        }
+        return commands;
+    }
+}

@@ -1,0 +1,233 @@
+package io.respool.cache;
+
+import io.respool.command.Command;
+import io.respool.command.Keys;
+import io.respool.config.Settings;
+import io.respool.feature.Caller;
+import io.respool.feature.ClientState;
+import io.respool.feature.Deployment;
+import io.respool.feature.Feature;
+import io.respool.feature.Handlers;
+import io.respool.feature.PartKey;
+import io.respool.feature.Statement;
+import io.respool.net.Loop;
+import io.respool.resp.Glob;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.route.Slots;
+import io.respool.stats.Snapshot;
+import io.respool.tracking.KeyTracker;
+import io.respool.upstream.Node;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Answers reads of the keys that cache-keys names from memory. While that is empty, it holds nothing and sees no command. */
+public final class CacheFeature implements Feature, KeyTracker.Listener {
+    private static final int LONGEST_REQUEST = 8 * 1024;
+    private static final int MOST_KEYS = 128;
+
+    /** The settings, in the form that a read needs. A pattern that is a prefix and a star is kept as that prefix. */
+    private record Rules(Settings from, List<String> prefixes, List<String> patterns, long stalenessNanos) {
+        static Rules of(Settings settings) {
+            Map<Boolean, List<String>> byKind = settings.get(Settings.CACHE_KEYS).stream()
+                    .map(Resp::fromUnicode)
+                    .collect(Collectors.partitioningBy(pattern -> pattern.equals(Glob.literalPrefix(pattern) + "*")));
+            return new Rules(
+                    settings,
+                    byKind.getOrDefault(true, List.of()).stream()
+                            .map(Glob::literalPrefix)
+                            .toList(),
+                    byKind.getOrDefault(false, List.of()),
+                    settings.get(Settings.CACHE_STALENESS).toNanos());
+        }
+
+        boolean isOn() {
+            return !prefixes.isEmpty() || !patterns.isEmpty();
+        }
+
+        boolean names(String key) {
+            for (String prefix : prefixes) {
+                if (key.startsWith(prefix)) {
+                    return true;
+                }
+            }
+            return !patterns.isEmpty() && patterns.stream().anyMatch(pattern -> Glob.matches(pattern, key));
+        }
+    }
+
+    /** The parts that exist once it has been turned on. */
+    private record Running(ReadCache cache, List<LoopCache> byLoop) {}
+
+    private final Deployment deployment;
+    private final KeyTracker tracker;
+    private final PartKey<CachedReads> parts;
+
+    private volatile Rules rules;
+    private volatile @Nullable Running running;
+
+    /** {@link Command#COALESCES} while it serves; otherwise none. */
+    private volatile int traits;
+
+    public CacheFeature(Deployment deployment, KeyTracker tracker) {
+        this.deployment = deployment;
+        this.tracker = tracker;
+        rules = Rules.of(deployment.settings());
+        parts = deployment
+                .features()
+                .newPartKey(
+                        CachedReads.class,
+                        caller -> new CachedReads(
+                                caller,
+                                this,
+                                running().cache(),
+                                running().byLoop().get(caller.loop().index)));
+        tracker.listen(this);
+        deployment.router().onMove(() -> ifRunning(ReadCache::moved));
+        Loop home = deployment.upstreams().homeLoop();
+        home.execute(() -> home.startTicking(this::tick));
+    }
+
+    private Running running() {
+        return Objects.requireNonNull(running);
+    }
+
+    private void ifRunning(Consumer<ReadCache> action) {
+        Running current = running;
+        if (current != null) {
+            action.accept(current.cache());
+        }
+    }
+
+    private void tick(long now) {
+        if (rules.from() != deployment.settings()) {
+            rules = Rules.of(deployment.settings());
+        }
+        boolean wanted = rules.isOn() && !deployment.upstreams().isStopping();
+        if (running == null && wanted) {
+            ReadCache cache = new ReadCache(deployment, tracker);
+            running = new Running(
+                    cache,
+                    deployment.upstreams().loops().stream()
+                            .map(loop -> new LoopCache(loop, cache))
+                            .toList());
+        }
+        ifRunning(cache -> {
+            cache.tick(now, wanted, rules.stalenessNanos());
+            traits = wanted && cache.problem().isEmpty() ? Command.COALESCES : 0;
+        });
+    }
+
+    long stalenessNanos() {
+        return rules.stalenessNanos();
+    }
+
+    /** The keys of a read that may be cached; none for any other command. */
+    List<String> keysIfCacheable(Command command, Request request) {
+        if (!command.has(traits)
+                || command.has(Command.SPECIAL)
+                || request.bytes().length > LONGEST_REQUEST
+                || !command.acceptsArgumentsOf(request)) {
+            return List.of();
+        }
+        List<String> keys = Keys.of(command, request);
+        for (String key : keys) {
+            if (!rules.names(key)) {
+                return List.of();
+            }
+        }
+        boolean scattered = keys.size() > 1
+                && deployment.upstreams().isCluster()
+                && !command.is("mget")
+                && Slots.of(keys) == Slots.SEVERAL;
+        return scattered || keys.size() > MOST_KEYS ? List.of() : keys;
+    }
+
+    @Override
+    public void declare(Handlers handlers) {}
+
+    @Override
+    public int traitsToSee() {
+        return traits;
+    }
+
+    @Override
+    public boolean needsToSee(Caller caller, Command command, Request request) {
+        List<String> keys = keysIfCacheable(command, request);
+        if (keys.isEmpty()) {
+            return false;
+        }
+        LoopCache local = running().byLoop().get(caller.loop().index);
+        boolean popular = true;
+        for (String key : keys) {
+            popular &= local.read(key);
+        }
+        boolean taken = popular && (caller.isIdle() || local.isMostlyPopular());
+        running().cache().store.misses.add(taken ? 0 : 1);
+        return taken;
+    }
+
+    @Override
+    public boolean takesForwarded(Caller caller, Command command, Request request) {
+        List<String> keys = keysIfCacheable(command, request);
+        if (keys.isEmpty()) {
+            return false;
+        }
+        ClientState state = caller.state();
+        CachedReads reads = parts.of(caller);
+        if (reads.isGathering()) {
+            keys.forEach(running().byLoop().get(caller.loop().index)::read);
+        } else if (state.muted
+                || state.noTouch
+                || state.isTracking()
+                || state.isListening()
+                || state.watchedKeys > 0
+                || deployment.upstreams().isPaused()) {
+            return false;
+        } else if (!state.verified().mayRun(state.db, command, request)) {
+            // The login remembers Redis's consent, so the next such read can be a hit.
+            caller.checkRight(command, request, refusal -> {});
+            return false;
+        }
+        reads.add(new Read(new Statement(command, request), keys, state));
+        return true;
+    }
+
+    public Snapshot.Cache figures() {
+        Running current = running;
+        if (current == null) {
+            return new Snapshot.Cache(false, 0, 0, 0, 0, "");
+        }
+        Store store = current.cache().store;
+        return new Snapshot.Cache(
+                traits != 0,
+                store.hits.sum(),
+                store.misses.sum(),
+                store.invalidations.sum(),
+                store.bytes(),
+                current.cache().problem());
+    }
+
+    @Override
+    public void invalidate(List<String> keys) {
+        ifRunning(cache -> cache.invalidate(keys));
+    }
+
+    @Override
+    public void flushed(Node node) {
+        ifRunning(cache -> cache.flushed(node));
+    }
+
+    @Override
+    public void lost(Node node) {
+        ifRunning(cache -> {
+            cache.lost(node);
+            if (deployment.upstreams().isStopping()) {
+                cache.close();
+            }
+        });
+    }
+}
