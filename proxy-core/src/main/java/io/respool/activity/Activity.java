@@ -3,7 +3,6 @@ package io.respool.activity;
 import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.config.Settings;
-import io.respool.feature.Caller;
 import io.respool.feature.Peer;
 import io.respool.local.ClientInfo;
 import io.respool.net.Loop;
@@ -23,8 +22,7 @@ public final class Activity {
     /** Past this, clients are settled at the next tick, so that those that have left are not kept in memory. */
     private static final int MOST_CLOSED = 256;
 
-    public final PoolActivity pool;
-
+    final PoolActivity pool;
     final Loop loop;
     final Counters counters;
     long slowNanos;
@@ -42,10 +40,6 @@ public final class Activity {
     private int gap = 1;
     private int meanGap = 1;
     private int samplesThisTick;
-
-    public Activity(Loop loop, Upstreams upstreams) {
-        this(loop, upstreams, new PoolActivity(loop.nanos()));
-    }
 
     public Activity(Loop loop, Upstreams upstreams, PoolActivity pool) {
         this.loop = loop;
@@ -105,18 +99,6 @@ public final class Activity {
                     gap);
         }
         skipSample();
-    }
-
-    public void sample(int db, Command command, Request request) {
-        int[] keys = Keys.positions(command, request);
-        if (keys.length > 0) {
-            pool.hotKeys.sample(db, Printable.of(request.get(keys[0])), "", gap);
-        }
-        skipSample();
-    }
-
-    public void answered(Caller client, int command, int commands, long arrivalNanos) {
-        counters.latencyMicros(command).record(Math.max(loop.now() - arrivalNanos, 0) / 1000, commands);
     }
 
     /** Moves on to the next sample. The gaps are random, so that a repeating pipeline cannot hide a key. */

@@ -3,9 +3,12 @@ package io.respool.activity;
 import io.netty.buffer.ByteBuf;
 import io.respool.command.Command;
 import io.respool.command.Keys;
+import io.respool.feature.Statement;
 import io.respool.resp.Printable;
 import io.respool.resp.Request;
+import io.respool.route.Slots;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -29,13 +32,6 @@ public final class Trace {
     private int cost = -1;
     private byte[] key = NO_BYTES;
     private int keyLength;
-
-    /** The trace of one command. */
-    public static Trace of(Command command, Request request) {
-        Trace trace = new Trace();
-        trace.nameAfter(command, request);
-        return trace;
-    }
 
     public void clear() {
         cost = -1;
@@ -66,6 +62,16 @@ public final class Trace {
         }
     }
 
+    /** Names it after a command that runs others, as EXEC does. The costliest of those gives it its cost and its key. */
+    public void nameAfter(Statement outer, List<Statement> inner) {
+        Statement costliest = inner.isEmpty() ? outer : inner.get(0);
+        for (Statement other : inner) {
+            costliest = other.command().cost() > costliest.command().cost() ? other : costliest;
+        }
+        nameAfter(costliest.command(), costliest.request());
+        command = inner.isEmpty() ? command : outer.command();
+    }
+
     private void makeRoom(Command costliest, int length) {
         command = costliest;
         cost = costliest.cost();
@@ -75,17 +81,17 @@ public final class Trace {
         }
     }
 
-    /** Keeps its key and its cost. */
-    void rename(Command shown) {
-        command = shown;
-    }
-
     int cost() {
         return cost;
     }
 
     public Command command() {
         return Objects.requireNonNull(command);
+    }
+
+    /** The hash slot of its key. */
+    int slot() {
+        return keyLength == 0 ? Slots.NONE : Slots.of(key, 0, keyLength);
     }
 
     String key() {

@@ -1,13 +1,11 @@
 package io.respool.activity;
 
 import io.respool.auth.Login;
-import io.respool.command.Keys;
 import io.respool.feature.ClientState;
 import io.respool.feature.Peer;
 import io.respool.feature.Statement;
 import io.respool.local.ClientInfo;
 import io.respool.resp.Printable;
-import io.respool.route.Slots;
 import io.respool.stats.Views;
 import io.respool.upstream.Node;
 import java.util.List;
@@ -126,17 +124,12 @@ public final class Usage {
     /**
      * Notes the end of a command that a feature sent to Redis in its own way.
      *
-     * @param inner the commands that it ran, as EXEC does; the costliest gives it its cost and its key
+     * @param inner the commands that it ran, as EXEC does
      */
     public void served(Statement statement, List<Statement> inner, long arrivalNanos, boolean lost) {
-        Statement costliest = inner.isEmpty() ? statement : inner.get(0);
-        for (Statement other : inner) {
-            costliest = other.command().cost() > costliest.command().cost() ? other : costliest;
-        }
-        Trace trace = Trace.of(costliest.command(), costliest.request());
-        trace.rename(statement.command());
-        int slot = Slots.of(costliest.request(), Keys.positions(costliest.command(), costliest.request()));
-        Node node = peer.deployment().router().topology().owner(Math.max(slot, Slots.NONE));
+        Trace trace = new Trace();
+        trace.nameAfter(statement, inner);
+        Node node = peer.deployment().router().topology().owner(trace.slot());
         long sentNanos = activity.pausedNanos - arrivalNanos > 0 ? activity.pausedNanos : arrivalNanos;
         sent(trace, 1, 0, arrivalNanos);
         if (lost) {

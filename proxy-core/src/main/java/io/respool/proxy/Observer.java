@@ -46,7 +46,7 @@ final class Observer {
     Observer(Pool pool) {
         this.pool = pool;
         upstreams = pool.deployment.upstreams();
-        activity = pool.roster.loops().get(0).activity.pool;
+        activity = pool.roster.activity;
         name = pool.settings().poolName();
         startNanos = now();
     }
@@ -85,7 +85,7 @@ final class Observer {
         if (!pool.isConnected()) {
             problems.noPrimary(pool.deployment.router().problem());
         }
-        problems.clients(pool.roster.size() >= clientLimit || activity.wasFull(now()));
+        problems.clients(pool.roster.admitted() >= clientLimit || activity.wasFull(now()));
         return problems.health();
     }
 
@@ -104,7 +104,6 @@ final class Observer {
         onEachLoop(clients -> {
             total.add(clients.loop.counters);
             census.visit(clients.activity);
-            clients.countByState().forEach((kind, count) -> census.byState().merge(kind, count, Integer::sum));
             held.addAndGet(clients.heldBytes());
             tracked.addAndGet(pool.tracking.trackedKeys(clients.loop));
         });
@@ -186,10 +185,7 @@ final class Observer {
 
     Views views(Views.Query query) {
         Census census = new Census(name, query);
-        onEachLoop(clients -> {
-            census.visit(clients.activity);
-            census.busiest().addAll(clients.busiest(query.rows()));
-        });
+        onEachLoop(clients -> census.visit(clients.activity));
         long now = now();
         return new Views(
                         census.busiest(),

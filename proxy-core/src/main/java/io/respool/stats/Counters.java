@@ -4,11 +4,8 @@ import java.util.Arrays;
 import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** One loop's running totals, written and read on that loop alone. Commands are counted by their id. */
+/** One pool's running totals on one loop, written and read on that loop alone. Commands are counted by their id. */
 public final class Counters {
-    public final long[] calls;
-    public final long[] errors;
-    public final long[] closed = new long[CloseReason.values().length];
     public final Histogram batchCommands = Histogram.ofSizes();
     public long accepted;
     public long bytesIn;
@@ -19,46 +16,50 @@ public final class Counters {
     public long inFlight;
     public long waiting;
 
-    private final @Nullable Histogram[] latencies;
+    private final long[] closed = new long[CloseReason.values().length];
+
+    /** Null for a command that has not been seen. */
+    private final @Nullable Tally[] commands;
+
+    private static final class Tally {
+        final Histogram latencyMicros = Histogram.ofMicros();
+        long calls;
+        long errors;
+    }
 
     public Counters(int commandIds) {
-        calls = new long[commandIds];
-        errors = new long[commandIds];
-        latencies = new Histogram[commandIds];
+        commands = new Tally[commandIds];
+    }
+
+    private Tally tally(int command) {
+        Tally tally = commands[command];
+        if (tally == null) {
+            tally = new Tally();
+            commands[command] = tally;
+        }
+        return tally;
     }
 
     public void countCall(int command) {
-        calls[command]++;
+        tally(command).calls++;
     }
 
     public void countError(int command) {
-        errors[command]++;
-    }
-
-    @SuppressWarnings("EnumOrdinal") // The array lives and dies with this process.
-    public long closed(CloseReason reason) {
-        return closed[reason.ordinal()];
-    }
-
-    /** Gives the figures and the id of each command that has any. */
-    public void forEachCommand(ObjIntConsumer<Snapshot.Command> taker) {
-        for (int id = 0; id < calls.length; id++) {
-            if (calls[id] + errors[id] > 0 || latencies[id] != null) {
-                taker.accept(
-                        new Snapshot.Command(
-                                calls[id], errors[id], latencyMicros(id).snapshot()),
-                        id);
-            }
-        }
+        tally(command).errors++;
     }
 
     public Histogram latencyMicros(int command) {
-        Histogram histogram = latencies[command];
-        if (histogram == null) {
-            histogram = Histogram.ofMicros();
-            latencies[command] = histogram;
+        return tally(command).latencyMicros;
+    }
+
+    /** Gives the figures and the id of each command that has been seen. */
+    public void forEachCommand(ObjIntConsumer<Snapshot.Command> taker) {
+        for (int id = 0; id < commands.length; id++) {
+            Tally tally = commands[id];
+            if (tally != null) {
+                taker.accept(new Snapshot.Command(tally.calls, tally.errors, tally.latencyMicros.snapshot()), id);
+            }
         }
-        return histogram;
     }
 
     @SuppressWarnings("EnumOrdinal") // The array lives and dies with this process.
@@ -66,13 +67,19 @@ public final class Counters {
         closed[reason.ordinal()]++;
     }
 
+    @SuppressWarnings("EnumOrdinal")
+    public long closed(CloseReason reason) {
+        return closed[reason.ordinal()];
+    }
+
     public void add(Counters other) {
-        for (int id = 0; id < calls.length; id++) {
-            calls[id] += other.calls[id];
-            errors[id] += other.errors[id];
-            Histogram latency = other.latencies[id];
-            if (latency != null) {
-                latencyMicros(id).add(latency);
+        for (int id = 0; id < commands.length; id++) {
+            Tally more = other.commands[id];
+            if (more != null) {
+                Tally sum = tally(id);
+                sum.calls += more.calls;
+                sum.errors += more.errors;
+                sum.latencyMicros.add(more.latencyMicros);
             }
         }
         Arrays.setAll(closed, i -> closed[i] + other.closed[i]);

@@ -190,10 +190,6 @@ public record Views(
             this("", db, key, waiters, longestWaitMillis, served, length);
         }
 
-        public Queue(int db, String key, int waiters, long longestWaitMillis, long served) {
-            this(db, key, waiters, longestWaitMillis, served, -1);
-        }
-
         public Queue in(String poolName) {
             return new Queue(poolName, db, key, waiters, longestWaitMillis, served, length);
         }

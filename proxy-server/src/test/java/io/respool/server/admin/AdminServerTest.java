@@ -40,6 +40,9 @@ class AdminServerTest {
                             "respool_command_calls_total{command=\"get\",pool=\"default\"} 2.0",
                             "respool_command_calls_total{command=\"unknown\",pool=\"default\"} 2.0",
                             "respool_command_errors_total{command=\"incr\",pool=\"default\"} 1.0",
+                            "respool_client_name_connections{name=\"web\",pool=\"default\"} 1.0",
+                            "respool_user_commands_total{pool=\"default\",user=\"default\"} 7.0",
+                            "respool_user_errors_total{pool=\"default\",user=\"default\"} 3.0",
                             "respool_upstream_budget{pool=\"default\"} 5.0")
                     .allMatch(line -> line.matches("(# (HELP|TYPE) )?respool_.*"));
             assertThat(stats.body() + views.body() + metrics).doesNotContain("hunter2");
