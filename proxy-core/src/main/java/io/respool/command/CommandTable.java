@@ -193,7 +193,7 @@ public final class CommandTable implements RequestScanner.Names {
     private void index(Command command) {
         byId[command.id()] = command;
         command.cost = Builtins.cost(command);
-        if (command.kind != Kind.PLAIN) {
+        if (command.kind != Kind.PLAIN || !command.exists) {
             command.traits |= Command.SPECIAL;
         }
         if (!command.keys.equals(ONE_KEY) || command.movableKeys || command.has(Command.FENCED)) {

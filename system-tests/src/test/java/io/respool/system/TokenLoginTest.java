@@ -7,7 +7,11 @@ import io.respool.testkit.Io;
 import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -80,6 +84,23 @@ class TokenLoginTest {
             assertThat(hosted.connect().ok("CLIENT", "KILL", "USER", "app").integer())
                     .isOne();
             client.expectClosed();
+        }
+    }
+
+    @Test
+    void theProxysOwnTokenComesFromItsFile(@TempDir Path folder) throws IOException {
+        RedisServer redis = RedisServer.start();
+        redis.admin().ok(Twins.words("ACL SETUSER app on >pw ~* +@all"));
+        redis.admin().ok(Twins.words("ACL SETUSER pool on >first ~* +@all"));
+        Path file = Files.writeString(folder.resolve("token"), "first\n");
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("pool", ""), "upstream-password-file=" + file)) {
+            RespClient client = rig.connect("AUTH app pw", "INCR n");
+            rig.admin().ok("ACL", "SETUSER", "pool", ">second", "<first");
+            Files.writeString(file, "second\n");
+            eventually(() ->
+                    assertThat(rig.connect().call("AUTH", "app", "pw").text()).isEqualTo("OK"));
+            rig.dropUpstream();
+            assertThat(client.ok("INCR", "n").integer()).isEqualTo(2);
         }
     }
 
