@@ -1,12 +1,12 @@
 # respool as a native sidecar (Kubernetes 1.29 or later): it starts before the app and stops after it.
-# Replace both images, and create the secret:
-#   kubectl create secret generic respool --from-literal=upstream=redis://respool:PASSWORD@redis:6379
+# Replace both images and the upstream, and create the secret. A change to it is picked up without a restart.
+#   kubectl create secret generic respool --from-literal=redis-password=PASSWORD
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: app
 spec:
-  # Redis needs room for (replicas + maxSurge + pods still terminating) x budget connections.
+  # Redis needs room for at most (replicas + maxSurge + pods still terminating) x budget connections.
   replicas: 10
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
@@ -31,15 +31,12 @@ spec:
           image: respool:0.1.0
           restartPolicy: Always
           env:
-            - name: RESPOOL_UPSTREAM
-              valueFrom:
-                secretKeyRef: {name: respool, key: upstream}
+            - {name: RESPOOL_UPSTREAM, value: "redis://respool:@redis:6379"}
+            - {name: RESPOOL_UPSTREAM_PASSWORD_FILE, value: /etc/respool/secrets/redis-password}
             - {name: RESPOOL_BUDGET, value: "4"}
             - {name: RESPOOL_LISTEN, value: "127.0.0.1:6380"}
             # Open to the kubelet and Prometheus. Without an admin-token, only health and metrics answer.
             - {name: RESPOOL_ADMIN, value: "0.0.0.0:9380"}
-            # Well below the memory limit, so that respool closes a client before the kernel ends the container.
-            - {name: RESPOOL_BUFFER_LIMIT, value: "128mb"}
           ports:
             - {name: admin, containerPort: 9380}
           startupProbe:
@@ -60,9 +57,13 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          # Netty unpacks its native libraries here.
           volumeMounts:
+            # Not with subPath, which Kubernetes never updates.
+            - {name: respool-secrets, mountPath: /etc/respool/secrets, readOnly: true}
+            # Netty unpacks its native libraries here.
             - {name: respool-tmp, mountPath: /tmp}
       volumes:
+        - name: respool-secrets
+          secret: {secretName: respool}
         - name: respool-tmp
           emptyDir: {}

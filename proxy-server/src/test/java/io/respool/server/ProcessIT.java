@@ -4,6 +4,8 @@ import static io.respool.server.Program.FREE_PORTS;
 import static io.respool.server.Program.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
@@ -181,6 +183,59 @@ class ProcessIT {
             assertThat(redis.admin().ok("GET", "n").text()).isEqualTo(Long.toString(sent));
             assertThat(proxy.output() + Http.get(proxy.admin(), "/stats").body())
                     .doesNotContain("hunter");
+        }
+    }
+
+    @Test
+    void aFileWithPoolsIsServedReloadedAndLoggedAsJson() throws IOException {
+        String pool = "  %s: {listen: \"127.0.0.1:0\", upstream: \"" + redis.url() + "/%d\"}\n";
+        String first = "log-format: json\npools:\n" + pool.formatted("cache", 1);
+        try (Program proxy = Program.jar("--admin 127.0.0.1:0 --config " + config(first)).awaitReady()) {
+            config(first + pool.formatted("jobs", 2));
+            assertThat(Http.post(proxy.admin(), "/reload").body()).isEqualTo("reloaded; changed: added pool jobs\n");
+            String port = proxy.awaitOutput("clients on \\S+:(\\d+),.*\"pool\":\"jobs\"").group(1);
+            try (RespClient client = RespClient.connect(Integer.parseInt(port))) {
+                client.ok("SET", "k", "v");
+            }
+            assertThat(redis.admin().info("keyspace")).containsOnlyKeys("db2");
+            Http.post(proxy.admin(), "/pause?pool=jobs");
+            Http.post(proxy.admin(), "/resume?pool=jobs");
+            proxy.signal("TERM");
+            assertThat(proxy.exitCode()).isZero();
+
+            ObjectMapper json = new ObjectMapper();
+            assertThat(proxy.output().lines().map(line -> Io.get(() -> json.readTree(line))))
+                    .map(line -> line.path("pool").asText() + ":" + line.required("message").asText().split("[ ;]", 2)[0])
+                    .containsSubsequence(":reloaded", "jobs:paused", "jobs:resumed", "jobs:draining", "jobs:stopped");
+        }
+    }
+
+    @Test
+    void aSecondProcessSharesThePortsAndOutlivesTheFirst() {
+        int port = RedisServer.freePort();
+        String flags = "--reuse-port --listen 127.0.0.1:%d --admin 127.0.0.1:%d --upstream %s"
+                .formatted(port, RedisServer.freePort(), redis.url());
+        try (Program old = Program.jar(flags).awaitReady();
+                Program next = Program.jar(flags).awaitReady()) {
+            old.signal("TERM");
+            assertThat(old.exitCode()).isZero();
+            try (RespClient client = next.connect()) {
+                assertThat(client.ok("INCR", "n").integer()).isEqualTo(1);
+            }
+        }
+    }
+
+    /** The jar leaves out parts of the library that reads keys. */
+    @ParameterizedTest
+    @ValueSource(strings = {"genrsa -traditional 2048", "ecparam -name prime256v1 -genkey", "genpkey -algorithm ed25519"})
+    void theJarReadsEachFormOfKey(String generate) {
+        Program.succeed(
+                "sh",
+                "-c",
+                "cd \"$0\" && openssl " + generate + " >key.pem && openssl req -x509 -subj /CN=a -key key.pem >cert.pem",
+                folder);
+        try (Program check = Program.jar("check --upstream %s --tls-cert %s/cert.pem --tls-key %2$s/key.pem".formatted(redis.url(), folder))) {
+            assertThat(check.exitCode()).as(check::output).isZero();
         }
     }
 

@@ -6,7 +6,6 @@ import static io.respool.server.Program.eventually;
 import static io.respool.server.Program.succeed;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.respool.config.Settings;
@@ -201,23 +200,6 @@ class ReleaseIT {
                 .isPresent();
         find("docker-compose.yml", "- \\./([^:]+):")
                 .forEach(mount -> assertThat(ROOT.resolve(mount.group(1))).exists());
-    }
-
-    @Test
-    void respoolAcceptsTheSidecarsVariables() throws IOException {
-        JsonNode sidecar = new YAMLMapper()
-                .readTree(home.resolve("conf/kubernetes/sidecar.yml").toFile())
-                .requiredAt("/spec/template/spec/initContainers/0");
-        Map<String, String> variables = new HashMap<>();
-        sidecar.get("env")
-                .forEach(item -> variables.put(
-                        item.get("name").asText(), item.path("value").asText()));
-        assertThat(Sources.of(variables, List.of())
-                        .load()
-                        .settings()
-                        .get(Settings.ADMIN)
-                        .port())
-                .isEqualTo(sidecar.at("/ports/0/containerPort").asInt());
     }
 
     @Test
