@@ -171,7 +171,8 @@ budget: 8
 #workers: auto
 
 # The most bytes held for all clients together. Past it, those that hold most are closed.
-#buffer-limit: 2gb
+# Auto is a third of the spare heap, at most 2gb.
+#buffer-limit: auto
 
 # The longest that a busy event loop gathers requests before handling them together. Auto waits only while they queue
 # anyway.
@@ -194,3 +195,15 @@ budget: 8
 
 # How to write the log: text, or json for one object a line. Needs a restart.
 #log-format: text
+
+# ---- Several pools ----
+
+# Each pool has its own Redis and ports, and takes what it does not set from above.
+# pools:
+#   cache:
+#     listen: 127.0.0.1:6380
+#     upstream: redis+cluster://cache-0:6379
+#   sessions:
+#     listen: 127.0.0.1:6381
+#     upstream: redis://sessions:6379/5
+#     budget: 4

@@ -178,8 +178,9 @@ public final class Settings {
     public static final Setting<Integer> WORKERS = ofProcess("workers", "N", "auto", RESTART, Values::autoOrPositive)
             .help("Event loops that serve clients. Auto is half the cores, at most 4 and at most budget - 3.");
     public static final Setting<Long> BUFFER_LIMIT = ofProcess(
-                    "buffer-limit", "SIZE", "2gb", RELOAD, Values::autoOrSize)
-            .help("The most bytes held for all clients together. Past it, those that hold most are closed.");
+                    "buffer-limit", "SIZE", "auto", RELOAD, Values::autoOrSize)
+            .help(
+                    "The most bytes held for all clients together. Past it, those that hold most are closed. Auto is a third of the spare heap, at most 2gb.");
     public static final Setting<BatchDelay> BATCH_DELAY = ofProcess(
                     "batch-delay", "DURATION", "auto", RELOAD, BatchDelay::parse)
             .help(

@@ -7,7 +7,6 @@ import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.handler.ssl.SslContext;
@@ -147,39 +146,6 @@ public final class Dialer implements AutoCloseable {
                 result.tryFailure(done.cause());
             }
         });
-    }
-
-    /** Connects on that loop. With TLS, the certificate must be for the server name. */
-    public ChannelFuture connect(
-            Loop loop, Address address, @Nullable SslContext tls, String serverName, ChannelHandler handler) {
-        ChannelFactory<Channel> sockets = address.isUnix() ? transport::newUnixSocket : transport::newTcpSocket;
-        Bootstrap bootstrap = new Bootstrap()
-                .group(loop.events())
-                .channelFactory(sockets)
-                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
-                .option(ChannelOption.WRITE_BUFFER_WATER_MARK, UNSENT_BYTES)
-                .handler(new ChannelInitializer<>() {
-                    @Override
-                    protected void initChannel(Channel channel) {
-                        if (tls == null) {
-                            loop.shareReadBuffer(channel, true);
-                        } else {
-                            channel.pipeline()
-                                    .addLast(
-                                            tls.newHandler(channel.alloc(), serverName, address.port()),
-                                            new HandshakeHints());
-                        }
-                        channel.pipeline().addLast(handler);
-                    }
-                });
-        if (address.isUnix()) {
-            return bootstrap.disableResolver().connect(transport.unixAddress(address.host()));
-        }
-        bootstrap.option(ChannelOption.TCP_NODELAY, true).option(ChannelOption.SO_KEEPALIVE, true);
-        InetAddress literal = NetUtil.createInetAddressFromIpAddressString(address.host());
-        return literal != null
-                ? bootstrap.disableResolver().connect(new InetSocketAddress(literal, address.port()))
-                : bootstrap.resolver(resolvers()).connect(unresolved(address));
     }
 
     public static boolean isHostName(Address address) {

@@ -20,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** What all pools of a process share: the threads, the clock, the resolver and the memory ledger. Thread-safe. */
 public final class EventLoops {
@@ -30,30 +31,45 @@ public final class EventLoops {
     final Dialer dialer;
 
     private final List<LoopThread> threads = new ArrayList<>();
+
+    /** Runs the home loops of the pools that have several loops. It has no clients, so nothing there waits behind them. */
+    private final @Nullable LoopThread homeThread;
+
+    private final List<EventLoopGroup> groups = new ArrayList<>();
     private final AtomicInteger nextThread = new AtomicInteger();
 
     /** @param clock gives nanoseconds */
     public EventLoops(Settings settings, LongSupplier clock) {
         transport = Transport.named(settings.get(Settings.TRANSPORT));
-        group = new MultiThreadIoEventLoopGroup(
-                settings.workers(), new DefaultThreadFactory("respool-loop"), transport.handler());
+        group = newGroup(settings.workers(), "respool-loop");
         for (EventExecutor executor : group) {
             threads.add(new LoopThread((EventLoop) executor, transport, ledger, clock));
         }
+        homeThread = threads.size() == 1
+                ? null
+                : new LoopThread(newGroup(1, "respool-home").next(), transport, ledger, clock);
         dialer = new Dialer(transport);
         apply(settings);
+    }
+
+    private EventLoopGroup newGroup(int size, String name) {
+        EventLoopGroup made =
+                new MultiThreadIoEventLoopGroup(size, new DefaultThreadFactory(name), transport.handler());
+        groups.add(made);
+        return made;
     }
 
     /** Takes the settings that belong to the process. */
     public void apply(Settings settings) {
         ledger.limitTo(settings.get(Settings.BUFFER_LIMIT));
+        threads.forEach(thread -> thread.paceBy(settings.get(Settings.BATCH_DELAY)));
     }
 
     public int size() {
         return threads.size();
     }
 
-    /** That many loops for a new pool. Each pool's first loop, its home, is on the thread after that of the pool before. */
+    /** That many loops for a new pool. Each pool's first loop is on the thread after that of the pool before. */
     List<Loop> newLoops(int count) {
         int first = nextThread.getAndIncrement();
         return IntStream.range(0, count)
@@ -62,10 +78,21 @@ public final class EventLoops {
                 .toList();
     }
 
+    /** The home loop of a pool with those loops: the only one, or else one apart from them all. */
+    Loop homeOf(List<Loop> loops) {
+        return homeThread == null || loops.size() == 1
+                ? loops.get(0)
+                : new Loop(loops.size(), homeThread, new Counters(CommandTable.CAPACITY));
+    }
+
     /** Ends the threads. Call it once every pool has stopped. */
     public CompletableFuture<Void> stop() {
-        CompletableFuture<Void> ended = new CompletableFuture<>();
         dialer.close();
+        return CompletableFuture.allOf(groups.stream().map(EventLoops::stop).toArray(CompletableFuture<?>[]::new));
+    }
+
+    private static CompletableFuture<Void> stop(EventLoopGroup group) {
+        CompletableFuture<Void> ended = new CompletableFuture<>();
         group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(done -> ended.complete(null));
         return ended;
     }

@@ -3,6 +3,7 @@ package io.respool.pool;
 import io.respool.auth.Logins;
 import io.respool.auth.Rights;
 import io.respool.blocking.BlockingFeature;
+import io.respool.cache.CacheFeature;
 import io.respool.client.LoopClients;
 import io.respool.client.Roster;
 import io.respool.config.Settings;
@@ -32,6 +33,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * One Redis deployment, with its connections, features and clients. A second pool is a second instance on the same
@@ -47,9 +49,13 @@ public final class Pool {
     public final Roster roster;
     public final Ledger ledger;
     public final TrackingFeature tracking;
+    public final CacheFeature cache;
     public final PubSubFeature pubsub;
     public final BlockingFeature blocking;
     public final TransactionFeature transactions;
+
+    /** Those that serve clients, and the home loop. */
+    private final List<Loop> everyLoop;
 
     private final Upstreams upstreams;
     private final Router router;
@@ -65,7 +71,9 @@ public final class Pool {
     public Pool(EventLoops shared, Settings settings, Tls tls, boolean servesClients) {
         List<Loop> loops = shared.newLoops(Math.min(shared.size(), settings.dataConnections()));
         ledger = shared.ledger;
-        upstreams = new Upstreams(settings, tls, loops, shared.dialer, servesClients);
+        Loop home = shared.homeOf(loops);
+        everyLoop = Stream.concat(loops.stream(), Stream.of(home)).distinct().toList();
+        upstreams = new Upstreams(settings, tls, loops, home, shared.dialer, servesClients);
         router = new Router(upstreams);
         roster = new Roster(loops.get(0).nanos());
         Logins logins = new Logins(router);
@@ -86,6 +94,7 @@ public final class Pool {
         features.add(new LocalFeature());
         features.add(new PresentFeature(deployment));
         tracking = features.add(new TrackingFeature(deployment, tracker));
+        cache = features.add(new CacheFeature(deployment, tracker));
         pubsub = features.add(new PubSubFeature(deployment, spares, tracking.caching));
         features.add(new DurabilityFeature(deployment, tracker, spares));
         blocking = features.add(new BlockingFeature(deployment, tracker, spares, tracking));
@@ -129,7 +138,7 @@ public final class Pool {
                 .join();
         if (tls != oldTls) {
             // Once every loop has ended a turn, none is still making a handler from it.
-            upstreams.loops().forEach(loop -> loop.ask(() -> loop).join());
+            everyLoop.forEach(loop -> loop.ask(() -> loop).join());
             oldTls.release();
         }
     }
@@ -166,8 +175,7 @@ public final class Pool {
         roster.loops().forEach(clients -> clients.loop.execute(() -> clients.drain(spread.toNanos())));
         long deadline = upstreams.homeLoop().nanos() + limit.toNanos();
         // What was popped for a client that left is still to be put back.
-        return whenEveryLoop(
-                loop -> (roster.loops().get(loop.index).isEmpty() && blocking.isIdle()) || deadline - loop.nanos() < 0);
+        return whenEveryLoop(loop -> (roster.size() == 0 && blocking.isIdle()) || deadline - loop.nanos() < 0);
     }
 
     /** Closes every client and connection at once. The loops live on. Call it once. */
@@ -182,14 +190,14 @@ public final class Pool {
         long deadline = upstreams.homeLoop().nanos() + GOODBYE_NANOS;
         whenEveryLoop(loop -> (upstreams.connections() == 0 && roster.size() == 0) || deadline - loop.nanos() < 0)
                 .thenRun(() -> {
-                    upstreams.loops().forEach(Loop::stop);
+                    everyLoop.forEach(Loop::stop);
                     upstreams.tls().release();
                     stopped.complete(null);
                 });
         return stopped.copy();
     }
 
-    /** Completes on the home loop once the condition holds, which is looked at at once and then twenty times a second, until the pool stops. */
+    /** Completes on the home loop once the condition holds, which is tested twenty times a second until the pool stops. */
     public CompletableFuture<Void> when(BooleanSupplier condition) {
         return poll(
                 upstreams.homeLoop(),
@@ -201,7 +209,7 @@ public final class Pool {
 
     /** Completes once the condition has held on each loop, or the pool has stopped. */
     private CompletableFuture<Void> whenEveryLoop(Predicate<Loop> condition) {
-        CompletableFuture<?>[] loops = upstreams.loops().stream()
+        CompletableFuture<?>[] loops = everyLoop.stream()
                 .map(loop -> poll(loop, condition, POLL_NANOS, POLL_NANOS, new CompletableFuture<>()))
                 .toArray(CompletableFuture<?>[]::new);
         return CompletableFuture.anyOf(stopped, CompletableFuture.allOf(loops)).thenRun(() -> {});

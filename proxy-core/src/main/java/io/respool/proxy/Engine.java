@@ -174,18 +174,19 @@ final class Engine implements Proxy {
     public synchronized CompletableFuture<Void> drain() {
         if (moveTo(Stage.DRAINING, "a drain was asked for")) {
             pools.current().values().forEach(ServedPool::turnUnready);
+            Duration limit = settings.get(Settings.DRAIN_TIMEOUT);
             long delay = settings.get(Settings.DRAIN_DELAY).toNanos();
             CompletableFuture.delayedExecutor(delay, TimeUnit.NANOSECONDS, BACKGROUND)
-                    .execute(this::dismissClients);
+                    .execute(() -> dismissClients(limit));
         }
         return stopped();
     }
 
-    private synchronized void dismissClients() {
+    private synchronized void dismissClients(Duration limit) {
         if (stage == Stage.DRAINING) {
             List<ServedPool> draining =
                     pools.all().stream().filter(pool -> !pool.hasStopped()).toList();
-            all(draining, ServedPool::dismissClients).thenRunAsync(this::stop, BACKGROUND);
+            all(draining, pool -> pool.dismissClients(limit)).thenRunAsync(this::stop, BACKGROUND);
         }
     }
 

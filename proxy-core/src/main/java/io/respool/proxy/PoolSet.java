@@ -78,7 +78,7 @@ final class PoolSet {
         for (ServedPool pool : removed) {
             leaving.add(pool);
             pool.turnUnready();
-            pool.dismissClients().thenRunAsync(pool::stop, background);
+            pool.dismissClients(settings.get(Settings.DRAIN_TIMEOUT)).thenRunAsync(pool::stop, background);
         }
     }
 

@@ -52,9 +52,16 @@ final class ReloadChecks {
     }
 
     private void checkLogin(Settings next, Credentials login) {
+        byte[] noOp = pool.deployment
+                .router()
+                .topology()
+                .firstPrimary()
+                .control()
+                .manners()
+                .noOp();
         if (!login.isAnonymous()
                 && !login.sameAs(upstreams.configuredCredentials())
-                && ask(login, Resp.command("HELLO", "3")).isError("WRONGPASS")) {
+                && ask(login, noOp).isError("WRONGPASS")) {
             String setting = next.get(Settings.UPSTREAM_PASSWORD_FILE).isPresent()
                     ? Settings.UPSTREAM_PASSWORD_FILE.name()
                     : Settings.UPSTREAM.name();

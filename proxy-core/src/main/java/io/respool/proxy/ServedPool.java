@@ -176,10 +176,9 @@ final class ServedPool implements Scope {
         }
     }
 
-    /** The second step: closes the ports, and then each client between two requests. Completes when they have gone. */
-    CompletableFuture<Void> dismissClients() {
+    /** The second step: closes the ports, and then each client between two requests. Completes when they have gone, or at the limit. */
+    CompletableFuture<Void> dismissClients(Duration limit) {
         closePorts();
-        Duration limit = settings().get(Settings.DRAIN_TIMEOUT);
         Duration spread = Collections.min(
                 List.of(DRAIN_PER_CLIENT.multipliedBy(pool.roster.size()), limit.dividedBy(DRAIN_TIMEOUT_PER_SPREAD)));
         return pool.when(admission::awaitsNoHeader)
@@ -213,8 +212,9 @@ final class ServedPool implements Scope {
         if (next.compareTo(stage) <= 0) {
             return false;
         }
+        // A stop without a drain is its caller's to report.
+        log(stage == Stage.SERVING && next == Stage.STOPPED ? Level.DEBUG : Level.INFO, reason);
         stage = next;
-        log(Level.INFO, reason);
         return true;
     }
 

@@ -28,15 +28,24 @@ class KubernetesTest {
 
     private static Map<String, String> variables(JsonNode container) {
         Map<String, String> variables = new HashMap<>();
-        container.get("env").forEach(item -> variables.put(item.get("name").asText(), item.required("value").asText()));
+        container
+                .get("env")
+                .forEach(item -> variables.put(
+                        item.get("name").asText(), item.required("value").asText()));
         return variables;
     }
 
     private static void assertFitsItsPod(Settings pool, JsonNode container, JsonNode pod) {
-        assertThat(pool.get(Settings.ADMIN).port()).isEqualTo(container.at("/ports/0/containerPort").asInt());
+        assertThat(pool.get(Settings.ADMIN).port())
+                .isEqualTo(container.at("/ports/0/containerPort").asInt());
         assertThat(container.findValuesAsText("mountPath"))
-                .contains(pool.get(Settings.UPSTREAM_PASSWORD_FILE).orElseThrow().getParent().toString());
-        assertThat(pool.get(Settings.DRAIN_DELAY).plus(pool.get(Settings.DRAIN_TIMEOUT)).toSeconds())
+                .contains(pool.get(Settings.UPSTREAM_PASSWORD_FILE)
+                        .orElseThrow()
+                        .getParent()
+                        .toString());
+        assertThat(pool.get(Settings.DRAIN_DELAY)
+                        .plus(pool.get(Settings.DRAIN_TIMEOUT))
+                        .toSeconds())
                 .isLessThan(pod.get("terminationGracePeriodSeconds").asLong());
     }
 
@@ -56,12 +65,15 @@ class KubernetesTest {
         Map<String, String> variables = variables(container);
         String name = Path.of(variables.get("RESPOOL_CONFIG")).getFileName().toString();
         String file = objects.get("ConfigMap").get("data").required(name).asText();
-        variables.put("RESPOOL_CONFIG", Files.writeString(folder.resolve(name), file).toString());
+        variables.put(
+                "RESPOOL_CONFIG", Files.writeString(folder.resolve(name), file).toString());
 
-        Settings pool = Sources.of(variables, List.of()).load().settings().pools().get("main");
+        Settings pool =
+                Sources.of(variables, List.of()).load().settings().pools().get("main");
 
         assertFitsItsPod(pool, container, template.get("spec"));
-        assertThat(pool.get(Settings.LISTEN).get(0).port()).isEqualTo(container.at("/ports/1/containerPort").asInt());
+        assertThat(pool.get(Settings.LISTEN).get(0).port())
+                .isEqualTo(container.at("/ports/1/containerPort").asInt());
         assertThat(objects.get("Service").at("/spec/ports/0/targetPort")).isEqualTo(container.at("/ports/1/name"));
         assertThat(template.at("/metadata/labels"))
                 .isEqualTo(objects.get("Service").at("/spec/selector"))

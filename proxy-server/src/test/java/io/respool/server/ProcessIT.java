@@ -190,10 +190,12 @@ class ProcessIT {
     void aFileWithPoolsIsServedReloadedAndLoggedAsJson() throws IOException {
         String pool = "  %s: {listen: \"127.0.0.1:0\", upstream: \"" + redis.url() + "/%d\"}\n";
         String first = "log-format: json\npools:\n" + pool.formatted("cache", 1);
-        try (Program proxy = Program.jar("--admin 127.0.0.1:0 --config " + config(first)).awaitReady()) {
+        try (Program proxy =
+                Program.jar("--admin 127.0.0.1:0 --config " + config(first)).awaitReady()) {
             config(first + pool.formatted("jobs", 2));
             assertThat(Http.post(proxy.admin(), "/reload").body()).isEqualTo("reloaded; changed: added pool jobs\n");
-            String port = proxy.awaitOutput("clients on \\S+:(\\d+),.*\"pool\":\"jobs\"").group(1);
+            String port = proxy.awaitOutput("clients on \\S+:(\\d+),.*\"pool\":\"jobs\"")
+                    .group(1);
             try (RespClient client = RespClient.connect(Integer.parseInt(port))) {
                 client.ok("SET", "k", "v");
             }
@@ -205,7 +207,8 @@ class ProcessIT {
 
             ObjectMapper json = new ObjectMapper();
             assertThat(proxy.output().lines().map(line -> Io.get(() -> json.readTree(line))))
-                    .map(line -> line.path("pool").asText() + ":" + line.required("message").asText().split("[ ;]", 2)[0])
+                    .map(line -> line.path("pool").asText() + ":"
+                            + line.required("message").asText().split("[ ;]", 2)[0])
                     .containsSubsequence(":reloaded", "jobs:paused", "jobs:resumed", "jobs:draining", "jobs:stopped");
         }
     }
@@ -227,14 +230,17 @@ class ProcessIT {
 
     /** The jar leaves out parts of the library that reads keys. */
     @ParameterizedTest
-    @ValueSource(strings = {"genrsa -traditional 2048", "ecparam -name prime256v1 -genkey", "genpkey -algorithm ed25519"})
+    @ValueSource(
+            strings = {"genrsa -traditional 2048", "ecparam -name prime256v1 -genkey", "genpkey -algorithm ed25519"})
     void theJarReadsEachFormOfKey(String generate) {
         Program.succeed(
                 "sh",
                 "-c",
-                "cd \"$0\" && openssl " + generate + " >key.pem && openssl req -x509 -subj /CN=a -key key.pem >cert.pem",
+                "cd \"$0\" && openssl " + generate
+                        + " >key.pem && openssl req -x509 -subj /CN=a -key key.pem >cert.pem",
                 folder);
-        try (Program check = Program.jar("check --upstream %s --tls-cert %s/cert.pem --tls-key %2$s/key.pem".formatted(redis.url(), folder))) {
+        try (Program check = Program.jar(
+                "check --upstream %s --tls-cert %s/cert.pem --tls-key %2$s/key.pem".formatted(redis.url(), folder))) {
             assertThat(check.exitCode()).as(check::output).isZero();
         }
     }

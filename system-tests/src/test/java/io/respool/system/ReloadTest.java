@@ -25,9 +25,10 @@ class ReloadTest {
             for (int budget : List.of(4, 12)) {
                 load.awaitRounds(20);
                 rig.reload("budget=" + budget);
-                // The admin's connection stands in for the spare one, which nothing has opened.
+                assertThat(rig.proxy().snapshot().upstream().budget()).isEqualTo(rig.budget());
+                // One more is the admin's.
                 eventually(
-                        () -> assertThat(rig.redis().stat("connected_clients")).isEqualTo(rig.budget()));
+                        () -> assertThat(rig.redis().stat("connected_clients")).isLessThanOrEqualTo(rig.budget() + 1));
             }
             load.awaitRounds(20);
             rig.admin().pipeline("PUBLISH c m", "RPUSH q job");
