@@ -3,8 +3,11 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.system.faults.Front;
+import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -55,6 +58,24 @@ class ScriptTest {
                 rig.connect().sendRaw(request + Twins.encode("QUIT")).readUntilClosed();
                 bystanders.awaitRounds(2);
             }
+        }
+    }
+
+    /** The link stops a megabyte into the reply, so what the client has got by then was not held for the fence. */
+    @Test
+    void aLargeReplyStreams() {
+        try (RedisServer redis = RedisServer.start();
+                FaultyLink link = FaultyLink.to(redis.port());
+                Front front = Front.start(link.url(), "workers=1")) {
+            RespClient client = front.connect();
+            assertThat(client.ok("EVAL", "return string.rep('x', 3000000)", 0).text())
+                    .isEqualTo("x".repeat(3_000_000));
+            link.connections().forEach(each -> each.silenceAfter(FaultyLink.Direction.TO_CLIENT, 1 << 20));
+
+            client.send("EVAL", "return string.rep('x', 3000000)", 0);
+
+            assertThat(client.hasInput(Duration.ofSeconds(20))).isTrue();
+            link.cut();
         }
     }
 

@@ -22,8 +22,11 @@ class LinkFaultsTest {
     @AutoClose
     private final FaultyLink link = FaultyLink.to(redis.port());
 
+    private int budget;
+
     private Front start(String... settings) {
         Front front = Front.start(link.url(), settings);
+        budget = front.budget();
         redis.admin().ok("CONFIG", "SET", "maxclients", 1 + front.budget());
         return front;
     }
@@ -65,7 +68,7 @@ class LinkFaultsTest {
             assertThat(idle.ok("INCR", "n").integer()).isEqualTo(2);
             eventually(() -> assertThat(front.snapshot().clients().closed()).containsEntry("upstream_lost", 1L));
         }
-        assertWithinBudget(4);
+        assertWithinBudget();
     }
 
     @Test
@@ -85,7 +88,7 @@ class LinkFaultsTest {
                 assertThat(counters.get(0)).isEqualTo(counters.get(1));
             }
         }
-        assertWithinBudget(4);
+        assertWithinBudget();
     }
 
     @Test
@@ -119,12 +122,13 @@ class LinkFaultsTest {
             assertThat(link.connections()).doesNotContain(silenced);
             assertThat(link.peak()).isEqualTo(4);
         }
-        assertWithinBudget(4);
+        assertWithinBudget();
     }
 
     @Test
     void afterAPartitionEveryDeadConnectionIsKilled() {
         try (Front front = Front.start(link.url(), "timeout=400ms")) {
+            budget = front.budget();
             Bystanders bystanders = new Bystanders(front, "key");
             link.silence();
             bystanders.assertSubscriberClosed();
@@ -136,7 +140,7 @@ class LinkFaultsTest {
             bystanders.assertCarriedOver();
             eventually(() -> assertThat(link.connections()).noneMatch(LinkConnection::isSilenced));
         }
-        assertWithinBudget(4);
+        assertWithinBudget();
     }
 
     @Test
@@ -179,7 +183,7 @@ class LinkFaultsTest {
             front.awaitService("SET", "up", 1);
             assertThat(clients.get(0).ok("INCR", "n").integer()).isEqualTo(1);
         }
-        assertWithinBudget(8);
+        assertWithinBudget();
     }
 
     @Test
@@ -195,7 +199,7 @@ class LinkFaultsTest {
             front.awaitService("SET", "up", 1);
             assertThat(redis.admin().ok("GET", "n").text()).isEqualTo("1");
         }
-        assertWithinBudget(4);
+        assertWithinBudget();
     }
 
     /** The link stands for the name's record: the resolver itself cannot be pointed at a stub from outside. */
@@ -223,7 +227,7 @@ class LinkFaultsTest {
         }
     }
 
-    private void assertWithinBudget(int budget) {
+    private void assertWithinBudget() {
         assertThat(link.livePeak()).isLessThanOrEqualTo(budget);
         assertThat(redis.stat("rejected_connections")).isZero();
     }

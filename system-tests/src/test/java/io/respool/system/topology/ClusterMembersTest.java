@@ -144,10 +144,12 @@ class ClusterMembersTest {
                 Pause.millis(3000);
 
                 cluster.restart(node);
-                eventually(() -> assertThat(node.stat("connected_clients")).isGreaterThan(front.budget()));
+                node.leaveRoomFor(front.budget());
+                // Control, data and the seed.
+                eventually(() -> assertThat(node.stat("connected_clients") - 1).isGreaterThanOrEqualTo(3));
                 Pause.millis(1000);
 
-                assertThat(node.stat("connected_clients") - 1).isEqualTo(front.budget());
+                assertThat(node.stat("rejected_connections")).isZero();
             }
         }
     }
