@@ -8,6 +8,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -296,8 +298,16 @@ public final class RedisCluster implements AutoCloseable {
 
     /** Has a replica take over from its running primary, with no write lost. */
     public void failOverTo(RedisServer replica) {
-        replica.admin().ok("CLUSTER", "FAILOVER");
-        awaitPromotion(replica);
+        // A replica that has not yet heard of its primary's latest epoch gets no votes, and gives up after five
+        // seconds.
+        AtomicLong nextTry = new AtomicLong(System.nanoTime());
+        Poll.until("the replica is promoted", () -> {
+            if (System.nanoTime() - nextTry.get() >= 0) {
+                nextTry.addAndGet(TimeUnit.SECONDS.toNanos(10));
+                replica.admin().call("CLUSTER", "FAILOVER");
+            }
+            return isPrimary(replica);
+        });
         awaitAgreement();
     }
 
