@@ -139,7 +139,7 @@ final class Observer {
                 clients,
                 commands(total),
                 upstream(total),
-                new Snapshot.Cache(false, 0, 0, 0, 0, ""),
+                pool.cache.figures(),
                 held.get(),
                 pool.ledger.limit(),
                 health(clientLimit, census),

@@ -68,7 +68,7 @@ public record Views(
                         .skip(query.offset())
                         .toList(),
                 matchingClients,
-                top(slow, Comparator.comparingLong(SlowRequest::epochMillis), query),
+                slowest(query.rows()),
                 top(hotKeys, Comparator.comparingLong(HotKey::perSecond), query),
                 top(
                         queues,
@@ -79,6 +79,23 @@ public record Views(
                 top(users, busiest, query),
                 top(names, busiest, query),
                 top(largeReplies, Comparator.comparingLong(LargeReply::epochMillis), query));
+    }
+
+    /** Gives half of the rows to the latest and half to the longest, so that many small delays cannot hide a large one. */
+    private List<SlowRequest> slowest(int rows) {
+        Comparator<SlowRequest> latestFirst = Comparator.comparingLong(SlowRequest::epochMillis)
+                .thenComparingLong(SlowRequest::runningMicros)
+                .reversed();
+        List<SlowRequest> sorted = slow.stream().sorted(latestFirst).toList();
+        Stream<SlowRequest> longest = sorted.stream()
+                .skip(rows - rows / 2)
+                .sorted(Comparator.comparingLong(SlowRequest::runningMicros)
+                        .thenComparingLong(SlowRequest::micros)
+                        .reversed())
+                .limit(rows / 2);
+        return Stream.concat(sorted.stream().limit(rows - rows / 2), longest)
+                .sorted(latestFirst)
+                .toList();
     }
 
     private static <T> List<T> top(List<T> all, Comparator<T> order, Query query) {

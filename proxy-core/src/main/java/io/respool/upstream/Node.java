@@ -41,7 +41,7 @@ public final class Node {
         SINGLE,
         PRIMARY,
         REPLICA,
-        /** A server that is only asked for a cluster's layout, or for its role. */
+        /** A cluster node that is only asked for the layout. */
         SEED,
         SENTINEL
     }
@@ -328,13 +328,14 @@ public final class Node {
         return symptoms.condition(upstreams.homeLoop().nanos());
     }
 
-    /** Asks the server how it is, for someone who is watching. Any thread may call this. */
-    public void lookCloser() {
-        upstreams.homeLoop().execute(() -> {
-            if (control.isFree() && holdsData()) {
-                headroom.lookCloser();
-            }
-        });
+    /** The server's count of clients when it was last read; 0 if it is not known. */
+    public long serverClients() {
+        return headroom.clients();
+    }
+
+    /** The most clients that the server takes, as it says, as is set or as has been found; 0 if it is not known. */
+    public long serverMaxClients() {
+        return headroom.limit();
     }
 
     public Snapshot.Node snapshot() {
@@ -345,9 +346,7 @@ public final class Node {
                 up,
                 up ? "" : problem,
                 budget.byUse(),
-                budget.peak(),
-                headroom.clients(),
-                headroom.limit());
+                budget.peak());
     }
 
     public boolean isOpened() {

@@ -5,5 +5,7 @@ public enum Traffic {
     ORDINARY,
     SCRIPTS,
     BULK,
-    COMMITS
+    COMMITS,
+    /** Writes during CLIENT PAUSE WRITE. Each takes an idle connection, but leaves one to the reads. */
+    PAUSED
 }

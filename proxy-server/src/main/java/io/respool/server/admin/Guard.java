@@ -51,7 +51,9 @@ final class Guard {
         if (token.isPresent() && access != Access.SCRAPE) {
             FullHttpResponse response = Answer.text(
                     UNAUTHORIZED, "send admin-token as Authorization: Bearer TOKEN, or as any user's password");
-            response.headers().set("WWW-Authenticate", "Basic realm=\"respool admin-token\", charset=\"UTF-8\"");
+            // A browser prompts for Basic alone, which it must not do for each of the dashboard's polls.
+            String scheme = headers.contains("X-Requested-With") ? "Bearer" : "Basic";
+            response.headers().set("WWW-Authenticate", scheme + " realm=\"respool admin-token\", charset=\"UTF-8\"");
             return response;
         }
         if (local && !isOwnHost(headers.get("Host", "localhost"), settings)) {

@@ -16,7 +16,8 @@ async function request(path, parameters, options) {
   // Built from its parts, as fetch refuses the password that the page's own address may hold.
   const url = new URL(path, location.origin + location.pathname);
   url.search = new URLSearchParams(parameters);
-  const response = await fetch(url, options);
+  // With this header a 401 brings up no prompt, which would otherwise return with every poll.
+  const response = await fetch(url, {...options, headers: {'X-Requested-With': 'dashboard'}});
   if (!response.ok) throw new Refusal(response.status, await response.text());
   return response;
 }

@@ -186,14 +186,13 @@ async function poll() {
   } catch (error) {
     needsToken = error instanceof Refusal && error.status === 401;
     const age = lastSeen ? ` The figures below are from ${format.clock(lastSeen)}.` : '';
-    if (needsToken) showStatus('Token needed', 'red', `Give any user, and admin-token as the password.${age}`);
+    if (needsToken) showStatus('Token needed', 'red', `Press Enter the token, and give any user with admin-token as the password.${age}`);
     else showStatus('No contact', 'red', explain(error) + age);
     Object.values(charts).forEach(add => add());
     byId('pause').hidden = byId('resume').hidden = true;
   }
-  // Each request without the token makes the browser ask for it, so polling waits for the button.
   byId('sign-in').hidden = !needsToken;
-  if (!needsToken) setTimeout(poll, POLL_MILLIS);
+  setTimeout(poll, POLL_MILLIS);
   document.querySelector('main').classList.toggle('stale', !now);
   const restarted = now && last && (now.uptimeSeconds < last.uptimeSeconds || chosen(now)?.commands.total < chosen(last)?.commands.total);
   if (now) show(now, restarted ? null : last);
@@ -213,10 +212,6 @@ async function act(path, parameters = {}) {
 
 byId('pause').onclick = () => confirm(`Hold all new requests${POOL === null ? '' : ` for ${POOL}`} until you resume?`) && act('pause');
 byId('resume').onclick = () => act('resume');
-byId('sign-in').onclick = () => {
-  byId('sign-in').hidden = true;
-  poll();
-};
 byId('search').oninput = () => turnTo(0);
 byId('previous').onclick = () => turnTo(offset - CLIENTS_PER_PAGE);
 byId('next').onclick = () => turnTo(offset + CLIENTS_PER_PAGE);
