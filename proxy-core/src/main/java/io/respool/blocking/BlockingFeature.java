@@ -161,9 +161,7 @@ public final class BlockingFeature implements Feature, KeyTracker.Listener {
         return figures.view(rows);
     }
 
-    public List<Views.Queue> view() {
-        return figures.now();
-    }
+    
 
     @Override
     public void invalidate(List<String> keys) {

@@ -84,14 +84,6 @@ final class QueueFigures {
         return view;
     }
 
-    List<Views.Queue> now() {
-        Map<Name, Row> rows = new HashMap<>();
-        queues.forEach(queue -> count(rows, queue));
-        return top(rows, Integer.MAX_VALUE).stream()
-                .map(row -> show(row.getKey(), row.getValue()))
-                .toList();
-    }
-
     private void count(Map<Name, Row> rows, WaitQueue queue) {
         Row row = rows.computeIfAbsent(new Name(queue.db, queue.key, queue.type), unused -> new Row());
         long now = home.nanos();

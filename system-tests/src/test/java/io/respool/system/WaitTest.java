@@ -9,6 +9,11 @@ import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import io.respool.proxy.Proxy;
+import io.respool.testkit.Imitation;
+import io.respool.testkit.Provider;
 
 /** WAIT and WAITAOF tell the truth, and hold up nobody else. */
 class WaitTest {
@@ -79,6 +84,30 @@ class WaitTest {
         }
     }
 
+    @ParameterizedTest
+    @EnumSource(names = {"REDIS_ENTERPRISE", "DRAGONFLY", "BAREST"})
+    void neverCountsAReplicaThatIsNotThere(Provider provider) {
+        try (RedisServer redis = RedisServer.start();
+                Imitation server = Imitation.before(redis, provider);
+                Proxy proxy = Proxy.start(Rig.settings(server.url()))) {
+            assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
+            try (RespClient writer = RespClient.connect(proxy.addresses().get(0).port())) {
+                for (int i = 0; i < 2; i++) {
+                    assertThat(writer.pipeline("SET k v", "WAIT 1 50").get(1).raw())
+                            .startsWith(provider == Provider.BAREST ? ":0" : "-ERR respool: WAIT needs the replication offsets");
+                }
+            }
+        }
+    }
+
+    @Test
+    void isRefusedOnAReplicaAsItIsDirectly() {
+        try (Rig rig = Rig.start()) {
+            rig.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+            assertThat(rig.connect().call("WAIT", 1, 0)).isEqualTo(rig.admin().call("WAIT", 1, 0));
+        }
+    }
+
     @Test
     void neverVouchesForAWriteMadeBeforeAChangeOfPrimary() {
         try (RedisServer next = RedisServer.startLocal();
@@ -88,6 +117,7 @@ class WaitTest {
             eventually(
                     () -> assertThat(replica.admin().call("GET", "name").text()).isEqualTo("next"));
             RespClient writer = rig.connect("SET lost v");
+assertThat(writer.ok("WAIT", 1, 10).integer()).isZero();
             rig.reload("upstream=" + next.url());
             eventually(() -> assertThat(writer.call("GET", "name").text()).isEqualTo("next"));
             assertThat(rig.connect("SET other v").ok("WAIT", 1, 0).integer()).isEqualTo(1);
