@@ -66,7 +66,7 @@ final class BlockedClient implements ClientPart {
                 + 2L * statement.request().bytes().length
                 + KEY_BYTES * blocking.keys().size();
         if (client.isGone() || !client.account().charge(bytes)) {
-            client.closeAfterReplies(CloseReason.CLIENT);
+            client.closeAfterReplies(client.isGone() ? CloseReason.CLIENT : CloseReason.BUFFER_LIMIT);
             return;
         }
         if (client.state().session() != deniedIn) {

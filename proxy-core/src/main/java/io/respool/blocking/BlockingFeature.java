@@ -161,8 +161,6 @@ public final class BlockingFeature implements Feature, KeyTracker.Listener {
         return figures.view(rows);
     }
 
-    
-
     @Override
     public void invalidate(List<String> keys) {
         keys.forEach(key -> queues.on(key).forEach(WaitQueue::changed));

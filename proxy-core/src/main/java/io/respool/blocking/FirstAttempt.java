@@ -6,8 +6,10 @@ import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Puts a new waiter into its queues, and serves it at once if Redis can. Confined to the waiter's loop. */
@@ -59,8 +61,9 @@ final class FirstAttempt {
     }
 
     private void join() {
+        Set<String> joined = new HashSet<>();
         Consumer<String> join = key -> {
-            if (!attempts.join(waiter, key).isKnownEmpty()) {
+            if (!joined.add(key) || !attempts.join(waiter, key).isKnownEmpty()) {
                 untried.add(key);
             }
         };

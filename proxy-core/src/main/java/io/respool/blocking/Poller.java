@@ -16,7 +16,7 @@ import java.util.concurrent.TimeUnit;
  * demotion send no invalidation. For a key that is neither armed nor under a real block, it is the only way.
  *
  * <p>One EXISTS covers many lists and sorted sets, so the more of them are not armed, the more often they can be looked
- * at for under two commands a second each. Confined to the home loop.
+ * at for under two commands a second each. A queue that has just been active is looked at sooner. Confined to the home loop.
  */
 final class Poller {
     private static final long ARMED_NANOS = TimeUnit.MILLISECONDS.toNanos(1050);
@@ -57,12 +57,8 @@ final class Poller {
                         new Batch(first.session, router.topology().slot(queue.key), queue.isArmed()),
                         unused -> new ArrayList<>());
                 looks.add(new Look(queue, first));
-                commands +=
-                        looks.size() == 1 && now - queue.polledNanos > (queue.isArmed() ? ARMED_NANOS : UNARMED_NANOS)
-                                ? 1
-                                : 0;
-            } else if (now - queue.polledNanos
-                    > (queue.ripens || (queue.isStream() && !queue.isArmed()) ? UNARMED_NANOS : ARMED_NANOS)) {
+                commands += looks.size() == 1 && isDue(queue, 1, now) ? 1 : 0;
+            } else if (queue.isStream() ? isDue(queue, 1, now) : now - queue.polledNanos > ARMED_NANOS) {
                 commands++;
                 queue.polledNanos = now;
                 queue.wake();
@@ -71,14 +67,21 @@ final class Poller {
         batches.forEach((batch, all) -> {
             for (int from = 0; from < all.size(); from += Slices.SIZE) {
                 List<Look> looks = all.subList(from, Math.min(from + Slices.SIZE, all.size()));
-                long interval = batch.armed() ? ARMED_NANOS : UNARMED_NANOS / looks.size();
-                if (looks.stream().anyMatch(look -> now - look.queue().polledNanos > interval)) {
+                if (looks.stream().anyMatch(look -> isDue(look.queue(), looks.size(), now))) {
                     looks.forEach(look -> look.queue().polledNanos = now);
                     looks.forEach(look -> look.queue().polling = true);
                     looks.get(0).as().loop.execute(() -> look(looks.get(0).as().loop, looks));
                 }
             }
         });
+    }
+
+    /** @param sharers how many queues one command looks at */
+    private static boolean isDue(WaitQueue queue, int sharers, long now) {
+        long interval = !queue.isArmed()
+                ? Math.min(UNARMED_NANOS / sharers, (now - queue.activeNanos) / 2)
+                : queue.ripens ? UNARMED_NANOS : ARMED_NANOS;
+        return now - queue.polledNanos > interval;
     }
 
     /** An attempt on a failing link could cost a waiter its connection. */

@@ -85,6 +85,10 @@ final class QueueFigures {
     }
 
     private void count(Map<Name, Row> rows, WaitQueue queue) {
+        // Of a great many queues, those with several waiters are the ones worth showing.
+        if (rows.size() >= (queue.size() > 1 ? 8 : 4) * MOST_REMEMBERED) {
+            return;
+        }
         Row row = rows.computeIfAbsent(new Name(queue.db, queue.key, queue.type), unused -> new Row());
         long now = home.nanos();
         row.waiters += queue.size();

@@ -5,6 +5,7 @@ import io.respool.net.Loop;
 import io.respool.upstream.Lane;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -59,9 +60,8 @@ final class WaitQueue {
     private enum Arming {
         DUE,
         ASKED,
-        ARMED,
-        /** The key is polled instead, and arming is tried again each second. */
-        REFUSED
+        /** If it was refused, the key is polled, and arming is tried again each second. */
+        ANSWERED
     }
 
     /** How an attempt ended. */
@@ -112,6 +112,9 @@ final class WaitQueue {
 
     volatile boolean polling;
 
+    /** When it was opened or last served a waiter. A key that is not armed is polled more often soon after. */
+    volatile long activeNanos;
+
     private final Driver driver;
     private final Registry registry;
     private final Loop loop;
@@ -124,6 +127,9 @@ final class WaitQueue {
     private volatile State state = State.WAITING;
     private volatile int size;
     private Arming arming = Arming.DUE;
+
+    /** Whether the last try to arm the key failed. */
+    private boolean refused;
 
     /** Whether the key may hold data that no attempt has looked for. */
     private boolean promising;
@@ -156,7 +162,7 @@ final class WaitQueue {
         type = like.command.type();
         consumes = like.command.consumes();
         ripens = like.command.ripens();
-        polledNanos = rivalsUntilNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
+        polledNanos = activeNanos = rivalsUntilNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
     }
 
     private void moveTo(State next, String reason) {
@@ -181,9 +187,9 @@ final class WaitQueue {
         return isStream() && consumes;
     }
 
-    /** Returns false if the queue has closed. */
+    /** Counts a waiter in, which gets its place in the line once it is {@link #idle}. Returns false if the queue has closed. */
     synchronized boolean join(Waiter waiter) {
-        if (state != State.CLOSED && waiters.add(waiter)) {
+        if (state != State.CLOSED) {
             size++;
             waiter.queues.add(this);
         }
@@ -203,11 +209,18 @@ final class WaitQueue {
                 && !promising
                 && !wrongType
                 && state != State.SERVING
-                && (blocks > 0 || (arming != Arming.REFUSED && firstIdle() != null));
+                && (blocks > 0 || (!refused && firstIdle() != null));
     }
 
-    /** One of its waiters has become idle. */
-    synchronized void review() {
+    /** One of its waiters has become idle. It keeps its place if it has one. */
+    synchronized void idle(Waiter waiter) {
+        if (waiter.state() != Waiter.State.DONE) {
+            waiters.add(waiter);
+        }
+        advance();
+    }
+
+    private synchronized void review() {
         advance();
     }
 
@@ -253,7 +266,8 @@ final class WaitQueue {
     /** @param found the key's type; null if it could not be armed */
     synchronized void armed(@Nullable String found) {
         long now = loop.nanos();
-        arming = found == null ? Arming.REFUSED : Arming.ARMED;
+        refused = found == null;
+        arming = Arming.ANSWERED;
         if (found != null) {
             wrongType = !found.equals(type) && !found.equals("none");
             // A group's readers are told when their stream has gone, so they try whatever the type.
@@ -271,7 +285,12 @@ final class WaitQueue {
 
     /** A first attempt took data from the key. */
     synchronized void tookFrom() {
-        won = true;
+        noteWin(true);
+    }
+
+    private void noteWin(boolean served) {
+        won |= served;
+        activeNanos = served ? loop.nanos() : activeNanos;
     }
 
     /**
@@ -295,7 +314,7 @@ final class WaitQueue {
     /** An attempt has ended, and its waiter has been told. */
     synchronized void attempted(Result result) {
         wrongType = result == Result.WRONG_TYPE;
-        won |= result == Result.SERVED;
+        noteWin(result == Result.SERVED);
         roundMissed |= result == Result.EMPTY || wrongType;
         promising |= result == Result.FAILED;
         if (--attempts > 0) {
@@ -329,7 +348,7 @@ final class WaitQueue {
 
     /** Whether one more of its waiters should block on Redis itself. */
     synchronized boolean wantsToBlock() {
-        int places = hasRivals() ? PLACES_IN_LINE : arming == Arming.REFUSED ? 1 : 0;
+        int places = hasRivals() ? PLACES_IN_LINE : refused ? 1 : 0;
         Waiter first = blocks < places && loop.nanos() - noBlockUntilNanos >= 0 ? firstIdle() : null;
         return first != null && first.isNarrow();
     }
@@ -350,7 +369,7 @@ final class WaitQueue {
     synchronized void blockEnded(Result result) {
         blocks--;
         polledNanos = loop.nanos();
-        won |= result == Result.SERVED;
+        noteWin(result == Result.SERVED);
         promising |= result != Result.EMPTY;
         noBlockUntilNanos = polledNanos + (result == Result.FAILED ? SECOND : 0);
         advance();
@@ -360,17 +379,17 @@ final class WaitQueue {
     synchronized @Nullable Waiter tend(long now) {
         if (now - tendedNanos > SECOND) {
             tendedNanos = now;
-            arming = arming == Arming.REFUSED ? Arming.DUE : arming;
+            arming = refused && arming == Arming.ANSWERED ? Arming.DUE : arming;
             // Attempts that Redis holds up, as in a write pause, must not hold up a client that may only have read.
-            releasePushers(pushers.isEmpty() || now - usedNanos < SECOND ? 0 : pushers.size());
+            releasePushers(now - usedNanos < SECOND ? 0 : pushers.size());
             advance();
         }
         return state == State.WAITING && blocks == 0 ? firstIdle() : null;
     }
 
-    /** Whether Redis will report the key's next change. */
+    /** Whether Redis will report the key's next change, as far as it has said. */
     synchronized boolean isArmed() {
-        return arming == Arming.ARMED;
+        return !refused;
     }
 
     /** Whether the key's existence alone means that it can serve a waiter. */
@@ -456,9 +475,13 @@ final class WaitQueue {
     }
 
     private @Nullable Waiter firstIdle() {
-        for (Waiter waiter : waiters) {
+        for (Iterator<Waiter> line = waiters.iterator(); line.hasNext(); ) {
+            Waiter waiter = line.next();
             if (waiter.state() == Waiter.State.IDLE) {
                 return waiter;
+            } else if (waiter.state() == Waiter.State.DONE) {
+                // When thousands leave together, each would otherwise be passed over again for every other.
+                line.remove();
             }
         }
         return null;

@@ -128,7 +128,7 @@ final class Waiter {
             if (first) {
                 owner.parked();
             }
-            Slices.each(loop, queues, WaitQueue::review, () -> {});
+            Slices.each(loop, queues, queue -> queue.idle(this), () -> {});
         });
     }
 

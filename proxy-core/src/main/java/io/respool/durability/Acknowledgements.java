@@ -2,6 +2,7 @@ package io.respool.durability;
 
 import io.respool.command.Capability;
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
@@ -215,7 +216,8 @@ final class Acknowledgements {
         List<Progress> asked = List.copyOf(poller.waiting);
         Consumer<Reply> done = last -> {
             for (Progress progress : asked) {
-                boolean refused = last.isError() && (last == Spares.TAKEN || !last.isPassingError());
+                boolean refused = last.isError()
+                        && (last == Spares.TAKEN || last.isNotSent(NotSent.SET_UP_REFUSED) || !last.isPassingError());
                 boolean lost = !last.isAnswered() || !isCurrent(progress);
                 progress.measured |= lost || (key.aof() && !last.isError());
                 if (refused) {

@@ -148,11 +148,20 @@ public final class Spares implements OwnConnection.Listener {
         return monitor.push(node, frame);
     }
 
-    @Override public boolean mayHold(Node node, long bytes) { return monitor.mayHold(node, bytes); }
+    @Override
+    public boolean mayHold(Node node, long bytes) {
+        return monitor.mayHold(node, bytes);
+    }
 
-@Override public void skipped(Node node, byte[] head) { monitor.skipped(node, head); }
+    @Override
+    public void skipped(Node node, byte[] head) {
+        monitor.skipped(node, head);
+    }
 
-@Override public void lost(Node node) { monitor.lost(node); }
+    @Override
+    public void lost(Node node) {
+        monitor.lost(node);
+    }
 
     @Override
     public void ready(Node node) {

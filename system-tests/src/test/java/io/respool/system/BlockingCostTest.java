@@ -8,23 +8,14 @@ import io.respool.testkit.Imitation;
 import io.respool.testkit.Io;
 import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
-import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Waiting costs Redis little, whatever it can or cannot track. */
 class BlockingCostTest {
@@ -37,13 +28,18 @@ class BlockingCostTest {
     }
 
     private static List<RespClient> park(Rig rig, int queues) {
-        List<RespClient> waiters = IntStream.range(0, queues).mapToObj(i -> rig.connect().send("BLPOP", "q" + i, 0)).toList();
+        List<RespClient> waiters = IntStream.range(0, queues)
+                .mapToObj(i -> rig.connect().send("BLPOP", "q" + i, 0))
+                .toList();
         rig.awaitBlocked(queues);
         return waiters;
     }
 
     private static void assertAllAreServed(Rig rig, List<RespClient> waiters) {
-        rig.admin().pipeline(IntStream.range(0, waiters.size()).mapToObj(i -> "RPUSH q" + i + " job").toArray(String[]::new));
+        rig.admin()
+                .pipeline(IntStream.range(0, waiters.size())
+                        .mapToObj(i -> "RPUSH q" + i + " job")
+                        .toArray(String[]::new));
         waiters.forEach(waiter -> assertThat(waiter.read().get(1).text()).isEqualTo("job"));
     }
 
@@ -52,7 +48,8 @@ class BlockingCostTest {
         try (Rig rig = Rig.start()) {
             List<RespClient> waiters = park(rig, 200);
             rig.admin().ok("CONFIG", "SET", "tracking-table-max-keys", 100);
-            assertThat(perSecond(() -> rig.redis().stat("total_commands_processed"), 1500)).isLessThan(3000);
+            assertThat(perSecond(() -> rig.redis().stat("total_commands_processed"), 1500))
+                    .isLessThan(3000);
             assertAllAreServed(rig, waiters);
         }
     }
@@ -67,7 +64,8 @@ class BlockingCostTest {
             redis.admin().pipeline("ACL SETUSER proxy +type");
             eventually(() -> assertThat(redis.stat("tracking_total_keys")).isGreaterThanOrEqualTo(300));
             BlockingFaultsTest.awaitBlockedOnRedis(rig, 0);
-            assertThat(perSecond(() -> redis.stat("total_commands_processed"), 1200)).isLessThan(30);
+            assertThat(perSecond(() -> redis.stat("total_commands_processed"), 1200))
+                    .isLessThan(30);
             assertAllAreServed(rig, waiters);
 
             long polls = redis.calls("exists");
@@ -87,7 +85,8 @@ class BlockingCostTest {
             try (RespClient popper = RespClient.connect(port);
                     RespClient reader = RespClient.connect(port)) {
                 popper.sendRaw(Twins.encode("SELECT 3", "BLPOP q 0")).read();
-                reader.sendRaw(Twins.encode("SELECT 3", "XREADGROUP GROUP g c BLOCK 0 STREAMS s >")).read();
+                reader.sendRaw(Twins.encode("SELECT 3", "XREADGROUP GROUP g c BLOCK 0 STREAMS s >"))
+                        .read();
                 // The proxy itself may send one a second. Connections that are still opening send more.
                 eventually(() -> assertThat(perSecond(server::commands, 2500)).isLessThanOrEqualTo(1 + 2 * 2));
                 redis.admin().pipeline("RPUSH q job", "XADD s 1-1 f v");
@@ -101,7 +100,8 @@ class BlockingCostTest {
     void withoutTrackingMoreQueuesThanConnectionsAreServed() {
         try (Rig rig = BlockingFaultsTest.untracked()) {
             List<RespClient> waiters = park(rig, 100);
-            assertThat(perSecond(() -> rig.redis().stat("total_commands_processed"), 1000)).isLessThan(2 * 100);
+            assertThat(perSecond(() -> rig.redis().stat("total_commands_processed"), 1000))
+                    .isLessThan(2 * 100);
             assertAllAreServed(rig, waiters);
         }
     }

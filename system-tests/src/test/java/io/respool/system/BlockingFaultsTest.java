@@ -3,22 +3,13 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.respool.proxy.Proxy;
-import io.respool.testkit.Imitation;
 import io.respool.testkit.Io;
-import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicIntegerArray;
-import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -32,7 +23,10 @@ class BlockingFaultsTest {
     static Rig untracked(String... settings) {
         RedisServer redis = RedisServer.startLocal();
         redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all -client");
-        return Rig.before(redis, Stream.concat(Stream.of(settings), Stream.of("upstream=" + redis.url("proxy", "p"))).toArray(String[]::new));
+        return Rig.before(
+                redis,
+                Stream.concat(Stream.of(settings), Stream.of("upstream=" + redis.url("proxy", "p")))
+                        .toArray(String[]::new));
     }
 
     static void awaitBlockedOnRedis(Rig rig, int count) {
@@ -74,16 +68,22 @@ class BlockingFaultsTest {
     void waitsOnUniqueKeysEvictNothing() {
         try (Rig rig = Rig.before(RedisServer.start("--maxmemory", "8mb", "--maxmemory-policy", "allkeys-lru"))) {
             String value = "v".repeat(1024);
-            rig.admin().pipeline(IntStream.range(0, 2000).mapToObj(i -> "SET data:" + i + " " + value).toArray(String[]::new));
+            rig.admin()
+                    .pipeline(IntStream.range(0, 2000)
+                            .mapToObj(i -> "SET data:" + i + " " + value)
+                            .toArray(String[]::new));
             String prefix = "reply:" + "x".repeat(2000);
             Crowd.run(50, index -> {
                 RespClient waiter = rig.connect();
                 for (int i = 0; i < 80; i++) {
-                    assertThat(waiter.ok("BLPOP", prefix + index + ":" + i, "0.005").isNull()).isTrue();
+                    assertThat(waiter.ok("BLPOP", prefix + index + ":" + i, "0.005")
+                                    .isNull())
+                            .isTrue();
                 }
             });
             assertThat(rig.redis().stat("evicted_keys")).isZero();
-            assertThat(rig.redis().stat("tracking_total_keys") * prefix.length()).isLessThan((8 << 20) / 100);
+            assertThat(rig.redis().stat("tracking_total_keys") * prefix.length())
+                    .isLessThan((8 << 20) / 100);
 
             RespClient waiter = rig.connect().send("BLPOP", prefix, 0);
             rig.awaitBlocked(1);
@@ -95,9 +95,11 @@ class BlockingFaultsTest {
     @Test
     void aStallLongerThanTheTimeoutLosesNoJob() {
         try (Rig rig = Rig.before(RedisServer.startLocal(), "timeout=300ms")) {
-            List<String> jobs = IntStream.range(0, 100).mapToObj(String::valueOf).toList();
+            List<String> jobs =
+                    IntStream.range(0, 100).mapToObj(String::valueOf).toList();
             rig.admin().ok(Twins.words("RPUSH q " + String.join(" ", jobs)));
-            List<RespClient> waiters = Stream.generate(() -> rig.connect("PING")).limit(50).toList();
+            List<RespClient> waiters =
+                    Stream.generate(() -> rig.connect("PING")).limit(50).toList();
             rig.whileFrozen(() -> {
                 waiters.forEach(waiter -> waiter.send("BLPOP", "q", 0));
                 rig.awaitInFlight(1);
@@ -123,9 +125,12 @@ class BlockingFaultsTest {
     void nothingIsTakenForAClientThatLeftWhileItWasHeld(boolean parked) {
         try (Rig rig = Rig.start("workers=2")) {
             rig.admin().pipeline("XGROUP CREATE s g $ MKSTREAM");
-            List<String> waits = List.of("BLPOP a 0", "BRPOPLPUSH b working 0", "XREADGROUP GROUP g c BLOCK 0 STREAMS s >");
-            List<RespClient> waiters = waits.stream().map(wait -> rig.connect("PING")).toList();
-            Runnable block = () -> IntStream.range(0, 3).forEach(i -> waiters.get(i).sendRaw(Twins.encode(waits.get(i))));
+            List<String> waits =
+                    List.of("BLPOP a 0", "BRPOPLPUSH b working 0", "XREADGROUP GROUP g c BLOCK 0 STREAMS s >");
+            List<RespClient> waiters =
+                    waits.stream().map(wait -> rig.connect("PING")).toList();
+            Runnable block =
+                    () -> IntStream.range(0, 3).forEach(i -> waiters.get(i).sendRaw(Twins.encode(waits.get(i))));
             if (parked) {
                 block.run();
                 rig.awaitBlocked(3);
@@ -135,13 +140,16 @@ class BlockingFaultsTest {
             if (!parked) {
                 block.run();
             }
-            eventually(() -> assertThat(rig.proxy().snapshot().upstream().waiting()).isGreaterThanOrEqualTo(3));
+            eventually(() ->
+                    assertThat(rig.proxy().snapshot().upstream().waiting()).isGreaterThanOrEqualTo(3));
             waiters.forEach(RespClient::close);
             rig.awaitClosed("client", 3);
             rig.proxy().resume();
 
             eventually(() -> Rig.assertIdle(rig.proxy().snapshot()));
-            assertThat(rig.admin().pipeline("LLEN a", "LLEN b", "LLEN working")).extracting(Reply::integer).containsExactly(1L, 1L, 0L);
+            assertThat(rig.admin().pipeline("LLEN a", "LLEN b", "LLEN working"))
+                    .extracting(Reply::integer)
+                    .containsExactly(1L, 1L, 0L);
             assertThat(rig.admin().ok("XPENDING", "s", "g").get(0).integer()).isZero();
             assertThat(rig.redis().calls("lpush")).isZero();
         }
@@ -152,10 +160,21 @@ class BlockingFaultsTest {
         try (Rig rig = untracked()) {
             RespClient waiter = rig.connect().send("BRPOPLPUSH", "q", "working", 0);
             awaitBlockedOnRedis(rig, 1);
-            String id = rig.admin().ok("CLIENT", "LIST").text().lines().filter(line -> line.contains("cmd=brpoplpush")).findFirst().orElseThrow().split(" ", -1)[0];
+            String id = rig.admin()
+                    .ok("CLIENT", "LIST")
+                    .text()
+                    .lines()
+                    .filter(line -> line.contains("cmd=brpoplpush"))
+                    .findFirst()
+                    .orElseThrow()
+                    .split(" ", -1)[0];
             waiter.close();
             eventually(() -> assertThat(rig.admin().ok("CLIENT", "LIST").text()).doesNotContain(id + " "));
-            assertThat(rig.admin().pipeline("RPUSH q job", "LLEN working").get(1).integer()).isZero();
+            assertThat(rig.admin()
+                            .pipeline("RPUSH q job", "LLEN working")
+                            .get(1)
+                            .integer())
+                    .isZero();
         }
     }
 
@@ -167,7 +186,8 @@ class BlockingFaultsTest {
             waiter.close();
             rig.awaitClosed("client", 1);
             rig.admin().ok("RPUSH", "q", "a", "b");
-            eventually(() -> assertThat(rig.admin().ok("LRANGE", "q", 0, -1).texts()).containsExactly("a", "b"));
+            eventually(() ->
+                    assertThat(rig.admin().ok("LRANGE", "q", 0, -1).texts()).containsExactly("a", "b"));
         }
     }
 
@@ -182,7 +202,11 @@ class BlockingFaultsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"RPUSH q job, BLPOP q 0, lpush", "RPUSH q job, BRPOP other q 0, rpush", "ZADD q 1 job, BZPOPMIN q 0, zadd"})
+    @CsvSource({
+        "RPUSH q job, BLPOP q 0, lpush",
+        "RPUSH q job, BRPOP other q 0, rpush",
+        "ZADD q 1 job, BZPOPMIN q 0, zadd"
+    })
     void aKeyThatWasEmptiedForAClientThatLeftGetsItsTimeToLiveBack(String fill, String wait, String push) {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
             rig.admin().pipeline(fill, "EXPIRE q 1000", "CONFIG RESETSTAT");
@@ -196,7 +220,12 @@ class BlockingFaultsTest {
     @ValueSource(ints = {2, 3})
     void entriesReadForAClientThatLeftGoToTheNextReaderOfTheGroup(int protocol) {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
-            rig.admin().pipeline("XGROUP CREATE s g $ MKSTREAM", "XGROUP CREATE s twin $", "XADD s 1-1 f a", "XADD s 1-2 f b");
+            rig.admin()
+                    .pipeline(
+                            "XGROUP CREATE s g $ MKSTREAM",
+                            "XGROUP CREATE s twin $",
+                            "XADD s 1-1 f a",
+                            "XADD s 1-2 f b");
             takeAndVanish(rig, "XREADGROUP GROUP g gone BLOCK 0 STREAMS s >");
             RespClient next = rig.connect("HELLO " + protocol);
             RespClient direct = rig.direct("HELLO " + protocol);
@@ -205,7 +234,8 @@ class BlockingFaultsTest {
                         .isEqualTo(direct.pipeline("XREADGROUP GROUP twin next COUNT 1 BLOCK 0 STREAMS s >"));
             }
             assertThat(direct.ok("XPENDING", "s", "g", "-", "+", 10).items())
-                    .extracting(entry -> entry.get(1).text() + " " + entry.get(3).integer())
+                    .extracting(
+                            entry -> entry.get(1).text() + " " + entry.get(3).integer())
                     .containsExactly("next 1", "next 1");
         }
     }
@@ -216,8 +246,13 @@ class BlockingFaultsTest {
             rig.admin().pipeline("XGROUP CREATE s g $ MKSTREAM", "XADD s 1-1 f a");
             takeAndVanish(rig, "XREADGROUP GROUP g gone BLOCK 0 STREAMS s >");
             RespClient next = rig.connect("PING");
-            eventually(() -> assertThat(next.ok("XCLAIM", "s", "g", "reaper", 200, "1-1").items()).hasSize(1));
-            assertThat(next.pipeline("XREADGROUP GROUP g next BLOCK 20 STREAMS s >").get(0).isNull()).isTrue();
+            eventually(() -> assertThat(
+                            next.ok("XCLAIM", "s", "g", "reaper", 200, "1-1").items())
+                    .hasSize(1));
+            assertThat(next.pipeline("XREADGROUP GROUP g next BLOCK 20 STREAMS s >")
+                            .get(0)
+                            .isNull())
+                    .isTrue();
         }
     }
 
@@ -249,6 +284,8 @@ class BlockingFaultsTest {
     }
 
     private static Object[] waitOnKeys(int count) {
-        return IntStream.rangeClosed(-1, count).mapToObj(i -> i < 0 ? "BLPOP" : i == count ? "0" : "key:" + i).toArray();
+        return IntStream.rangeClosed(-1, count)
+                .mapToObj(i -> i < 0 ? "BLPOP" : i == count ? "0" : "key:" + i)
+                .toArray();
     }
 }

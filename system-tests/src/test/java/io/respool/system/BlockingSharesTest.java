@@ -4,27 +4,16 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
-import io.respool.testkit.Imitation;
 import io.respool.testkit.Io;
-import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
-import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
-import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The waiters of several proxies, and clients that block on Redis itself, share a busy queue. */
 class BlockingSharesTest {
@@ -49,7 +38,9 @@ class BlockingSharesTest {
             Crowd.run(waiters + 1, index -> {
                 try (RespClient client = RespClient.connect(ports.get(index == waiters ? 0 : index / WAITERS_EACH))) {
                     if (index == waiters) {
-                        proxies.forEach(proxy -> eventually(() -> assertThat(proxy.snapshot().clients().byState()).containsEntry("blocked", WAITERS_EACH)));
+                        proxies.forEach(proxy -> eventually(
+                                () -> assertThat(proxy.snapshot().clients().byState())
+                                        .containsEntry("blocked", WAITERS_EACH)));
                         produce(client, waiters);
                         return;
                     }
@@ -60,7 +51,9 @@ class BlockingSharesTest {
             });
             System.out.println("SHARES " + budget + " " + direct + " " + shares);
             int even = JOBS / (PROXIES + (direct > 0 ? 1 : 0));
-            assertThat(IntStream.range(0, PROXIES).map(shares::get)).as("%s", shares).allMatch(share -> share >= even / 2);
+            assertThat(IntStream.range(0, PROXIES).map(shares::get))
+                    .as("%s", shares)
+                    .allMatch(share -> share >= even / 2);
         } finally {
             proxies.forEach(Proxy::close);
         }

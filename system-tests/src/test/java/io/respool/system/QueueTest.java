@@ -131,11 +131,14 @@ class QueueTest {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
             RespClient worker = rig.connect("SELECT 2", "RPUSH q" + " job".repeat(500), "BLPOP q 0");
             eventually(() -> assertThat(rig.proxy().views(10).queues())
-                    .extracting(queue -> List.of(queue.db(), queue.key(), queue.waiters(), queue.served(), queue.length()))
+                    .extracting(
+                            queue -> List.of(queue.db(), queue.key(), queue.waiters(), queue.served(), queue.length()))
                     .containsExactly(List.of(2, "q", 0, 1L, 499L)));
             worker.ok("BLPOP", "q", 0);
-            rig.whileFrozen(() -> eventually(() -> assertThat(rig.proxy().views(10).queues().get(0).length()).isEqualTo(-1)));
-            eventually(() -> assertThat(rig.proxy().views(10).queues().get(0).length()).isEqualTo(498));
+            rig.whileFrozen(() -> eventually(() ->
+                    assertThat(rig.proxy().views(10).queues().get(0).length()).isEqualTo(-1)));
+            eventually(() ->
+                    assertThat(rig.proxy().views(10).queues().get(0).length()).isEqualTo(498));
         }
     }
 

@@ -4,6 +4,9 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.respool.proxy.Proxy;
+import io.respool.testkit.Imitation;
+import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -11,9 +14,6 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import io.respool.proxy.Proxy;
-import io.respool.testkit.Imitation;
-import io.respool.testkit.Provider;
 
 /** WAIT and WAITAOF tell the truth, and hold up nobody else. */
 class WaitTest {
@@ -94,7 +94,10 @@ class WaitTest {
             try (RespClient writer = RespClient.connect(proxy.addresses().get(0).port())) {
                 for (int i = 0; i < 2; i++) {
                     assertThat(writer.pipeline("SET k v", "WAIT 1 50").get(1).raw())
-                            .startsWith(provider == Provider.BAREST ? ":0" : "-ERR respool: WAIT needs the replication offsets");
+                            .startsWith(
+                                    provider == Provider.BAREST
+                                            ? ":0"
+                                            : "-ERR respool: WAIT needs the replication offsets");
                 }
             }
         }
@@ -117,7 +120,7 @@ class WaitTest {
             eventually(
                     () -> assertThat(replica.admin().call("GET", "name").text()).isEqualTo("next"));
             RespClient writer = rig.connect("SET lost v");
-assertThat(writer.ok("WAIT", 1, 10).integer()).isZero();
+            assertThat(writer.ok("WAIT", 1, 10).integer()).isZero();
             rig.reload("upstream=" + next.url());
             eventually(() -> assertThat(writer.call("GET", "name").text()).isEqualTo("next"));
             assertThat(rig.connect("SET other v").ok("WAIT", 1, 0).integer()).isEqualTo(1);
