@@ -55,7 +55,7 @@ final class LoginChecks {
     /** An AUTH is followed by a marker and a proof, and another user's by the proxy's own AUTH and its marker. */
     private int commandsPerCheck(Login login) {
         boolean seen = login.rules.length > 0;
-        if (seen && (login.provenByRules || login.tokens != null)) {
+        if (seen && login.provenByRules) {
             return 1;
         }
         int logIn = login.credentials()
@@ -92,7 +92,10 @@ final class LoginChecks {
             return;
         }
         control.send(Resp.command("ACL", "GETUSER", logins.get(0).credentials().user()), reply -> {
-            if (!reply.isError()) {
+            if (reply.isNull()) {
+                // The user is gone, or is one that a directory outside Redis vouches for.
+                unseen.run();
+            } else if (!reply.isError()) {
                 logins.forEach(login -> checkSeen(login, new UserRecord(reply), verified, checks.add()));
                 checks.start();
             } else if (reply.isPassingError()) {
@@ -116,10 +119,10 @@ final class LoginChecks {
             }
         }
         if (!same) {
-            login.provenByRules = user.accepts(login.credentials());
+            // A login by tokens lasts until one of them is needed and refused.
+            login.provenByRules = tokens == null ? user.accepts(login.credentials()) : user.isEnabled();
         }
-        // A login by tokens lasts until one of them is needed and refused.
-        boolean holds = (tokens == null ? login.provenByRules : user.isEnabled()) && !login.refused;
+        boolean holds = login.provenByRules && !login.refused;
         tryPassword(login, verified || holds, () -> {
             if (!same && !login.isRevoked()) {
                 login.rules = user.reply().bytes();

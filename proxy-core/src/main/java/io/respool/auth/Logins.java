@@ -358,7 +358,9 @@ public final class Logins {
                 due.add(login);
             }
         }
-        check(due, () -> {});
+        if (!due.isEmpty()) {
+ check(due, () -> {});
+}
         if (quotas.size() > 2 * logins.size()) {
             quotas.values().retainAll(logins.values().stream().map(Login::quota).toList());
         }

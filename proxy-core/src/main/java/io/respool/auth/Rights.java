@@ -13,6 +13,7 @@ import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
@@ -20,6 +21,7 @@ import java.util.function.Consumer;
  * thread may call it. A callback gets the refusal, if there is one: on the home loop, or at once if consent is known.
  */
 public final class Rights {
+    private static final long PAUSE_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final byte[] MULTI = Resp.command("MULTI");
 
     private static final byte[] DISCARD = Resp.command("DISCARD");
@@ -128,7 +130,13 @@ public final class Rights {
 
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
     public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
-        if (router.topology().firstPrimary().control().capabilities().has(Capability.STRICT_EXEC)) {
+        Control control = router.topology().firstPrimary().control();
+        if (control.areWritesPaused() && command.has(Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) {
+            // Redis would postpone it, and with it every login and the CLIENT UNPAUSE behind it.
+            router.upstreams().homeLoop().after(PAUSE_POLL_NANOS, () -> probe(login, db, command, request, callback));
+            return;
+        }
+        if (control.capabilities().has(Capability.STRICT_EXEC)) {
             queue(login, db, command, request, REJECTED_EXEC, callback);
             return;
         }
@@ -140,7 +148,7 @@ public final class Rights {
             } else if (reply.isError("WRONGPASS")) {
                 callback.accept(Optional.of(Credentials.NO_LONGER_ACCEPTED));
             } else {
-                callback.accept(Optional.of(reply.isAnswered() ? CANNOT_CHECK : reply));
+                callback.accept(Optional.of(reply.isPassingError() ? unjudged(reply) : CANNOT_CHECK));
             }
         });
     }
@@ -171,15 +179,19 @@ public final class Rights {
                 callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {
                 callback.accept(Optional.of(Credentials.NO_LONGER_ACCEPTED));
-            } else if (selects && replies.get(0).isError() && replies.get(0).isAnswered()) {
-                // A SELECT that fails leaves the command unjudged, which must not pass for consent.
+            } else if (replies.get(0).isError() && replies.get(0).isAnswered() && !replies.get(0).isError("NOPERM")) {
+                // A MULTI or a SELECT that fails leaves the command unjudged, which must not pass for consent.
                 callback.accept(Optional.of(
-                        Reply.notSent(NotSent.SET_UP_REFUSED, replies.get(0).text())));
+                        unjudged(replies.get(0))));
             } else {
                 // A queued SELECT may have been refused, so Redis judges the database when the command runs.
                 callback.accept(Optional.of(replies.get(replies.size() - 2))
                         .filter(reply -> reply.isError() && (selects || !reply.isError(Server.DATABASE_DENIED))));
             }
         });
+    }
+
+    private static Reply unjudged(Reply error) {
+        return error.isAnswered() ? Reply.notSent(NotSent.SET_UP_REFUSED, error.text()) : error;
     }
 }

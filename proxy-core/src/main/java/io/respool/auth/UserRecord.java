@@ -8,11 +8,7 @@ import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.List;
 
-/**
- * What ACL GETUSER says of a user.
- *
- * @param reply null, in the protocol's sense, for a user who does not exist
- */
+/** What ACL GETUSER says of a user. */
 record UserRecord(Reply reply) {
     boolean isEnabled() {
         return list("flags").contains("on");

@@ -51,7 +51,7 @@ final class Builtins {
             for (String entry : words.subList(1, words.size())) {
                 String[] fields = (entry + "//").split("/", -1);
                 Command command = commands.apply(fields[0]);
-                Entry known = Catalog.find(fields[0]);
+                CommandInfo known = Catalog.find(fields[0]);
                 command.kind = Kind.valueOf(words.get(0));
                 command.arity =
                         fields[1].isEmpty() ? (known == null ? -1 : known.arity()) : Integer.parseInt(fields[1]);

@@ -19,20 +19,20 @@ import org.jspecify.annotations.Nullable;
 final class Catalog {
     private static final Map<Character, String> FLAGS =
             Map.of('r', "readonly", 'w', "write", 'f', "fast", 'n', "no_multi", 'b', "blocking");
-    private static final Map<String, Entry> ENTRIES = read();
+    private static final Map<String, CommandInfo> ENTRIES = read();
 
     private Catalog() {}
 
-    static Collection<Entry> entries() {
+    static Collection<CommandInfo> entries() {
         return ENTRIES.values();
     }
 
-    static @Nullable Entry find(String name) {
+    static @Nullable CommandInfo find(String name) {
         return ENTRIES.get(name);
     }
 
-    private static Map<String, Entry> read() {
-        Map<String, Entry> entries = new LinkedHashMap<>();
+    private static Map<String, CommandInfo> read() {
+        Map<String, CommandInfo> entries = new LinkedHashMap<>();
         try (InputStream in = Objects.requireNonNull(Catalog.class.getResourceAsStream("catalog.txt"))) {
             new String(in.readAllBytes(), StandardCharsets.US_ASCII)
                     .lines()
@@ -44,7 +44,7 @@ final class Catalog {
         return entries;
     }
 
-    private static void readLine(List<String> words, Map<String, Entry> entries) {
+    private static void readLine(List<String> words, Map<String, CommandInfo> entries) {
         Set<String> flags = new HashSet<>();
         FLAGS.forEach((letter, flag) -> {
             if (words.get(0).indexOf(letter) >= 0) {
@@ -68,7 +68,7 @@ final class Catalog {
         }
         for (String word : words.subList(2, words.size())) {
             String[] parts = word.split("/", -1);
-            entries.put(parts[0], new Entry(parts[0], parts.length > 1 ? Integer.parseInt(parts[1]) : -1, flags, keys));
+            entries.put(parts[0], new CommandInfo(parts[0], parts.length > 1 ? Integer.parseInt(parts[1]) : -1, flags, keys));
         }
     }
 }

@@ -85,7 +85,7 @@ public final class CommandTable implements RequestScanner.Names {
 
     /** A table for that server, which keeps this one's ids. */
     CommandTable completedBy(Release release, Capabilities capabilities, Listing listing) {
-        List<Entry> listed = Entry.all(listing.commands());
+        List<CommandInfo> listed = CommandInfo.all(listing.commands());
         CommandTable table = new CommandTable(names, declarations, !listed.isEmpty());
         Builtins.declare(table::command, release);
         new Completion(table, release).complete(listed, capabilities, listing);

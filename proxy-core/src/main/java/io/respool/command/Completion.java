@@ -23,7 +23,7 @@ final class Completion {
         this.release = release;
     }
 
-    void complete(List<Entry> listed, Capabilities capabilities, Listing listing) {
+    void complete(List<CommandInfo> listed, Capabilities capabilities, Listing listing) {
         if (listed.isEmpty()) {
             Catalog.entries().forEach(this::describe);
             if (release.refusesWatchInTransactions()) {
@@ -34,7 +34,7 @@ final class Completion {
             listed.forEach(this::describeListed);
         }
         listing.allowed()
-                .forEach((name, info) -> Entry.all(info).stream()
+                .forEach((name, info) -> CommandInfo.all(info).stream()
                         .limit(1)
                         .filter(entry -> !entry.name().equals(name) && !table.isFull())
                         .forEach(entry -> describeRenamed(name, entry)));
@@ -49,8 +49,8 @@ final class Completion {
     }
 
     /** A server that lists no subcommands of a command is taken to have those of its release. Redis 6 lists no QUIT. */
-    private void dropUnlisted(List<Entry> listed) {
-        Set<String> names = listed.stream().map(Entry::name).collect(Collectors.toSet());
+    private void dropUnlisted(List<CommandInfo> listed) {
+        Set<String> names = listed.stream().map(CommandInfo::name).collect(Collectors.toSet());
         Set<String> containers = names.stream()
                 .filter(name -> name.contains("|"))
                 .map(Completion::parent)
@@ -67,11 +67,11 @@ final class Completion {
         }
     }
 
-    private void describeListed(Entry entry) {
+    private void describeListed(CommandInfo entry) {
         if (table.isFull()) {
             return;
         }
-        Entry known = Catalog.find(entry.name());
+        CommandInfo known = Catalog.find(entry.name());
         Command command = describe(entry);
         command.exists = true;
         if (known != null && command.movableKeys && !release.hasSubcommands()) {
@@ -87,7 +87,7 @@ final class Completion {
     }
 
     /** It may be new, or one that changes a connection under another name. */
-    private Kind kindOfStranger(Entry entry, Command command) {
+    private Kind kindOfStranger(CommandInfo entry, Command command) {
         if (entry.has("@connection", "@transaction", "@pubsub", "@blocking")) {
             return Kind.REFUSED;
         }
@@ -98,7 +98,7 @@ final class Completion {
     }
 
     /** Describes a name in the allow setting that stands for another command. */
-    private void describeRenamed(String name, Entry entry) {
+    private void describeRenamed(String name, CommandInfo entry) {
         Command original = table.command(entry.name());
         Command renamed = describe(entry.named(name));
         renamed.kind = changesConnection(original) ? Kind.REFUSED : Kind.GUARDED;
@@ -110,7 +110,7 @@ final class Completion {
         return (command.kind == Kind.REFUSED && !command.is("info")) || Builtins.keepsState(command);
     }
 
-    private Command describe(Entry entry) {
+    private Command describe(CommandInfo entry) {
         Command command = table.command(entry.name());
         command.arity = entry.arity();
         command.keys = entry.keys();

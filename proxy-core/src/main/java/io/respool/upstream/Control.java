@@ -87,6 +87,11 @@ public final class Control extends OwnConnection {
         manners = found;
     }
 
+    /** Whether the server is known to postpone writes, even one that is only queued in a transaction. */
+    public boolean areWritesPaused() {
+        return node.writePause.isOn();
+    }
+
     /** Why armed keys are not tracked; null if they are. */
     public @Nullable Reply trackingRefusal() {
         return capabilities.refusal(Capability.TRACKING);

@@ -87,7 +87,7 @@ final class Greeting {
                 // The password was adopted from a client, and has been changed since.
                 upstreams.adopt(null);
             }
-            link.quit(auth.text());
+            link.quit(refusalOfLogin());
         } else if (auth.isError("WRONGPASS")) {
             // Redis wants a password and the proxy has none. The link is of use once a client's login is given.
             if (hello.isError("NOAUTH")) {
@@ -105,7 +105,7 @@ final class Greeting {
             Reply user = replies.get(0);
             if (replies.get(1).isError("NOAUTH")
                     || (!user.isError() && !user.text().equals(Credentials.DEFAULT_USER))) {
-                link.quit("it wants a login, but refuses an AUTH that names a user: " + auth.text());
+                link.quit("it wants a login, but refuses an AUTH that names a user: " + refusalOfLogin());
             } else {
                 describe(hello);
             }
@@ -152,6 +152,11 @@ final class Greeting {
         }
         owner.killGhosts(link);
         owner.greeted(link, own, hello, !beforeLogin.isError("NOAUTH"));
+    }
+
+    /** The error for an unknown command quotes its arguments, and so the password. */
+    private String refusalOfLogin() {
+        return auth.text().replaceFirst(",? with args.*", "");
     }
 
     private String name() {

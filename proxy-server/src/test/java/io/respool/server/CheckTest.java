@@ -8,9 +8,11 @@ import io.respool.proxy.Finding;
 import io.respool.proxy.Proxy;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Provider;
+import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -117,6 +119,19 @@ class CheckTest {
                     .singleElement()
                     .asString()
                     .contains("cache-keys", "CLIENT TRACKING");
+        }
+    }
+
+    @Test
+    void refusesAServerThatIsTooOldOrTakesNoLoginWithoutShowingThePassword() {
+        try (RedisServer redis = RedisServer.startLocal();
+                Imitation old = Imitation.before(redis, Quirk.version("5.0.14"));
+                Imitation noAuth = Imitation.before(redis, Quirk.without("auth"))) {
+            CompletableFuture<String> ofOld = CompletableFuture.supplyAsync(() -> report(old.url()));
+            assertThat(report(noAuth.url().replace("//", "//pool:hunter2@")))
+                    .contains("ERROR", "unknown command")
+                    .doesNotContain("hunter2");
+            assertThat(ofOld.join()).contains("ERROR", "5.0.14 is older than Redis 6.0");
         }
     }
 

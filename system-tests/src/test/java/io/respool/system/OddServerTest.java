@@ -10,6 +10,7 @@ import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 /** Servers that log in, switch databases or end transactions in other ways than Redis, or that do not tell their limits. */
@@ -75,6 +76,19 @@ class OddServerTest {
                 assertThat(hosted.connect().call("AUTH", "all", "wrong").text()).startsWith("WRONGPASS");
                 assertThat(hosted.admin().ok("GET", "a:n").text()).isEqualTo("1");
             }
+        }
+    }
+
+    @Test
+    void aCheckOfRightsDoesNotStandInTheWayOfEndingAWritePause() {
+        try (Hosted hosted = Hosted.with(withUsers(), Quirk.without("acl"))) {
+            assumeTrue(hosted.rig().redis().isAtLeast(6, 2), "CLIENT PAUSE WRITE");
+            RespClient worker = hosted.connect("AUTH some pw", "RPUSH a:q job");
+            RespClient operator = hosted.connect("CLIENT PAUSE 60000 WRITE");
+            assertThat(worker.send("BLPOP", "a:q", 0).hasInput(Duration.ofMillis(200))).isFalse();
+            hosted.connect("AUTH all pw");
+            operator.ok("CLIENT", "UNPAUSE");
+            assertThat(worker.read().texts()).containsExactly("a:q", "job");
         }
     }
 

@@ -14,14 +14,14 @@ import java.util.stream.Collectors;
  * @param flags as COMMAND spells them, with the ACL categories, which start with @
  * @param keys where its keys are; for movable keys, empty or in part if the server does not say
  */
-record Entry(String name, int arity, Set<String> flags, List<KeySpec> keys) {
+record CommandInfo(String name, int arity, Set<String> flags, List<KeySpec> keys) {
     private static final int CATEGORIES = 6;
     private static final int KEY_SPECS = 8;
     private static final int SUBCOMMANDS = 9;
 
     /** Reads the output of COMMAND or COMMAND INFO. A subcommand follows its command. */
-    static List<Entry> all(Reply output) {
-        List<Entry> entries = new ArrayList<>();
+    static List<CommandInfo> all(Reply output) {
+        List<CommandInfo> entries = new ArrayList<>();
         for (Reply described : output.elements()) {
             List<Reply> fields = described.elements();
             if (fields.size() >= CATEGORIES) {
@@ -32,7 +32,7 @@ record Entry(String name, int arity, Set<String> flags, List<KeySpec> keys) {
         return entries;
     }
 
-    private static Entry of(List<Reply> fields) {
+    private static CommandInfo of(List<Reply> fields) {
         Set<String> flags = List.of(fields.get(2), field(fields, CATEGORIES)).stream()
                 .flatMap(list -> list.elements().stream())
                 .map(flag -> flag.text().toLowerCase(Locale.ROOT))
@@ -50,7 +50,7 @@ record Entry(String name, int arity, Set<String> flags, List<KeySpec> keys) {
             keys = List.of(KeySpec.range(
                     first, (int) fields.get(4).integer(), (int) fields.get(5).integer()));
         }
-        return new Entry(
+        return new CommandInfo(
                 fields.get(0).text().toLowerCase(Locale.ROOT),
                 (int) fields.get(1).integer(),
                 flags,
@@ -70,7 +70,7 @@ record Entry(String name, int arity, Set<String> flags, List<KeySpec> keys) {
         return has("module") || name.contains(".");
     }
 
-    Entry named(String other) {
-        return new Entry(other, arity, flags, keys);
+    CommandInfo named(String other) {
+        return new CommandInfo(other, arity, flags, keys);
     }
 }
