@@ -359,8 +359,8 @@ public final class Logins {
             }
         }
         if (!due.isEmpty()) {
- check(due, () -> {});
-}
+            check(due, () -> {});
+        }
         if (quotas.size() > 2 * logins.size()) {
             quotas.values().retainAll(logins.values().stream().map(Login::quota).toList());
         }

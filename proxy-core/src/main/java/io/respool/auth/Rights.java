@@ -179,10 +179,11 @@ public final class Rights {
                 callback.accept(Optional.of(CANNOT_CHECK));
             } else if (replies.get(0).isError("WRONGPASS")) {
                 callback.accept(Optional.of(Credentials.NO_LONGER_ACCEPTED));
-            } else if (replies.get(0).isError() && replies.get(0).isAnswered() && !replies.get(0).isError("NOPERM")) {
+            } else if (replies.get(0).isError()
+                    && replies.get(0).isAnswered()
+                    && !replies.get(0).isError("NOPERM")) {
                 // A MULTI or a SELECT that fails leaves the command unjudged, which must not pass for consent.
-                callback.accept(Optional.of(
-                        unjudged(replies.get(0))));
+                callback.accept(Optional.of(unjudged(replies.get(0))));
             } else {
                 // A queued SELECT may have been refused, so Redis judges the database when the command runs.
                 callback.accept(Optional.of(replies.get(replies.size() - 2))

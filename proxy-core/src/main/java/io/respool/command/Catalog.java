@@ -68,7 +68,9 @@ final class Catalog {
         }
         for (String word : words.subList(2, words.size())) {
             String[] parts = word.split("/", -1);
-            entries.put(parts[0], new CommandInfo(parts[0], parts.length > 1 ? Integer.parseInt(parts[1]) : -1, flags, keys));
+            entries.put(
+                    parts[0],
+                    new CommandInfo(parts[0], parts.length > 1 ? Integer.parseInt(parts[1]) : -1, flags, keys));
         }
     }
 }

@@ -85,7 +85,8 @@ class OddServerTest {
             assumeTrue(hosted.rig().redis().isAtLeast(6, 2), "CLIENT PAUSE WRITE");
             RespClient worker = hosted.connect("AUTH some pw", "RPUSH a:q job");
             RespClient operator = hosted.connect("CLIENT PAUSE 60000 WRITE");
-            assertThat(worker.send("BLPOP", "a:q", 0).hasInput(Duration.ofMillis(200))).isFalse();
+            assertThat(worker.send("BLPOP", "a:q", 0).hasInput(Duration.ofMillis(200)))
+                    .isFalse();
             hosted.connect("AUTH all pw");
             operator.ok("CLIENT", "UNPAUSE");
             assertThat(worker.read().texts()).containsExactly("a:q", "job");
