@@ -8,13 +8,11 @@ import io.respool.feature.Deployment;
 import io.respool.feature.Peer;
 import io.respool.net.Loop;
 import io.respool.stats.CloseReason;
-import io.respool.stats.Views;
 import java.net.SocketAddress;
 import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -136,14 +134,6 @@ public final class LoopClients {
 
     public void closeAll() {
         List.copyOf(clients).forEach(client -> client.close(CloseReason.DRAIN));
-    }
-
-    public Map<String, Integer> countByState() {
-        return Map.of();
-    }
-
-    public List<Views.Client> busiest(int rows) {
-        return List.of();
     }
 
     private void tick(long now) {

@@ -114,7 +114,7 @@ final class Run extends Exchange implements Redirects.Listener {
     void carry(Batch batch, boolean redirectable) {
         batch.shown().forEach(command -> add(command.id(), 0));
         ids[0] = shown == 0 ? (char) batch.statement().command().id() : ids[0];
-        trace.nameAfter(batch.statement().command(), batch.statement().request());
+        trace.nameAfter(batch.statement(), batch.inner());
         size = batch.commands().size();
         traits = batch.traits();
         slot = batch.slot();

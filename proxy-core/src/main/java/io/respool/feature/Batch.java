@@ -14,6 +14,7 @@ import java.util.function.Function;
  * @param shown its last commands, whose replies stream to the client as they are, provided that each reply before the
  *     very last is a status and that one is no error. If it is empty, nothing streams
  * @param merge otherwise makes the client's reply from all the replies, which are then held whole
+ * @param inner the commands that an EXEC runs, for the statistics
  */
 public record Batch(
         Statement statement,
@@ -21,4 +22,15 @@ public record Batch(
         List<byte[]> commands,
         int traits,
         List<Command> shown,
-        Function<List<Reply>, byte[]> merge) {}
+        Function<List<Reply>, byte[]> merge,
+        List<Statement> inner) {
+    public Batch(
+            Statement statement,
+            int slot,
+            List<byte[]> commands,
+            int traits,
+            List<Command> shown,
+            Function<List<Reply>, byte[]> merge) {
+        this(statement, slot, commands, traits, shown, merge, List.of());
+    }
+}

@@ -6,7 +6,6 @@ import io.respool.command.Server;
 import io.respool.feature.ClientState;
 import io.respool.feature.Peer;
 import io.respool.resp.Resp;
-import io.respool.stats.Views;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.LinkedHashMap;
@@ -78,24 +77,6 @@ public final class ClientInfo {
         Server server = client.deployment().server();
         int id = client.facts().lastCommand();
         return id <= 0 ? "NULL" : server.shownName(server.commands().get(id));
-    }
-
-    public static Views.Client view(Peer client) {
-        ClientState state = client.state();
-        return new Views.Client(
-                client.id(),
-                address(client),
-                Resp.printable(state.name),
-                state.login == null ? "" : Resp.printable(state.user()),
-                Resp.printable((state.libraryName + " " + state.libraryVersion).strip()),
-                state.db,
-                state.protocol,
-                state(client),
-                ageSeconds(client),
-                idleSeconds(client),
-                client.facts().commands(),
-                client.account().held(),
-                client.facts().lastCommand() <= 0 ? "" : lastCommand(client));
     }
 
     /** The client's line, with the fields that the server's version has. */

@@ -36,6 +36,9 @@ public record Respool(String name, Path launcher, List<String> flags) implements
                 "RESPOOL_ADMIN=" + Endpoint.HOST + ":" + site.adminPort(),
                 "RESPOOL_WORKERS=" + setup.workers()));
         setup.budget().ifPresent(budget -> command.add("RESPOOL_BUDGET=" + budget));
+        if (!setup.cacheKeys().isEmpty()) {
+            command.add("RESPOOL_CACHE_KEYS=" + setup.cacheKeys());
+        }
         Certificates.Identity identity = site.identity();
         if (identity != null) {
             command.add("RESPOOL_TLS_CERT=" + identity.cert());

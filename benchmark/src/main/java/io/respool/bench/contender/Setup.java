@@ -9,28 +9,34 @@ import java.util.OptionalInt;
  * @param workers the threads of each proxy that can have more than one
  * @param largeValues whether the peers are tuned for large values, with large buffers
  * @param crowded whether it has {@link #CROWD} clients
+ * @param cacheKeys respool's cache-keys; empty for none
  */
-public record Setup(Topology topology, OptionalInt budget, int workers, boolean largeValues, boolean crowded) {
+public record Setup(
+        Topology topology, OptionalInt budget, int workers, boolean largeValues, boolean crowded, String cacheKeys) {
     public static final int CROWD = 10_000;
-    public static final Setup DEFAULT = new Setup(Topology.PLAIN, OptionalInt.empty(), 1, false, false);
+    public static final Setup DEFAULT = new Setup(Topology.PLAIN, OptionalInt.empty(), 1, false, false, "");
 
     public Setup over(Topology other) {
-        return new Setup(other, budget, workers, largeValues, crowded);
+        return new Setup(other, budget, workers, largeValues, crowded, cacheKeys);
     }
 
     public Setup withBudget(int connections) {
-        return new Setup(topology, OptionalInt.of(connections), workers, largeValues, crowded);
+        return new Setup(topology, OptionalInt.of(connections), workers, largeValues, crowded, cacheKeys);
     }
 
     public Setup withWorkers(int threads) {
-        return new Setup(topology, budget, threads, largeValues, crowded);
+        return new Setup(topology, budget, threads, largeValues, crowded, cacheKeys);
     }
 
     public Setup withLargeValues() {
-        return new Setup(topology, budget, workers, true, crowded);
+        return new Setup(topology, budget, workers, true, crowded, cacheKeys);
+    }
+
+    public Setup withCache(String keys) {
+        return new Setup(topology, budget, workers, largeValues, crowded, keys);
     }
 
     public Setup withCrowd() {
-        return new Setup(topology, budget, workers, largeValues, true);
+        return new Setup(topology, budget, workers, largeValues, true, cacheKeys);
     }
 }

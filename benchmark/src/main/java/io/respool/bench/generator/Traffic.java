@@ -8,7 +8,12 @@ public interface Traffic {
 
     /** Clients that connect and then send nothing. */
     static Traffic idle(int clients) {
-        return session -> session.open(clients, client -> Trip.PING);
+        return idle(clients, Trip.PING);
+    }
+
+    /** Clients that make one trip and then send nothing. */
+    static Traffic idle(int clients, Trip first) {
+        return session -> session.open(clients, client -> first);
     }
 
     /** This traffic, with another already running beside it. */

@@ -43,7 +43,8 @@ public final class Loads {
     private Loads() {}
 
     public static List<Load> all() {
-        return Stream.of(core(), rates(), latency(), shapes(), state(), waiting(), links(), process())
+        return Stream.of(
+                        core(), rates(), latency(), shapes(), state(), waiting(), beside(), cache(), links(), process())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -202,6 +203,82 @@ public final class Loads {
                                 "100 caches; a request is a GET, another's SET and the invalidation",
                                 new Invalidation(100))
                         .on(BUDGET_4));
+    }
+
+    /** What other features cost a load that does not use them, and a server that runs them all. */
+    private static List<Load> beside() {
+        Group group = new Group("beside");
+        Traffic features =
+                JobQueue.waiting(1, 1).beside(Scripts.QUIET_SUBSCRIBER).beside(Scripts.QUIET_WATCHER);
+        Traffic pushes = new ClosedLoop(50, Scripts::pushes);
+        Traffic publishes = new ClosedLoop(50, Scripts::publishes);
+        Traffic scripts = new ClosedLoop(50, Scripts::evalshas);
+        Traffic everything = new ClosedLoop(100, ONE_BY_ONE)
+                .beside(new ClosedLoop(20, Scripts::logIn, client -> Scripts.mixed(1000 + client)))
+                .beside(new ClosedLoop(20, client -> Scripts.evalsha(2000 + client)))
+                .beside(new ClosedLoop(20, client -> Scripts.transaction(3000 + client)))
+                .beside(new ClosedLoop(10, client -> Scripts.checkAndSet(4000 + client)))
+                .beside(new JobQueue(50, 10, Duration.ZERO))
+                .beside(new FanOut(20))
+                .beside(new Churn(2, Scripts.select(0), Scripts.GET_HOT_KEY));
+        return List.of(
+                group.load("lpush", "50 clients, LPUSH and RPOP at pipeline 16", pushes),
+                group.load(
+                        "lpush-beside",
+                        "The same beside a waiter, a subscriber and a watcher",
+                        pushes.beside(features)),
+                group.load("publish", "50 clients, PUBLISH at pipeline 16", publishes),
+                group.load(
+                        "publish-beside",
+                        "The same beside a waiter, a subscriber and a watcher",
+                        publishes.beside(features)),
+                group.load("evalsha", "50 clients, EVALSHA at pipeline 16", scripts)
+                        .after(Scripts.LOAD_SCRIPT),
+                group.load(
+                                "evalsha-beside",
+                                "The same beside a waiter, a subscriber and a watcher",
+                                scripts.beside(features))
+                        .after(Scripts.LOAD_SCRIPT),
+                group.load(
+                                "everything",
+                                "Plain and mixed commands, users, scripts, transactions, WATCH, a queue, subscribers and churn at once",
+                                everything)
+                        .after(Stream.of(Scripts.ADD_USERS, Scripts.LOAD_SCRIPT, Scripts.SET_HOT_KEY)
+                                .flatMap(List::stream)
+                                .toList()));
+    }
+
+    private static List<Load> cache() {
+        Group group = new Group("cache");
+        Setup cached = DEFAULT.withCache(Keyspace.PATTERN);
+        Keyspace hashes = Keyspace.hashes(10_000);
+        Keyspace strings = Keyspace.strings(10_000);
+        Keyspace many = Keyspace.strings(500_000);
+        return List.of(
+                group.load(
+                                "cache-hashes",
+                                "200 clients, 10,000 hashes of 100 fields by Zipf's law, 1% writes",
+                                new ClosedLoop(200, hashes.script(1, 0.01, 1)))
+                        .on(cached)
+                        .after(hashes.fill()),
+                group.load(
+                                "cache-strings",
+                                "200 clients, 10,000 strings by Zipf's law at pipeline 16, 1% writes",
+                                new ClosedLoop(200, strings.script(1, 0.01, 16)))
+                        .on(cached)
+                        .after(strings.fill()),
+                group.load(
+                                "cache-uniform",
+                                "200 clients, 500,000 strings read evenly, far more than fit",
+                                new ClosedLoop(200, many.script(0, 0.01, 1)))
+                        .on(cached)
+                        .after(many.fill()),
+                group.load(
+                                "cache-writes",
+                                "200 clients, 10,000 strings by Zipf's law, half writes",
+                                new ClosedLoop(200, strings.script(1, 0.5, 1)))
+                        .on(cached)
+                        .after(strings.fill()));
     }
 
     private static List<Load> links() {

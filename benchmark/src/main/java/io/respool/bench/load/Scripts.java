@@ -10,6 +10,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.respool.bench.generator.Reply;
 import io.respool.bench.generator.Script;
+import io.respool.bench.generator.Traffic;
 import io.respool.bench.generator.Trip;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -48,7 +49,26 @@ final class Scripts {
             .mapToObj(client -> List.of("SET", key(client, 0), value(key(client, 0), 64)))
             .toList();
 
+    static final Traffic QUIET_SUBSCRIBER = Traffic.idle(
+            1, Trip.of(exactly("*3\r\n" + bulk("subscribe") + bulk("quiet") + ":1\r\n"), "SUBSCRIBE", "quiet"));
+    static final Traffic QUIET_WATCHER = Traffic.idle(1, Trip.of(OK, "WATCH", "quiet"));
+
     private Scripts() {}
+
+    static List<Trip> pushes(int client) {
+        String list = key(client, 0) + ":list";
+        String value = value(list, 64);
+        return List.of(pipelined(
+                8, i -> Trip.of(INTEGER, "LPUSH", list, value).and(Trip.of(Reply.value(value), "RPOP", list))));
+    }
+
+    static List<Trip> publishes(int client) {
+        return List.of(pipelined(16, i -> Trip.of(INTEGER, "PUBLISH", key(client, i), HOT_VALUE)));
+    }
+
+    static List<Trip> evalshas(int client) {
+        return List.of(pipelined(16, i -> evalsha(client).get(0)));
+    }
 
     static List<Trip> getOwnKey(int client) {
         return List.of(Trip.get(key(client, 0), value(key(client, 0), 64)));

@@ -134,8 +134,11 @@ class MemoryGivenTest {
                         connect(proxy).sendRaw(RespClient.encode("GET", "big").repeat(32));
                     }
                     awaitEviction(proxy);
-                    eventually(() ->
-                            assertThat(redis.stat("total_net_output_bytes")).isGreaterThan(700L * MB));
+                    eventually(() -> {
+                        long sent = redis.calls("get");
+                        Pause.millis(300);
+                        assertThat(redis.calls("get")).isEqualTo(sent);
+                    });
                 },
                 "budget=8");
     }
