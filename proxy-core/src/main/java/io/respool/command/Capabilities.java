@@ -18,6 +18,8 @@ public final class Capabilities {
     public enum Limit {
         MAX_CLIENTS,
         MAX_MEMORY_BYTES,
+        /** What all clients' buffers may hold together before it closes some. */
+        CLIENTS_MEMORY_BYTES,
         TRACKING_TABLE_KEYS,
         /** After this long without a command, it closes a connection that is neither subscribed nor blocked. */
         IDLE_SECONDS,

@@ -29,7 +29,7 @@ final class LimitReader {
 
     /** Patterns that cover those settings, for a server whose CONFIG GET takes one at a time. */
     private static final List<String> PATTERNS = List.of(
-            "proto-max-bulk-len", "client-*-buffer-limit", "maxmemory", "timeout", "maxclients", "tracking-table-*");
+            "proto-max-bulk-len", "client-*-buffer-limit", "maxmemory*", "timeout", "maxclients", "tracking-table-*");
 
     private static final byte[] GET_ALL = Resp.command("CONFIG", withGet(PATTERNS));
     private static final Pattern OUTPUT_CLASS = Pattern.compile("(normal|pubsub) (\\d{1,18}) (\\d{1,18}) (\\d{1,18})");
@@ -114,6 +114,13 @@ final class LimitReader {
                 survey.note(limit, value.integer());
             }
         });
+        String clients = settings.fieldText("maxmemory-clients");
+        if (!clients.isEmpty()) {
+            long memory = survey.found().limit(Limit.MAX_MEMORY_BYTES).orElse(0);
+            survey.note(
+                    Limit.CLIENTS_MEMORY_BYTES,
+                    clients.endsWith("%") ? memory / 100 * number(clients.replace("%", "")) : number(clients));
+        }
         for (Matcher limits = OUTPUT_CLASS.matcher(settings.fieldText(OUTPUT_LIMITS)); limits.find(); ) {
             boolean normal = limits.group(1).equals("normal");
             survey.note(
