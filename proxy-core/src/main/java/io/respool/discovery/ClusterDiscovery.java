@@ -5,6 +5,7 @@ import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
 import io.respool.net.Countdown;
 import io.respool.net.Dialer;
+import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
@@ -24,18 +25,30 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the cluster's layout from a primary: once a second, and ten times as often after a redirect or while a primary
- * is down or silent. The seeds in the URL are used only while no known primary answers, and are closed before the nodes open,
- * since a seed may be one of them under another name.
+ * Reads the cluster's layout from its primaries in turn: once a second but no one of them more than every third, and ten
+ * times a second after a redirect or while a primary is down or silent. The seeds in the URL are used only while no
+ * known primary answers, and are closed as the nodes open.
  */
 final class ClusterDiscovery implements Discovery {
     private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long CALM_NANOS_PER_NODE = TimeUnit.SECONDS.toNanos(3);
     private static final long URGENT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long SEED_AFTER_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final byte[] NODES = Resp.command("CLUSTER", "NODES");
 
+    private static final byte[] SLOTS = Resp.command("CLUSTER", "SLOTS");
+
+    /** How the cluster wants its nodes to be reached: its cluster-preferred-endpoint-type. */
+    private enum Naming {
+        ADDRESS,
+        HOST_NAME,
+        /** By the host through which the cluster was first reached, and each node's port. */
+        SEED_HOST
+    }
+
     private final Router router;
     private final Upstreams upstreams;
+    private final Loop home;
     private final Members members;
 
     /** The nodes that owe an answer, and since when. */
@@ -52,16 +65,22 @@ final class ClusterDiscovery implements Discovery {
     private boolean refreshWanted;
     private int turn;
     private long epoch;
-    private long askedNanos = System.nanoTime();
-    private long heardNanos = askedNanos;
-    private long lookedUpNanos = askedNanos;
+    private long askedNanos;
+    private long heardNanos;
+    private long lookedUpNanos;
+    private Naming naming = Naming.ADDRESS;
+    private String seedHost = "";
 
     ClusterDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
+        home = upstreams.homeLoop();
+        askedNanos = home.nanos();
+        heardNanos = askedNanos;
+        lookedUpNanos = askedNanos;
         members = new Members(upstreams);
         router.onRefreshRequest(() -> refreshWanted = true);
-        upstreams.homeLoop().execute(() -> upstreams.homeLoop().startTicking(this::tick));
+        home.execute(() -> home.startTicking(this::tick));
     }
 
     @Override
@@ -80,12 +99,12 @@ final class ClusterDiscovery implements Discovery {
                                     seedAddresses.stream(),
                                     resolved.values().stream().flatMap(List::stream))
                             .noneMatch(members::isAt);
-            tick(System.nanoTime() + CALM_NANOS);
+            tick(home.nanos() + CALM_NANOS_PER_NODE);
         });
     }
 
     private void lookUpSeeds(Runnable then) {
-        lookedUpNanos = System.nanoTime();
+        lookedUpNanos = home.nanos();
         Map<Address, List<Address>> results = new HashMap<>();
         Countdown lookups = new Countdown(() -> {
             resolved = results;
@@ -120,20 +139,22 @@ final class ClusterDiscovery implements Discovery {
     private void tick(long now) {
         List<Node> primaries = primaries();
         List<Node> up = primaries.stream().filter(node -> node.control().isUp()).toList();
-        boolean urgent = refreshWanted || startOver || !asking.isEmpty() || up.size() < primaries.size();
-        if (now - askedNanos < (urgent ? URGENT_NANOS : CALM_NANOS)
+        boolean urgent =
+                refreshWanted || up.isEmpty() || startOver || !asking.isEmpty() || up.size() < primaries.size();
+        if (now - askedNanos
+                        < (urgent ? URGENT_NANOS : Math.max(CALM_NANOS, CALM_NANOS_PER_NODE / Math.max(1, up.size())))
                 || seedAddresses.isEmpty()
                 || upstreams.isStopping()) {
             return;
         }
-        askedNanos = System.nanoTime();
+        askedNanos = home.nanos();
         refreshWanted = false;
         if (needsSeeds(now)) {
             if (startOver || !router.isKnown()) {
                 openSeeds();
             } else if (now - lookedUpNanos > CALM_NANOS) {
                 lookUpSeeds(() -> {
-                    if (needsSeeds(System.nanoTime())) {
+                    if (needsSeeds(home.nanos())) {
                         openSeeds();
                     }
                 });
@@ -171,7 +192,9 @@ final class ClusterDiscovery implements Discovery {
         if (!seeds.stream().map(Node::address).toList().equals(List.copyOf(addresses))) {
             closeSeeds();
             seeds = addresses.stream()
-                    .map(address -> upstreams.node(address, Node.Role.SEED))
+                    .map(address -> members.isAt(address)
+                            ? upstreams.node(address, Node.Role.SEED)
+                            : upstreams.stranger(address, () -> startOver))
                     .toList();
         }
     }
@@ -183,13 +206,31 @@ final class ClusterDiscovery implements Discovery {
     }
 
     private void ask(Node node) {
-        if (asking.putIfAbsent(node, System.nanoTime()) == null) {
-            node.control().send(NODES, reply -> {
+        if (asking.putIfAbsent(node, home.nanos()) == null) {
+            boolean first = node.role() == Node.Role.SEED && (startOver || !router.isKnown());
+            node.control().send(first ? List.of(NODES, SLOTS) : List.of(NODES), replies -> {
                 asking.remove(node);
                 if (!node.isRetired()) {
-                    answered(node, reply);
+                    if (first) {
+                        learnNaming(node, replies.get(1));
+                    }
+                    answered(node, replies.get(0));
                 }
             });
+        }
+    }
+
+    /** CLUSTER SLOTS calls each node by its preferred endpoint. */
+    private void learnNaming(Node seed, Reply slots) {
+        naming = Naming.ADDRESS;
+        seedHost = seed.address().host();
+        for (Reply range : slots.elements()) {
+            Reply endpoint = range.elements().get(2).elements().get(0);
+            if (endpoint.isNull()) {
+                naming = Naming.SEED_HOST;
+            } else if (endpoint.text().matches("[\\w.-]+") && Dialer.isHostName(new Address(endpoint.text(), 1))) {
+                naming = Naming.HOST_NAME;
+            }
         }
     }
 
@@ -208,7 +249,7 @@ final class ClusterDiscovery implements Discovery {
         }
         long theirs =
                 entries.stream().mapToLong(ClusterNodes.Entry::epoch).max().orElse(0);
-        long now = System.nanoTime();
+        long now = home.nanos();
         boolean fresh = startOver && node.role() == Node.Role.SEED;
         // A node that has not heard of a failover yet must not undo it.
         if (theirs < epoch && !fresh && now - heardNanos < SEED_AFTER_NANOS) {
@@ -269,15 +310,18 @@ final class ClusterDiscovery implements Discovery {
     private void giveUpIfSilent(Node failing) {
         Long since = asking.get(failing);
         if (since != null
-                && System.nanoTime() - since > CALM_NANOS
+                && home.nanos() - since > CALM_NANOS
                 && failing.control().isUp()) {
             failing.abortOwnLinks("it does not answer, and the cluster says that it is failing");
         }
     }
 
-    /** A certificate is for the announced name, if there is one. */
+    /** With TLS the announced name is always used, since the certificate is for it. */
     private Address address(ClusterNodes.Entry entry) {
-        return tls && !entry.hostName().isEmpty()
+        if (naming == Naming.SEED_HOST) {
+            return new Address(seedHost, entry.address().port());
+        }
+        return (tls || naming == Naming.HOST_NAME) && !entry.hostName().isEmpty()
                 ? new Address(entry.hostName(), entry.address().port())
                 : entry.address();
     }

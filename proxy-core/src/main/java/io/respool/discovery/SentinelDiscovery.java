@@ -19,12 +19,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Asks every sentinel for the primary, on each of their events and a few times a second. Sentinels learn of a failover
+ * Asks every sentinel for the primary, on each of their events, every few seconds, and a few times a second while the
+ * primary is down or silent. Sentinels learn of a failover
  * at different times, so the answer with the highest configuration epoch wins.
  */
 final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(SentinelDiscovery.class);
-    private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long URGENT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    /** A poll is three commands. */
+    private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(4);
 
     /** How long a higher epoch is remembered once no sentinel repeats it, in case they were all set up anew. */
     private static final long EPOCH_MEMORY_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -40,13 +44,14 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
     private boolean renew;
     private long epoch = -1;
     private long epochNanos;
-    private long polledNanos = System.nanoTime();
+    private long polledNanos;
     private @Nullable Node informant;
 
     SentinelDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
         members = new Members(upstreams);
+        polledNanos = upstreams.homeLoop().nanos();
         upstreams.listenToSentinels(this);
         upstreams.homeLoop().execute(() -> upstreams.homeLoop().startTicking(this::tick));
     }
@@ -73,7 +78,11 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
     }
 
     private void tick(long now) {
-        if (now - polledNanos > POLL_NANOS) {
+        boolean calm = router.isKnown()
+                && informant != null
+                && router.topology().firstPrimary().isUp()
+                && router.topology().firstPrimary().condition().silentMillis() == 0;
+        if (now - polledNanos > (calm ? CALM_NANOS : URGENT_NANOS)) {
             polledNanos = now;
             sentinels.forEach(this::ask);
         }
@@ -82,7 +91,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
     @Override
     public void ready(Node sentinel) {
         // The sentinel that leads a failover announces the promotion well before its +switch-master.
-        for (String event : List.of("+switch-master", "+promoted-slave", "+sdown", "-sdown")) {
+        for (String event : List.of("+switch-master", "+promoted-slave", "+sdown", "-sdown", "+slave")) {
             sentinel.control().send(Resp.command("SUBSCRIBE", event), ack -> {});
         }
     }
@@ -135,7 +144,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
         }
         Reply epochField = state.field("config-epoch");
         long theirs = epochField == null ? 0 : epochField.integer();
-        long now = System.nanoTime();
+        long now = upstreams.homeLoop().nanos();
         boolean newer = theirs > epoch || now - epochNanos > EPOCH_MEMORY_NANOS;
         if (newer || theirs == epoch) {
             epoch = theirs;

@@ -4,6 +4,8 @@ import io.respool.command.Server;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
 import io.respool.net.Dialer;
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
 import io.respool.route.Router;
 import io.respool.route.Topology;
 import io.respool.upstream.Node;
@@ -12,30 +14,38 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One server. If it is known by a host name and refuses a write as a replica, the proxy connects afresh: the name may
- * have moved, or a load balancer behind it may have. A replica that was never the primary is only left if its name moved.
+ * One server. Its address may be a load balancer's, or a name that moves, and so come to lead to another server.
+ *
+ * <p>When the server says that it has become a replica, a scout connects to the address afresh. If that reaches a
+ * primary, or the name has left the present server, every connection moves. Otherwise none is disturbed.
  */
 final class StandaloneDiscovery implements Discovery {
-    private static final long LOOKUP_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(1000);
+    private static final long FIRST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    /** The longest wait between scouts while clients are being refused, and while none is. */
+    private static final long REFUSED_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final long IDLE_WAIT_NANOS = TimeUnit.SECONDS.toNanos(60);
+    private static final long SCOUT_NANOS = TimeUnit.SECONDS.toNanos(3);
 
     private final Router router;
     private final Upstreams upstreams;
+    private final Loop home;
+    private @Nullable Node scout;
     private boolean wasPrimary;
-    private long lookedUpNanos = System.nanoTime() - LOOKUP_INTERVAL_NANOS;
+    private boolean refused;
+    private long waitNanos;
+    private long scoutedNanos;
 
     StandaloneDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
-        upstreams
-                .homeLoop()
-                .execute(() -> upstreams.homeLoop().startTicking(now -> wasPrimary = wasPrimary || isPrimary()));
-    }
-
-    private boolean isPrimary() {
-        Server server = upstreams.server();
-        return server.hello() != null && !server.isReplica();
+        home = upstreams.homeLoop();
+        scoutedNanos = home.nanos();
+        home.execute(() -> home.startTicking(this::tick));
     }
 
     @Override
@@ -45,6 +55,8 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     private void moveTo(Address address) {
+        dismissScout();
+        refused = false;
         Node old = router.isKnown() ? router.topology().firstPrimary() : null;
         Node node = old == null ? upstreams.node(address, Node.Role.SINGLE) : upstreams.successorOf(old, address);
         node.open();
@@ -56,19 +68,67 @@ final class StandaloneDiscovery implements Discovery {
 
     @Override
     public void suspect(Node node) {
-        long now = System.nanoTime();
-        if (!Dialer.isHostName(node.address()) || now - lookedUpNanos < LOOKUP_INTERVAL_NANOS) {
+        refused |= !node.isRetired();
+    }
+
+    private void tick(long now) {
+        if (!router.isKnown() || upstreams.isStopping()) {
             return;
         }
-        lookedUpNanos = now;
-        var lookup = upstreams.dialer().resolveAll(upstreams.homeLoop(), node.address());
-        lookup.addListener(done -> {
-            SocketAddress connected = node.connectedAddress();
-            List<InetSocketAddress> found = lookup.getNow();
-            if (found != null && connected != null && (wasPrimary || !found.contains(connected)) && !node.isRetired()) {
-                upstreams.log().warn("read-only", node + " is read-only; connecting to that name afresh");
-                moveTo(node.address());
+        Node node = router.topology().firstPrimary();
+        Server server = upstreams.server();
+        boolean described = server.hello() != null && node.control().isUp();
+        wasPrimary |= described && !server.isReplica();
+        boolean demoted = described && wasPrimary && server.isReplica();
+        if (scout != null) {
+            if (now - scoutedNanos > SCOUT_NANOS) {
+                scouted(node, scout, Reply.LOST);
             }
-        });
+        } else if (!refused && !demoted) {
+            waitNanos = now - scoutedNanos > IDLE_WAIT_NANOS ? 0 : waitNanos;
+        } else if (now - scoutedNanos >= (refused ? Math.min(waitNanos, REFUSED_WAIT_NANOS) : waitNanos)) {
+            refused = false;
+            scoutedNanos = now;
+            waitNanos = Math.min(Math.max(2 * waitNanos, FIRST_WAIT_NANOS), IDLE_WAIT_NANOS);
+            Node sent = upstreams.node(node.address(), Node.Role.SEED);
+            scout = sent;
+            sent.control().send(node.roleQuestion(), answer -> scouted(node, sent, answer));
+        }
+    }
+
+    private void scouted(Node node, Node sent, Reply answer) {
+        if (scout != sent) {
+            return;
+        }
+        // With no login of its own, or no room in the budget, the proxy can find out only by moving.
+        boolean blind = !node.control().isPrivileged() || sent.problem().equals(Node.UNTRIED);
+        dismissScout();
+        if (answer.isError() ? wasPrimary && blind : !Node.saysReplica(answer)) {
+            leave(node);
+        } else if (Dialer.isHostName(node.address())) {
+            var lookup = upstreams.dialer().resolveAll(home, node.address());
+            lookup.addListener(done -> {
+                SocketAddress connected = node.connectedAddress();
+                List<InetSocketAddress> found = lookup.getNow();
+                if (found != null && connected != null && !found.contains(connected)) {
+                    leave(node);
+                }
+            });
+        }
+    }
+
+    private void leave(Node node) {
+        if (!node.isRetired()) {
+            upstreams.log().warn("read-only", node + " is read-only; connecting to that address afresh");
+            moveTo(node.address());
+        }
+    }
+
+    private void dismissScout() {
+        Node sent = scout;
+        scout = null;
+        if (sent != null) {
+            sent.retire(null, true);
+        }
     }
 }

@@ -7,7 +7,9 @@ import io.respool.command.Command;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.route.ScanCursors.Position;
 import io.respool.upstream.Node;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -22,13 +24,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes a cluster answer the commands without keys as one server would, or says that it cannot. */
 public final class Broadcasts {
-    /** A SCAN cursor holds the node's own, then a fingerprint of the list of primaries, then the node's index. */
-    private static final int NODE_BITS = 10;
+    /** The commands of Redis 8's modules that ask every shard themselves. */
+    private static final Pattern COORDINATED = Pattern.compile("ft\\..*|ts\\.(mget|mrange|mrevrange|queryindex)");
 
-    private static final int FINGERPRINT_BITS = 8;
+    /** A command that a server has only if its modules do so. */
+    private static final Request COORDINATOR = Request.of("search.clusterinfo");
 
-    private static final Pattern WHOLE_KEYSPACE =
-            Pattern.compile("(?i)redis\\.p?call\\s*\\(\\s*['\"](keys|scan|dbsize|randomkey|flushdb|flushall)['\"]");
+    private static final int SLOWLOG_ENTRIES = 10;
 
     /** Commands that any node answers alike. */
     private static final Set<String> ANY_NODE = Set.of(
@@ -76,26 +78,46 @@ public final class Broadcasts {
             "module|loadex",
             "module|unload");
 
-    private Broadcasts() {}
+    private final Router router;
+    private final KeylessScripts scripts;
+    private final ScanCursors cursors = new ScanCursors();
+
+    Broadcasts(Router router) {
+        this.router = router;
+        scripts = new KeylessScripts(router);
+    }
+
+    /** For callers that do not yet run a plan's prerequisite. */
+    public static @Nullable Plan plan(Topology topology, Command command, Request request) {
+        Plan plan = java.util.Objects.requireNonNull(topology.broadcasts).plan(command, request);
+        return plan == null || plan.prerequisite() != null ? null : plan;
+    }
+
+    /** Whether a command in which no key was found cannot simply go to one node, as in a transaction it would have to. */
+    public boolean needsPlan(Command command, Request request) {
+        return command.name().startsWith("fcall") || plan(command, request) != null;
+    }
 
     /** The plan for a command in which no key was found; null if one node can answer it. */
-    public static @Nullable Plan plan(Topology topology, Command command, Request request) {
-        if (command.name().matches("eval|eval_ro")
-                && request.size() > 1
-                && WHOLE_KEYSPACE.matcher(request.get(1)).find()) {
-            return Plan.answer(Resp.ownError(
-                    "this script would see the keys of one node of the cluster only; send its commands yourself"));
-        }
-        if (!command.exists()
-                || !command.acceptsArgumentsOf(request)
-                || command.has(Command.SCRIPT)
-                || command.takesKeys()) {
+    public @Nullable Plan plan(Command command, Request request) {
+        if (!command.exists() || !command.acceptsArgumentsOf(request)) {
             return null;
         }
+        if (command.has(Command.SCRIPT)) {
+            // With any other count of keys, Redis gives the error.
+            return request.size() > 2 && request.get(2).equals("0") ? scripts.plan(command.name(), request) : null;
+        }
+        if (command.takesKeys() || isCoordinated(command)) {
+            return null;
+        }
+        Topology topology = router.topology();
         String name = request.keyword(0);
         String full = name + "|" + request.keyword(1);
         List<Node> primaries = topology.primaries();
-        Function<List<Reply>, byte[]> merge = merge(name, full);
+        if (full.equals("script|load") && request.size() == 3) {
+            scripts.learn(request.get(2));
+        }
+        Function<List<Reply>, byte[]> merge = merge(name, full, request);
         if (merge != null) {
             return toEach(EVERY_PRIMARY.contains(full) ? topology.allPrimaries() : primaries, request.bytes(), merge);
         }
@@ -120,13 +142,24 @@ public final class Broadcasts {
                         + "' would answer for one node of the cluster only; send it to that node"));
     }
 
-    private static @Nullable Function<List<Reply>, byte[]> merge(String name, String full) {
+    private boolean isCoordinated(Command command) {
+        return COORDINATED.matcher(command.name()).matches()
+                && router.upstreams().server().commands().get(COORDINATOR).exists();
+    }
+
+    private @Nullable Function<List<Reply>, byte[]> merge(String name, String full, Request request) {
         if (EVERY_PRIMARY.contains(name) || EVERY_PRIMARY.contains(full)) {
-            return unlessFailed(Broadcasts::first);
+            return replies -> {
+                if (name.equals("function")) {
+                    scripts.forgetFunctions();
+                }
+                return unlessFailed(Broadcasts::first).apply(replies);
+            };
         }
         return switch (name.matches("dbsize|keys|randomkey|lastsave") ? name : full) {
             case "dbsize", "slowlog|len" -> unlessFailed(Splits::sum);
-            case "keys", "slowlog|get" ->
+            case "slowlog|get" -> unlessFailed(replies -> slowest(replies, request));
+            case "keys" ->
                 unlessFailed(replies ->
                         Resp.array(elements(replies).map(Reply::bytes).toList()));
             case "pubsub|channels", "pubsub|shardchannels" ->
@@ -141,13 +174,46 @@ public final class Broadcasts {
             case "pubsub|numpat" ->
                 unlessFailed(replies -> Resp.integer(
                         replies.stream().mapToLong(Reply::integer).max().orElse(0)));
-            case "script|exists" -> byElement(BinaryOperator.minBy(Comparator.comparingLong(Reply::integer)));
+            case "script|exists" -> unlessFailed(replies -> loaded(replies, request));
             case "lastsave" ->
                 unlessFailed(replies -> Resp.integer(
                         replies.stream().mapToLong(Reply::integer).min().orElse(0)));
             case "randomkey" -> unlessFailed(Broadcasts::anyKey);
             default -> null;
         };
+    }
+
+    /** A script counts as loaded if every primary has it and this proxy has seen its text. */
+    private byte[] loaded(List<Reply> replies, Request request) {
+        List<List<Reply>> answers = replies.stream().map(Reply::elements).toList();
+        return Resp.array(IntStream.range(0, request.size() - 2)
+                .mapToObj(i -> scripts.knows(request.get(i + 2))
+                        && answers.stream().allMatch(answer -> answer.get(i).integer() == 1))
+                .map(loaded -> Resp.integer(loaded ? 1 : 0))
+                .toList());
+    }
+
+    /** The newest entries of all nodes, as many as were asked for, with ids that no two nodes share. */
+    private static byte[] slowest(List<Reply> replies, Request request) {
+        record Entry(long id, List<Reply> fields) {}
+        List<Entry> entries = new ArrayList<>();
+        for (int node = 0; node < replies.size(); node++) {
+            for (Reply entry : replies.get(node).elements()) {
+                entries.add(new Entry(entry.elements().get(0).integer() * replies.size() + node, entry.elements()));
+            }
+        }
+        Long asked = request.size() > 2 ? Resp.integerOrNull(request.get(2)) : null;
+        return Resp.array(entries.stream()
+                .sorted(Comparator.comparingLong(
+                                (Entry entry) -> entry.fields().get(1).integer())
+                        .thenComparingLong(Entry::id)
+                        .reversed())
+                .limit(asked == null ? SLOWLOG_ENTRIES : asked < 0 ? Long.MAX_VALUE : asked)
+                .map(entry -> Resp.array(Stream.concat(
+                                Stream.of(Resp.integer(entry.id())),
+                                entry.fields().stream().skip(1).map(Reply::bytes))
+                        .toList()))
+                .toList());
     }
 
     private static byte[] first(List<Reply> replies) {
@@ -178,30 +244,30 @@ public final class Broadcasts {
                 : keys.get(ThreadLocalRandom.current().nextInt(keys.size())).bytes();
     }
 
-    private static Plan scan(List<Node> primaries, Request request) {
-        long cursor;
+    private Plan scan(List<Node> primaries, Request request) {
+        Position given;
         try {
-            cursor = Long.parseUnsignedLong(request.get(1));
+            given = cursors.position(Long.parseUnsignedLong(request.get(1)));
         } catch (NumberFormatException e) {
             return Plan.answer(Resp.error("ERR invalid cursor"));
         }
-        long fingerprint = primaries.toString().hashCode() & ((1 << FINGERPRINT_BITS) - 1);
-        // After a change of primaries the scan starts again, which may repeat keys but misses none.
-        if (((cursor >>> NODE_BITS) & ((1 << FINGERPRINT_BITS) - 1)) != fingerprint) {
-            cursor = 0;
+        if (given == null) {
+            return Plan.answer(Resp.ownError("this cursor is from another proxy, or too old; start the scan again"));
         }
-        int index = Math.min((int) (cursor & ((1 << NODE_BITS) - 1)), primaries.size() - 1);
+        int fingerprint = ScanCursors.fingerprint(primaries);
+        // After a change of primaries the scan starts again, which may repeat keys but misses none.
+        Position from = given.fingerprint() == fingerprint ? given : new Position(fingerprint, 0, 0);
+        int index = Math.min(from.node(), primaries.size() - 1);
         List<String> arguments = new ArrayList<>(request.arguments(0));
-        arguments.set(1, Long.toString(cursor >>> (FINGERPRINT_BITS + NODE_BITS)));
+        arguments.set(1, Long.toUnsignedString(from.onNode()));
         return toEach(List.of(primaries.get(index)), Resp.command(arguments), unlessFailed(replies -> {
             List<Reply> page = replies.get(0).elements();
-            long onNode = page.get(0).integer();
+            long onNode = new BigInteger(page.get(0).text()).longValue();
             int nextIndex = onNode != 0 ? index : index + 1;
-            long next = nextIndex == primaries.size()
-                    ? 0
-                    : (((onNode << FINGERPRINT_BITS) | fingerprint) << NODE_BITS) | nextIndex;
+            long next =
+                    nextIndex == primaries.size() ? 0 : cursors.cursor(new Position(fingerprint, nextIndex, onNode));
             return Resp.array(
-                    List.of(Resp.bulk(Long.toUnsignedString(next)), page.get(1).bytes()));
+                    List.of(Resp.bulk(Long.toString(next)), page.get(1).bytes()));
         }));
     }
 }

@@ -1,6 +1,7 @@
 package io.respool.route;
 
 import io.respool.command.Command;
+import io.respool.memory.Account;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
@@ -33,6 +34,11 @@ public final class Delivery implements Consumer<List<Reply>> {
         /** Whether its client has left, so that it should not outlast an outage. */
         default boolean isAbandoned() {
             return false;
+        }
+
+        /** Who pays for the replies while they are gathered, as in {@link Call#chargedTo}; null for nobody. */
+        default @Nullable Account account() {
+            return null;
         }
 
         /** The client in whose order it stands, if any. */
@@ -123,7 +129,8 @@ public final class Delivery implements Consumer<List<Reply>> {
         call = new Call(request, parcel.commands() + (asking ? 1 : 0), arrivalNanos, this)
                 .unless(() -> withdrawn || sender.isCutOff())
                 .abandonedIf(sender::isAbandoned)
-                .from(sender.client());
+                .from(sender.client())
+                .chargedTo(sender.account());
         this.lane = lane;
         lane.add(call, traits);
     }

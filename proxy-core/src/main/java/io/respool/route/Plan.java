@@ -3,6 +3,7 @@ package io.respool.route;
 import io.respool.resp.Reply;
 import io.respool.upstream.Node;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -10,8 +11,16 @@ import org.jspecify.annotations.Nullable;
  * How a command that no one node can answer is served: the parts to send, and how their replies become one.
  *
  * @param merge is given one reply for each part, in their order
+ * @param prerequisite if not null, nothing is sent: this is run, and once it calls back the command is planned again
  */
-public record Plan(List<Part> parts, Function<List<Reply>, byte[]> merge) {
+public record Plan(
+        List<Part> parts,
+        Function<List<Reply>, byte[]> merge,
+        @Nullable Consumer<Runnable> prerequisite) {
+
+    Plan(List<Part> parts, Function<List<Reply>, byte[]> merge) {
+        this(parts, merge, null);
+    }
 
     /**
      * One command of a plan.
@@ -23,6 +32,10 @@ public record Plan(List<Part> parts, Function<List<Reply>, byte[]> merge) {
     /** A plan that sends nothing. */
     static Plan answer(byte[] reply) {
         return new Plan(List.of(), replies -> reply);
+    }
+
+    static Plan after(Consumer<Runnable> prerequisite) {
+        return new Plan(List.of(), replies -> new byte[0], prerequisite);
     }
 
     static Plan toEach(List<Node> nodes, byte[] request, Function<List<Reply>, byte[]> merge) {

@@ -68,8 +68,10 @@ public final class Redirects {
         Redirect redirect = find(replies);
         if (redirect == null) {
             listener.answered(replies);
-        } else if (from != null && replies.size() == 1 && (traits & Command.SCRIPT) != 0) {
-            listener.inTurn(() -> verify(replies, request, from, listener));
+        } else if (from != null
+                && (traits & Command.SCRIPT) != 0
+                && !nameOf(lastCommand(request)).equals("exec")) {
+            listener.inTurn(() -> verify(replies, emptied(lastCommand(request)), from, listener));
         } else {
             follow(redirect, replies.size(), listener);
         }
@@ -95,25 +97,37 @@ public final class Redirects {
                 && (slot < 0 ? (traits & Command.SCRIPT) == 0 : redirect.slot() < 0 || redirect.slot() == slot);
     }
 
-    private void verify(List<Reply> replies, byte[] request, Node from, Listener listener) {
-        List<byte[]> question = asking ? List.of(ASKING, emptied(request)) : List.of(emptied(request));
+    private void verify(List<Reply> replies, byte[] emptied, Node from, Listener listener) {
+        List<byte[]> question = asking ? List.of(ASKING, emptied) : List.of(emptied);
         Call call = new Call(question, answers -> {
             Reply answer = answers.get(answers.size() - 1);
             Redirect confirmed = answer.isAnswered() ? find(List.of(answer)) : null;
             if (confirmed != null) {
-                follow(confirmed, 1, listener);
+                follow(confirmed, replies.size(), listener);
             } else {
                 // Without an answer it is not known whether the script ran.
-                listener.answered(answer.isAnswered() && !answer.isPassingError() ? replies : List.of(Reply.LOST));
+                listener.answered(
+                        answer.isAnswered() && !answer.isPassingError()
+                                ? replies
+                                : Collections.nCopies(replies.size(), Reply.LOST));
             }
         });
         from.data(loop).lane(session, Traffic.ORDINARY).add(call.from(this), 0);
     }
 
+    /** The arguments of the last command. */
+    private static List<Reply> lastCommand(byte[] request) {
+        List<Reply> commands = Reply.split(request, 0, request.length);
+        return commands.get(commands.size() - 1).elements();
+    }
+
+    private static String nameOf(List<Reply> arguments) {
+        return arguments.get(0).text().toLowerCase(Locale.ROOT);
+    }
+
     /** The same call with the same keys, which needs the same rights, of a script that does nothing or does not exist. */
-    private static byte[] emptied(byte[] request) {
-        List<Reply> arguments = Reply.of(request).elements();
-        String name = arguments.get(0).text().toLowerCase(Locale.ROOT);
+    private static byte[] emptied(List<Reply> arguments) {
+        String name = nameOf(arguments);
         List<String> emptied = new ArrayList<>(List.of(name, name.matches("eval(_ro)?") ? "return 0" : "0".repeat(40)));
         long keys = arguments.size() > 2 ? Math.max(0, arguments.get(2).integer()) : 0;
         arguments.stream().skip(2).limit(1 + keys).forEach(argument -> emptied.add(argument.text()));

@@ -21,6 +21,7 @@ public final class Router {
 
     private final Upstreams upstreams;
     private final List<Runnable> listeners = new ArrayList<>();
+    private final Broadcasts broadcasts = new Broadcasts(this);
     private Runnable refresher = () -> {};
     private volatile @Nullable Topology topology;
     private volatile String problem = "no node has been found yet";
@@ -31,6 +32,10 @@ public final class Router {
 
     public Upstreams upstreams() {
         return upstreams;
+    }
+
+    public Broadcasts broadcasts() {
+        return broadcasts;
     }
 
     /** Adds a task for the home loop, for whenever a key's primary has changed. Call it before discovery starts. */
@@ -55,6 +60,7 @@ public final class Router {
     public void publish(Topology next) {
         Topology old = topology;
         if (old == null || !old.sameAs(next)) {
+            next.broadcasts = broadcasts;
             topology = next;
             if (old != null && !old.sameOwners(next)) {
                 listeners.forEach(Runnable::run);

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 
 /**
  * Grants every link to one Redis node, and lends the places that are not reserved.
@@ -36,99 +37,130 @@ public final class Budget {
         }
     }
 
+    private final Budgets all;
+    private final BooleanSupplier mayOpen;
     private final Map<Use, Integer> open = new EnumMap<>(Use.class);
     private final Set<Ghost> ghosts = new LinkedHashSet<>();
-    private final int reserved;
-    private int limit;
     private int dataLoans;
     private int ownLoans;
     private int total;
     private int peak;
 
-    Budget(int limit, int reserved) {
-        this.limit = limit;
-        this.reserved = reserved;
-    }
-
-    synchronized void limitTo(int newLimit) {
-        limit = newLimit;
+    /** @param mayOpen a further condition for each link */
+    Budget(Budgets all, BooleanSupplier mayOpen) {
+        this.all = all;
+        this.mayOpen = mayOpen;
     }
 
     /** Counts a link in, if there is room. An optional link never takes room that a needed one may want. */
-    synchronized boolean acquire(Use use, boolean optional) {
-        // If no link is left that could kill the ghosts, one has to be opened beside them.
-        boolean lastResort = use == Use.CONTROL && total == count(Use.DATA);
-        if (total + (lastResort ? 0 : ghosts.size()) >= limit || (optional && unlent() < ghosts.size())) {
-            return false;
+    boolean acquire(Use use, boolean optional) {
+        synchronized (all) {
+            // If no link is left that could kill the ghosts, one has to be opened beside them.
+            boolean lastResort = use == Use.CONTROL && total == count(Use.DATA);
+            int others = all.visitors(this) + (lastResort ? 0 : ghosts.size());
+            if (total + others >= all.limit() || (optional && unlent() < others) || !mayOpen.getAsBoolean()) {
+                return false;
+            }
+            open.merge(use, 1, Integer::sum);
+            peak = Math.max(peak, ++total);
+            return true;
         }
-        open.merge(use, 1, Integer::sum);
-        peak = Math.max(peak, ++total);
-        return true;
     }
 
-    synchronized void release(Use use, List<Ghost> left) {
-        open.merge(use, -1, Integer::sum);
-        total--;
-        ghosts.addAll(left);
+    void release(Use use, List<Ghost> left) {
+        synchronized (all) {
+            open.merge(use, -1, Integer::sum);
+            total--;
+            ghosts.addAll(left);
+        }
     }
 
     /**
      * Lends an optional place. The proxy's own connections come first: they may overdraw the budget, and data
      * connections then make way.
      */
-    synchronized boolean lend(Use use) {
-        if (use == Use.DATA ? unlent() <= ghosts.size() : unlent() + dataLoans <= 0) {
-            return false;
+    boolean lend(Use use) {
+        synchronized (all) {
+            if (use == Use.DATA ? unlent() <= ghosts.size() : unlent() + dataLoans <= 0) {
+                return false;
+            }
+            changeLoans(use, 1);
+            return true;
         }
-        changeLoans(use, 1);
-        return true;
     }
 
-    synchronized void giveBack(Use use) {
-        changeLoans(use, -1);
+    void giveBack(Use use) {
+        synchronized (all) {
+            changeLoans(use, -1);
+        }
     }
 
     /** Whether a loan for that use has to be given back. */
-    synchronized boolean isOverdrawn(Use use) {
-        return use == Use.DATA ? dataLoans > 0 && unlent() < 0 : ownLoans > 0 && unlent() + dataLoans < 0;
+    boolean isOverdrawn(Use use) {
+        synchronized (all) {
+            return use == Use.DATA ? dataLoans > 0 && unlent() < 0 : ownLoans > 0 && unlent() + dataLoans < 0;
+        }
     }
 
-    synchronized int loans() {
-        return dataLoans + ownLoans;
+    int loans() {
+        synchronized (all) {
+            return dataLoans + ownLoans;
+        }
     }
 
     /** How many places may be lent in all. */
-    synchronized int optionalPlaces() {
-        return limit - reserved;
+    int optionalPlaces() {
+        synchronized (all) {
+            return all.limit() - all.reserved();
+        }
     }
 
     /** Whether ghosts keep the control connection out, and the pub/sub connection is not there to kill them. */
-    synchronized boolean locksControlOut() {
-        return count(Use.CONTROL) + count(Use.PUBSUB) == 0 && total + ghosts.size() >= limit;
-    }
-
-    synchronized List<Ghost> ghosts() {
-        return List.copyOf(ghosts);
-    }
-
-    synchronized void forget(Ghost ghost) {
-        ghosts.remove(ghost);
-    }
-
-    public synchronized int total() {
-        return total;
-    }
-
-    public synchronized int peak() {
-        return peak;
-    }
-
-    public synchronized Map<String, Integer> byUse() {
-        Map<String, Integer> counts = new LinkedHashMap<>();
-        for (Use use : Use.values()) {
-            counts.put(use.label(), count(use));
+    boolean locksControlOut() {
+        synchronized (all) {
+            return count(Use.CONTROL) + count(Use.PUBSUB) == 0 && total + ghosts.size() >= all.limit();
         }
-        return counts;
+    }
+
+    /** Whether one more link, to an address that may lead here, leaves room for the control connection. */
+    boolean hasRoomForVisitor() {
+        synchronized (all) {
+            return total - count(Use.CONTROL) + all.visitors(this) + 2 <= all.limit();
+        }
+    }
+
+    List<Ghost> ghosts() {
+        synchronized (all) {
+            return List.copyOf(ghosts);
+        }
+    }
+
+    void forget(Ghost ghost) {
+        synchronized (all) {
+            ghosts.remove(ghost);
+        }
+    }
+
+    public int total() {
+        synchronized (all) {
+            return total;
+        }
+    }
+
+    public int peak() {
+        synchronized (all) {
+            return peak;
+        }
+    }
+
+    public Map<String, Integer> byUse() {
+        synchronized (all) {
+            Map<String, Integer> counts = new LinkedHashMap<>();
+            for (Use use : Use.values()) {
+                counts.put(use.label(), count(use));
+            }
+            return counts;
+        }
     }
 
     private int unlent() {

@@ -76,7 +76,7 @@ public final class Call extends Exchange {
      * Charges its replies to that account until the callback has returned. If the account refuses, the rest is skipped
      * and the call ends as lost.
      */
-    public Call chargedTo(Account payer) {
+    public Call chargedTo(@Nullable Account payer) {
         account = payer;
         return this;
     }

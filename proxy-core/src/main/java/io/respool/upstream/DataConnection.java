@@ -30,6 +30,9 @@ final class DataConnection extends Connection {
     /** Whether Redis may be tracking keys for this link, and so for clients' caches. */
     private boolean tracks;
 
+    /** The id of the control connection that its invalidations go to; null while tracking is off. */
+    private @Nullable String redirectedTo;
+
     private boolean switching;
 
     /** Whether the link has as much in flight as Redis's limits allow. */
@@ -147,6 +150,9 @@ final class DataConnection extends Connection {
     @Override
     void greeted(Link link, @Nullable Credentials own, Reply hello, boolean open) {
         session.greeted(own, Hello.protocol(hello));
+        if (!upstreams.isCluster() && hello.fieldText("mode").equals("cluster")) {
+            link.maskRedirects();
+        }
         awaitLoaded(link);
     }
 
@@ -233,9 +239,36 @@ final class DataConnection extends Connection {
         }
     }
 
-    /** Notes the traits of what is being written. */
-    void noteTraits(int traits) {
-        tracks |= (traits & Lane.TRACKS) != 0;
+    /** Sets the link up for exchanges with those traits. */
+    void prepareFor(int traits, Link link) {
+        if ((traits & Lane.TRACKS) == 0) {
+            return;
+        }
+        tracks = true;
+        String control = node.control().id();
+        if (!control.equals(redirectedTo)) {
+            boolean wasOn = redirectedTo != null;
+            redirectedTo = control;
+            link.write(Call.of(Resp.command("CLIENT", "TRACKING", "on", "OPTIN", "REDIRECT", control), reply -> {
+                if (reply.isError() && link.isOpen()) {
+                    redirectFailed(link, wasOn);
+                }
+            }));
+        }
+    }
+
+    /** If tracking was on, what has been read since is tracked for a control connection that has gone. */
+    private void redirectFailed(Link link, boolean wasOn) {
+        redirectedTo = null;
+        if (wasOn) {
+            link.send(Call.of(Resp.command("CLIENT", "TRACKING", "off"), reply -> {
+                if (reply.isError()) {
+                    link.quit("its tracking cannot be redirected");
+                }
+                tellCaches();
+            }));
+            tellCaches();
+        }
     }
 
     void useProtocol(Link link, int wanted) {
@@ -257,8 +290,13 @@ final class DataConnection extends Connection {
     private void endTracking() {
         if (tracks) {
             tracks = false;
-            upstreams.homeLoop().execute(() -> node.listener(Budget.Use.DATA).lost(node));
+            redirectedTo = null;
+            tellCaches();
         }
+    }
+
+    private void tellCaches() {
+        upstreams.homeLoop().execute(() -> node.listener(Budget.Use.DATA).lost(node));
     }
 
     @Override

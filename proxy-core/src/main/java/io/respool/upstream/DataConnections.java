@@ -64,9 +64,6 @@ public final class DataConnections {
         Lane lane = lanes.get(key);
         if (lane == null) {
             lane = new Lane(session, traffic, choose(session, traffic));
-            if (traffic == Traffic.PAUSED && !node.writePause.isOn()) {
-                node.expectWritePause(session.credentials());
-            }
             if (retired) {
                 lane.retire();
             } else {

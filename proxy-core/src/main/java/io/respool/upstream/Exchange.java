@@ -20,6 +20,9 @@ public abstract class Exchange {
     @Nullable
     Fence fence;
 
+    @Nullable
+    RedirectMask mask;
+
     int commands;
     int repliesOwed;
     int requestBytes;
@@ -38,6 +41,7 @@ public abstract class Exchange {
         next = null;
         follower = null;
         fence = null;
+        mask = null;
         sentTo = null;
     }
 
@@ -117,6 +121,14 @@ public abstract class Exchange {
     }
 
     final void deliver(ByteBuf in, int index, int length) {
+        if (mask == null) {
+            share(in, index, length);
+        } else {
+            mask.pass(this, in, index, length);
+        }
+    }
+
+    final void share(ByteBuf in, int index, int length) {
         for (Exchange taker = this; taker != null; taker = taker.follower) {
             taker.received(in, index, length);
         }

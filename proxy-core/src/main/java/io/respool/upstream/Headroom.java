@@ -20,6 +20,7 @@ import java.util.function.Consumer;
 final class Headroom {
     private static final long AT_REST_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final long WITH_OPTIONAL_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final long WHEN_WATCHED_NANOS = TimeUnit.MILLISECONDS.toNanos(700);
     private static final long WHEN_BUSY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /** An older count stops nothing: it is read again before any connection opens. */
@@ -162,6 +163,14 @@ final class Headroom {
         if (!polling && (urgent || age > (hasOptional ? WITH_OPTIONAL_NANOS : AT_REST_NANOS))) {
             polling = true;
             read(urgent ? "clients" : "default", () -> polling = false);
+        }
+    }
+
+    /** Reads the count and the memory now, unless that has just been done. */
+    void lookCloser() {
+        if (!polling && home.nanos() - readNanos > WHEN_WATCHED_NANOS) {
+            polling = true;
+            read("default", () -> polling = false);
         }
     }
 

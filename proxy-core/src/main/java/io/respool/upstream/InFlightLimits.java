@@ -14,10 +14,13 @@ final class InFlightLimits {
 
     private static final long MEMORY_NANOS = TimeUnit.MINUTES.toNanos(1);
 
+    /** The limit on a link's output buffer that those capabilities give; 0 for none. */
+    private record OutputLimit(Capabilities server, long bytes) {}
+
     private final Node node;
     private volatile long replyBytes = ASSUMED_REPLY_BYTES;
     private volatile long sawNanos;
-    private volatile long commands = Integer.MAX_VALUE;
+    private volatile OutputLimit output = new OutputLimit(Capabilities.UNKNOWN, 0);
 
     InFlightLimits(Node node) {
         this.node = node;
@@ -30,19 +33,22 @@ final class InFlightLimits {
 
     /** How many replies fit in the output buffer that Redis allows. */
     long commands() {
-        return commands;
+        Capabilities server = node.control().capabilities();
+        OutputLimit known = output;
+        if (known.server() != server) {
+            long hard = server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0);
+            long soft = server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0);
+            known = new OutputLimit(server, hard == 0 || soft == 0 ? Math.max(hard, soft) : Math.min(hard, soft));
+            output = known;
+        }
+        return known.bytes() == 0 ? Integer.MAX_VALUE : known.bytes() / replyBytes;
     }
 
-    /** Takes the size of the largest recent reply, and the server's present limits. */
+    /** Takes the size of the largest recent reply. */
     void update(long largestReply, long now) {
         if (2 * largestReply >= replyBytes || now - sawNanos > MEMORY_NANOS) {
             replyBytes = Math.max(Math.max(2 * largestReply, replyBytes / 2), ASSUMED_REPLY_BYTES);
             sawNanos = now;
         }
-        Capabilities server = node.control().capabilities();
-        long hard = server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0);
-        long soft = server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0);
-        long limit = hard == 0 || soft == 0 ? Math.max(hard, soft) : Math.min(hard, soft);
-        commands = limit == 0 ? Integer.MAX_VALUE : limit / replyBytes;
     }
 }

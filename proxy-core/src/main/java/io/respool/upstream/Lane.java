@@ -26,7 +26,7 @@ public final class Lane {
     /** A trait of exchanges, beside those of {@link Command}: it holds a MULTI, which would end another's WATCH. */
     public static final int TRANSACTION = 1 << 30;
 
-    /** A trait of exchanges: it turns tracking on for its link, redirected to the control connection. */
+    /** A trait of exchanges: tracking is first turned on for its link, with OPTIN, redirected to control. */
     public static final int TRACKS = 1 << 29;
 
     /** A trait of exchanges: it takes data out of Redis, which is gone if the reply is not read. */
@@ -281,7 +281,7 @@ public final class Lane {
         if (!next.isEmpty()) {
             int before = next.exchanges.load();
             coalescer.clear();
-            connection.noteTraits(next.traits);
+            connection.prepareFor(next.traits, link);
             link.write(next);
             if (next.exchanges.load() != before) {
                 loop.counters.waiting -= before - next.exchanges.load();

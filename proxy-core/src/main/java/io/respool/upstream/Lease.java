@@ -152,7 +152,7 @@ public final class Lease {
         if (call.has(Command.FENCED)) {
             Fence.follow(call, lane.session.credentials());
         }
-        connection.noteTraits(call.traits);
+        connection.prepareFor(call.traits, link);
         connection.useProtocol(link, lane.session.protocol());
         link.write(call);
         connection.flushSoon();

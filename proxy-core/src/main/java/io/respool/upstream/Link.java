@@ -51,6 +51,7 @@ final class Link extends ChannelInboundHandlerAdapter {
     private @Nullable Channel channel;
     private String problem = "Redis closed the connection";
     private boolean stalled;
+    private boolean masksRedirects;
     private long reads;
 
     Link(Loop loop, Connection owner) {
@@ -92,6 +93,11 @@ final class Link extends ChannelInboundHandlerAdapter {
     @Nullable
     SocketAddress localAddress() {
         return channel == null ? null : channel.localAddress();
+    }
+
+    /** Keeps the addresses in MOVED and ASK errors from clients, where the proxy does not follow them. */
+    void maskRedirects() {
+        masksRedirects = true;
     }
 
     boolean isOpen() {
@@ -153,6 +159,9 @@ final class Link extends ChannelInboundHandlerAdapter {
             return;
         }
         unwritten.add(request);
+        if (masksRedirects && exchange.has(Lane.FOR_CLIENT)) {
+            exchange.mask = new RedirectMask(loop.replyWindow);
+        }
         exchange.requestBytes = request.length;
         if (exchange.fence != null) {
             unwritten.add(exchange.fence.command());
@@ -215,6 +224,11 @@ final class Link extends ChannelInboundHandlerAdapter {
     }
 
     private void writeAll(Unsent batch) {
+        if (masksRedirects) {
+            for (Exchange exchange = batch.exchanges.peek(); exchange != null; exchange = exchange.next) {
+                exchange.mask = new RedirectMask(loop.replyWindow);
+            }
+        }
         loop.counters.batchCommands.record(replies.expect(batch.exchanges, owner.node), 1);
         batch.bytes.moveTo(unwritten);
         batch.traits = 0;

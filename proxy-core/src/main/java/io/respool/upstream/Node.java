@@ -41,7 +41,7 @@ public final class Node {
         SINGLE,
         PRIMARY,
         REPLICA,
-        /** A cluster node that is only asked for the layout. */
+        /** A server that is only asked for a cluster's layout, or for its role. */
         SEED,
         SENTINEL
     }
@@ -328,14 +328,13 @@ public final class Node {
         return symptoms.condition(upstreams.homeLoop().nanos());
     }
 
-    /** The server's count of clients when it was last read; 0 if it is not known. */
-    public long serverClients() {
-        return headroom.clients();
-    }
-
-    /** The most clients that the server takes, as it says, as is set or as has been found; 0 if it is not known. */
-    public long serverMaxClients() {
-        return headroom.limit();
+    /** Asks the server how it is, for someone who is watching. Any thread may call this. */
+    public void lookCloser() {
+        upstreams.homeLoop().execute(() -> {
+            if (control.isFree() && holdsData()) {
+                headroom.lookCloser();
+            }
+        });
     }
 
     public Snapshot.Node snapshot() {
@@ -346,7 +345,9 @@ public final class Node {
                 up,
                 up ? "" : problem,
                 budget.byUse(),
-                budget.peak());
+                budget.peak(),
+                headroom.clients(),
+                headroom.limit());
     }
 
     public boolean isOpened() {

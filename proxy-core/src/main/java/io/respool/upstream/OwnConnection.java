@@ -124,16 +124,6 @@ public class OwnConnection extends Connection {
         submit(new Errand(user, harmless, guarded, 0, cutOff, callback));
     }
 
-    /** The same, for commands that have the trait {@link Lane#POPS}. */
-    public void popAs(
-            Credentials user,
-            List<byte[]> harmless,
-            List<byte[]> guarded,
-            BooleanSupplier cutOff,
-            Consumer<List<Reply>> callback) {
-        submit(new Errand(user, harmless, guarded, Lane.POPS, cutOff, callback));
-    }
-
     /**
      * Runs a command with the trait {@link Lane#POPS} in a client's session. The link stays in that session until it is
      * needed in another, so the next such command is written alone.

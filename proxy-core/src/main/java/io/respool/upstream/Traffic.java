@@ -5,7 +5,5 @@ public enum Traffic {
     ORDINARY,
     SCRIPTS,
     BULK,
-    COMMITS,
-    /** Writes during CLIENT PAUSE WRITE. Each takes an idle connection, but leaves one to the reads. */
-    PAUSED
+    COMMITS
 }

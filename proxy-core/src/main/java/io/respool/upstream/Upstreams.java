@@ -12,7 +12,6 @@ import io.respool.net.Loop;
 import io.respool.net.RepeatLog;
 import io.respool.net.Tls;
 import io.respool.resp.Reply;
-import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +19,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -39,7 +39,7 @@ public final class Upstreams {
     private final boolean servesClients;
     private final String instance = InstanceName.next();
     private final RepeatLog log = new RepeatLog();
-    private final Map<Address, Budget> budgets = new ConcurrentHashMap<>();
+    private final Budgets budgets;
     private final Set<Node> nodes = ConcurrentHashMap.newKeySet();
     private final Set<Node> retiring = ConcurrentHashMap.newKeySet();
     private final Map<Budget.Use, OwnConnection.Listener> listeners = new EnumMap<>(Budget.Use.class);
@@ -60,7 +60,6 @@ public final class Upstreams {
     private volatile long refusalsUntilNanos;
     private volatile boolean paused;
     private volatile boolean stopping;
-    private volatile int peakOfRetired;
 
     /** With the first loop as the home loop. */
     public Upstreams(Settings settings, Tls tls, List<Loop> loops, Dialer dialer, boolean servesClients) {
@@ -74,6 +73,7 @@ public final class Upstreams {
      */
     public Upstreams(Settings settings, Tls tls, List<Loop> loops, Loop home, Dialer dialer, boolean servesClients) {
         this.home = home;
+        budgets = new Budgets(settings.get(Settings.BUDGET), Settings.RESERVED_CONNECTIONS + loops.size());
         this.servesClients = servesClients;
         this.loops = loops;
         this.dialer = dialer;
@@ -96,7 +96,7 @@ public final class Upstreams {
         coalescesReads = next.get(Settings.COALESCE_READS);
         readsReplicas = next.get(Settings.REPLICA_READS);
         loops.forEach(loop -> loop.pacer.limitTo(next.get(Settings.BATCH_DELAY).toNanos()));
-        budgets.values().forEach(budget -> budget.limitTo(next.get(Settings.BUDGET)));
+        budgets.limitTo(next.get(Settings.BUDGET));
         nodes.forEach(Node::adjust);
     }
 
@@ -116,19 +116,26 @@ public final class Upstreams {
 
     /** A node that connects when it is opened or used. Nodes at one address share one budget. */
     public Node node(Address address, Node.Role role) {
-        Node node = new Node(this, address, role, budgets.computeIfAbsent(address, unused -> newBudget()));
+        return add(new Node(this, address, role, budgets.of(address)));
+    }
+
+    /**
+     * A seed at an address that may lead to any of the nodes. Its connection counts in the budget of each.
+     *
+     * @param urgent whether it may connect even though a node has no room
+     */
+    public Node stranger(Address address, BooleanSupplier urgent) {
+        return add(new Node(this, address, Node.Role.SEED, budgets.ofStranger(urgent)));
+    }
+
+    private Node add(Node node) {
         nodes.add(node);
         return node;
     }
 
-    private Budget newBudget() {
-        return new Budget(settings.get(Settings.BUDGET), Settings.RESERVED_CONNECTIONS + loops.size());
-    }
-
     /** A node in another's place and within its budget, since two names may lead to one server. */
     public Node successorOf(Node old, Address address) {
-        budgets.remove(old.address());
-        budgets.put(address, old.budget);
+        budgets.rename(old.address(), address);
         return node(address, old.role());
     }
 
@@ -136,9 +143,7 @@ public final class Upstreams {
         nodes.remove(node);
         retiring.add(node);
         homeLoop().after(2 * timeoutNanos, () -> retiring.remove(node));
-        peakOfRetired = Math.max(peakOfRetired, node.budget.peak());
-        budgets.values()
-                .removeIf(budget -> budget.total() == 0 && nodes.stream().noneMatch(live -> live.budget == budget));
+        budgets.forget(budget -> nodes.stream().noneMatch(live -> live.budget == budget));
     }
 
     public List<Node> nodes() {
@@ -151,12 +156,12 @@ public final class Upstreams {
 
     /** The connections open now, to all servers. */
     public int connections() {
-        return budgets.values().stream().mapToInt(Budget::total).sum();
+        return budgets.total();
     }
 
     /** The most connections that were ever open at once to one server. */
     public int peak() {
-        return budgets.values().stream().mapToInt(Budget::peak).reduce(peakOfRetired, Math::max);
+        return budgets.peak();
     }
 
     public Settings settings() {
@@ -265,29 +270,6 @@ public final class Upstreams {
     /** Changes what is known of the server. Call it on the home loop. */
     public void learn(UnaryOperator<Server> change) {
         server = change.apply(server);
-    }
-
-    /** Takes a server's answers to HELLO 3 and COMMAND. Call it on the home loop. */
-    public void describe(Reply hello, Reply commands) {
-        server = server.describedBy(hello, commands);
-    }
-
-    /** Takes a newer answer to HELLO 3, unless the server's modules, and so its commands, have changed. */
-    boolean greet(Reply hello) {
-        Server known = server;
-        if (known.hello() == null || !Arrays.equals(modules(known.hello()), modules(hello))) {
-            return false;
-        }
-        server = known.greetedBy(hello);
-        return true;
-    }
-
-    private static byte[] modules(Reply hello) {
-        return Objects.requireNonNullElse(hello.field("modules"), hello).bytes();
-    }
-
-    void limit(long bulkBytes, long queryBytes) {
-        server = server.limitedTo(bulkBytes, queryBytes);
     }
 
     /** Notes that the server may, for a while, refuse commands because of its state: memory, a script, its role. */
