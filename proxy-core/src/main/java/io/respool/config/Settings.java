@@ -48,7 +48,7 @@ public final class Settings {
 
     public static final Setting<Integer> BUDGET =
             ofPool("budget", "N", "8", RELOAD, atLeast(4)).help("The most connections ever open to one Redis node.");
-    public static final Setting<Headroom> HEADROOM = ofPool("headroom", "N[%]", "10%", RELOAD, Headroom::parse)
+    public static final Setting<Margin> HEADROOM = ofPool("headroom", "N[%]", "10%", RELOAD, Margin::parse)
             .help("The part of Redis's maxclients that optional connections leave free.");
     public static final Setting<Duration> TIMEOUT = ofPool("timeout", "DURATION", "30s", RELOAD, Values::duration)
             .help("How long a request waits for a connection, and a connection for a reply that is due.");

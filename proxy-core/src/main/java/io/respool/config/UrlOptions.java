@@ -71,7 +71,7 @@ final class UrlOptions {
         switch (plain) {
             case "password", "pass" -> set("password", value);
             case "username", "user" -> set("user", value);
-            case "db", "database" -> set("database", value);
+            case "db", "database", "virtualhost" -> set("database", value);
             case "sentinelmasterid", "mastername" -> set("primary name", value);
             case "ssl", "tls" -> set("tls", Boolean.toString(isTrue(name, choice)));
             case "sslcheckhostname" -> loosen(isTrue(name, choice) ? Verify.FULL : Verify.CA);

@@ -1,10 +1,11 @@
 package io.respool.net;
 
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandlerFactory;
-import io.netty.channel.MaxMessagesRecvByteBufAllocator;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.epoll.Epoll;
 import io.netty.channel.epoll.EpollChannelOption;
@@ -43,6 +44,7 @@ import java.net.UnixDomainSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.atomic.AtomicInteger;
 import jdk.net.ExtendedSocketOptions;
 
 /** A socket implementation: an I/O handler and the channel classes that go with it. */
@@ -98,18 +100,26 @@ public enum Transport {
     }
 
     /**
-     * Accepts, within this call, every connection in the kernel's queue. Call it on the listener's loop. io_uring
-     * accepts only in the background, so there it does nothing.
+     * Accepts, within this call, every connection in the kernel's queue, or under a flood as many as it can hold. Call
+     * it on the listener's loop. io_uring accepts only in the background, so there it does nothing.
      */
-    public void acceptQueued(ServerChannel listener) {
-        listener.config()
-                .<MaxMessagesRecvByteBufAllocator>getRecvByteBufAllocator()
-                .maxMessagesPerRead(Integer.MAX_VALUE);
-        listener.config().setAutoRead(true);
-        switch (this) {
-            case EPOLL -> ((IoHandle) listener.unsafe()).handle(null, (EpollIoEvent) () -> EpollIoOps.EPOLLIN);
-            case NIO -> ((AbstractNioChannel.NioUnsafe) listener.unsafe()).read();
-            case IO_URING -> {}
+    public void acceptQueued(ServerChannel listener, int queueLength) {
+        AtomicInteger accepted = new AtomicInteger();
+        listener.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
+            @Override
+            public void channelRead(ChannelHandlerContext context, Object connection) {
+                accepted.incrementAndGet();
+                context.fireChannelRead(connection);
+            }
+        });
+        // Netty takes only a few for each event, so it is told that the socket is readable until it finds none.
+        for (int before = -1; accepted.get() > before && accepted.get() < queueLength; ) {
+            before = accepted.get();
+            switch (this) {
+                case EPOLL -> ((IoHandle) listener.unsafe()).handle(null, (EpollIoEvent) () -> EpollIoOps.EPOLLIN);
+                case NIO -> ((AbstractNioChannel.NioUnsafe) listener.unsafe()).read();
+                case IO_URING -> {}
+            }
         }
     }
 

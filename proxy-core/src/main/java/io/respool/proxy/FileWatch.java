@@ -16,6 +16,8 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
+import org.slf4j.spi.LoggingEventBuilder;
 
 /**
  * Notices changes to files that belong together, such as a certificate and its key. It compares their content, which
@@ -81,13 +83,19 @@ final class FileWatch {
             apply.accept(this);
         } catch (ConfigException e) {
             if (firstTry) {
-                LOG.error("a changed file is refused, and the old content stays in use: {}", e.getMessage());
+                line(Level.ERROR)
+                        .log("a changed file is refused, and the old content stays in use: {}", e.getMessage());
             }
             return false;
         }
         String names = files.stream().map(Setting::name).collect(Collectors.joining(", "));
-        LOG.info("{}", settings.aboutPool("read changed files: " + names));
+        line(Level.INFO).log("read changed files: {}", names);
         return true;
+    }
+
+    private LoggingEventBuilder line(Level level) {
+        LoggingEventBuilder line = LOG.atLevel(level);
+        return files.get(0).perPool() ? line.addKeyValue("pool", settings.poolName()) : line;
     }
 
     private List<ByteBuffer> read() {

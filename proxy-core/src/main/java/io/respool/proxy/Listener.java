@@ -113,7 +113,7 @@ final class Listener {
         channel.eventLoop().execute(() -> {
             // The kernel resets what is still in the queue, though to those clients the connect has succeeded.
             if (owner != null && channel.isOpen()) {
-                transport.acceptQueued(channel);
+                transport.acceptQueued(channel, BACKLOG);
             }
             channel.close();
         });

@@ -22,6 +22,7 @@ class UpstreamUrlTest {
             valkey://host/5                     | STANDALONE | false | redis://host:6379/5
             valkeys://host?db=5                 | STANDALONE | true  | rediss://host:6379/5
             unix:///run/a.sock?db=2             | STANDALONE | false | redis+unix:///run/a.sock?db=2
+            redis+socket:///a?virtual_host=1    | STANDALONE | false | redis+unix:///a?db=1
             redis://:@host?ssl=True             | STANDALONE | true  | rediss://host:6379
             redis://h?keyPrefix=a&protocol=3    | STANDALONE | false | redis://h:6379
             redis+sentinel://a/main/3           | SENTINEL   | false | redis+sentinel://a:26379/main/3

@@ -135,10 +135,13 @@ class ReleaseIT {
     }
 
     @Test
-    void theDemoRefusesAnUpstream() {
-        try (Program demo = Program.start(Map.of(), launcher, "demo --upstream redis://127.0.0.1:1")) {
-            assertThat(demo.exitCode()).isEqualTo(1);
-            assertThat(demo.output()).contains("leave out demo");
+    void theDemoRefusesAnUpstream() throws IOException {
+        Path pools = Files.writeString(folder.resolve("pools.yml"), "pools: {a: {upstream: 'redis://127.0.0.1:1'}}");
+        for (String flags : List.of("--upstream redis://127.0.0.1:1", "--config " + pools)) {
+            try (Program demo = Program.start(Map.of(), launcher, "demo " + flags)) {
+                assertThat(demo.exitCode()).isEqualTo(1);
+                assertThat(demo.output()).contains("leave out demo");
+            }
         }
     }
 

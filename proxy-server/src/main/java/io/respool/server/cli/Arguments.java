@@ -2,7 +2,7 @@ package io.respool.server.cli;
 
 import io.respool.config.ConfigException;
 import io.respool.config.Setting;
-import io.respool.server.settings.Entry;
+import io.respool.server.settings.Assignment;
 import io.respool.server.settings.Names;
 import io.respool.server.settings.Sources;
 import java.util.ArrayList;
@@ -18,7 +18,7 @@ import picocli.CommandLine.ParseResult;
  * The command line, with a flag for each declared setting. picocli's own errors quote arguments, which may be
  * passwords, and so are never shown.
  */
-record Arguments(Action action, List<Entry> flags) {
+record Arguments(Action action, List<Assignment> flags) {
     /** What the program was asked to do. */
     enum Action {
         SERVE,
@@ -42,13 +42,13 @@ record Arguments(Action action, List<Entry> flags) {
         if (result.isUsageHelpRequested() || result.isVersionHelpRequested()) {
             return new Arguments(result.isUsageHelpRequested() ? Action.HELP : Action.VERSION, List.of());
         }
-        List<Entry> flags = new ArrayList<>();
+        List<Assignment> flags = new ArrayList<>();
         for (Setting<?> setting : settings()) {
             OptionSpec option = result.matchedOption("--" + setting.name());
             if (option != null) {
                 List<String> values = option.stringValues();
                 String text = setting.isList() ? String.join(",", values) : values.get(values.size() - 1);
-                flags.add(new Entry(setting.name(), text, option.longestName()));
+                flags.add(new Assignment(setting.name(), text, option.longestName()));
             }
         }
         return new Arguments(action(result.unmatched(), line, args), flags);

@@ -3,7 +3,7 @@ package io.respool.server.cli;
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
-import io.respool.server.settings.Entry;
+import io.respool.server.settings.Assignment;
 import io.respool.server.settings.Sources;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -15,14 +15,19 @@ import java.util.List;
 final class Demo {
     private Demo() {}
 
-    static void run(List<Entry> flags) {
+    static void run(List<Assignment> flags) {
         if (flags.stream().anyMatch(flag -> flag.name().equals(Settings.UPSTREAM.name()))) {
             throw new ConfigException("demo starts a Redis of its own; to use --upstream, leave out demo");
         }
         try {
             int port = freePort();
+            String url = "redis://127.0.0.1:" + port;
             Sources sources = Sources.of(System.getenv(), flags)
-                    .with(List.of(new Entry(Settings.UPSTREAM.name(), "redis://127.0.0.1:" + port, "demo")));
+                    .with(List.of(new Assignment(Settings.UPSTREAM.name(), url, "demo")));
+            if (!sources.load().settings().pools().values().stream()
+                    .allMatch(pool -> pool.get(Settings.UPSTREAM).toString().equals(url))) {
+                throw new ConfigException("demo starts a Redis of its own; to use the pools' servers, leave out demo");
+            }
             try (PrivateRedis redis = new PrivateRedis(port);
                     Service service = Service.start(sources)) {
                 // There is nothing to drain for: Ctrl-C reaches Redis too.

@@ -17,13 +17,13 @@ final class Environment {
 
     private Environment() {}
 
-    static List<Entry> read(Map<String, String> variables) {
+    static List<Assignment> read(Map<String, String> variables) {
         Map<String, String> settingByVariable = new HashMap<>();
         settingByVariable.put(variable(Sources.CONFIG.name()), Sources.CONFIG.name());
         for (Setting<?> setting : Sources.declared()) {
             settingByVariable.put(variable(setting.name()), setting.name());
         }
-        List<Entry> entries = new ArrayList<>();
+        List<Assignment> entries = new ArrayList<>();
         for (Map.Entry<String, String> variable : new TreeMap<>(variables).entrySet()) {
             String name = variable.getKey();
             if (!name.startsWith(PREFIX) || variable.getValue().isEmpty() || name.equals(LAUNCHER_VARIABLE)) {
@@ -31,7 +31,7 @@ final class Environment {
             }
             String setting = settingByVariable.get(name);
             if (setting != null) {
-                entries.add(new Entry(setting, variable.getValue(), name));
+                entries.add(new Assignment(setting, variable.getValue(), name));
             } else if (!name.startsWith(TEST_PREFIX) && !isServiceLink(name, variable.getValue())) {
                 List<String> valid = new ArrayList<>(settingByVariable.keySet());
                 valid.add(LAUNCHER_VARIABLE);

@@ -39,9 +39,9 @@ public final class Sources {
     /** A message's pool, if it has one, and its setting. */
     private static final Pattern SUBJECT = Pattern.compile("(?:pool [^:]+: )?([a-z-]+)(?=:)");
 
-    private final List<Entry> overrides;
+    private final List<Assignment> overrides;
 
-    private Sources(List<Entry> overrides) {
+    private Sources(List<Assignment> overrides) {
         this.overrides = overrides;
     }
 
@@ -54,7 +54,7 @@ public final class Sources {
     public record Loaded(
             Settings settings, String logLevel, String logFormat, List<String> shadowed, boolean fromFile) {}
 
-    public static Sources of(Map<String, String> environment, List<Entry> flags) {
+    public static Sources of(Map<String, String> environment, List<Assignment> flags) {
         return new Sources(Environment.read(environment)).with(flags);
     }
 
@@ -67,8 +67,8 @@ public final class Sources {
     }
 
     /** A copy in which these entries win over all others. */
-    public Sources with(List<Entry> entries) {
-        List<Entry> all = new ArrayList<>(overrides);
+    public Sources with(List<Assignment> entries) {
+        List<Assignment> all = new ArrayList<>(overrides);
         all.addAll(entries);
         return new Sources(all);
     }
@@ -79,15 +79,15 @@ public final class Sources {
      * @throws ConfigException saying where the mistake was written
      */
     public Loaded load() {
-        Map<String, Entry> winners = new LinkedHashMap<>();
-        for (Entry entry : overrides) {
+        Map<String, Assignment> winners = new LinkedHashMap<>();
+        for (Assignment entry : overrides) {
             winners.put(entry.name(), entry);
         }
-        Entry file = winners.remove(CONFIG.name());
-        List<Entry> entries = new ArrayList<>(file == null ? List.of() : YamlFile.read(fileName(file)));
+        Assignment file = winners.remove(CONFIG.name());
+        List<Assignment> entries = new ArrayList<>(file == null ? List.of() : YamlFile.read(fileName(file)));
         List<String> shadowed = new ArrayList<>();
-        for (Entry entry : entries) {
-            Entry winner = winners.putIfAbsent(entry.subject(), entry);
+        for (Assignment entry : entries) {
+            Assignment winner = winners.putIfAbsent(entry.subject(), entry);
             if (winner != null) {
                 shadowed.add(entry + " is overridden by " + winner.origin());
             }
@@ -98,7 +98,7 @@ public final class Sources {
         Settings settings = Settings.defaults();
         Map<String, Settings> pools = new LinkedHashMap<>();
         Map<String, String> own = new HashMap<>();
-        for (Entry entry : entries) {
+        for (Assignment entry : entries) {
             try {
                 if (entry.pool() != null) {
                     Settings pool = pools.getOrDefault(entry.pool(), Settings.defaults());
@@ -125,7 +125,7 @@ public final class Sources {
             settings.validate();
         } catch (ConfigException e) {
             Matcher subject = SUBJECT.matcher(String.valueOf(e.getMessage()));
-            Entry blamed =
+            Assignment blamed =
                     subject.lookingAt() ? winners.getOrDefault(subject.group(), winners.get(subject.group(1))) : null;
             throw blamed == null ? e : located(e, blamed);
         }
@@ -137,7 +137,7 @@ public final class Sources {
                 fromFile);
     }
 
-    private static String fileName(Entry file) {
+    private static String fileName(Assignment file) {
         try {
             return CONFIG.parser().apply(file.text());
         } catch (ConfigException e) {
@@ -146,7 +146,7 @@ public final class Sources {
     }
 
     /** Messages start with the setting's name, which a flag or variable already spells. */
-    private static ConfigException located(ConfigException e, Entry entry) {
+    private static ConfigException located(ConfigException e, Assignment entry) {
         String message = String.valueOf(e.getMessage());
         boolean inFile = entry.origin().contains(":");
         return new ConfigException(

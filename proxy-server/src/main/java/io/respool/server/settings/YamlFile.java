@@ -30,7 +30,7 @@ final class YamlFile {
 
     private final String file;
     private final YAMLParser parser;
-    private final List<Entry> entries = new ArrayList<>();
+    private final List<Assignment> entries = new ArrayList<>();
 
     /** Where each key was met. */
     private final Map<String, String> origins = new HashMap<>();
@@ -43,7 +43,7 @@ final class YamlFile {
         this.parser = parser;
     }
 
-    static List<Entry> read(String file) {
+    static List<Assignment> read(String file) {
         try (Reader reader = new UnicodeReader(new FileInputStream(file));
                 YAMLParser parser = new YAMLFactory().createParser(reader)) {
             return new YamlFile(file, parser).documents();
@@ -64,7 +64,7 @@ final class YamlFile {
         return noticedLate ? e.getContextMark() : e.getProblemMark();
     }
 
-    private List<Entry> documents() throws IOException {
+    private List<Assignment> documents() throws IOException {
         for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
             if (token == JsonToken.START_OBJECT && entries.isEmpty()) {
                 entries();
@@ -136,7 +136,7 @@ final class YamlFile {
         if (setting.isSecret() && text.isBlank()) {
             throw emptySecret;
         }
-        entries.add(new Entry(pool, name, text, origin));
+        entries.add(new Assignment(pool, name, text, origin));
     }
 
     private List<String> validKeys() {

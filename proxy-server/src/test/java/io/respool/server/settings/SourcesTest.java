@@ -50,7 +50,7 @@ class SourcesTest {
         String file = write("budget: 5\ntimeout: 5s\nmax-clients: 5\n".getBytes(UTF_8));
         Sources.Loaded loaded = Sources.of(
                         Map.of("RESPOOL_BUDGET", "6", "RESPOOL_MAX_CLIENTS", "6", "RESPOOL_TIMEOUT", ""),
-                        List.of(new Entry("config", file, "--config"), new Entry("budget", "7", "--budget")))
+                        List.of(new Assignment("config", file, "--config"), new Assignment("budget", "7", "--budget")))
                 .load();
         assertThat(loaded.settings().get(Settings.BUDGET)).isEqualTo(7);
         assertThat(loaded.settings().get(Settings.MAX_CLIENTS)).isEqualTo(6);

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param text the value as on the command line; may be a secret
  * @param origin where it was written: a flag, a variable, or a file and line
  */
-public record Entry(@Nullable String pool, String name, String text, String origin) {
-    public Entry(String name, String text, String origin) {
+public record Assignment(@Nullable String pool, String name, String text, String origin) {
+    public Assignment(String name, String text, String origin) {
         this(null, name, text, origin);
     }
 
