@@ -27,7 +27,6 @@ public final class Problems {
      */
     public void node(Snapshot.Node node, Condition condition, String suspect) {
         String at = node.address();
-        String cause = suspect.isEmpty() ? "" : " It is probably running " + suspect + ".";
         if (condition.loginRefused()) {
             add(
                     Reason.LOGIN_REFUSED,
@@ -38,6 +37,7 @@ public final class Problems {
         if (!condition.shortage().isEmpty()) {
             add(Reason.NO_CONNECTION, at, at + ": " + sentence(condition.shortage()));
         } else if (condition.refusal().equals("BUSY")) {
+            String cause = suspect.isEmpty() ? "" : " It is probably running " + suspect + ".";
             add(
                     Reason.BUSY,
                     at,
@@ -45,8 +45,8 @@ public final class Problems {
         } else if (condition.silentMillis() >= STALLED_MILLIS) {
             String silence = String.format(
                     Locale.ROOT, "%s has not answered for %.1f s.", at, (double) condition.silentMillis() / 1000);
-            String guess = " It may be stopped, cut off, or running a slow command.";
-            add(Reason.STALLED, at, silence + (cause.isEmpty() ? guess : cause));
+            String running = suspect.isEmpty() ? "a slow command" : suspect;
+            add(Reason.STALLED, at, silence + " It may be stopped, cut off, or running " + running + ".");
         } else if (!node.up() && !condition.refusal().equals("LOADING")) {
             add(Reason.UNREACHABLE, at, at + " is down: " + sentence(node.problem()) + " respool keeps trying.");
         }

@@ -199,7 +199,8 @@ public final class Usage {
         String nextUser = userOf(state);
         String nextName = Printable.of(state.name);
         boolean firstTime = (user.isEmpty() || user.equals(nextUser)) && (name.isEmpty() || name.equals(nextName));
-        if (!firstTime || commands() > HANDSHAKE_COMMANDS) {
+        // Where Redis needs no password, a client is the default user during its first AUTH.
+        if (commands() > (firstTime ? HANDSHAKE_COMMANDS : 1)) {
             moveCounts();
         }
         login = state.login;

@@ -184,6 +184,8 @@ final class Observer {
     }
 
     Views views(Views.Query query) {
+        // While someone is looking, even an idle node is asked often enough for its trouble to show at once.
+        nodes().forEach(Node::lookCloser);
         Census census = new Census(name, query);
         onEachLoop(clients -> census.visit(clients.activity));
         long now = now();

@@ -129,12 +129,7 @@ public record Snapshot(
             Map<String, Integer> connections,
             int peak,
             long serverClients,
-            long serverMaxClients) {
-        public Node(
-                String address, String role, boolean up, String problem, Map<String, Integer> connections, int peak) {
-            this(address, role, up, problem, connections, peak, 0, 0);
-        }
-    }
+            long serverMaxClients) {}
 
     /**
      * A distribution.

@@ -126,40 +126,7 @@ public record Views(
             double perSecond,
             long errors,
             long bufferBytes,
-            String lastCommand) {
-        public Client(
-                long id,
-                String address,
-                String name,
-                String user,
-                String library,
-                int db,
-                int protocol,
-                String state,
-                long ageSeconds,
-                long idleSeconds,
-                long commands,
-                long bufferBytes,
-                String lastCommand) {
-            this(
-                    "",
-                    id,
-                    address,
-                    name,
-                    user,
-                    library,
-                    db,
-                    protocol,
-                    state,
-                    ageSeconds,
-                    idleSeconds,
-                    commands,
-                    0,
-                    0,
-                    bufferBytes,
-                    lastCommand);
-        }
-    }
+            String lastCommand) {}
 
     /**
      * A request that passed slow-threshold. A request is one command, or the commands that a client pipelined.

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.respool.testkit.Certificates;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
@@ -57,6 +58,14 @@ class MonitoringIT {
         return answer.json().requiredAt("/data/result");
     }
 
+    private boolean fires(String alert) {
+        return !query("ALERTS{alertname='" + alert + "',pool='default'}").isEmpty();
+    }
+
+    private void awaitAlert(String alert) {
+        eventually(() -> fires(alert));
+    }
+
     private static Set<String> metricNames(String text) {
         return new TreeSet<>(Pattern.compile("\\brespool_\\w+")
                 .matcher(text)
@@ -75,19 +84,29 @@ class MonitoringIT {
         queries.addAll(new YAMLMapper().readTree(ALERTS.toFile()).findValuesAsText("expr"));
         assertThat(panels).isNotEmpty().hasSizeLessThan(queries.size());
 
-        try (RedisServer redis = RedisServer.startLocal();
-                Program proxy =
-                        Program.jar(FREE_PORTS + " --upstream " + redis.url()).awaitReady();
+        assertThat(Files.readString(ROOT.resolve("docs/monitoring.md")))
+                .contains(new YAMLMapper().readTree(ALERTS.toFile()).findValuesAsText("alert"));
+
+        Certificates certificates = new Certificates(folder);
+        int tlsPort = RedisServer.freePort();
+        String flags = "%s --max-clients 2 --upstream rediss://localhost:%d --upstream-ca %s"
+                .formatted(FREE_PORTS, tlsPort, certificates.ca());
+        try (RedisServer redis = RedisServer.startLocal(certificates
+                        .redisArguments(tlsPort, certificates.server(), false)
+                        .toArray(String[]::new));
+                Program proxy = Program.jar(flags).awaitReady();
                 RespClient client = proxy.connect();
                 Program prometheus = prometheus(proxy)) {
             client.ok("SET", "k", "v");
-            eventually(() -> !query("rate(respool_commands_total[1m])").isEmpty());
+            eventually(() -> !query("rate(respool_command_calls_total[1m])").isEmpty());
 
             for (String name : metricNames(String.join(" ", queries))) {
                 assertThat(query(name)).as(name).isNotEmpty();
             }
             for (String panel : panels) {
-                assertThat(query(panel.replace("$instance", ".*").replace("$__rate_interval", "1m")))
+                assertThat(query(panel.replace("$instance", ".*")
+                                .replace("$pool", ".*")
+                                .replace("$__rate_interval", "1m")))
                         .as(panel)
                         .isNotEmpty();
             }
@@ -98,12 +117,24 @@ class MonitoringIT {
             Program.succeed("sh", "-c", "promtool check metrics <\"$0\"", file);
             Set<String> served = metricNames(scrape.replaceAll("(?m)^(?!# TYPE ).*|^.* respool_jvm_.*", ""));
             assertThat(metricNames(
-                            Files.readString(ROOT.resolve("docs/operations.md")).replace("respool_jvm_*", "")))
+                            Files.readString(ROOT.resolve("docs/monitoring.md")).replace("respool_jvm_*", "")))
                     .as("the metrics in the manual")
                     .isEqualTo(served);
 
+            try (RespClient second = proxy.connect()) {
+                second.ok("PING");
+                Http.post(proxy.admin(), "/pause");
+                awaitAlert("RespoolAtMaxClients");
+                awaitAlert("RespoolLeftPaused");
+                Http.post(proxy.admin(), "/resume");
+            }
+            redis.admin().ok("CONFIG", "SET", "maxmemory", "1");
+            eventually(() -> client.call("SET", "k", "v").isError() && fires("RespoolRedisRefusing"));
+            redis.freeze();
+            awaitAlert("RespoolRedisStalled");
+            awaitAlert("RespoolRedisStuck");
             redis.kill();
-            eventually(() -> !query("ALERTS{alertname='RespoolRedisNodeDown'}").isEmpty());
+            awaitAlert("RespoolRedisNodeDown");
         }
     }
 }

@@ -43,7 +43,11 @@ export function table(id, rows, {key, empty}, columns) {
     const identity = JSON.stringify([row.pool, key(row)]);
     const reused = unused.get(identity) ?? Object.assign(element('tr', ''), {key: identity});
     unused.delete(identity);
-    return fill(reused, shown.map(([, kind, content]) => element('td', kind, content(row))));
+    return fill(reused, shown.map(([heading, kind, content]) => {
+      const cell = element('td', kind, ...[content(row)].filter(Boolean));
+      cell.dataset.heading = heading;
+      return cell;
+    }));
   });
   before.filter(row => !after.includes(row)).forEach(row => row.remove());
   if (after.every((row, i) => row === box.firstChild.rows[i + 1])) return;

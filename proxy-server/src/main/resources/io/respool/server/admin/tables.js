@@ -99,8 +99,8 @@ function showGroups(id, groups, several, heading, parameter) {
     ['Connections', 'number', ({use}) => format.count(use.connections)],
     ['Commands', 'number', ({use}) => format.short(use.commands)],
     ['Errors', 'number', ({use}) => format.short(use.errors)],
-    ['Sent', 'number', ({use}) => format.bytes(use.bytesIn)],
-    ['Got', 'number', ({use}) => format.bytes(use.bytesOut)],
+    ['Sent', 'number extra', ({use}) => format.bytes(use.bytesIn)],
+    ['Got', 'number extra', ({use}) => format.bytes(use.bytesOut)],
     ['Waited', 'number', ({use}) => format.micros(use.micros)],
     ['Stalled Redis', 'number', ({use}) => format.micros(use.stallMicros || null)],
     ['', '', close],
@@ -138,12 +138,12 @@ export function showViews({slow, hotKeys, queues, users, names, largeReplies}, s
   table('hot-keys', hotKeys, {key: hot => [hot.db, hot.key], empty: 'No key is busy enough to be sampled.'}, [
     ['Key', 'name wide', hot => hot.key],
     ['Per second', 'number', hot => format.count(hot.perSecond)],
-    ['Clients', 'name', hot => hot.clients.join('\n')],
+    ['Clients', 'name', hot => hot.clients.join(', ')],
     ['DB', 'number', hot => String(hot.db)],
     poolColumn(several),
   ]);
   table('slow', slow, {key: row => [row.epochMillis, row.clientId, row.role], empty: 'No request has passed slow-threshold.'}, [
-    ['Time', 'extra', row => format.clock(row.epochMillis)],
+    ['Time', '', row => format.clock(row.epochMillis)],
     ['Was', '', row => row.role === 'running' ? pill('running', 'amber') : `waiting${row.others ? `, with ${format.count(row.others)} more` : ''}`],
     ['Took', 'number', row => format.micros(row.micros) + (row.outcome === 'answered' ? '' : `, ${row.outcome}`)],
     ['Command', 'mono', command],
@@ -154,7 +154,7 @@ export function showViews({slow, hotKeys, queues, users, names, largeReplies}, s
     poolColumn(several),
   ]);
   table('large', largeReplies, {key: row => [row.command, row.key, row.client.name], empty: 'No reply has been large.'}, [
-    ['Time', 'extra', row => format.clock(row.epochMillis)],
+    ['Time', '', row => format.clock(row.epochMillis)],
     ['Largest', 'number', row => format.bytes(row.bytes)],
     ['Times', 'number', row => format.short(row.times)],
     ['Command', 'mono', command],
