@@ -37,6 +37,16 @@ final class ClientLog {
         }
     }
 
+    void refused(String pool, String address, CloseReason why, String cause) {
+        if (admit(why.label())) {
+            LOG.atWarn()
+                    .addKeyValue("pool", pool)
+                    .addKeyValue("address", address)
+                    .addKeyValue("reason", why.label())
+                    .log("refused a client: " + cause);
+        }
+    }
+
     void loginFailed(Client client, String user) {
         if (admit(LOGIN_FAILED)) {
             describe(LOG.atWarn(), client, user, LOGIN_FAILED)

@@ -4,6 +4,7 @@ import io.respool.activity.PoolActivity;
 import io.respool.feature.Peer;
 import io.respool.feature.Peers;
 import io.respool.net.Countdown;
+import io.respool.stats.CloseReason;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -64,6 +65,11 @@ public final class Roster implements Peers {
     @Override
     public int size() {
         return byId.size();
+    }
+
+    /** Logs a connection that was turned away before it became a client. */
+    public void logRefusal(String pool, String address, CloseReason why, String cause) {
+        log.refused(pool, address, why, cause);
     }
 
     long nextId() {
