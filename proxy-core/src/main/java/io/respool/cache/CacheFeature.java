@@ -83,8 +83,7 @@ public final class CacheFeature implements Feature, KeyTracker.Listener {
                         caller -> new CachedReads(
                                 caller,
                                 this,
-                                running().cache(),
-                                running().byLoop().get(caller.loop().index)));
+                                running().cache(), local(caller)));
         tracker.listen(this);
         deployment.router().onMove(() -> ifRunning(ReadCache::moved));
         Loop home = deployment.upstreams().homeLoop();
@@ -160,12 +159,7 @@ public final class CacheFeature implements Feature, KeyTracker.Listener {
         if (keys.isEmpty()) {
             return false;
         }
-        LoopCache local = running().byLoop().get(caller.loop().index);
-        boolean popular = true;
-        for (String key : keys) {
-            popular &= local.read(key);
-        }
-        boolean taken = popular && (caller.isIdle() || local.isMostlyPopular());
+        LoopCache local = local(caller); boolean taken = local.read(keys) && (caller.isIdle() || local.isMostlyPopular());
         running().cache().store.misses.add(taken ? 0 : 1);
         return taken;
     }
@@ -173,30 +167,26 @@ public final class CacheFeature implements Feature, KeyTracker.Listener {
     @Override
     public boolean takesForwarded(Caller caller, Command command, Request request) {
         List<String> keys = keysIfCacheable(command, request);
-        if (keys.isEmpty()) {
-            return false;
-        }
-        ClientState state = caller.state();
-        CachedReads reads = parts.of(caller);
-        if (reads.isGathering()) {
-            keys.forEach(running().byLoop().get(caller.loop().index)::read);
-        } else if (state.muted
-                || state.noTouch
-                || state.isTracking()
-                || state.isListening()
-                || state.watchedKeys > 0
-                || deployment.upstreams().isPaused()) {
-            return false;
-        } else if (!state.verified().mayRun(state.db, command, request)) {
-            // The login remembers Redis's consent, so the next such read can be a hit.
-            caller.checkRight(command, request, refusal -> {});
-            return false;
-        }
-        reads.add(new Read(new Statement(command, request), keys, state));
+        if (keys.isEmpty()) { return false; }
+CachedReads reads = parts.of(caller);
+// The first read of a group may have been counted already, which only brings a key in sooner.
+boolean popular = local(caller).read(keys);
+if (!reads.isGathering() && !(popular && mayServe(caller, command, request))) { running().cache().store.misses.increment(); return false; }
+reads.add(new Read(new Statement(command, request), keys, caller.state()));
         return true;
     }
 
-    public Snapshot.Cache figures() {
+    private boolean mayServe(Caller caller, Command command, Request request) { ClientState state = caller.state();
+if (state.muted || state.noTouch || state.isTracking() || state.isListening() || state.watchedKeys > 0 || deployment.upstreams().isPaused()) { return false; }
+boolean allowed = state.verified().mayRun(state.db, command, request);
+if (!allowed) {
+// The login remembers Redis's consent, so the next such read can be a hit.
+caller.checkRight(command, request, refusal -> {}); }
+return allowed; }
+
+private LoopCache local(Caller caller) { return running().byLoop().get(caller.loop().index); }
+
+public Snapshot.Cache figures() {
         Running current = running;
         if (current == null) {
             return new Snapshot.Cache(false, 0, 0, 0, 0, "");

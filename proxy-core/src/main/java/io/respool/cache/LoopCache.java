@@ -23,9 +23,8 @@ final class LoopCache {
         this.cache = cache;
     }
 
-    /** Counts a read of a key that the settings name, and says whether the key is worth caching. */
-    boolean read(String key) {
-        boolean popular = cache.store.popularity.read(key);
+    /** Counts a read of keys that the settings name, and says whether all are worth caching. */
+boolean read(List<String> keys) { boolean popular = true; for (String key : keys) { popular &= cache.store.popularity.read(key); }
         credit = Math.min(credit + 1, READS_PER_FILL * MOST_SAVED_FILLS);
         popularShare += ((popular ? 1 : 0) - popularShare) / 256;
         return popular;

@@ -144,18 +144,15 @@ class CacheTest {
     @ValueSource(strings = {"0s", "1m"})
     void seededPipelinesOfReadsAndOwnWritesMatchADirectConnection(String staleness) {
         try (Twins twins = new Twins("cache-keys=c:*", "cache-staleness=" + staleness)) {
-            Twins.Pair pair = twins.connect();
+            twins.onBothServers("SET c:6 v", "COPY c:6 c:6 DB 1"); Twins.Pair pair = twins.connect();
             Random random = new Random(1);
-            for (int round = 0; round < 600; round++) {
+            for (int round = 0; round < 1000; round++) {
                 pair.samePipelined(random.ints(1 + random.nextInt(20), 0, 1000)
                         .mapToObj(dice -> {
                             String key = "c:" + dice % 7;
-                            return dice < 15
-                                    ? "INCR " + key
-                                    : dice < 18
+                            return dice < 8 ? "INCR " + key : dice < 9
                                             ? "DEL " + key
-                                            : dice < 22
-                                                    ? "MULTI"
+                                            : dice < 13 ? "MULTI"
                                                     : dice < 60
                                                             ? "EXEC"
                                                             : dice < 63
@@ -164,8 +161,7 @@ class CacheTest {
                                                                             ? "GET other"
                                                                             : dice < 200
                                                                                     ? "MGET " + key + " c:" + dice % 5
-                                                                                    : dice < 220
-                                                                                            ? "HGETALL " + key
+                                                                                    : dice < 202 ? "HGETALL " + key
                                                                                             : "GET " + key;
                         })
                         .toArray(String[]::new));
