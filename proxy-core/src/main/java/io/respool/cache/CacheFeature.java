@@ -80,10 +80,7 @@ public final class CacheFeature implements Feature, KeyTracker.Listener {
                 .features()
                 .newPartKey(
                         CachedReads.class,
-                        caller -> new CachedReads(
-                                caller,
-                                this,
-                                running().cache(), local(caller)));
+                        caller -> new CachedReads(caller, this, running().cache(), local(caller)));
         tracker.listen(this);
         deployment.router().onMove(() -> ifRunning(ReadCache::moved));
         Loop home = deployment.upstreams().homeLoop();
@@ -159,7 +156,8 @@ public final class CacheFeature implements Feature, KeyTracker.Listener {
         if (keys.isEmpty()) {
             return false;
         }
-        LoopCache local = local(caller); boolean taken = local.read(keys) && (caller.isIdle() || local.isMostlyPopular());
+        LoopCache local = local(caller);
+        boolean taken = local.read(keys) && (caller.isIdle() || local.isMostlyPopular());
         running().cache().store.misses.add(taken ? 0 : 1);
         return taken;
     }
@@ -167,26 +165,43 @@ public final class CacheFeature implements Feature, KeyTracker.Listener {
     @Override
     public boolean takesForwarded(Caller caller, Command command, Request request) {
         List<String> keys = keysIfCacheable(command, request);
-        if (keys.isEmpty()) { return false; }
-CachedReads reads = parts.of(caller);
-// The first read of a group may have been counted already, which only brings a key in sooner.
-boolean popular = local(caller).read(keys);
-if (!reads.isGathering() && !(popular && mayServe(caller, command, request))) { running().cache().store.misses.increment(); return false; }
-reads.add(new Read(new Statement(command, request), keys, caller.state()));
+        if (keys.isEmpty()) {
+            return false;
+        }
+        CachedReads reads = parts.of(caller);
+        // The first read of a group may have been counted already, which only brings a key in sooner.
+        boolean popular = local(caller).read(keys);
+        if (!reads.isGathering() && !(popular && mayServe(caller, command, request))) {
+            running().cache().store.misses.increment();
+            return false;
+        }
+        reads.add(new Read(new Statement(command, request), keys, caller.state()));
         return true;
     }
 
-    private boolean mayServe(Caller caller, Command command, Request request) { ClientState state = caller.state();
-if (state.muted || state.noTouch || state.isTracking() || state.isListening() || state.watchedKeys > 0 || deployment.upstreams().isPaused()) { return false; }
-boolean allowed = state.verified().mayRun(state.db, command, request);
-if (!allowed) {
-// The login remembers Redis's consent, so the next such read can be a hit.
-caller.checkRight(command, request, refusal -> {}); }
-return allowed; }
+    private boolean mayServe(Caller caller, Command command, Request request) {
+        ClientState state = caller.state();
+        if (state.muted
+                || state.noTouch
+                || state.isTracking()
+                || state.isListening()
+                || state.watchedKeys > 0
+                || deployment.upstreams().isPaused()) {
+            return false;
+        }
+        boolean allowed = state.verified().mayRun(state.db, command, request);
+        if (!allowed) {
+            // The login remembers Redis's consent, so the next such read can be a hit.
+            caller.checkRight(command, request, refusal -> {});
+        }
+        return allowed;
+    }
 
-private LoopCache local(Caller caller) { return running().byLoop().get(caller.loop().index); }
+    private LoopCache local(Caller caller) {
+        return running().byLoop().get(caller.loop().index);
+    }
 
-public Snapshot.Cache figures() {
+    public Snapshot.Cache figures() {
         Running current = running;
         if (current == null) {
             return new Snapshot.Cache(false, 0, 0, 0, 0, "");

@@ -2,6 +2,7 @@ package io.respool.cache;
 
 import io.respool.net.Loop;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** One loop's side of the cache: it gathers the barriers of a turn, and keeps fills from costing more than they bring. Confined to its loop. */
@@ -24,7 +25,11 @@ final class LoopCache {
     }
 
     /** Counts a read of keys that the settings name, and says whether all are worth caching. */
-boolean read(List<String> keys) { boolean popular = true; for (String key : keys) { popular &= cache.store.popularity.read(key); }
+    boolean read(List<String> keys) {
+        boolean popular = true;
+        for (String key : keys) {
+            popular &= cache.store.popularity.read(key);
+        }
         credit = Math.min(credit + 1, READS_PER_FILL * MOST_SAVED_FILLS);
         popularShare += ((popular ? 1 : 0) - popularShare) / 256;
         return popular;

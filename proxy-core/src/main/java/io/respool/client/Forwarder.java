@@ -7,7 +7,6 @@ import io.respool.feature.Batch;
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
-import io.respool.route.Broadcasts;
 import io.respool.route.Plan;
 import io.respool.route.Slots;
 import io.respool.route.Splits;
@@ -100,8 +99,12 @@ final class Forwarder {
         Plan plan = slot == Slots.SEVERAL
                 ? Splits.plan(command, request, keys)
                 : keyed && slot == Slots.NONE
-                        ? Broadcasts.plan(client.deployment.router().topology(), command, request)
+                        ? client.deployment.router().broadcasts().plan(command, request)
                         : null;
+        if (plan != null && plan.prerequisite() != null) {
+            plan.prerequisite().accept(client.await(() -> forward(command, request, edit, sent)));
+            return;
+        }
         if (plan == null) {
             Batch batch = new Batch(
                     statement,

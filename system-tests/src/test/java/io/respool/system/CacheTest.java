@@ -144,15 +144,19 @@ class CacheTest {
     @ValueSource(strings = {"0s", "1m"})
     void seededPipelinesOfReadsAndOwnWritesMatchADirectConnection(String staleness) {
         try (Twins twins = new Twins("cache-keys=c:*", "cache-staleness=" + staleness)) {
-            twins.onBothServers("SET c:6 v", "COPY c:6 c:6 DB 1"); Twins.Pair pair = twins.connect();
+            twins.onBothServers("SET c:6 v", "COPY c:6 c:6 DB 1");
+            Twins.Pair pair = twins.connect();
             Random random = new Random(1);
             for (int round = 0; round < 1000; round++) {
                 pair.samePipelined(random.ints(1 + random.nextInt(20), 0, 1000)
                         .mapToObj(dice -> {
                             String key = "c:" + dice % 7;
-                            return dice < 8 ? "INCR " + key : dice < 9
+                            return dice < 8
+                                    ? "INCR " + key
+                                    : dice < 9
                                             ? "DEL " + key
-                                            : dice < 13 ? "MULTI"
+                                            : dice < 13
+                                                    ? "MULTI"
                                                     : dice < 60
                                                             ? "EXEC"
                                                             : dice < 63
@@ -161,7 +165,8 @@ class CacheTest {
                                                                             ? "GET other"
                                                                             : dice < 200
                                                                                     ? "MGET " + key + " c:" + dice % 5
-                                                                                    : dice < 202 ? "HGETALL " + key
+                                                                                    : dice < 202
+                                                                                            ? "HGETALL " + key
                                                                                             : "GET " + key;
                         })
                         .toArray(String[]::new));
