@@ -134,11 +134,13 @@ final class Waiter {
 
     /** The command in flight took something. The task runs, on its loop, if the client is no longer there to get it. */
     synchronized void serve(byte[] reply, Runnable undelivered) {
-        finish("it was served", () -> {
+        moveTo(State.DONE, "it was served");
+        // The second task runs after the client has acted on a close that was read in the same turn.
+        loop.execute(() -> tell(() -> {
             if (!owner.answer(reply)) {
                 undelivered.run();
             }
-        });
+        }));
     }
 
     /** The command in flight failed in a way that ends the wait. */
@@ -165,10 +167,14 @@ final class Waiter {
         return waiting;
     }
 
-    private void finish(String reason, Runnable tell) {
+    private void finish(String reason, Runnable outcome) {
         moveTo(State.DONE, reason);
+        tell(outcome);
+    }
+
+    private void tell(Runnable outcome) {
         loop.execute(() -> {
-            tell.run();
+            outcome.run();
             Slices.each(loop, queues, queue -> queue.leave(this), owner::ended);
         });
     }
