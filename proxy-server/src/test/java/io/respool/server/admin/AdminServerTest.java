@@ -172,6 +172,15 @@ class AdminServerTest {
     }
 
     @Test
+    void withReusePortASecondProxyTakesTheSameAdminAddress() {
+        try (Site old = new Site("reuse-port=true");
+                Site next = new Site("reuse-port=true", "admin=127.0.0.1:" + old.port)) {
+            assertThat(next.port).isEqualTo(old.port);
+            assertThat(next.get("/readyz").status()).isEqualTo(200);
+        }
+    }
+
+    @Test
     void idleConnectionsCannotLockOutAHealthCheck() {
         List<RespClient> idle = new ArrayList<>();
         try {

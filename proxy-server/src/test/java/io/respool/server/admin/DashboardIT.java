@@ -148,6 +148,19 @@ class DashboardIT {
     }
 
     @Test
+    void showsTheCachesShareOfHits() {
+        try (Site site = new Site("cache-keys=flag:*");
+                RespClient client = site.connect()) {
+            BROWSER.open(site);
+            client.ok("SET", "flag:new", "on");
+            soon(() -> {
+                client.ok("GET", "flag:new");
+                assertThat(BROWSER.text("cache")).isEqualTo("100%");
+            });
+        }
+    }
+
+    @Test
     void showsKeysAndNamesWholeAtEveryWidthWithReadablePills() {
         List<String> keys = List.of("bull:email-notifications:wait", "bull:email-notifications:wait-low", "用户:购物车:42");
         try (Site site = new Site();
