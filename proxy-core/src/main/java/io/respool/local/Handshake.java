@@ -1,6 +1,7 @@
 package io.respool.local;
 
 import io.respool.auth.Login;
+import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Server;
@@ -8,10 +9,14 @@ import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientState;
+import io.respool.present.PresentFeature;
+import io.respool.present.SentinelView;
+import io.respool.present.Shown;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
+import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -43,7 +48,12 @@ final class Handshake {
 
     private static void verify(Caller client, @Nullable String user, String password, Runnable accepted) {
         client.afterReplies(() -> client.deployment().logins().verify(user, password, client.await(verdict -> {
-            if (verdict.login() == null) {
+            if (verdict.login() == null && SentinelView.accepts(client.deployment(), user, password)) {
+                accepted.run();
+            } else if (verdict.login() == null) {
+                if (!verdict.reply().isPassingError()) {
+                    client.deployment().peers().of(client).loginFailed(user == null ? Credentials.DEFAULT_USER : user);
+                }
                 client.failSetUp(verdict.reply());
             } else if (client.deployment().peers().of(client).logIn(verdict.login())) {
                 accepted.run();
@@ -56,19 +66,19 @@ final class Handshake {
         if (request.size() > 1) {
             long asked =
                     CommandException.integer(request.get(1), "ERR Protocol version is not an integer or out of range");
-            if (asked != 2 && asked != 3) {
+            if (asked != 2 && (asked != 3 || server(client).capabilities().lacks(Capability.RESP3))) {
                 throw new CommandException("NOPROTO unsupported protocol version");
             }
             protocol = (int) asked;
         }
-        if (server(client).version() >= Server.V7_2) {
+        if (server(client).release().checksHelloOptionsFirst()) {
             allOrNothing(client, request, protocol);
         } else {
             options(client, request, 2, protocol);
         }
     }
 
-    /** From 7.2 on the last option of each kind counts, and none does unless all are well formed and the login holds. */
+    /** On newer servers the last option of each kind counts, and none does unless all are well formed and the login holds. */
     private static void allOrNothing(Caller client, Request request, int protocol) {
         int auth = 0;
         int setName = 0;
@@ -122,24 +132,30 @@ final class Handshake {
 
     private static void greet(Caller client, int protocol) {
         Reply hello = server(client).hello();
-        if (client.state().login == null || hello == null) {
+        if (client.state().login == null && SentinelView.isShown(client.deployment())) {
+            hello = SentinelView.hello(hello);
+        } else if (client.state().login == null || hello == null) {
             Reply refusal = client.deployment().upstreams().helloRefusal();
             throw new CommandException(
                     hello == null && refusal != null
                             ? refusal.text()
-                            : NOT_AUTHENTICATED.formatted(server(client).version() >= Server.V7_2 ? "<proto> " : ""));
+                            : NOT_AUTHENTICATED.formatted(
+                                    server(client).release().checksHelloOptionsFirst() ? "<proto> " : ""));
         }
         client.state().protocol = protocol;
         List<Reply> fields = hello.elements();
         List<byte[]> answer = new ArrayList<>();
         for (int i = 0; i + 1 < fields.size(); i += 2) {
+            Reply value = fields.get(i + 1);
             answer.add(fields.get(i).bytes());
             answer.add(
                     switch (fields.get(i).text()) {
                         case "proto" -> Resp.integer(protocol);
                         case "id" -> Resp.integer(client.id());
-                        case "mode" -> Resp.bulk("standalone");
-                        default -> fields.get(i + 1).inProtocol(protocol);
+                        case "mode" ->
+                            Resp.bulk(client.state().login == null ? "sentinel" : Shown.modeName(client.deployment()));
+                        case "role" -> Resp.bulk(Shown.role(client.deployment(), value.text()));
+                        default -> value.inProtocol(protocol);
                     });
         }
         client.reply(Resp.map(answer, protocol));
@@ -172,12 +188,17 @@ final class Handshake {
     static void reset(Caller client, Command command, Request request) {
         client.afterReplies(() -> {
             ClientState next = client.state().afterReset(client.deployment().firstDb());
-            next.noEvict = client.state().noEvict && server(client).version() < Server.V7_2;
+            next.noEvict = client.state().noEvict && !server(client).release().resetsNoEvict();
             client.deployment().peers().of(client).reset(next, () -> client.reply(Resp.status("RESET")));
         });
     }
 
     static void readMode(Caller client, Command command, Request request) {
+        if (Shown.mode(client.deployment()) == UpstreamUrl.Mode.CLUSTER) {
+            // The node that is shown is a primary, whose reads these do not make stale.
+            client.reply(Resp.OK);
+            return;
+        }
         boolean standalone =
                 client.deployment().settings().get(Settings.UPSTREAM).mode() == UpstreamUrl.Mode.STANDALONE;
         if (standalone) {
@@ -189,7 +210,8 @@ final class Handshake {
             }
         }
         if (standalone || command.is("asking")) {
-            throw new CommandException("ERR This instance has cluster support disabled");
+            client.reply(PresentFeature.NO_CLUSTER);
+            return;
         }
         client.afterReplies(() -> {
             client.state().readsReplicas = command.is("readonly");

@@ -5,6 +5,7 @@ import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.net.Countdown;
+import io.respool.present.Shown;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -17,7 +18,6 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -40,7 +40,7 @@ final class ServerCommands {
                     .map(Reply::text)
                     .toList();
             String info = client.deployment().upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
-            info = withParked(info, client.deployment());
+            info = Shown.info(client, withParked(info, client.deployment()));
             // Sums that leave a primary out must say so.
             boolean withOwn = request.size() == 1
                     || texts.size()
@@ -82,9 +82,6 @@ final class ServerCommands {
     }
 
     static void urgent(Caller client, Command command, Request request) {
-        if (command.is("client|unpause")) {
-            notePause(client, command, request, 0);
-        }
         askEveryPrimary(client, List.of(), List.of(request.bytes()), replies -> {
             // Where one node was busy and the others not, its answer is the one that matters.
             Reply reply = replies.stream()
@@ -94,28 +91,6 @@ final class ServerCommands {
                 client.lose();
             } else {
                 client.reply(reply.inProtocol(client.state().protocol));
-            }
-        });
-    }
-
-    /** Notes a CLIENT PAUSE that has been sent. */
-    static void notePause(Caller client, Command command, Request request) {
-        if (request.size() == 4 && request.keyword(3).equals("write")) {
-            Long millis = Resp.integerOrNull(request.get(2));
-            notePause(
-                    client,
-                    command,
-                    request,
-                    TimeUnit.MILLISECONDS.toNanos(Math.min(millis == null ? 0 : millis, Integer.MAX_VALUE)));
-        }
-    }
-
-    /** Notes that writes are paused for that long from now, unless the client's user may not decide that. */
-    private static void notePause(Caller client, Command command, Request request, long nanos) {
-        long until = client.loop().nanos() + nanos;
-        client.checkRight(command, request, refusal -> {
-            if (refusal.isEmpty()) {
-                client.deployment().peers().pauseWritesUntil(until);
             }
         });
     }
@@ -134,7 +109,7 @@ final class ServerCommands {
                 .filter(node -> node.control().isUp())
                 .toList();
         if (nodes.size() <= 1) {
-            client.deployment().router().askAs(user, harmless, guarded, callback);
+            client.deployment().router().askAs(user, harmless, guarded, client::isCutOff, callback);
             return;
         }
         List<Reply> replies = new ArrayList<>(Collections.nCopies(nodes.size(), Reply.LOST));
@@ -142,7 +117,7 @@ final class ServerCommands {
         for (int i = 0; i < nodes.size(); i++) {
             int index = i;
             Runnable answered = answers.add();
-            nodes.get(i).control().sendAs(user, harmless, guarded, answer -> {
+            nodes.get(i).control().sendAs(user, harmless, guarded, client::isCutOff, answer -> {
                 replies.set(index, answer.get(0));
                 answered.run();
             });
