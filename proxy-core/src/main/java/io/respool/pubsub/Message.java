@@ -7,40 +7,49 @@ import io.respool.net.ByteQueue;
 import org.jspecify.annotations.Nullable;
 
 /** One published message on its way to one loop's subscribers. A large one is shared by them all, not copied. */
-public final class Message implements Pushes.Shared, AutoCloseable {
+final class Message implements Pushes.Shared, AutoCloseable {
     private static final int SHARE_FROM_BYTES = 1024;
 
-    private final byte[] push;
-    private byte @Nullable [] array;
+    /** Whether only the node that it came from delivers it. A cluster passes any other message to all its nodes. */
+    final boolean nodeLocal;
+
+    private final byte[] original;
+    private byte @Nullable [] converted;
     private @Nullable ByteBuf body;
 
-    Message(byte[] push) {
-        this.push = push;
+    /** @param frame a message in either protocol, or a line of MONITOR */
+    Message(byte[] frame, boolean nodeLocal) {
+        original = frame;
+        this.nodeLocal = nodeLocal;
     }
 
-    /** The frame for that protocol, in which only the first byte differs. */
+    /** The protocols differ only in this first byte. */
+    private byte type(int protocol) {
+        return (byte) (original[0] == '+' ? '+' : protocol == 3 ? '>' : '*');
+    }
+
     @Override
     public byte[] frame(int protocol) {
-        if (protocol == 3) {
-            return push;
+        if (original[0] == type(protocol)) {
+            return original;
         }
-        if (array == null) {
-            array = push.clone();
-            array[0] = '*';
+        if (converted == null) {
+            converted = original.clone();
+            converted[0] = type(protocol);
         }
-        return array;
+        return converted;
     }
 
     @Override
     public void addTo(ByteQueue queue, int protocol) {
-        if (push.length < SHARE_FROM_BYTES) {
+        if (original.length < SHARE_FROM_BYTES) {
             queue.add(frame(protocol));
             return;
         }
         if (body == null) {
-            body = ByteBufAllocator.DEFAULT.directBuffer(push.length).writeBytes(push, 1, push.length - 1);
+            body = ByteBufAllocator.DEFAULT.directBuffer(original.length).writeBytes(original, 1, original.length - 1);
         }
-        queue.add(new byte[] {(byte) (protocol == 3 ? '>' : '*')});
+        queue.add(new byte[] {type(protocol)});
         queue.addShared(body.retainedDuplicate());
     }
 

@@ -10,7 +10,7 @@ import io.respool.upstream.Fence;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -19,43 +19,40 @@ import java.util.regex.Pattern;
 
 /**
  * MONITOR for any number of clients, from each primary's spare connection. The proxy's own housekeeping is left out.
- * Any thread may call it; its state and its callbacks are on the home loop.
+ * Its state is on the home loop. Any thread may add and remove a client, whose callbacks run on that client's loop.
  */
-public final class Monitors implements OwnConnection.Listener {
+final class Monitors implements OwnConnection.Listener {
     private static final Pattern HOUSEKEEPING =
             Pattern.compile("\\] \"(HELLO\"|AUTH\"|SELECT\"|COMMAND\"$|ECHO\" \"" + Fence.PREFIX + ")");
-
-    /** A client, called on its own loop. */
-    public interface Monitor {
-        Loop loop();
-
-        void line(byte[] frame);
-
-        /** Commands may have been missed. */
-        void gap();
-    }
 
     private final Router router;
     private final Spares spares;
     private final Loop home;
-    private final Set<Monitor> monitors = new LinkedHashSet<>();
+    private final Couriers couriers;
+    private final Audience<Recipient> monitors = new Audience<>();
     private final List<Runnable> starting = new ArrayList<>();
+
+    /** The clients that left while MONITOR was starting for them. */
+    private final Set<Recipient> leftEarly = new HashSet<>();
+
     private List<Node> nodes = List.of();
     private Optional<Reply> failure = Optional.empty();
 
-    Monitors(Router router, Spares spares) {
+    Monitors(Router router, Spares spares, Couriers couriers) {
+        this.couriers = couriers;
         this.router = router;
         this.spares = spares;
         home = router.upstreams().homeLoop();
     }
 
-    public void add(Monitor monitor, Consumer<Optional<Reply>> callback) {
+    void add(Recipient monitor, Consumer<Optional<Reply>> callback) {
         home.execute(() -> {
             Runnable attach = () -> {
-                if (failure.isEmpty()) {
+                Optional<Reply> outcome = failure;
+                if (outcome.isEmpty() && !leftEarly.remove(monitor)) {
                     monitors.add(monitor);
                 }
-                callback.accept(failure);
+                couriers.run(monitor.loop(), () -> callback.accept(outcome));
             };
             if (!nodes.isEmpty() && starting.isEmpty()) {
                 attach.run();
@@ -71,6 +68,7 @@ public final class Monitors implements OwnConnection.Listener {
         Countdown acks = new Countdown(() -> {
             List.copyOf(starting).forEach(Runnable::run);
             starting.clear();
+            leftEarly.clear();
             stopIfUnused();
         });
         for (Node node : nodes) {
@@ -84,15 +82,19 @@ public final class Monitors implements OwnConnection.Listener {
         acks.start();
     }
 
-    public void remove(Monitor monitor) {
+    /** The task runs after the last line that the client gets. */
+    void remove(Recipient monitor, Runnable done) {
         home.execute(() -> {
-            monitors.remove(monitor);
+            if (!monitors.remove(monitor) && !starting.isEmpty()) {
+                leftEarly.add(monitor);
+            }
             stopIfUnused();
+            couriers.run(monitor.loop(), done);
         });
     }
 
     private void stopIfUnused() {
-        if (monitors.isEmpty() && starting.isEmpty()) {
+        if (monitors.recipients().isEmpty() && starting.isEmpty()) {
             List<Node> used = nodes;
             nodes = List.of();
             used.forEach(spares::giveBack);
@@ -106,10 +108,7 @@ public final class Monitors implements OwnConnection.Listener {
         int origin = text.indexOf("] \"");
         if (origin < 0
                 || !HOUSEKEEPING.matcher(text).region(origin, text.length()).lookingAt()) {
-            if (!monitors.stream()
-                    .allMatch(monitor -> monitor.loop().offer(() -> monitor.line(frame.bytes()), frame.length()))) {
-                breakOff();
-            }
+            couriers.send(monitors, frame.bytes(), true);
         }
         return true;
     }
@@ -129,8 +128,10 @@ public final class Monitors implements OwnConnection.Listener {
 
     private void breakOff() {
         failure = Optional.of(Reply.LOST);
-        monitors.forEach(monitor -> monitor.loop().execute(monitor::gap));
-        monitors.clear();
+        for (Recipient monitor : List.copyOf(monitors.recipients())) {
+            couriers.cutOff(monitor);
+            monitors.remove(monitor);
+        }
         stopIfUnused();
     }
 }

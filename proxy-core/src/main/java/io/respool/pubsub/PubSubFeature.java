@@ -8,74 +8,143 @@ import io.respool.feature.Feature;
 import io.respool.feature.Handler;
 import io.respool.feature.Handlers;
 import io.respool.feature.PartKey;
+import io.respool.feature.Statement;
+import io.respool.present.SentinelView;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
-import io.respool.resp.Resp;
 import io.respool.spare.Spares;
 import io.respool.tracking.Caching;
 import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
-import java.util.ArrayList;
+import io.respool.upstream.Upstreams;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Subscriptions and MONITOR, and the counts of subscribers that other commands give. */
 public final class PubSubFeature implements Feature {
-    private final Subscriptions subscriptions;
-    private final PartKey<PubSub> parts;
+    private final Deployment deployment;
+    private final Feeds feeds;
+    private final Counts counts;
+    private final Foresight foresight;
+    private final PartKey<Listening> parts;
 
     public PubSubFeature(Deployment deployment, Spares spares, Caching caching) {
-        subscriptions = new Subscriptions(deployment.router());
-        Monitors monitors = new Monitors(deployment.router(), spares);
-        parts = deployment.features().newPartKey(PubSub.class, caller -> new PubSub(caller, subscriptions, monitors));
+        this.deployment = deployment;
+        Upstreams upstreams = deployment.upstreams();
+        Couriers couriers = new Couriers(upstreams.homeLoop(), upstreams.loops());
+        feeds = new Feeds(upstreams, couriers);
+        counts = new Counts(deployment.router(), feeds.taps);
+        foresight = new Foresight(feeds.taps, feeds.isolation);
+        Subscriptions subscriptions = new Subscriptions(deployment.router(), feeds);
+        Monitors monitors = new Monitors(deployment.router(), spares, couriers);
+        parts = deployment
+                .features()
+                .newPartKey(Listening.class, caller -> new Listening(caller, subscriptions, monitors));
         deployment.router().onMove(subscriptions::moved);
         deployment.router().onMove(monitors::moved);
-        deployment.upstreams().listen(Budget.Use.SPARE, monitors);
-        deployment.upstreams().listen(Budget.Use.PUBSUB, new OwnConnection.Listener() {
-            @Override
-            public boolean push(Node node, Reply frame) {
-                List<Reply> words = frame.elements();
-                if (frame.type() != '>' || words.size() < 2) {
-                    return false;
-                }
-                if (!words.get(0).text().equals("invalidate")) {
-                    return subscriptions.push(node, frame, words);
-                }
-                caching.broadcast(words.get(1));
+        spares.listen(monitors);
+        upstreams.listen(Budget.Use.PUBSUB, new SharedListener(feeds, caching));
+    }
+
+    /** Listens to every node's pub/sub connection, which also carries broadcast invalidations where the budget has no other. */
+    private record SharedListener(Feeds feeds, Caching caching) implements OwnConnection.Listener {
+        @Override
+        public boolean push(Node node, Reply frame) {
+            List<Reply> parts = frame.elements();
+            if (parts.size() == 2 && parts.get(0).text().equals("invalidate")) {
+                caching.broadcast(parts.get(1));
                 return true;
             }
+            return feeds.intake(node).take(frame, parts);
+        }
 
-            @Override
-            public void lost(Node node) {
-                subscriptions.lost(node);
-                caching.broadcastLost(node);
-            }
-        });
+        @Override
+        public void lost(Node node) {
+            feeds.intake(node).lost(node);
+            caching.broadcastLost(node);
+        }
+
+        @Override
+        public boolean holdsState(Node node) {
+            return feeds.intake(node).holdsState(node) || caching.holdsState(node);
+        }
+
+        @Override
+        public boolean mayHold(Node node, long bytes) {
+            return feeds.intake(node).mayHold(node, bytes);
+        }
+
+        @Override
+        public void skipped(Node node, byte[] head) {
+            feeds.intake(node).skipped(node, head);
+        }
     }
 
     @Override
     public void declare(Handlers handlers) {
-        handlers.serve(this::serve, "subscribe", "psubscribe", "ssubscribe");
-        handlers.serve(this::serve, "unsubscribe", "punsubscribe", "sunsubscribe")
+        handlers.serve(this::subscribe, "subscribe", "psubscribe", "ssubscribe");
+        handlers.serve(this::unsubscribe, "unsubscribe", "punsubscribe", "sunsubscribe")
                 .with(Handler.Rule.SETS_UP);
-        handlers.serve(this::serve, "monitor").inMulti(Handler.InMulti.REFUSED);
+        handlers.serve((caller, command, request) -> caller.afterReplies(parts.of(caller)::monitor), "monitor")
+                .inMulti(Handler.InMulti.REFUSED);
+        for (String name : List.of("pubsub|numsub", "pubsub|shardnumsub")) {
+            handlers.serveOwn(counts::numSub, name, -2);
+        }
+        for (String name : List.of("pubsub|channels", "pubsub|shardchannels")) {
+            handlers.serveOwn(Caller::forward, name, -2)
+                    .inMulti(Handler.InMulti.SENT_TO_REDIS)
+                    .with(Handler.Rule.CHECKED_BY_REDIS);
+        }
     }
 
-    private void serve(Caller caller, Command command, Request request) {
-        if (PubSub.unsubscribes(command)
-                && !caller.state().isSubscribed()
-                && caller.deployment().server().refusesIdleUnsubscribe()) {
+    private void subscribe(Caller caller, Command command, Request request) {
+        caller.afterReplies(() -> parts.of(caller).subscribe(Topic.Kind.of(command.name()), request, silent(caller)));
+    }
+
+    private void unsubscribe(Caller caller, Command command, Request request) {
+        if (!caller.state().isSubscribed() && deployment.server().release().refusesIdleUnsubscribe()) {
             throw new CommandException("NOSUB '" + command.name() + "' command executed not in subscribed mode");
         }
-        caller.afterReplies(() -> parts.of(caller).command(command, request));
+        caller.afterReplies(() -> parts.of(caller).unsubscribe(Topic.Kind.of(command.name()), request));
+    }
+
+    /** The topics on which the Sentinel that clients are shown would announce events. It never has any. */
+    private Predicate<Topic> silent(Caller caller) {
+        boolean shown = SentinelView.isShown(deployment);
+        boolean loggedIn = caller.state().login != null;
+        return topic -> shown && topic.kind() != Topic.Kind.SHARD && SentinelView.isEvent(topic.name(), loggedIn);
+    }
+
+    /** A Sentinel client listens for events without the primary's password. */
+    @Override
+    public boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+        if (!SentinelView.isShown(deployment) || !command.acceptsArgumentsOf(request)) {
+            return false;
+        }
+        Topic.Kind kind = Topic.Kind.of(command.name());
+        if (command.is(kind.subscribe)
+                && request.arguments(1).stream()
+                        .map(name -> new Topic(kind, name))
+                        .allMatch(silent(caller))) {
+            subscribe(caller, command, request);
+        } else if (caller.state().isSubscribed() && command.is(kind.unsubscribe)) {
+            unsubscribe(caller, command, request);
+        } else if (caller.state().isSubscribed() && command.is("ping") && request.size() <= 2) {
+            parts.of(caller).ping(request);
+        } else {
+            return false;
+        }
+        return true;
     }
 
     /** How many channels and patterns have a subscriber. */
     public int subscriptions() {
-        return subscriptions.size();
+        return feeds.taps.size();
     }
 
     @Override
@@ -85,36 +154,46 @@ public final class PubSubFeature implements Feature {
 
     @Override
     public int traitsToSee() {
-        return subscriptions.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS;
+        return feeds.taps.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | (mayHaveBystanders() ? Command.SCRIPT : 0);
     }
 
-    /** How to make a reply count the proxy's clients instead of its connections; null if there is nothing to change. */
+    /** With one topic, whatever is published concerns every subscriber. */
+    private boolean mayHaveBystanders() {
+        return feeds.taps.size() > 1;
+    }
+
+    @Override
+    public boolean needsToSee(Command command, Request request) {
+        if (command.has(Command.SCRIPT)) {
+            return !foresight.heavyTopicsOfScript(command, request).isEmpty();
+        }
+        Topic channel = Counts.channelOf(command, request);
+        return channel != null && !feeds.taps.matching(channel).isEmpty();
+    }
+
+    /** A command that is about to make a topic heavy waits until that topic's subscribers are apart from the others. */
+    @Override
+    public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
+        boolean mayPublish = false;
+        for (Statement statement : statements) {
+            foresight.learn(statement.command(), statement.request());
+            mayPublish |= statement.command().has(Command.COUNTS_SUBSCRIBERS | Command.SCRIPT);
+        }
+        Set<Topic> topics = mayPublish && mayHaveBystanders() ? foresight.heavyTopics(statements) : Set.of();
+        if (topics.isEmpty()) {
+            return false;
+        }
+        Runnable resume = caller.await(proceed);
+        deployment.upstreams().homeLoop().execute(() -> feeds.isolation.expect(topics, resume));
+        return true;
+    }
+
     @Override
     public @Nullable Function<Reply, byte[]> editOf(Command command, Request request) {
-        if (!command.has(Command.COUNTS_SUBSCRIBERS) || subscriptions.isEmpty() || request.size() < 3) {
-            return null;
+        if (command.is("pubsub|channels") || command.is("pubsub|shardchannels")) {
+            return Counts::withoutMarkers;
         }
-        if (!request.keyword(0).equals("pubsub")) {
-            Topic channel = new Topic(command.is("spublish") ? Topic.Kind.SHARD : Topic.Kind.CHANNEL, request.get(1));
-            // Counted as it is sent: a subscriber may leave because of this very message, before the reply is read.
-            long uncounted = subscriptions.uncountedReceivers(channel);
-            return reply ->
-                    reply.type() == ':' ? Resp.integer(Math.max(0, reply.integer() + uncounted)) : reply.bytes();
-        }
-        if (!request.keyword(1).matches("numsub|shardnumsub")) {
-            return null;
-        }
-        Topic.Kind kind = request.keyword(1).equals("numsub") ? Topic.Kind.CHANNEL : Topic.Kind.SHARD;
-        return reply -> {
-            List<Reply> pairs = reply.elements();
-            List<byte[]> corrected = new ArrayList<>();
-            for (int i = 0; i + 1 < pairs.size(); i += 2) {
-                corrected.add(pairs.get(i).bytes());
-                corrected.add(Resp.integer(pairs.get(i + 1).integer()
-                        + subscriptions.uncountedSubscribers(
-                                new Topic(kind, pairs.get(i).text()))));
-            }
-            return reply.isError() ? reply.bytes() : Resp.array(corrected);
-        };
+        Topic channel = feeds.taps.isEmpty() ? null : Counts.channelOf(command, request);
+        return channel == null ? null : counts.editOfPublish(channel);
     }
 }

@@ -2,338 +2,197 @@ package io.respool.pubsub;
 
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
-import io.respool.resp.Glob;
-import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
 import io.respool.route.Router;
 import io.respool.route.Topology;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
+import java.util.function.LongConsumer;
 
 /**
- * Every client's subscriptions, counted by reference on each node's pub/sub connection. A client is attached at Redis's
- * ack and detached after a barrier, so it gets exactly the messages that a connection of its own would. Any thread may
- * call it. Its state is on the home loop, but each loop's subscribers, and the callbacks, are on that loop.
+ * What a client can ask about its subscriptions. Any thread may call it. The work is done on the home loop, and each
+ * callback runs on the client's, in order with its messages.
  */
-public final class Subscriptions {
-    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-
-    /** A client, called on its own loop. */
-    public interface Subscriber {
-        Loop loop();
-
-        void deliver(Message message);
-
-        /** Messages may have been missed. */
-        void gap();
-    }
-
-    private static final class Entry {
-        final Topic topic;
-
-        /** The first delivers everything. Any others deliver only their keyspace notifications. */
-        final List<Node> nodes;
-
-        final List<Set<Subscriber>> byLoop = new ArrayList<>();
-        final int[] attachedByLoop;
-        final AtomicInteger attached = new AtomicInteger();
-
-        /** The clients that are attached or about to be. */
-        int references;
-
-        volatile boolean broken;
-
-        Entry(Topic topic, List<Node> nodes, int loops) {
-            this.topic = topic;
-            this.nodes = nodes;
-            attachedByLoop = new int[loops];
-            for (int i = 0; i < loops; i++) {
-                byLoop.add(new LinkedHashSet<>());
-            }
-        }
-    }
-
-    /** A subscriber's hold on a topic. */
-    public static final class Ticket {
-        private final Entry entry;
-        private boolean returned;
-
-        private Ticket(Entry entry) {
-            this.entry = entry;
-        }
-    }
-
-    /** What came of subscribing: a ticket for each topic, or an error. */
-    public record Outcome(List<Ticket> tickets, Optional<Reply> error) {}
+final class Subscriptions {
+    private record Hold(Seat seat, Tap tap) {}
 
     private final Router router;
-    private final List<Loop> loops;
+    private final Feeds feeds;
     private final Loop home;
-    private final Map<Topic, Entry> entries = new ConcurrentHashMap<>();
-    private final Set<Entry> patterns = ConcurrentHashMap.newKeySet();
+    private final Slicer slicer;
 
-    /** The SUNSUBSCRIBEs in flight, to tell their acks from those that Redis sends when a slot moves. */
-    private final Map<String, Integer> shardsLeaving = new HashMap<>();
-
-    Subscriptions(Router router) {
+    Subscriptions(Router router, Feeds feeds) {
         this.router = router;
-        loops = router.upstreams().loops();
+        this.feeds = feeds;
         home = router.upstreams().homeLoop();
+        slicer = new Slicer(home);
     }
 
-    public int size() {
-        return entries.size();
+    private void begin(Member member, Runnable operation) {
+        home.execute(() -> member.begin(operation));
     }
 
-    public boolean isEmpty() {
-        return entries.isEmpty();
+    private void finish(Member member, Runnable callback) {
+        feeds.couriers.run(member.client.loop(), callback);
+        member.finished();
     }
 
-    /** Subscribes to topics that the subscriber does not hold yet. */
-    public void subscribe(Subscriber subscriber, List<Topic> topics, Consumer<Outcome> callback) {
-        long since = System.nanoTime();
-        home.execute(() -> subscribe(subscriber, topics, callback, since));
+    void subscribe(Member member, Change change) {
+        begin(member, new Subscribing(router, feeds, slicer, member, change)::start);
     }
 
-    private void subscribe(Subscriber subscriber, List<Topic> topics, Consumer<Outcome> callback, long since) {
-        List<Entry> wanted = topics.stream().map(this::reference).toList();
-        List<Reply> failures = new ArrayList<>();
-        Countdown acks = new Countdown(() -> {
-            if (failures.isEmpty() && wanted.stream().noneMatch(entry -> entry.broken)) {
-                attach(subscriber, wanted, callback);
-                return;
-            }
-            wanted.forEach(entry -> dereference(entry, () -> {}));
-            Reply failure = failures.isEmpty() ? Reply.LOST : failures.get(0);
-            if ((failure.isLost() || Delivery.isRedirect(failure)) && router.mayWait(since)) {
-                router.requestRefresh();
-                home.after(RETRY_NANOS, () -> subscribe(subscriber, topics, callback, since));
-            } else {
-                subscriber.loop().execute(() -> callback.accept(new Outcome(List.of(), Optional.of(failure))));
-            }
-        });
-        for (Entry entry : wanted) {
-            for (Node node : entry.nodes) {
-                Runnable acked = acks.add();
-                node.pubsub().send(Resp.command(entry.topic.kind().subscribe(), entry.topic.name()), reply -> {
-                    if (reply.isError()) {
-                        failures.add(reply);
-                    }
-                    acked.run();
-                });
-            }
-        }
-        acks.start();
+    /** Runs the task once the member has been given every message published before now. */
+    void barrier(Member member, Runnable done) {
+        begin(member, () -> sync(member, () -> finish(member, done)));
     }
 
-    private void attach(Subscriber subscriber, List<Entry> wanted, Consumer<Outcome> callback) {
-        int index = subscriber.loop().index;
-        for (Entry entry : wanted) {
-            entry.attachedByLoop[index]++;
-            entry.attached.incrementAndGet();
-        }
-        subscriber.loop().execute(() -> {
-            wanted.forEach(entry -> entry.byLoop.get(index).add(subscriber));
-            callback.accept(new Outcome(wanted.stream().map(Ticket::new).toList(), Optional.empty()));
-        });
-    }
-
-    private Entry reference(Topic topic) {
-        Entry entry = entries.computeIfAbsent(topic, unused -> new Entry(topic, nodesFor(topic), loops.size()));
-        entry.references++;
-        if (topic.kind() == Topic.Kind.PATTERN) {
-            patterns.add(entry);
-        }
-        return entry;
-    }
-
-    private List<Node> nodesFor(Topic topic) {
-        Topology topology = router.topology();
-        if (topic.kind() == Topic.Kind.SHARD) {
-            return List.of(topology.owner(topic.name()));
-        }
-        Set<Node> nodes = new LinkedHashSet<>(List.of(topology.firstPrimary()));
-        if (topic.mayMatchNotifications()) {
-            nodes.addAll(topology.primaries());
-        }
-        return List.copyOf(nodes);
-    }
-
-    /** Runs the task on the subscriber's loop once it has been given every message published before now. */
-    public void barrier(Subscriber subscriber, Collection<Ticket> tickets, Runnable done) {
-        home.execute(() -> ping(tickets, () -> subscriber.loop().execute(done)));
-    }
-
-    private void ping(Collection<Ticket> tickets, Runnable done) {
+    private void sync(Member member, Runnable done) {
         Countdown answers = new Countdown(done);
-        tickets.stream()
-                .filter(ticket -> !ticket.entry.broken)
-                .limit(router.upstreams().isCluster() ? Long.MAX_VALUE : 1)
-                .flatMap(ticket -> ticket.entry.nodes.stream())
-                .distinct()
-                .forEach(node -> {
-                    Runnable answered = answers.add();
-                    node.pubsub().send(Resp.command("HELLO"), reply -> answered.run());
-                });
+        member.seats.forEach(seat -> seat.feed.sync(answers.add()));
+        if (member.seats.isEmpty()) {
+            home.execute(answers.add());
+        }
         answers.start();
     }
 
-    /** Gives tickets up. The task runs on the subscriber's loop, after the last message that was published in time. */
-    public void unsubscribe(Subscriber subscriber, List<Ticket> offered, Runnable done) {
-        Loop loop = subscriber.loop();
-        home.execute(() -> {
-            // A client that closes in the middle of an UNSUBSCRIBE offers some of its tickets twice.
-            List<Ticket> tickets =
-                    offered.stream().filter(ticket -> !ticket.returned).toList();
-            tickets.forEach(ticket -> ticket.returned = true);
-            Countdown acks = new Countdown(() -> {
-                tickets.forEach(ticket -> ticket.entry.attachedByLoop[loop.index]--);
-                loop.execute(() -> {
-                    tickets.forEach(
-                            ticket -> ticket.entry.byLoop.get(loop.index).remove(subscriber));
-                    done.run();
-                });
-            });
-            for (Ticket ticket : tickets) {
-                ticket.entry.attached.decrementAndGet();
-                dereference(ticket.entry, acks.add());
-            }
-            ping(tickets.stream().filter(ticket -> ticket.entry.references > 0).toList(), acks.add());
-            acks.start();
+    void topics(Member member, Topic.Kind kind, Consumer<List<Topic>> callback) {
+        begin(member, () -> {
+            List<Topic> topics = member.topicsOf(kind);
+            finish(member, () -> callback.accept(topics));
         });
     }
 
-    private void dereference(Entry entry, Runnable done) {
-        if (--entry.references > 0 || entry.broken) {
-            done.run();
+    void unsubscribe(Member member, Change change) {
+        begin(member, () -> {
+            if (change.request().size() > 1) {
+                unsubscribeNamed(member, change, 1);
+                return;
+            }
+            List<Topic> all = member.topicsOf(change.kind());
+            if (all.isEmpty()) {
+                unsubscribe(member, change, all, () -> ended(member, change));
+            } else {
+                unsubscribeAll(member, change, all, 0);
+            }
+        });
+    }
+
+    private void unsubscribeNamed(Member member, Change change, int from) {
+        if (from == change.request().size()) {
+            ended(member, change);
             return;
         }
-        // It stays until the ack, for the messages that come before that.
-        drop(entry, entry.nodes, () -> {
-            if (entry.references == 0) {
-                forget(entry);
+        slicer.run(Math.min(Slicer.TOPICS, change.request().size() - from), () -> {
+            List<Topic> slice = change.slice(from);
+            unsubscribe(member, change, slice, () -> unsubscribeNamed(member, change, from + slice.size()));
+        });
+    }
+
+    private void unsubscribeAll(Member member, Change change, List<Topic> all, int from) {
+        List<Topic> slice = all.subList(from, Math.min(all.size(), from + Slicer.TOPICS));
+        if (slice.isEmpty()) {
+            ended(member, change);
+        } else {
+            Runnable rest = () -> unsubscribeAll(member, change, all, from + slice.size());
+            slicer.run(slice.size(), () -> unsubscribe(member, change, slice, rest));
+        }
+    }
+
+    private void ended(Member member, Change change) {
+        finish(member, () -> change.outcome().ended(Optional.empty()));
+    }
+
+    /** Drops one slice and acknowledges it. An empty one is acknowledged as Redis does when there is nothing to drop. */
+    private void unsubscribe(Member member, Change change, List<Topic> slice, Runnable done) {
+        Topic.Kind kind = change.kind();
+        Set<Topic> held = new HashSet<>(slice);
+        held.removeIf(topic -> !member.holds(topic));
+        int dropped = held.size();
+        drop(member, List.copyOf(held), bytes -> {
+            List<byte[]> acknowledgements = new ArrayList<>();
+            if (slice.isEmpty()) {
+                acknowledgements.add(change.acknowledgement(kind.unsubscribe, null, member.count(kind, 0)));
             }
+            for (Topic topic : slice) {
+                int count = member.count(kind, held.remove(topic) ? -1 : 0);
+                acknowledgements.add(change.acknowledgement(kind.unsubscribe, topic, count));
+            }
+            byte[] frames = Resp.concat(acknowledgements);
+            feeds.couriers.run(member.client.loop(), () -> change.outcome().advanced(frames, -dropped, -bytes));
             done.run();
         });
     }
 
-    private void forget(Entry entry) {
-        entries.remove(entry.topic, entry);
-        patterns.remove(entry);
+    /** Drops all its topics, without acknowledgements. The member cannot be used again. */
+    void leave(Member member, Runnable done) {
+        member.leaving = true;
+        begin(member, () -> leaveRest(member, member.size(), done));
     }
 
-    private void drop(Entry entry, List<Node> from, Runnable done) {
-        String name = entry.topic.name();
-        boolean shard = entry.topic.kind() == Topic.Kind.SHARD;
-        Countdown acks = new Countdown(done);
-        for (Node node : from) {
-            Runnable acked = acks.add();
-            if (shard) {
-                shardsLeaving.merge(name, 1, Integer::sum);
+    private void leaveRest(Member member, int left, Runnable done) {
+        if (member.seats.isEmpty() && member.silent.isEmpty()) {
+            finish(member, done);
+            return;
+        }
+        slicer.run(Math.min(left, Slicer.TOPICS), () -> {
+            List<Topic> slice = member.topics(Slicer.TOPICS);
+            drop(member, slice, bytes -> leaveRest(member, left - slice.size(), done));
+        });
+    }
+
+    /** The member leaves the audiences only after the last message that was published in time. The callback is given the bytes freed. */
+    private void drop(Member member, List<Topic> topics, LongConsumer callback) {
+        List<Hold> holds = new ArrayList<>();
+        long bytes = 0;
+        for (Topic topic : topics) {
+            int places = member.silent.remove(topic) ? 1 : 0;
+            for (Seat seat : member.seats) {
+                Tap tap = seat.taps.get(topic);
+                if (tap != null) {
+                    seat.count(tap, -1);
+                    seat.release(tap);
+                    holds.add(new Hold(seat, tap));
+                    places++;
+                }
             }
-            node.pubsub().send(Resp.command(entry.topic.kind().unsubscribe(), name), reply -> {
-                if (shard) {
-                    shardsLeaving.computeIfPresent(name, (unused, count) -> count == 1 ? null : count - 1);
-                }
-                acked.run();
-            });
+            bytes += places * Change.cost(topic.name().length());
         }
-        acks.start();
+        long freed = bytes;
+        sync(
+                member,
+                () -> slicer.run(holds.size(), () -> {
+                    holds.forEach(hold -> hold.seat().stopListening(hold.tap()));
+                    List.copyOf(member.seats).forEach(Seat::vacateIfUnused);
+                    callback.accept(freed);
+                }));
     }
 
-    /** Takes a push from a pub/sub connection, or returns false if it is an ack. */
-    boolean push(Node node, Reply frame, List<Reply> parts) {
-        String word = parts.get(0).text();
-        Topic topic = new Topic(Topic.Kind.of(word), parts.get(1).text());
-        Entry entry = entries.get(topic);
-        if (word.equals("sunsubscribe") && !shardsLeaving.containsKey(topic.name())) {
-            breakOff(other -> other == entry, node);
-            return true;
-        }
-        if (!word.endsWith("message")) {
-            return false;
-        }
-        if (entry != null
-                && (node == entry.nodes.get(0)
-                        || Topic.isNotification(parts.get(parts.size() - 2).text()))) {
-            byte[] bytes = frame.bytes();
-            for (Loop loop : loops) {
-                if (entry.attachedByLoop[loop.index] > 0
-                        && !loop.offer(() -> fanOut(bytes, entry.byLoop.get(loop.index)), bytes.length)) {
-                    breakOff(other -> other == entry, null);
-                }
+    /** Closes the clients whose subscriptions no longer cover the nodes that they need. Called on the home loop. */
+    void moved() {
+        Topology topology = router.topology();
+        feeds.taps.forEach(tap -> {
+            if (tap.topic.kind() == Topic.Kind.SHARD && topology.owner(tap.topic.name()) != tap.feed.node) {
+                tap.recipients().forEach(feeds.couriers::cutOff);
+            } else if (tap.topic.mayMatchNotifications()) {
+                tap.recipients().stream()
+                        .filter(seat -> seat.taps.containsKey(tap.topic) && !covers(seat.member, tap.topic, topology))
+                        .forEach(feeds.couriers::cutOff);
+            }
+        });
+    }
+
+    private static boolean covers(Member member, Topic topic, Topology topology) {
+        for (Node primary : topology.primaries()) {
+            Seat seat = member.seatOn(primary);
+            if (seat == null || !seat.taps.containsKey(topic)) {
+                return false;
             }
         }
         return true;
-    }
-
-    private static void fanOut(byte[] frame, Set<Subscriber> subscribers) {
-        try (Message message = new Message(frame)) {
-            subscribers.forEach(subscriber -> subscriber.deliver(message));
-        }
-    }
-
-    void lost(Node node) {
-        breakOff(entry -> entry.nodes.contains(node), node);
-    }
-
-    /** Ends the subscriptions that no longer cover the nodes they need. */
-    void moved() {
-        breakOff(
-                entry -> entry.topic.kind() == Topic.Kind.SHARD
-                        ? !entry.nodes.equals(nodesFor(entry.topic))
-                        : entry.topic.mayMatchNotifications()
-                                && !entry.nodes.containsAll(router.topology().primaries()),
-                null);
-    }
-
-    private void breakOff(Predicate<Entry> which, @Nullable Node alreadyGone) {
-        for (Entry entry : entries.values().stream().filter(which).toList()) {
-            entry.broken = true;
-            forget(entry);
-            drop(entry, entry.nodes.stream().filter(node -> node != alreadyGone).toList(), () -> {});
-            loops.forEach(loop ->
-                    loop.execute(() -> List.copyOf(entry.byLoop.get(loop.index)).forEach(Subscriber::gap)));
-        }
-    }
-
-    /** What to add to the count of a PUBLISH, so that it counts this proxy's clients. */
-    public long uncountedReceivers(Topic channel) {
-        Node node = channel.kind() == Topic.Kind.SHARD
-                ? router.topology().owner(channel.name())
-                : router.topology().firstPrimary();
-        long extra = uncounted(entries.get(channel), List.of(node));
-        if (channel.kind() == Topic.Kind.CHANNEL) {
-            for (Entry pattern : patterns) {
-                extra += Glob.matches(pattern.topic.name(), channel.name()) ? uncounted(pattern, List.of(node)) : 0;
-            }
-        }
-        return extra;
-    }
-
-    /** What to add to the sum of all primaries' counts of a channel's subscribers. */
-    public long uncountedSubscribers(Topic channel) {
-        return uncounted(entries.get(channel), router.topology().primaries());
-    }
-
-    private static long uncounted(@Nullable Entry entry, List<Node> counting) {
-        return entry == null || entry.attached.get() == 0
-                ? 0
-                : entry.attached.get()
-                        - entry.nodes.stream().filter(counting::contains).count();
     }
 }

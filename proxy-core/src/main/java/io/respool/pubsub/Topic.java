@@ -4,45 +4,47 @@ import io.respool.resp.Glob;
 import java.util.List;
 
 /** A channel, pattern or shard channel. */
-public record Topic(Kind kind, String name) {
-    private static final List<String> NOTIFICATIONS = List.of("__keyspace@", "__keyevent@");
+record Topic(Kind kind, String name) {
+    /** How the channels of keyspace notifications begin. The last stands for all of the form {@code __subkey…@}. */
+    private static final List<String> NOTIFICATIONS = List.of("__keyspace@", "__keyevent@", "__subkey");
 
     /** The three kinds differ in the letter before their commands and messages. */
-    public enum Kind {
+    enum Kind {
         CHANNEL(""),
         PATTERN("p"),
         SHARD("s");
 
-        private final String letter;
+        final String subscribe;
+        final String unsubscribe;
 
         Kind(String letter) {
-            this.letter = letter;
+            subscribe = letter + "subscribe";
+            unsubscribe = letter + "unsubscribe";
         }
 
         /** The kind that a command or message with that name is about. */
-        public static Kind of(String word) {
+        static Kind of(String word) {
             return word.startsWith("p") ? PATTERN : word.startsWith("s") && !word.equals("subscribe") ? SHARD : CHANNEL;
-        }
-
-        public String subscribe() {
-            return letter + "subscribe";
-        }
-
-        public String unsubscribe() {
-            return letter + "unsubscribe";
         }
     }
 
     /** Whether it may match keyspace notifications, which a cluster does not pass between nodes. */
     boolean mayMatchNotifications() {
-        String prefix = kind == Kind.PATTERN ? Glob.literalPrefix(name) : name;
-        return kind != Kind.SHARD
-                && (isNotification(prefix)
-                        || (!prefix.equals(name)
-                                && NOTIFICATIONS.stream().anyMatch(start -> start.startsWith(prefix))));
+        if (kind != Kind.PATTERN) {
+            return kind == Kind.CHANNEL && isNotification(name);
+        }
+        if (name.isEmpty() || "_*?[\\".indexOf(name.charAt(0)) < 0) {
+            return false;
+        }
+        String prefix = Glob.literalPrefix(name);
+        return prefix.equals(name)
+                ? isNotification(name)
+                : NOTIFICATIONS.stream().anyMatch(start -> start.startsWith(prefix) || prefix.startsWith(start));
     }
 
     static boolean isNotification(String channel) {
-        return NOTIFICATIONS.stream().anyMatch(channel::startsWith);
+        return channel.startsWith("__")
+                && channel.contains("@")
+                && NOTIFICATIONS.stream().anyMatch(channel::startsWith);
     }
 }

@@ -1,0 +1,58 @@
+package io.respool.pubsub;
+
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Those who get the messages of one source. Most sources have one, which then costs no set. Confined to the home loop. */
+class Audience<R extends Recipient> {
+    private @Nullable R only;
+    private @Nullable Set<R> several;
+    private Recipient @Nullable [][] byLoop;
+
+    final void add(R recipient) {
+        byLoop = null;
+        if (several != null) {
+            several.add(recipient);
+        } else if (only == null) {
+            only = recipient;
+        } else {
+            several = new LinkedHashSet<>(List.of(only, recipient));
+            only = null;
+        }
+    }
+
+    /** Says whether it was there. */
+    final boolean remove(R recipient) {
+        boolean present = only == recipient || (several != null && several.remove(recipient));
+        if (present) {
+            byLoop = null;
+            only = several != null && several.size() == 1 ? several.iterator().next() : null;
+            several = only == null ? several : null;
+        }
+        return present;
+    }
+
+    final Collection<R> recipients() {
+        return several != null ? several : only == null ? List.of() : List.of(only);
+    }
+
+    /** The recipients on each loop. The arrays are never changed, so other threads may read them. */
+    final Recipient[][] byLoop(int loops) {
+        if (byLoop == null) {
+            int[] counts = new int[loops];
+            recipients().forEach(recipient -> counts[recipient.loop().index]++);
+            byLoop = new Recipient[loops][];
+            for (int i = 0; i < loops; i++) {
+                byLoop[i] = new Recipient[counts[i]];
+            }
+            for (R recipient : recipients()) {
+                Recipient[] same = byLoop[recipient.loop().index];
+                same[same.length - counts[recipient.loop().index]--] = recipient;
+            }
+        }
+        return byLoop;
+    }
+}

@@ -1,0 +1,55 @@
+package io.respool.pubsub;
+
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One (un)subscribe command of a client's, as the home loop gets it.
+ *
+ * @param protocol that of the acknowledgements
+ * @param silent tells the topics that are not to be asked of Redis
+ */
+record Change(Topic.Kind kind, Request request, int protocol, Predicate<Topic> silent, Outcome outcome) {
+    /** What a tap and a seat's hold on it take of the heap, beside the name. A tap that is shared costs each holder less. */
+    private static final int TAP_BYTES = 240;
+
+    /** Is told how it goes, on the client's loop and in order with its messages. */
+    interface Outcome {
+        /**
+         * Another slice has taken effect.
+         *
+         * @param topics by how many the client's topics of that kind have grown
+         * @param bytes by how much what is held for it has grown
+         */
+        void advanced(byte[] acknowledgements, int topics, long bytes);
+
+        /** With an error, the slices that were not acknowledged have had no effect. */
+        void ended(Optional<Reply> error);
+    }
+
+    static long cost(int nameLength) {
+        return (long) TAP_BYTES + nameLength;
+    }
+
+    /** The slice of its topics that begins at that argument. */
+    List<Topic> slice(int from) {
+        List<Topic> topics = new ArrayList<>();
+        long bytes = 0;
+        for (int i = from; i < request.size() && topics.size() < Slicer.TOPICS && bytes < Slicer.BYTES; i++) {
+            topics.add(new Topic(kind, request.get(i)));
+            bytes += request.length(i);
+        }
+        return topics;
+    }
+
+    byte[] acknowledgement(String word, @Nullable Topic topic, int count) {
+        byte[] name = topic == null ? Resp.nullBulk(protocol) : Resp.bulk(topic.name());
+        return Resp.push(List.of(Resp.bulk(word), name, Resp.integer(count)), protocol);
+    }
+}

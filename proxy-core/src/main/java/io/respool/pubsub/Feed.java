@@ -1,0 +1,283 @@
+package io.respool.pubsub;
+
+import io.respool.net.Countdown;
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.route.Slots;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The subscriptions on one link. It keeps Redis's view equal to its taps, and gathers the changes of one turn into few
+ * commands. Confined to the home loop.
+ */
+final class Feed {
+    /** A feed only ever moves down this list. */
+    enum State {
+        /** Its connection is borrowed, and has not answered yet. */
+        CONNECTING,
+        OPEN,
+        /** Its connection is borrowed and is wanted back, so it takes no new seat. */
+        RETURNING,
+        /** Its link has gone. Its taps stay until their holders have left. */
+        ENDED
+    }
+
+    /** In place of a marker's number: the topic itself. */
+    private static final int ITSELF = -1;
+
+    /** A name in Redis: a topic, or one of its {@link Markers}. */
+    private record Name(Topic topic, int marker) {
+        String text() {
+            return marker == ITSELF ? topic.name() : Markers.stem(topic) + marker;
+        }
+    }
+
+    /** Names that can share a command. */
+    private record Group(Topic.Kind kind, int slot) {}
+
+    final Node node;
+    final FeedWire wire;
+    final Taps taps;
+    final Set<Seat> seats = new LinkedHashSet<>();
+
+    /** The move that it is the source or the target of. */
+    @Nullable
+    Move move;
+
+    private final Upstreams upstreams;
+    private final Loop home;
+    private final Consumer<Feed> orphaned;
+    private Set<Tap> touched = new LinkedHashSet<>();
+    private List<Runnable> syncs = new ArrayList<>();
+
+    /** Names whose last command failed, so that Redis may differ from the taps. */
+    private Set<Name> doubtful = new LinkedHashSet<>();
+
+    private volatile State state = State.CONNECTING;
+    private boolean flushScheduled;
+    private volatile boolean markersRefused;
+
+    /** @param orphaned is told when a command sent for this feed has run on the link after it */
+    Feed(Node node, FeedWire wire, Taps taps, Upstreams upstreams, Consumer<Feed> orphaned) {
+        this.node = node;
+        this.wire = wire;
+        this.taps = taps;
+        this.upstreams = upstreams;
+        this.orphaned = orphaned;
+        home = upstreams.homeLoop();
+    }
+
+    void moveTo(State next) {
+        assert home.isCurrent();
+        state = next.compareTo(state) > 0 ? next : state;
+    }
+
+    State state() {
+        return state;
+    }
+
+    boolean isEnded() {
+        return state == State.ENDED;
+    }
+
+    boolean refusesMarkers() {
+        return markersRefused;
+    }
+
+    /** Notes that the tap's holders have changed. Redis is told by the end of the turn. */
+    void touch(Tap tap) {
+        assert home.isCurrent();
+        touched.add(tap);
+        flushSoon();
+    }
+
+    /** Runs the task once Redis has made the changes so far, and every message published before now has been read. */
+    void sync(Runnable done) {
+        syncs.add(done);
+        flushSoon();
+    }
+
+    /**
+     * Subscribes to taps that are held, even if Redis has them already: its answer marks where a new holder's messages
+     * begin. The callback is given the first error, if there is one.
+     */
+    void subscribe(Collection<Tap> wanted, Consumer<Optional<Reply>> callback) {
+        flush();
+        List<Reply> errors = new ArrayList<>(0);
+        Countdown answers = new Countdown(() -> callback.accept(errors.stream().findFirst()));
+        List<Name> names =
+                wanted.stream().map(tap -> new Name(tap.topic, ITSELF)).toList();
+        send(true, names, answers, (sent, reply) -> {
+            if (reply.isError() || isEnded()) {
+                errors.add(reply.isError() ? reply : Reply.LOST);
+                return;
+            }
+            for (Name name : sent) {
+                Tap tap = taps.find(name.topic(), this);
+                if (tap != null) {
+                    tap.subscribed = true;
+                    touchIfUnheld(tap);
+                } else {
+                    // The move that wanted it has been given up.
+                    doubtful.add(name);
+                }
+            }
+        });
+        answers.start();
+    }
+
+    private void touchIfUnheld(Tap tap) {
+        if (tap.holders == 0) {
+            touch(tap);
+        }
+    }
+
+    private void flushSoon() {
+        if (!flushScheduled) {
+            flushScheduled = true;
+            home.atEndOfTurn(() -> {
+                flushScheduled = false;
+                flush();
+            });
+        }
+    }
+
+    private void flush() {
+        if (touched.isEmpty() && syncs.isEmpty()) {
+            return;
+        }
+        List<Name> added = new ArrayList<>();
+        List<Name> dropped = new ArrayList<>();
+        touched.forEach(tap -> reconcile(tap, added, dropped));
+        touched = new LinkedHashSet<>();
+        List<Runnable> waiting = syncs;
+        syncs = new ArrayList<>();
+        Countdown answers = new Countdown(() -> waiting.forEach(Runnable::run));
+        if (isEnded()) {
+            home.execute(answers.add());
+        } else if (!added.isEmpty() || !dropped.isEmpty()) {
+            change(added, dropped, answers);
+        } else if (!waiting.isEmpty()) {
+            Runnable answered = answers.add();
+            wire.send(FeedWire.PING, List.of(), reply -> answered.run());
+        }
+        answers.start();
+    }
+
+    private void reconcile(Tap tap, List<Name> added, List<Name> dropped) {
+        if (tap.holders == 0 && tap.subscribed) {
+            tap.subscribed = false;
+            dropped.add(new Name(tap.topic, ITSELF));
+        }
+        boolean marked = tap.holders > 0 && !markersRefused && tap.topic.kind() != Topic.Kind.PATTERN;
+        int wanted = marked ? Markers.of(tap.counted) : 0;
+        for (int left = wanted ^ tap.markers; left != 0; left &= left - 1) {
+            Name marker = new Name(tap.topic, Integer.numberOfTrailingZeros(left));
+            ((wanted & Integer.lowestOneBit(left)) != 0 ? added : dropped).add(marker);
+        }
+        tap.markers = wanted;
+        taps.prune(tap);
+    }
+
+    /** Markers are added first, so that a count taken between the two commands is too high and never too low. */
+    private void change(List<Name> added, List<Name> dropped, Countdown answers) {
+        send(true, added, answers, (sent, reply) -> {
+            if (reply.isPassingError()) {
+                doubtful.addAll(sent);
+            } else if (reply.isError()) {
+                unmark(sent, reply);
+            }
+        });
+        send(false, dropped, answers, (sent, reply) -> {
+            if (reply.isPassingError()) {
+                doubtful.addAll(sent);
+            }
+        });
+    }
+
+    private void unmark(List<Name> markers, Reply refusal) {
+        for (Name name : markers) {
+            Tap tap = taps.find(name.topic(), this);
+            if (tap != null) {
+                tap.markers = tap.markers & ~(1 << name.marker());
+            }
+        }
+        if (refusal.isError("NOPERM")) {
+            markersRefused = true;
+            upstreams
+                    .log()
+                    .warn(
+                            "markers",
+                            "the proxy's own user may not subscribe to every channel (&*), so PUBSUB NUMSUB through"
+                                    + " other proxies counts this one's subscribers as one");
+        }
+    }
+
+    /** Sends again what failed for a passing reason, such as a busy script. Call it now and then. */
+    void repair() {
+        if (doubtful.isEmpty() || isEnded()) {
+            return;
+        }
+        List<Name> added = new ArrayList<>();
+        List<Name> dropped = new ArrayList<>();
+        Set<Name> names = doubtful;
+        doubtful = new LinkedHashSet<>();
+        for (Name name : names) {
+            Tap tap = taps.find(name.topic(), this);
+            if (name.marker() != ITSELF) {
+                (tap != null && (tap.markers & (1 << name.marker())) != 0 ? added : dropped).add(name);
+            } else if (tap == null) {
+                dropped.add(name);
+            } else if (!tap.subscribed) {
+                // A SUBSCRIBE is in flight, and may yet fail.
+                doubtful.add(name);
+            }
+        }
+        change(added, dropped, new Countdown(() -> {}));
+    }
+
+    /** Takes over the names that an ended feed subscribed to on this feed's link. */
+    void adoptOrphansOf(Feed ended) {
+        doubtful.addAll(ended.doubtful);
+        ended.doubtful.clear();
+    }
+
+    private void send(boolean subscribe, List<Name> names, Countdown answers, BiConsumer<List<Name>, Reply> callback) {
+        Map<Group, List<Name>> groups = new LinkedHashMap<>();
+        for (Name name : names) {
+            Topic topic = name.topic();
+            int slot = topic.kind() == Topic.Kind.SHARD ? Slots.of(topic.name()) : Slots.NONE;
+            groups.computeIfAbsent(
+                            new Group(topic.kind(), upstreams.isCluster() ? slot : Slots.NONE),
+                            unused -> new ArrayList<>())
+                    .add(name);
+        }
+        groups.forEach((group, all) -> {
+            for (int from = 0; from < all.size(); from += Slicer.TOPICS) {
+                List<Name> some = all.subList(from, Math.min(all.size(), from + Slicer.TOPICS));
+                Runnable answered = answers.add();
+                String word = subscribe ? group.kind().subscribe : group.kind().unsubscribe;
+                wire.send(word, some.stream().map(Name::text).toList(), reply -> {
+                    if (subscribe && isEnded() && !reply.isError()) {
+                        doubtful.addAll(some);
+                        orphaned.accept(this);
+                    }
+                    callback.accept(some, reply);
+                    answered.run();
+                });
+            }
+        });
+    }
+}

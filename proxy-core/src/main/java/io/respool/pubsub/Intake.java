@@ -1,0 +1,151 @@
+package io.respool.pubsub;
+
+import io.respool.memory.Account;
+import io.respool.net.Loop;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.upstream.Node;
+import io.respool.upstream.OwnConnection;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Takes what comes on one pub/sub connection, whose links are one feed each. Confined to the home loop. */
+final class Intake implements OwnConnection.Listener {
+    private static final Pattern MESSAGE_START =
+            Pattern.compile("[*>]\\d\r\n\\$\\d\r\n([ps]?message)\r\n\\$(\\d{1,9})\r\n");
+
+    private final Feeds feeds;
+    private final Loop home;
+    private @Nullable Feed feed;
+
+    /** Where a large message is charged while it is read. */
+    private @Nullable Account reading;
+
+    Intake(Feeds feeds, Loop home) {
+        this.feeds = feeds;
+        this.home = home;
+    }
+
+    /** The feed of its present link; null before the first and after the last. */
+    @Nullable
+    Feed feed() {
+        return feed;
+    }
+
+    void carry(@Nullable Feed next) {
+        feed = next;
+    }
+
+    @Override
+    public boolean push(Node node, Reply frame) {
+        return take(frame, frame.elements());
+    }
+
+    /** As {@link #push}, with the frame's elements at hand. */
+    boolean take(Reply frame, List<Reply> parts) {
+        String word = parts.size() < 3 ? "" : parts.get(0).text();
+        Feed current = feed;
+        if (current == null || !(word.endsWith("message") || word.endsWith("subscribe"))) {
+            return false;
+        }
+        String name = parts.get(1).text();
+        if (word.endsWith("message")) {
+            deliver(current, new Topic(Topic.Kind.of(word), name), parts, frame.bytes());
+            return true;
+        }
+        FeedWire.Ack ack = current.wire.acknowledged(word, name);
+        if (ack == FeedWire.Ack.UNASKED && word.equals(Topic.Kind.SHARD.unsubscribe)) {
+            // Redis has ended the subscription, because its slot has moved.
+            Tap tap = feeds.taps.find(new Topic(Topic.Kind.SHARD, name), current);
+            if (tap != null) {
+                tap.subscribed = false;
+                tap.recipients().forEach(feeds.couriers::cutOff);
+            }
+        }
+        return ack != FeedWire.Ack.LAST;
+    }
+
+    private void deliver(Feed current, Topic topic, List<Reply> parts, byte[] frame) {
+        Tap tap = feeds.taps.find(topic, current);
+        if (tap == null) {
+            return;
+        }
+        boolean nodeLocal = topic.kind() == Topic.Kind.SHARD
+                || Topic.isNotification(
+                        topic.kind() == Topic.Kind.PATTERN ? parts.get(2).text() : topic.name());
+        feeds.couriers.send(tap, frame, nodeLocal);
+        if (current.move != null) {
+            current.move.passed(current, topic, frame);
+        }
+        feeds.isolation.meter(tap, frame.length);
+    }
+
+    @Override
+    public boolean mayHold(Node node, long totalBytes) {
+        Account account = reading;
+        if (totalBytes == 0) {
+            stopReading();
+            return true;
+        }
+        if (account == null) {
+            // An account that the ledger has chosen refuses the next charge, which ends the read.
+            account = home.book.open(held -> {});
+            reading = account;
+        }
+        return account.charge(totalBytes - account.held());
+    }
+
+    private void stopReading() {
+        if (reading != null) {
+            reading.close();
+            reading = null;
+        }
+    }
+
+    /** A message did not fit in the ledger. Only its own subscribers are closed, if its start tells who they are. */
+    @Override
+    public void skipped(Node node, byte[] head) {
+        stopReading();
+        Feed current = feed;
+        if (current == null) {
+            return;
+        }
+        String text = new String(head, Resp.BYTES);
+        Matcher start = MESSAGE_START.matcher(text);
+        int end = start.lookingAt() ? start.end() + Integer.parseInt(start.group(2)) : Integer.MAX_VALUE;
+        if (end > text.length()) {
+            current.wire.connection.abort("a message was too large for buffer-limit");
+            return;
+        }
+        Tap tap = feeds.taps.find(new Topic(Topic.Kind.of(start.group(1)), text.substring(start.end(), end)), current);
+        if (tap != null) {
+            tap.recipients().forEach(feeds.couriers::cutOff);
+            if (current.move != null) {
+                current.move.missed(tap.topic);
+            }
+            feeds.isolation.meter(tap, Integer.MAX_VALUE);
+        }
+    }
+
+    @Override
+    public boolean holdsState(Node node) {
+        return feed != null && !feed.seats.isEmpty();
+    }
+
+    @Override
+    public void askedBack(Node node) {
+        if (feed != null) {
+            feeds.isolation.askedBack(feed);
+        }
+    }
+
+    @Override
+    public void lost(Node node) {
+        stopReading();
+        if (feed != null) {
+            feeds.lost(this, feed);
+        }
+    }
+}

@@ -1,0 +1,270 @@
+package io.respool.pubsub;
+
+import io.respool.command.Capabilities;
+import io.respool.net.Loop;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Redis closes a link whose unread messages pass its limit, and with it go all the subscribers of that feed. So the
+ * subscribers of a <i>heavy</i> topic, one that has carried much in a second or is about to, are kept on a borrowed feed,
+ * away from the others. Confined to the home loop.
+ */
+final class Isolation {
+    private static final long HEAVY_BYTES = 1 << 20;
+    private static final long REMEMBERED_NANOS = TimeUnit.HOURS.toNanos(1);
+    private static final int MOST_REMEMBERED = 1024;
+    private static final int MOST_BORROWED_PER_NODE = 3;
+
+    /** One move takes members until they hold this many topics. */
+    private static final int TOPICS_PER_MOVE = 4 * Slicer.TOPICS;
+
+    /** How long a move, and so a command of one of its members, may wait for an alignment. */
+    private static final long MOVE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** How long a publisher may wait. When Redis is nearly full, a connection takes up to three seconds to be let in. */
+    private static final long PUBLISHER_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+    private static final long RETRY_MOVE_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final long RETRY_BORROW_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    /** A publisher that waits until the subscribers of its topics are apart. */
+    private record Publisher(Collection<Topic> topics, long sinceNanos, Runnable proceed) {}
+
+    private final Feeds feeds;
+    private final Upstreams upstreams;
+    private final Loop home;
+
+    /** When each topic was last heavy, the longest ago first. */
+    private final Map<Topic, Long> heavy = new LinkedHashMap<>();
+
+    private final Map<Move, Long> startedNanos = new HashMap<>();
+    private final Map<Feed, Long> failedNanos = new HashMap<>();
+    private final List<Publisher> publishers = new ArrayList<>();
+    private long borrowFromNanos;
+    private boolean reviewScheduled;
+    private volatile long heavyBytes = HEAVY_BYTES;
+
+    Isolation(Feeds feeds, Upstreams upstreams) {
+        this.feeds = feeds;
+        this.upstreams = upstreams;
+        home = upstreams.homeLoop();
+        borrowFromNanos = home.nanos();
+    }
+
+    /** The bytes in a second, or in one command, that make a topic heavy. Any thread may ask. */
+    long heavyBytes() {
+        return heavyBytes;
+    }
+
+    void meter(Tap tap, int bytes) {
+        if (tap.meter(home.now(), bytes, heavyBytes)) {
+            remember(tap.topic);
+            reviewSoon();
+        }
+    }
+
+    private void remember(Topic topic) {
+        assert home.isCurrent();
+        heavy.remove(topic);
+        // A long name is not kept once its tap has gone.
+        heavy.put(topic, home.now() - (topic.name().length() > 1024 ? REMEMBERED_NANOS - 10 * MOVE_NANOS : 0));
+        if (heavy.size() > MOST_REMEMBERED) {
+            heavy.remove(heavy.keySet().iterator().next());
+        }
+    }
+
+    /** Runs the task once the subscribers of these topics are apart from the rest, or cannot soon be. */
+    void expect(Collection<Topic> topics, Runnable proceed) {
+        topics.forEach(this::remember);
+        if (separate(topics, new HashSet<>())) {
+            proceed.run();
+        } else {
+            publishers.add(new Publisher(topics, home.nanos(), proceed));
+        }
+    }
+
+    /** The feed for a member's first topics on a node. */
+    Feed feedFor(Node node, Collection<Topic> topics) {
+        Topic first = topics.stream().filter(heavy::containsKey).findFirst().orElse(null);
+        Feed apart = first == null ? null : borrowedFor(first, node);
+        return apart == null ? feeds.shared(node) : apart;
+    }
+
+    /** A subscriber has come, who may have to be kept from a heavy topic's or may be one of them. */
+    void subscribed() {
+        if (!heavy.isEmpty()) {
+            reviewSoon();
+        }
+    }
+
+    void askedBack(Feed feed) {
+        if (feeds.isBorrowed(feed)) {
+            feed.moveTo(Feed.State.RETURNING);
+            couldNotBorrow();
+            reviewSoon();
+        }
+    }
+
+    void couldNotBorrow() {
+        borrowFromNanos = home.nanos() + RETRY_BORROW_NANOS;
+    }
+
+    void tick(long now) {
+        if (!startedNanos.isEmpty()) {
+            Map.copyOf(startedNanos).forEach((move, since) -> {
+                if (now - since > MOVE_NANOS) {
+                    move.giveUp();
+                }
+            });
+        }
+        if (!publishers.isEmpty()) {
+            reviewSoon();
+        }
+    }
+
+    void reviewSoon() {
+        if (!reviewScheduled) {
+            reviewScheduled = true;
+            home.after(0, () -> {
+                reviewScheduled = false;
+                review();
+            });
+        }
+    }
+
+    /** Starts the moves that are due, lets publishers go on, and gives back the feeds that have no more use. */
+    void review() {
+        long now = home.nanos();
+        long limit = upstreams
+                .server()
+                .capabilities()
+                .limit(Capabilities.Limit.PUBSUB_OUTPUT_HARD_BYTES)
+                .orElse(0);
+        heavyBytes = limit == 0 ? HEAVY_BYTES : Math.min(HEAVY_BYTES, Math.max(1, limit / 8));
+        heavy.values().removeIf(last -> now - last > REMEMBERED_NANOS);
+        failedNanos.values().removeIf(last -> now - last > RETRY_MOVE_NANOS);
+        Set<Feed> needed = new HashSet<>();
+        for (Publisher publisher : List.copyOf(publishers)) {
+            if (separate(publisher.topics(), needed) || now - publisher.sinceNanos() > PUBLISHER_NANOS) {
+                publishers.remove(publisher);
+                publisher.proceed().run();
+            }
+        }
+        separate(List.copyOf(heavy.keySet()), needed);
+        for (Feed feed : feeds.borrowed()) {
+            if (feed.seats.isEmpty() && feed.move == null && !needed.contains(feed)) {
+                feeds.giveBack(feed);
+            } else if ((feed.state() == Feed.State.RETURNING || !needed.contains(feed)) && mayMoveFrom(feed)) {
+                start(feed, feeds.shared(feed.node), feed.seats);
+            }
+        }
+    }
+
+    /**
+     * Moves the subscribers of these topics away from other members, and says whether no more can be done.
+     *
+     * @param needed is given the feeds on which they are held or are about to be
+     */
+    private boolean separate(Collection<Topic> topics, Set<Feed> needed) {
+        boolean settled = true;
+        for (Topic topic : topics) {
+            for (Tap tap : feeds.taps.of(topic)) {
+                if (tap.holders > 0) {
+                    needed.add(tap.feed);
+                }
+                settled &= separate(tap, needed);
+            }
+        }
+        return settled;
+    }
+
+    private boolean separate(Tap tap, Set<Feed> needed) {
+        Feed source = tap.feed;
+        if (source.move != null && source.move.concerns(tap.topic)) {
+            return false;
+        }
+        if (tap.recipients().isEmpty() || !hasBystanders(tap) || !mayMoveFrom(source)) {
+            return true;
+        }
+        if (source.move != null) {
+            return false;
+        }
+        // From a borrowed feed they go only to an empty one, so that a member of two heavy topics cannot go to and fro.
+        Feed target = feeds.isBorrowed(source) ? emptyFeed(source.node) : borrowedFor(tap.topic, source.node);
+        if (target != null) {
+            needed.add(target);
+            start(source, target, tap.recipients());
+        }
+        return target == null;
+    }
+
+    private static boolean hasBystanders(Tap tap) {
+        return tap.feed.seats.size() > tap.holders;
+    }
+
+    private boolean mayMoveFrom(Feed feed) {
+        return !feed.isEnded() && !failedNanos.containsKey(feed);
+    }
+
+    /** The best of: one that carries the topic, an empty one, and the one with the fewest members. */
+    private @Nullable Feed borrowedFor(Topic topic, Node node) {
+        return usable(node)
+                .filter(feed -> feeds.taps.find(topic, feed) != null)
+                .findFirst()
+                .or(() -> Optional.ofNullable(emptyFeed(node)))
+                .or(() -> usable(node).min(Comparator.comparingInt(feed -> feed.seats.size())))
+                .orElse(null);
+    }
+
+    private @Nullable Feed emptyFeed(Node node) {
+        Feed empty =
+                usable(node).filter(feed -> feed.seats.isEmpty()).findFirst().orElse(null);
+        boolean mayBorrow = usable(node).count() < MOST_BORROWED_PER_NODE && home.nanos() - borrowFromNanos >= 0;
+        return empty == null && mayBorrow ? feeds.borrow(node) : empty;
+    }
+
+    private Stream<Feed> usable(Node node) {
+        return feeds.borrowed().stream().filter(feed -> feed.node == node && feed.state() != Feed.State.RETURNING);
+    }
+
+    /** Moves those of the seats that are free to go, if both feeds are. */
+    private void start(Feed source, Feed target, Collection<Seat> candidates) {
+        if (source.move != null || target.move != null || target.state() != Feed.State.OPEN) {
+            return;
+        }
+        List<Seat> seats = new ArrayList<>();
+        int topics = 0;
+        for (Seat seat : candidates) {
+            if (topics < TOPICS_PER_MOVE && !seat.member.isBusy()) {
+                seats.add(seat);
+                topics += seat.taps.size();
+            }
+        }
+        if (seats.isEmpty()) {
+            return;
+        }
+        Move move = new Move(source, target, feeds.couriers);
+        startedNanos.put(move, home.nanos());
+        move.start(seats, moved -> {
+            startedNanos.remove(move);
+            if (!moved) {
+                failedNanos.put(source, home.nanos());
+            }
+            reviewSoon();
+        });
+    }
+}

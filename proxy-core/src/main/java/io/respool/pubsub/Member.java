@@ -1,0 +1,101 @@
+package io.respool.pubsub;
+
+import io.respool.upstream.Node;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's subscriptions. One operation at a time may use them: a command of the client's, its leaving, or a
+ * {@link Move}. Confined to the home loop.
+ */
+final class Member {
+    final Recipient client;
+    final List<Seat> seats = new ArrayList<>(1);
+
+    /** The topics that it holds without Redis, and on which nothing ever comes. */
+    final Set<Topic> silent = new LinkedHashSet<>(0);
+
+    /** Set, on the client's loop, once it no longer waits for any answer. */
+    volatile boolean leaving;
+
+    private final ArrayDeque<Runnable> waiting = new ArrayDeque<>(1);
+    private boolean busy;
+    private int shardChannels;
+    private int others;
+
+    Member(Recipient client) {
+        this.client = client;
+    }
+
+    /** Starts the operation in its turn. It must end with {@link #finished}. */
+    void begin(Runnable operation) {
+        if (busy) {
+            waiting.add(operation);
+        } else {
+            busy = true;
+            operation.run();
+        }
+    }
+
+    void finished() {
+        busy = false;
+        Runnable next = waiting.poll();
+        if (next != null) {
+            begin(next);
+        }
+    }
+
+    boolean isBusy() {
+        return busy;
+    }
+
+    /** Changes the count that Redis gives in acknowledgements of that kind, and returns it. */
+    int count(Topic.Kind kind, int change) {
+        return kind == Topic.Kind.SHARD ? (shardChannels += change) : (others += change);
+    }
+
+    int size() {
+        return shardChannels + others;
+    }
+
+    boolean holds(Topic topic) {
+        for (Seat seat : seats) {
+            if (seat.taps.containsKey(topic)) {
+                return true;
+            }
+        }
+        return silent.contains(topic);
+    }
+
+    /** Up to that many of the topics that it holds. */
+    List<Topic> topics(int most) {
+        Set<Topic> topics = new LinkedHashSet<>();
+        Stream.concat(Stream.of(silent), seats.stream().map(seat -> seat.taps.keySet()))
+                .forEach(some -> some.stream().limit(most - topics.size()).forEach(topics::add));
+        return List.copyOf(topics);
+    }
+
+    List<Topic> topicsOf(Topic.Kind kind) {
+        Stream<Topic> held = seats.stream()
+                .filter(seat -> seat.main || kind == Topic.Kind.SHARD)
+                .flatMap(seat -> seat.taps.keySet().stream());
+        return Stream.concat(silent.stream(), held)
+                .filter(topic -> topic.kind() == kind)
+                .toList();
+    }
+
+    @Nullable
+    Seat seatOn(Node node) {
+        return seats.stream().filter(seat -> seat.feed.node == node).findFirst().orElse(null);
+    }
+
+    @Nullable
+    Seat mainSeat() {
+        return seats.stream().filter(seat -> seat.main).findFirst().orElse(null);
+    }
+}

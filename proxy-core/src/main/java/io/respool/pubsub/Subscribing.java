@@ -1,0 +1,206 @@
+package io.respool.pubsub;
+
+import io.respool.config.Settings;
+import io.respool.net.Countdown;
+import io.respool.net.Loop;
+import io.respool.resp.NotSent;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Redirect;
+import io.respool.route.Router;
+import io.respool.route.Topology;
+import io.respool.upstream.Node;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+
+/**
+ * One SUBSCRIBE, PSUBSCRIBE or SSUBSCRIBE, served slice by slice. The client joins each audience at Redis's answer, so it
+ * gets exactly the messages that a connection of its own would. Confined to the home loop.
+ */
+final class Subscribing {
+    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
+    private final Router router;
+    private final Feeds feeds;
+    private final Slicer slicer;
+    private final Loop home;
+    private final Member member;
+    private final Change change;
+
+    /** The argument at which the current slice begins. */
+    private int next = 1;
+
+    private long sliceSinceNanos;
+
+    Subscribing(Router router, Feeds feeds, Slicer slicer, Member member, Change change) {
+        this.router = router;
+        this.feeds = feeds;
+        this.slicer = slicer;
+        this.member = member;
+        this.change = change;
+        home = router.upstreams().homeLoop();
+    }
+
+    void start() {
+        int room = router.upstreams().settings().get(Settings.MAX_SUBSCRIPTIONS) - member.size();
+        if (change.request().size() - 1 > room && countFresh(room + 1L) > room) {
+            end(Optional.of(Reply.of(Resp.ownError("too many subscriptions (see max-subscriptions)"))));
+        } else {
+            nextSlice();
+        }
+    }
+
+    private long countFresh(long most) {
+        return IntStream.range(1, change.request().size())
+                .mapToObj(i -> new Topic(change.kind(), change.request().get(i)))
+                .filter(topic -> !member.holds(topic))
+                .distinct()
+                .limit(Math.max(0, most))
+                .count();
+    }
+
+    private void nextSlice() {
+        if (next == change.request().size() || member.leaving) {
+            end(Optional.empty());
+        } else {
+            sliceSinceNanos = home.nanos();
+            attempt();
+        }
+    }
+
+    private void attempt() {
+        slicer.run(Math.min(Slicer.TOPICS, change.request().size() - next), () -> send(change.slice(next)));
+    }
+
+    private void send(List<Topic> slice) {
+        List<Topic> fresh =
+                slice.stream().distinct().filter(topic -> !member.holds(topic)).toList();
+        Map<Seat, List<Tap>> held =
+                hold(fresh.stream().filter(change.silent().negate()).toList());
+        List<Reply> errors = new ArrayList<>(0);
+        Countdown answers = new Countdown(() -> {
+            if (errors.isEmpty() && held.values().stream().flatMap(List::stream).allMatch(Subscribing::isLive)) {
+                join(slice, new HashSet<>(fresh), held);
+            } else {
+                retreat(held, errors.isEmpty() ? Reply.LOST : errors.get(0));
+            }
+        });
+        held.forEach((seat, taps) -> {
+            Runnable answered = answers.add();
+            seat.feed.subscribe(taps, error -> {
+                error.ifPresent(errors::add);
+                answered.run();
+            });
+        });
+        if (held.isEmpty() && next + slice.size() < change.request().size()) {
+            home.after(0, answers.add());
+        }
+        answers.start();
+    }
+
+    private static boolean isLive(Tap tap) {
+        return tap.subscribed && !tap.feed.isEnded();
+    }
+
+    private Map<Seat, List<Tap>> hold(List<Topic> topics) {
+        Map<Seat, List<Tap>> held = new LinkedHashMap<>();
+        if (topics.isEmpty()) {
+            return held;
+        }
+        Topology topology = router.topology();
+        Seat known = member.mainSeat();
+        Node main = known == null ? topology.firstPrimary() : known.feed.node;
+        Map<Node, List<Topic>> byNode = new LinkedHashMap<>();
+        for (Topic topic : topics) {
+            Node first = topic.kind() == Topic.Kind.SHARD ? topology.owner(topic.name()) : main;
+            byNode.computeIfAbsent(first, unused -> new ArrayList<>()).add(topic);
+            if (topology.primaries().size() > 1 && topic.mayMatchNotifications()) {
+                topology.primaries().stream()
+                        .filter(node -> node != first)
+                        .forEach(node -> byNode.computeIfAbsent(node, unused -> new ArrayList<>())
+                                .add(topic));
+            }
+        }
+        byNode.forEach((node, some) -> {
+            Seat seat = seatOn(node, some);
+            seat.main = seat.main || (node == main && change.kind() != Topic.Kind.SHARD);
+            List<Tap> taps = some.stream().map(seat::hold).toList();
+            taps.forEach(tap -> seat.count(tap, 1));
+            held.put(seat, taps);
+        });
+        return held;
+    }
+
+    private Seat seatOn(Node node, List<Topic> topics) {
+        Seat seat = member.seatOn(node);
+        if (seat == null) {
+            seat = new Seat(member, feeds.isolation.feedFor(node, topics));
+            member.seats.add(seat);
+        }
+        return seat;
+    }
+
+    private void join(List<Topic> slice, Set<Topic> fresh, Map<Seat, List<Tap>> held) {
+        long bytes = 0;
+        for (Map.Entry<Seat, List<Tap>> entry : held.entrySet()) {
+            for (Tap tap : entry.getValue()) {
+                entry.getKey().listen(tap);
+                bytes += Change.cost(tap.topic.name().length());
+            }
+        }
+        int added = fresh.size();
+        List<byte[]> acknowledgements = new ArrayList<>(slice.size());
+        for (Topic topic : slice) {
+            boolean first = fresh.remove(topic);
+            if (first && !member.holds(topic)) {
+                member.silent.add(topic);
+                bytes += Change.cost(topic.name().length());
+            }
+            int count = member.count(change.kind(), first ? 1 : 0);
+            acknowledgements.add(change.acknowledgement(change.kind().subscribe, topic, count));
+        }
+        byte[] frames = Resp.concat(acknowledgements);
+        long cost = bytes;
+        feeds.couriers.run(member.client.loop(), () -> change.outcome().advanced(frames, added, cost));
+        feeds.isolation.subscribed();
+        next += slice.size();
+        nextSlice();
+    }
+
+    private void retreat(Map<Seat, List<Tap>> held, Reply error) {
+        boolean hadBorrowed =
+                held.keySet().stream().anyMatch(seat -> seat.feed.wire.connection != seat.feed.node.pubsub());
+        held.forEach((seat, taps) -> {
+            taps.forEach(tap -> seat.count(tap, -1));
+            taps.forEach(seat::release);
+            seat.vacateIfUnused();
+        });
+        boolean redirected = Redirect.of(error) != null && (router.upstreams().isCluster() || error.isNotSent());
+        boolean passing = error.isLost() || redirected || (hadBorrowed && error.isNotSent());
+        if (passing && !member.leaving && router.mayWait(sliceSinceNanos)) {
+            router.requestRefresh();
+            home.after(RETRY_NANOS, this::attempt);
+        } else if (Redirect.of(error) != null && error.isAnswered()) {
+            // The redirect itself would give the client a node's address.
+            end(Optional.of(Reply.notSent(NotSent.UNREACHABLE, "no node took the shard channel (see timeout)")));
+        } else {
+            end(Optional.of(error));
+        }
+    }
+
+    private void end(Optional<Reply> error) {
+        if (error.isPresent() && next > 1) {
+            // Redis never acknowledges a part of a command, so no client could make sense of an error now.
+            feeds.couriers.cutOff(member.client);
+        }
+        feeds.couriers.run(member.client.loop(), () -> change.outcome().ended(next > 1 ? Optional.empty() : error));
+        member.finished();
+    }
+}
