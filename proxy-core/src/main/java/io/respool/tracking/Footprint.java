@@ -33,7 +33,7 @@ final class Footprint {
         /** Redis has not answered the read that arms it. */
         ASKED,
         ARMED,
-        /** It was armed on a link that has gone. It stays in the table, but no change to it is reported. */
+        /** It may be in the table, but no report of it can be counted on, as when its link has gone. */
         ORPHANED
     }
 
@@ -81,9 +81,13 @@ final class Footprint {
         armed.forEach(key -> put(key, State.ARMED));
     }
 
-    /** Gives back the places of keys whose read did not run. */
-    void notArmed(List<String> asked) {
-        asked.stream().filter(key -> keys.get(key) == State.ASKED).forEach(this::remove);
+    /** Notes a read that failed. Its keys keep their places if it may have put them in the table nevertheless. */
+    void notArmed(List<String> asked, boolean mayHaveRun) {
+        for (String key : asked) {
+            if (keys.replace(key, State.ASKED, State.ORPHANED) && !mayHaveRun) {
+                remove(key);
+            }
+        }
     }
 
     /** Notes that Redis has reported the key, and says whether it was armed. */

@@ -6,6 +6,7 @@ import io.respool.command.Capability;
 import io.respool.config.Address;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
+import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
@@ -16,10 +17,12 @@ import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -40,7 +43,7 @@ public final class KeyTracker implements OwnConnection.Listener {
     /** The most keys to name in one command. Some servers take only a few thousand arguments. */
     public static final int MOST_KEYS = 500;
 
-    private static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
+    static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
     private static final Reply NO_ROOM = Reply.notSent(NotSent.NO_ROOM, "there is no room in Redis's tracking table");
 
     /** How long no new key is armed after Redis has evicted one, and how often the size of its table may be asked. */
@@ -50,11 +53,21 @@ public final class KeyTracker implements OwnConnection.Listener {
     private static final String CANARY = "!respool:canary:";
 
     private static final int ARMS_BEFORE_CANARY = 32;
+    private static final int REMEMBERED_CLIENT_KEYS = 10_000;
+    private static final int LONGEST_REMEMBERED_KEY = 256;
 
     /** Told what Redis reports. */
     public interface Listener {
         /** Keys of these names have changed, in some database, or were evicted from the table. They are no longer armed. */
         default void invalidate(List<String> keys) {}
+
+        /**
+         * The same for one key, saying where it came from. A data link that tracks for a client reports here too, so a key
+         * is reported once for each connection that tracks it.
+         *
+         * @param armedHere true if this report is surely for the control connection's own read
+         */
+        default void invalidate(String key, boolean armedHere) {}
 
         /** The node was flushed, and has forgotten every armed key. */
         default void flushed(Node node) {}
@@ -69,6 +82,10 @@ public final class KeyTracker implements OwnConnection.Listener {
     /** What is known of one server's tracking table. Only the volatile fields may be read off the home loop. */
     private final class Table {
         final Footprint footprint = new Footprint();
+
+        /** The latest keys that were armed for clients. To forget one costs at most a surplus invalidation. */
+        final Set<String> forClients = new LinkedHashSet<>();
+
         volatile long epoch;
         volatile long fullUntilNanos = home.nanos();
         long evictingUntilNanos = fullUntilNanos;
@@ -132,8 +149,12 @@ public final class KeyTracker implements OwnConnection.Listener {
                 send(node, db, commands, arming -> {
                     if (arming.isArmed()) {
                         table.footprint.armed(keys);
-                    } else if (!arming.last().isLost()) {
-                        table.footprint.notArmed(keys);
+                    } else {
+                        // The read may have run although a command before it was refused.
+                        boolean notRun = arming.last().isNotSent()
+                                || (arming.result() == Result.FAILED
+                                        && arming.last().isAnswered());
+                        table.footprint.notArmed(keys, !notRun);
                     }
                     callback.accept(arming);
                 });
@@ -148,9 +169,32 @@ public final class KeyTracker implements OwnConnection.Listener {
         });
     }
 
-    /** Arms keys that a client caches. They do not count, since the client would have put them in the table itself. */
+    /** Arms keys outside the allowance, for a cache that has a limit of its own. */
     public void armForClient(Node node, int db, List<byte[]> commands, Consumer<Arming> callback) {
-        home.execute(() -> send(node, db, commands, callback));
+        armForClient(node, db, List.of(), commands, callback);
+    }
+
+    /** The same, where reports of these keys are to be told from those of data links. */
+    void armForClient(Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
+        home.execute(() -> send(node, db, commands, arming -> {
+            Set<String> remembered = table(node).forClients;
+            if (arming.isArmed()) {
+                keys.stream()
+                        .filter(key -> key.length() <= LONGEST_REMEMBERED_KEY)
+                        .forEach(remembered::add);
+            }
+            while (remembered.size() > REMEMBERED_CLIENT_KEYS) {
+                remembered.remove(remembered.iterator().next());
+            }
+            callback.accept(arming);
+        }));
+    }
+
+    /** Cuts a list into pieces of at most {@link #MOST_KEYS}. */
+    public static List<List<String>> inChunks(List<String> keys) {
+        return IntStream.iterate(0, from -> from < keys.size(), from -> from + MOST_KEYS)
+                .mapToObj(from -> List.copyOf(keys.subList(from, Math.min(keys.size(), from + MOST_KEYS))))
+                .toList();
     }
 
     /**
@@ -203,7 +247,7 @@ public final class KeyTracker implements OwnConnection.Listener {
             Objects.requireNonNull(router).requestRefresh();
         }
         boolean passes = Delivery.isRedirect(error)
-                || error.isError("CLUSTERDOWN ")
+                || Refusal.of(error) != null
                 || (error.isPassingError() && !error.isNotSent(NotSent.SET_UP_REFUSED));
         return new Arming(passes ? Result.FAILED : Result.UNAVAILABLE, List.of(error));
     }
@@ -272,7 +316,11 @@ public final class KeyTracker implements OwnConnection.Listener {
             table.armsWithoutCanary = 0;
             table.evictingUntilNanos = home.nanos() + CALM_NANOS;
         }
-        keys.forEach(table.footprint::reported);
+        for (String key : keys) {
+            boolean counted = table.footprint.reported(key);
+            boolean armedHere = table.forClients.remove(key) || counted || key.startsWith(CANARY);
+            listeners.forEach(listener -> listener.invalidate(key, armedHere));
+        }
         listeners.forEach(listener -> listener.invalidate(keys));
         return true;
     }
@@ -289,6 +337,7 @@ public final class KeyTracker implements OwnConnection.Listener {
 
     private void startEpoch(Table table) {
         table.epoch = epochs.incrementAndGet();
+        table.forClients.clear();
         table.armsWithoutCanary = 0;
     }
 

@@ -3,6 +3,7 @@ package io.respool.tracking;
 import io.respool.feature.Caller;
 import io.respool.feature.Statement;
 import io.respool.net.Countdown;
+import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -18,9 +19,15 @@ import java.util.function.Consumer;
  * what was written.
  */
 final class OwnWrites {
+    /** The most keys and values that are kept and read back. Further writes are reported like anyone's. */
+    private static final int MOST_BYTES = 128 * 1024;
+
+    private static final int ENTRY_BYTES = 128;
+
     private final Caller client;
     private final Caching caching;
     private final int db;
+    private long bytes;
     private final Map<String, Optional<String>> written = new HashMap<>();
     private final Set<String> reported = new LinkedHashSet<>();
 
@@ -29,10 +36,29 @@ final class OwnWrites {
         this.caching = caching;
         db = client.state().db;
         for (Statement entry : commands) {
-            if (entry.command().is("set") && entry.request().size() >= 3) {
+            if (entry.command().is("set") && entry.request().size() >= 3 && fits(entry.request())) {
                 wrote(entry.request().get(1), entry.request().get(2));
             }
         }
+    }
+
+    private boolean fits(Request set) {
+        bytes += set.bytes().length + ENTRY_BYTES;
+        return bytes <= MOST_BYTES && !set.get(2).isEmpty();
+    }
+
+    /** Reads a string, but at most one byte more than that length. A key that is absent reads as empty. */
+    static byte[] read(String key, int length) {
+        return Resp.command("GETRANGE", key, "0", Integer.toString(length));
+    }
+
+    boolean isEmpty() {
+        return written.isEmpty();
+    }
+
+    /** The keys whose invalidation it has held back. */
+    List<String> reported() {
+        return List.copyOf(reported);
     }
 
     /** Holds a key's invalidation back although what is written there is not known yet. */
@@ -66,7 +92,13 @@ final class OwnWrites {
         });
         for (String key : asked) {
             Runnable answered = reads.add();
-            List<byte[]> read = List.of(Resp.select(db), Resp.command("GET", key));
+            List<byte[]> read = List.of(
+                    Resp.select(db),
+                    read(
+                            key,
+                            written.getOrDefault(key, Optional.empty())
+                                    .orElse("")
+                                    .length()));
             client.deployment()
                     .router()
                     .topology()

@@ -2,30 +2,57 @@ package io.respool.tracking;
 
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
+import io.respool.memory.Account;
 import io.respool.net.Loop;
-import java.util.HashSet;
+import io.respool.tracking.Tracking.Cache;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** The keys that are armed for one loop's caching clients, and who has read each. Confined to its loop. */
-final class TrackedKeys implements Caching.Caches {
-    /** A long key counts against the limit as several. */
+/**
+ * What one loop's caching clients have read, and the prefixes that they follow. The table has an account of its own in the
+ * ledger; where a client would be closed, the caches are flushed. Confined to its loop.
+ */
+final class TrackedKeys {
+    /** A long key counts against max-tracked-keys as several. */
     private static final int BYTES_PER_ENTRY = 256;
+
+    private static final int KEY_BYTES = 280;
+    private static final int READER_BYTES = 48;
+
+    /** Clients that have turned tracking off stay among the readers until the key goes, as in Redis. */
+    private static final class Entry {
+        /** For each reader, whether it relies on the key being armed. Otherwise its read was tracked by a data link. */
+        final Map<Cache, Boolean> readers = new HashMap<>(2);
+
+        boolean armed;
+    }
 
     private final Loop loop;
     private final Deployment deployment;
     private final Caching caching;
     private final Set<Tracking> clients = new LinkedHashSet<>();
+
+    /** Those whose scripts may have read keys that they did not name. */
     private final Set<Tracking> scripting = new LinkedHashSet<>();
 
-    /** The oldest first. Clients that have turned tracking off stay until the key goes, as in Redis. */
-    private final Map<String, Set<Tracking.Cache>> readers = new LinkedHashMap<>();
+    /** The oldest first. */
+    private Map<String, Entry> keys = new LinkedHashMap<>();
 
-    private final Set<String> unarmed = new HashSet<>();
-    private long entries;
+    private final Map<String, Set<Tracking>> followers = new HashMap<>();
+
+    /** How many of the followed prefixes have each length. */
+    private final Map<Integer, Integer> prefixLengths = new HashMap<>();
+
+    private @Nullable Account account;
+    private long weight;
 
     TrackedKeys(Loop loop, Deployment deployment, Caching caching) {
         this.loop = loop;
@@ -34,10 +61,11 @@ final class TrackedKeys implements Caching.Caches {
     }
 
     int size() {
-        return readers.size();
+        return keys.size();
     }
 
     void add(Tracking client) {
+        assert loop.isCurrent();
         clients.add(client);
         caching.listen(loop, this);
     }
@@ -51,46 +79,75 @@ final class TrackedKeys implements Caching.Caches {
         }
     }
 
+    void addPrefix(String prefix, Tracking client) {
+        if (followers.computeIfAbsent(prefix, unused -> new LinkedHashSet<>()).add(client)) {
+            prefixLengths.merge(prefix.length(), 1, Integer::sum);
+        }
+    }
+
+    void removePrefix(String prefix, Tracking client) {
+        Set<Tracking> all = followers.get(prefix);
+        if (all != null && all.remove(client)) {
+            followers.remove(prefix, Set.of());
+            prefixLengths.computeIfPresent(prefix.length(), (unused, count) -> count == 1 ? null : count - 1);
+        }
+    }
+
     boolean isArmed(String key) {
-        return readers.containsKey(key) && !unarmed.contains(key);
+        Entry entry = keys.get(key);
+        return entry != null && entry.armed;
     }
 
-    boolean isCached(String key, Tracking.Cache cache) {
-        return isArmed(key) && readers.getOrDefault(key, Set.of()).contains(cache);
+    boolean isCached(String key, Cache cache) {
+        Entry entry = keys.get(key);
+        return entry != null && entry.armed && entry.readers.containsKey(cache);
     }
 
-    void armed(List<String> keys) {
-        for (String key : keys) {
-            add(key);
-            unarmed.remove(key);
+    void armed(List<String> names) {
+        if (!clients.isEmpty()) {
+            names.forEach(key -> entry(key).armed = true);
         }
-    }
-
-    private boolean add(String key) {
-        boolean added = !clients.isEmpty() && readers.putIfAbsent(key, new HashSet<>(2)) == null;
-        entries += added ? weight(key) : 0;
-        return added;
-    }
-
-    /** Notes keys that Redis tracks only if they are really read. */
-    void rememberUnarmed(List<String> keys, Tracking.Cache cache, Tracking client) {
-        scripting.add(client);
-        for (String key : keys) {
-            if (add(key)) {
-                unarmed.add(key);
-            }
-            remember(key, cache);
-        }
-        trim();
     }
 
     /** Notes that the cache may hold the key, or returns false if a change to it would go unreported. */
-    boolean remember(String key, Tracking.Cache cache) {
-        Set<Tracking.Cache> caches = readers.get(key);
-        if (caches != null && caches.add(cache) && caches.size() > 1) {
-            entries++;
+    boolean rememberArmed(String key, Cache cache) {
+        boolean armed = isArmed(key);
+        if (armed) {
+            addReader(key, cache, true);
         }
-        return isArmed(key);
+        return armed;
+    }
+
+    void rememberOnLink(List<String> names, Cache cache, @Nullable Tracking readsUnnamed) {
+        if (readsUnnamed != null) {
+            scripting.add(readsUnnamed);
+        }
+        names.forEach(key -> addReader(key, cache, false));
+        trim();
+    }
+
+    private Entry entry(String key) {
+        Entry entry = keys.get(key);
+        if (entry == null) {
+            entry = new Entry();
+            keys.put(key, entry);
+            count(key, entry, 1);
+        }
+        return entry;
+    }
+
+    private void addReader(String key, Cache cache, boolean armed) {
+        Entry entry = entry(key);
+        count(key, entry, -1);
+        entry.readers.merge(cache, armed, Boolean::logicalOr);
+        count(key, entry, 1);
+    }
+
+    /** Counts an entry in, with a sign of 1, or out. */
+    private void count(String key, Entry entry, long sign) {
+        weight += sign * (key.length() / BYTES_PER_ENTRY + Math.max(1, entry.readers.size()));
+        account = account == null ? loop.book.open(held -> flush()) : account;
+        account.charge(sign * (KEY_BYTES + key.length() + (long) READER_BYTES * entry.readers.size()));
     }
 
     /** Invalidates the oldest keys while there are too many. */
@@ -99,45 +156,73 @@ final class TrackedKeys implements Caching.Caches {
                 1,
                 deployment.settings().get(Settings.MAX_TRACKED_KEYS)
                         / deployment.upstreams().loops().size());
-        while (entries > limit) {
-            invalidate(readers.keySet().iterator().next());
+        while (weight > limit) {
+            tell(keys.keySet().iterator().next(), true);
         }
     }
 
-    private static int weight(String key) {
-        return 1 + key.length() / BYTES_PER_ENTRY;
+    /** Takes Redis's reports: for each key, whether a data link may have tracked it. */
+    void invalidate(Map<String, Boolean> reports) {
+        reports.forEach((key, byLink) -> {
+            Set<Cache> told = tell(key, byLink);
+            if (byLink) {
+                scripting.removeIf(client -> !client.invalidateUnnamed(key, told));
+            }
+        });
     }
 
-    @Override
-    public void invalidate(List<String> keys, boolean broadcast) {
-        if (broadcast) {
-            clients.forEach(client -> client.broadcast(keys));
+    /** Tells all the key's readers, or only those that relied on its being armed, and returns them. */
+    private Set<Cache> tell(String key, boolean all) {
+        Entry entry = keys.get(key);
+        if (entry == null) {
+            return Set.of();
+        }
+        count(key, entry, -1);
+        Set<Cache> told = entry.readers.entrySet().stream()
+                .filter(reader -> all || reader.getValue())
+                .map(Map.Entry::getKey)
+                .collect(Collectors.toSet());
+        told.forEach(entry.readers::remove);
+        entry.armed = false;
+        if (entry.readers.isEmpty()) {
+            keys.remove(key);
         } else {
-            for (String key : keys) {
-                scripting.forEach(client -> client.invalidateUnlessAmong(readers.getOrDefault(key, Set.of()), key));
-                invalidate(key);
+            count(key, entry, 1);
+        }
+        told.forEach(cache -> cache.invalidate(key));
+        return told;
+    }
+
+    /** As on Redis, a client gets one message for each of its prefixes that some of the keys have. */
+    void broadcast(List<String> changed) {
+        Map<String, List<String>> byPrefix = new TreeMap<>();
+        for (String key : changed) {
+            for (int length : prefixLengths.keySet()) {
+                if (length <= key.length() && followers.containsKey(key.substring(0, length))) {
+                    byPrefix.computeIfAbsent(key.substring(0, length), unused -> new ArrayList<>())
+                            .add(key);
+                }
             }
         }
+        byPrefix.forEach(
+                (prefix, some) -> followers.getOrDefault(prefix, Set.of()).forEach(client -> client.invalidate(some)));
     }
 
-    private void invalidate(String key) {
-        Set<Tracking.Cache> caches = readers.remove(key);
-        unarmed.remove(key);
-        if (caches != null) {
-            entries -= weight(key) + Math.max(0, caches.size() - 1);
-            caches.forEach(cache -> cache.invalidate(key));
-        }
+    void flushFollowers() {
+        followers.values().stream().flatMap(Set::stream).distinct().forEach(Tracking::flush);
     }
 
-    @Override
-    public void flush() {
+    void flush() {
         forgetAll();
         clients.forEach(Tracking::flush);
     }
 
     private void forgetAll() {
-        readers.clear();
-        unarmed.clear();
-        entries = 0;
+        keys = new LinkedHashMap<>();
+        weight = 0;
+        if (account != null) {
+            account.close();
+            account = null;
+        }
     }
 }

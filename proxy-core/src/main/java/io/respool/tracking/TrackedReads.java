@@ -6,17 +6,24 @@ import io.respool.feature.Caller;
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
+import io.respool.route.Slots;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 
-/** Holds a caching client's consecutive reads, so that their keys are armed together before they are sent. */
+/**
+ * Holds a caching client's consecutive reads, so that their keys are armed together before they are sent. No change after
+ * a read can then go unreported. If arming fails, or a key has changed again by the time its read is sent, an
+ * invalidation follows the reply at once. Confined to its client's loop.
+ */
 final class TrackedReads {
     private static final int READS_ARMED_AT_ONCE = 256;
+    private static final int BYTES_ARMED_AT_ONCE = 64 * 1024;
 
     private final Caller client;
     private final Tracking tracking;
     private List<Statement> reads = List.of();
+    private long heldBytes;
 
     TrackedReads(Caller client, Tracking tracking) {
         this.client = client;
@@ -27,22 +34,26 @@ final class TrackedReads {
     boolean gathers(Command command) {
         return !reads.isEmpty()
                 && reads.size() < READS_ARMED_AT_ONCE
+                && heldBytes < BYTES_ARMED_AT_ONCE
                 && !command.has(Command.SPECIAL | Command.SCRIPT)
-                && tracking.tracks(command)
+                && tracking.mode().tracks(command)
                 && !client.state().isListening();
     }
 
     /** Takes over the sending of a read that is tracked, and says whether it is one. */
     boolean holds(Command command, Request request) {
-        if (!tracking.tracks(command)) {
+        if (!tracking.mode().tracks(command)) {
             return false;
         }
-        if (command.has(Command.SCRIPT) && !client.deployment().upstreams().isCluster()) {
-            new TrackedScript(client, tracking, command, request).send();
+        if (command.has(Command.SCRIPT)
+                && !(client.deployment().upstreams().isCluster()
+                        && Slots.of(Keys.of(command, request)) == Slots.SEVERAL)) {
+            new TrackedScript(tracking, new Statement(command, request)).send();
             return true;
         }
         reads = reads.isEmpty() ? new ArrayList<>() : reads;
         reads.add(new Statement(command, request));
+        heldBytes += request.bytes().length;
         if (client.state().muted) {
             send();
         }
@@ -56,6 +67,10 @@ final class TrackedReads {
             return false;
         }
         reads = List.of();
+        // The requests, their keys, and the commands that arm them.
+        long bytes = 3 * heldBytes;
+        heldBytes = 0;
+        client.account().charge(bytes);
         // Arming deletes keys that have expired, which the read itself would have done, with its reply first.
         Runnable release = client.pushes().hold();
         tracking.arm(
@@ -77,6 +92,7 @@ final class TrackedReads {
             }));
         }
         client.then(release);
+        client.then(() -> client.account().release(bytes));
         return true;
     }
 }

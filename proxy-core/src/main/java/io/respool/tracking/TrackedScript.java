@@ -6,94 +6,118 @@ import io.respool.feature.Batch;
 import io.respool.feature.Caller;
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
-import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
-import io.respool.upstream.Control;
+import io.respool.upstream.Credentials;
 import io.respool.upstream.Lane;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 
 /**
- * A script of a client that caches. Only Redis knows whether a script reads, so its data connection tracks it and
- * redirects to the control connection.
+ * A script of a client that caches, sent as a {@link TrackedUnit}.
  *
  * <p>For NOLOOP, the cached keys that it declares are read just before and after it, in one transaction. If such a key
  * was still what the client has cached, its value afterwards is the script's own write.
  */
 final class TrackedScript {
+    private static final int MOST_COMPARED_KEYS = 16;
+    private static final int LONGEST_COMPARED_VALUE = 4096;
+
     private final Caller client;
     private final Tracking tracking;
-    private final Command command;
-    private final Request request;
+    private final Statement script;
     private final List<String> keys;
-    private final Control control;
+    private final Mode mode;
 
-    TrackedScript(Caller client, Tracking tracking, Command command, Request request) {
-        this.client = client;
+    TrackedScript(Tracking tracking, Statement script) {
         this.tracking = tracking;
-        this.command = command;
-        this.request = request;
-        keys = Keys.of(command, request);
-        control = client.deployment().router().topology().firstPrimary().control();
+        this.script = script;
+        client = tracking.client;
+        mode = tracking.mode();
+        keys = Keys.of(script.command(), script.request());
     }
 
     void send() {
-        List<String> cached = tracking.cachedUnderNoLoop(keys);
-        if (cached.isEmpty() || !client.state().verified().credentials().isUnrestricted()) {
+        Credentials user = client.state().verified().credentials();
+        List<String> cached = mode.has("noloop")
+                        && user.isUnrestricted()
+                        && !client.deployment().upstreams().isCluster()
+                ? tracking.cached(keys).stream().limit(MOST_COMPARED_KEYS).toList()
+                : List.of();
+        if (cached.isEmpty()) {
             send(List.of(), List.of());
             return;
         }
-        List<byte[]> read = List.of(Resp.select(client.state().db), Resp.command("MGET", cached));
-        client.afterReplies(() ->
-                control.sendAs(client.state().verified().credentials(), read, List.of(), client.await(replies -> {
-                    boolean known = replies.stream().noneMatch(Reply::isError)
-                            && tracking.cachedUnderNoLoop(keys).equals(cached);
-                    send(known ? cached : List.of(), replies.get(1).elements());
+        List<byte[]> commands = new ArrayList<>(List.of(Resp.select(client.state().db)));
+        commands.addAll(reads(cached));
+        client.afterReplies(() -> client.deployment()
+                .router()
+                .topology()
+                .firstPrimary()
+                .control()
+                .sendAs(user, commands, List.of(), client.await(replies -> {
+                    boolean known =
+                            !replies.get(0).isError() && tracking.cached(cached).equals(cached);
+                    send(known ? cached : List.of(), replies.subList(1, replies.size()));
                 })));
     }
 
-    private void send(List<String> cached, List<Reply> cachedValues) {
-        List<byte[]> commands = new ArrayList<>(tracking.redirection());
-        byte[] read = Resp.command("MGET", cached);
-        commands.addAll(
-                cached.isEmpty()
-                        ? List.of(request.bytes())
-                        : List.of(Resp.command("MULTI"), read, request.bytes(), read, Resp.command("EXEC")));
-        OwnWrites writes = new OwnWrites(client, tracking.caching, List.of());
-        cached.forEach(writes::expect);
-        int traits = command.traits() | Lane.TRACKS | (cached.isEmpty() ? 0 : Lane.TRANSACTION);
-        client.send(
-                new Batch(new Statement(command, request), Slots.NONE, commands, traits, List.of(), replies -> {
-                    List<Reply> own = tracking.afterRedirection(replies, keys);
-                    return cached.isEmpty() ? own.get(0).bytes() : unwrap(own, cached, cachedValues, writes);
-                }),
-                () -> {
-                    tracking.rememberRedirected(keys, command.traits());
-                    client.deployment().features().sent(client, command, request);
-                    tracking.writing(writes);
-                });
+    private static List<byte[]> reads(List<String> cached) {
+        return cached.stream()
+                .map(key -> OwnWrites.read(key, LONGEST_COMPARED_VALUE))
+                .toList();
     }
 
-    private static byte[] unwrap(List<Reply> replies, List<String> cached, List<Reply> cachedValues, OwnWrites writes) {
+    private void send(List<String> cached, List<Reply> cachedValues) {
+        OwnWrites writes = new OwnWrites(client, tracking.caching, List.of());
+        cached.forEach(writes::expect);
+        TrackedUnit unit = new TrackedUnit(tracking, mode, List.of(script), writes);
+        unit.prepare(() -> {
+            List<byte[]> commands = new ArrayList<>(unit.prelude());
+            commands.addAll(cached.isEmpty() ? List.of() : List.of(Resp.command("MULTI")));
+            commands.addAll(reads(cached));
+            commands.add(script.request().bytes());
+            commands.addAll(reads(cached));
+            commands.addAll(cached.isEmpty() ? List.of() : List.of(Resp.command("EXEC")));
+            int traits = script.command().traits() | unit.traits() | (cached.isEmpty() ? 0 : Lane.TRANSACTION);
+            int slot = client.deployment().upstreams().isCluster() ? Slots.of(keys) : Slots.NONE;
+            Function<List<Reply>, byte[]> merge = all -> {
+                List<Reply> replies = unit.answered(all);
+                return (cached.isEmpty() ? replies.get(0) : unwrap(replies, cached, cachedValues, writes)).bytes();
+            };
+            List<Command> shown = cached.isEmpty() && !unit.prelude().isEmpty() ? List.of(script.command()) : List.of();
+            client.send(new Batch(script, slot, commands, traits, shown, merge), () -> {
+                unit.end();
+                client.deployment().features().sent(client, List.of(script), false);
+                tracking.writing(mode, writes);
+            });
+        });
+    }
+
+    private static Reply unwrap(List<Reply> replies, List<String> cached, List<Reply> cachedValues, OwnWrites writes) {
+        int count = cached.size();
         List<Reply> results = replies.get(replies.size() - 1).elements();
-        if (results.size() != 3) {
-            return replies.stream()
-                    .filter(Reply::isError)
-                    .findFirst()
-                    .orElse(Reply.LOST)
-                    .bytes();
+        if (results.isEmpty()) {
+            // Either MULTI was refused and the script ran by itself, or nothing ran.
+            return replies.get(0).isError()
+                    ? replies.get(1 + count)
+                    : replies.stream().filter(Reply::isError).findFirst().orElseThrow();
         }
-        List<Reply> before = results.get(0).elements();
-        List<Reply> after = results.get(2).elements();
-        for (int i = 0; i < cached.size(); i++) {
-            if (!before.get(i).isNull()
-                    && !after.get(i).isNull()
-                    && Arrays.equals(before.get(i).bytes(), cachedValues.get(i).bytes())) {
-                writes.wrote(cached.get(i), after.get(i).text());
+        for (int i = 0; i < count; i++) {
+            Reply before = results.get(i);
+            Reply after = results.get(count + 1 + i);
+            if (isWhole(before)
+                    && isWhole(after)
+                    && Arrays.equals(before.bytes(), cachedValues.get(i).bytes())) {
+                writes.wrote(cached.get(i), after.text());
             }
         }
-        return results.get(1).bytes();
+        return results.get(count);
+    }
+
+    private static boolean isWhole(Reply value) {
+        return !value.isError() && !value.text().isEmpty() && value.text().length() <= LONGEST_COMPARED_VALUE;
     }
 }

@@ -4,7 +4,6 @@ import io.respool.auth.Login;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Keys;
-import io.respool.command.Server;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
 import io.respool.feature.Statement;
@@ -12,17 +11,24 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One client's CLIENT TRACKING. A key is armed before it is read, so no change after the read can go unreported. If
- * that fails, or the key has changed again by the time the read is sent, an invalidation follows the reply at once.
+ * One client's CLIENT TRACKING: its {@link Mode}, what it listens for, and the invalidations that it is sent. Confined to
+ * its client's loop.
  */
 public final class Tracking implements ClientPart {
-    private static final int MOST_PREFIXES = 4096;
+    /** What a prefix costs beside its text, in the tables of its loop and of the pool. */
+    private static final int PREFIX_BYTES = 400;
+
+    /** Past this, the invalidations that are kept back are replaced by one flush. */
+    private static final int MOST_DEFERRED_BYTES = 256 * 1024;
 
     /** What the table of keys holds in a client's place, so that it does not keep a closed client alive. */
     static final class Cache {
@@ -35,34 +41,32 @@ public final class Tracking implements ClientPart {
         }
     }
 
+    final Caller client;
     final Caching caching;
-
-    private final Caller client;
-    private final TrackedKeys trackedKeys;
+    final TrackedKeys table;
     private final TrackedReads reads;
-
+    private final Set<String> prefixes = new HashSet<>();
     private Consumer<List<String>> beforeInvalidation = keys -> {};
-    private @Nullable TrackingOptions options;
+    private Mode mode = Mode.OFF;
     private @Nullable Cache cache;
-
     private @Nullable OwnWrites ownWrites;
 
-    /** From 7.2 on Redis tracks what a script reads, declared or not, so any invalidation may be this client's. */
-    private boolean readsUnnamedKeys;
+    /** The invalidations that wait for the current command's reply, an empty one being a flush; null if none need wait. */
+    private @Nullable List<List<String>> deferred;
 
-    private boolean cachingSaid;
+    private long deferredBytes;
     private boolean redirectBroken;
 
-    Tracking(Caller client, Caching caching, TrackedKeys trackedKeys) {
+    Tracking(Caller client, Caching caching, TrackedKeys table) {
         this.client = client;
         this.caching = caching;
-        this.trackedKeys = trackedKeys;
+        this.table = table;
         reads = new TrackedReads(client, this);
     }
 
     @Override
     public boolean seesEveryCommand() {
-        return isOn();
+        return mode.isOn();
     }
 
     @Override
@@ -80,9 +84,29 @@ public final class Tracking implements ClientPart {
         return reads.holds(command, request);
     }
 
+    /** CLIENT CACHING holds for the next command or transaction, not counting other CLIENT subcommands. */
+    @Override
+    public void executed(Command command) {
+        if (!client.state().inTransaction()
+                && !client.state().inExec
+                && !command.name().startsWith("client")) {
+            usedCaching();
+        }
+    }
+
+    void usedCaching() {
+        mode = mode.afterCommand();
+    }
+
+    @Override
+    public String flags() {
+        return (mode.isOn() ? "t" : "") + (redirectBroken ? "R" : "") + (mode.has("bcast") ? "B" : "");
+    }
+
     @Override
     public void end(Runnable done) {
-        turnOff();
+        moveTo(Mode.OFF);
+        endDeferral();
         done.run();
     }
 
@@ -91,258 +115,206 @@ public final class Tracking implements ClientPart {
         beforeInvalidation = listener;
     }
 
-    boolean isOn() {
-        return options != null;
-    }
-
-    private boolean has(String mode) {
-        return options != null && options.has(mode);
-    }
-
-    long redirect() {
-        return options == null ? -1 : options.redirect();
-    }
-
-    @Override
-    public String flags() {
-        return (isOn() ? "t" : "") + (redirectBroken ? "R" : "") + (has("bcast") ? "B" : "");
+    Mode mode() {
+        return mode;
     }
 
     void command(Request request) {
         switch (request.keyword(1)) {
             case "tracking" -> client.afterReplies(() -> set(request));
-            case "caching" -> caching(request.keyword(2));
-            case "getredir" -> client.reply(Resp.integer(redirect()));
-            default -> client.reply(info());
+            case "caching" -> {
+                mode = mode.afterCaching(request);
+                client.reply(Resp.OK);
+            }
+            case "getredir" -> client.reply(Resp.integer(mode.redirect()));
+            default -> client.reply(mode.info(redirectBroken, client.state().protocol));
         }
+    }
+
+    private Mode afterTracking(Mode from, Request request) {
+        Mode next =
+                from.afterTracking(request, id -> client.deployment().peers().find(id) != null);
+        if (next.isOn()) {
+            caching.refusal().ifPresent(cause -> {
+                throw CommandException.own(cause);
+            });
+        }
+        return next;
     }
 
     private void set(Request request) {
-        if (request.size() > 2 * MOST_PREFIXES
-                || (options != null && options.prefixes().size() > MOST_PREFIXES && request.size() > 3)) {
-            throw CommandException.own("a client can track at most " + MOST_PREFIXES + " prefixes");
-        }
-        TrackingOptions asked =
-                TrackingOptions.parse(request, id -> client.deployment().peers().find(id) != null);
-        if (request.keyword(2).equals("off")) {
-            turnOff();
+        Mode next = afterTracking(mode, request);
+        if (client.state().inExec) {
+            // The transaction has listened ahead for the mode that it ends in.
+            moveTo(next);
             client.reply(Resp.OK);
             return;
         }
-        if (!request.keyword(2).equals("on")) {
-            throw CommandException.syntax();
-        }
-        TrackingOptions next = asked.after(options);
-
-        caching.refusal().ifPresent(refusal -> {
-            throw new CommandException(refusal.text());
-        });
-        boolean startsBroadcast = options == null && next.has("bcast");
-        options = next;
-        client.state().trackingRedirect = next.redirect();
-        redirectBroken = false;
-        if (cache == null) {
-            cache = new Cache();
-            cache.owner = this;
-            trackedKeys.add(this);
-        }
-        if (!startsBroadcast) {
-            client.reply(Resp.OK);
-            return;
-        }
-        Runnable release = client.pushes().hold();
-        caching.addBroadcastClient(client.await(error -> {
-            error.ifPresent(unused -> turnOff());
+        listen(next, error -> {
+            moveTo(error.isEmpty() ? next : mode);
             client.reply(error.map(failure -> Resp.ownError("cannot start tracking: " + failure.text()))
                     .orElse(Resp.OK));
-            release.run();
+            endDeferral();
+        });
+    }
+
+    private void moveTo(Mode next) {
+        assert client.loop().isCurrent();
+        mode = next;
+        client.state().trackingRedirect = next.redirect();
+        redirectBroken = false;
+    }
+
+    /** Listens for what that mode needs too, and keeps invalidations back until {@link #endDeferral}. It may suspend the client. */
+    void listen(Mode next, Consumer<Optional<Reply>> callback) {
+        deferred = new ArrayList<>();
+        if (next.isOn() && cache == null) {
+            cache = new Cache();
+            cache.owner = this;
+            table.add(this);
+        }
+        List<String> fresh = next.prefixes().stream()
+                .filter(prefix -> !prefixes.contains(prefix))
+                .toList();
+        if (fresh.isEmpty()) {
+            callback.accept(Optional.empty());
+            return;
+        }
+        prefixes.addAll(fresh);
+        client.account().charge(cost(fresh));
+        caching.prefixes.acquire(fresh, client.await(error -> {
+            fresh.forEach(prefix -> table.addPrefix(prefix, this));
+            callback.accept(error);
         }));
     }
 
-    void turnOff() {
-        if (has("bcast")) {
-            caching.removeBroadcastClient();
+    /** Stops listening for what its mode does not need, and sends the invalidations that were kept back. */
+    void endDeferral() {
+        List<List<String>> kept = deferred == null ? List.of() : deferred;
+        deferred = null;
+        deferredBytes = 0;
+        if (prefixes.size() > mode.prefixes().size() || !prefixes.containsAll(mode.prefixes())) {
+            Set<String> needed = Set.copyOf(mode.prefixes());
+            List<String> unused =
+                    prefixes.stream().filter(prefix -> !needed.contains(prefix)).toList();
+            unused.forEach(prefixes::remove);
+            unused.forEach(prefix -> table.removePrefix(prefix, this));
+            client.account().release(cost(unused));
+            caching.prefixes.release(unused);
         }
-        if (cache != null) {
+        if (mode.isOn()) {
+            kept.forEach(this::send);
+        } else if (cache != null) {
             cache.owner = null;
             cache = null;
-            trackedKeys.remove(this);
+            ownWrites = null;
+            table.remove(this);
         }
-        options = null;
-        client.state().trackingRedirect = -1;
-        ownWrites = null;
-        readsUnnamedKeys = false;
-        cachingSaid = false;
-        redirectBroken = false;
     }
 
-    private void caching(String answer) {
-        if (!isOn()) {
-            throw new CommandException(
-                    "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled");
-        }
-        if (!answer.matches("yes|no")) {
-            throw CommandException.syntax();
-        }
-        if (!has(answer.equals("yes") ? "optin" : "optout")) {
-            throw new CommandException("ERR CLIENT CACHING %s is only valid when tracking is enabled in %s mode."
-                    .formatted(answer.equals("yes") ? "YES" : "NO", answer.equals("yes") ? "OPTIN" : "OPTOUT"));
-        }
-        cachingSaid = true;
-        client.reply(Resp.OK);
+    private static long cost(List<String> texts) {
+        return texts.stream()
+                .mapToLong(text -> PREFIX_BYTES + 2L * text.length())
+                .sum();
     }
 
-    /** CLIENT CACHING holds for the next command or transaction, not counting other CLIENT subcommands. */
-    @Override
-    public void executed(Command command) {
-        cachingSaid =
-                cachingSaid && (client.state().inTransaction() || command.name().startsWith("client"));
-    }
-
-    private byte[] info() {
-        List<String> flags = new ArrayList<>(List.of(isOn() ? "on" : "off"));
-        for (String mode : options == null ? List.<String>of() : options.modes()) {
-            flags.add(mode);
-            if (cachingSaid && mode.startsWith("opt")) {
-                flags.add(mode.equals("optin") ? "caching-yes" : "caching-no");
+    /** Works out what a transaction will read and turn on, each command at its place. Null if tracking has no part in it. */
+    public @Nullable TrackedUnit beginTransaction(List<Statement> statements) {
+        Mode ahead = mode;
+        boolean concerned = mode.isOn();
+        List<Statement> tracked = new ArrayList<>();
+        for (Statement statement : statements) {
+            try {
+                if (statement.command().is("client|tracking")) {
+                    concerned = true;
+                    ahead = afterTracking(ahead, statement.request());
+                } else if (statement.command().is("client|caching")) {
+                    ahead = ahead.afterCaching(statement.request());
+                } else if (ahead.tracks(statement.command())) {
+                    tracked.add(statement);
+                }
+            } catch (CommandException e) {
+                // It fails again when it runs, and so changes nothing.
             }
         }
-        if (redirectBroken) {
-            flags.add("broken_redirect");
-        }
-        int protocol = client.state().protocol;
-        return Resp.map(
-                List.of(
-                        Resp.bulk("flags"), Resp.set(Resp.bulks(flags), protocol),
-                        Resp.bulk("redirect"), Resp.integer(redirect()),
-                        Resp.bulk("prefixes"),
-                                Resp.array(Resp.bulks(options == null ? List.of() : options.prefixes()))),
-                protocol);
-    }
-
-    public boolean tracks(Command command) {
-        return isOn()
-                && !has("bcast")
-                && command.has(Command.READS | Command.SCRIPT)
-                && (has("optin") ? cachingSaid : !cachingSaid);
+        return concerned ? new TrackedUnit(this, ahead, tracked, new OwnWrites(client, caching, statements)) : null;
     }
 
     /** The keys that these commands may bring into the client's cache. */
     public List<String> keysRead(List<Statement> commands) {
-        return !isOn()
-                ? List.of()
-                : commands.stream()
-                        .filter(entry -> tracks(entry.command()))
-                        .flatMap(entry -> Keys.of(entry.command(), entry.request()).stream())
-                        .toList();
+        return commands.stream()
+                .filter(entry -> mode.tracks(entry.command()))
+                .flatMap(entry -> Keys.of(entry.command(), entry.request()).stream())
+                .toList();
     }
 
-    /**
-     * The commands that make a data connection track the next command or transaction, for control. Unlike arming, this
-     * tracks just what is read, from the moment it is read. It cannot follow a redirect to another node.
-     */
-    public List<byte[]> redirection() {
-        String control =
-                client.deployment().router().topology().firstPrimary().control().id();
-        return List.of(
-                Resp.command("CLIENT", "TRACKING", "on", "OPTIN", "REDIRECT", control),
-                Resp.command("CLIENT", "CACHING", "yes"));
-    }
-
-    /** Drops the replies to the {@link #redirection}. If it failed, the keys must not be cached. */
-    public List<Reply> afterRedirection(List<Reply> replies, List<String> keys) {
-        if (replies.get(0).isError() || replies.get(1).isError()) {
-            invalidate(keys);
-        }
-        return replies.subList(2, replies.size());
-    }
-
-    /** Notes the keys of commands with those traits, as they are sent behind a {@link #redirection}. */
-    public void rememberRedirected(List<String> keys, int traits) {
-        readsUnnamedKeys |=
-                (traits & Command.SCRIPT) != 0 && client.deployment().server().version() >= Server.V7_2;
-        if (cache != null) {
-            trackedKeys.rememberUnarmed(keys, cache, this);
-        }
-    }
-
-    /** Those of the keys that it has cached, if it does not want to hear of its own writes. */
-    List<String> cachedUnderNoLoop(List<String> keys) {
-        return has("noloop") ? cached(keys) : List.of();
-    }
-
-    private List<String> cached(List<String> keys) {
+    /** Those of the keys that it has cached, and that are armed. */
+    List<String> cached(List<String> keys) {
         Cache own = cache;
         return own == null
                 ? List.of()
-                : keys.stream().filter(key -> trackedKeys.isCached(key, own)).toList();
+                : keys.stream().filter(key -> table.isCached(key, own)).toList();
     }
 
-    /** Runs the step once Redis has been asked to report changes to these keys. */
-    public void arm(List<String> keys, Runnable step) {
-
-        List<String> unarmed = keys.stream()
-                .filter(key -> !trackedKeys.isArmed(key))
-                .distinct()
-                .toList();
+    /** Runs the step once Redis has been asked to report changes to these keys. It may suspend the client. */
+    void arm(List<String> keys, Runnable step) {
+        List<String> unarmed =
+                keys.stream().filter(key -> !table.isArmed(key)).distinct().toList();
         if (unarmed.isEmpty()) {
             step.run();
         } else {
-            caching.arm(unarmed, armed -> client.loop().execute(() -> trackedKeys.armed(armed)), client.await(step));
+            caching.arm(unarmed, armed -> client.loop().execute(() -> table.armed(armed)), client.await(step));
         }
     }
 
-    /** Notes the keys of a read that has just been sent. */
-    public void remember(List<String> keys) {
+    /** Notes the keys of a read that is being sent. Those that are no longer armed are invalidated at once. */
+    void remember(List<String> keys) {
         for (String key : keys) {
-            if (cache != null && !trackedKeys.remember(key, cache)) {
+            if (cache != null && !table.rememberArmed(key, cache)) {
                 invalidate(List.of(key));
             }
         }
-        trackedKeys.trim();
+        table.trim();
+    }
+
+    /** Notes the keys of reads that their data link tracks. If they may be unnamed, any report of a link is passed on. */
+    void rememberOnLink(List<String> keys, boolean readsUnnamed) {
+        if (cache != null) {
+            table.rememberOnLink(keys, cache, readsUnnamed ? this : null);
+        }
     }
 
     /**
      * A read of these keys has its reply. If it was redirected, it may come from a node on which they are not armed:
      * arming goes by name, and succeeds on the old node while that has a key of the name in another database.
      */
-    public void answered(List<String> keys) {
+    void answered(List<String> keys) {
         if (client.wasRedirected()) {
             invalidate(cached(keys));
         }
     }
 
-    /** Takes the invalidation of a key that it may have read unseen. A restricted user is not told the name. */
-    void invalidateUnlessAmong(Set<Cache> readers, String key) {
-        if (!readsUnnamedKeys || (cache != null && readers.contains(cache))) {
-            return;
-        }
+    /** Takes the report of a key that one of its scripts may have read. A restricted user is not told the name, and false is returned. */
+    boolean invalidateUnnamed(String key, Collection<Cache> told) {
         Login login = client.state().login;
-        if (login != null && login.credentials().isUnrestricted()) {
+        boolean named = login != null && login.credentials().isUnrestricted();
+        if (cache != null && told.contains(cache)) {
+            return true;
+        } else if (named) {
             invalidate(List.of(key));
         } else {
-            readsUnnamedKeys = false;
             flush();
         }
+        return named;
     }
 
-    void broadcast(List<String> keys) {
-        for (String prefix : options == null ? List.<String>of() : options.prefixes()) {
-            invalidate(keys.stream().filter(key -> key.startsWith(prefix)).toList());
-        }
-    }
-
-    /** Notes writes that are being sent. {@link #written} must follow. */
-    public void writing(List<Statement> statements) {
-        writing(new OwnWrites(client, caching, statements));
-    }
-
-    void writing(OwnWrites writes) {
-        ownWrites = has("noloop") ? writes : null;
+    /** Notes writes that are being sent, for NOLOOP. {@link #written} must follow. */
+    void writing(Mode during, OwnWrites writes) {
+        ownWrites = during.has("noloop") && !writes.isEmpty() ? writes : null;
     }
 
     /** The writes have been answered, and their invalidations have come. */
-    public void written() {
+    void written() {
         OwnWrites writes = ownWrites;
         if (writes != null) {
             writes.settle(stale -> {
@@ -356,38 +328,50 @@ public final class Tracking implements ClientPart {
         List<String> keys = ownWrites == null ? all : ownWrites.filter(all);
         if (!keys.isEmpty()) {
             beforeInvalidation.accept(keys);
-            send(Resp.array(Resp.bulks(keys)));
+            send(keys);
         }
     }
 
     void flush() {
-        send(null);
+        send(List.of());
     }
 
-    /** Sends an invalidation of those keys, or of all if null, behind the replies that are owed now. */
-    private void send(byte @Nullable [] keys) {
-        long redirect = redirect();
-        if (redirect <= 0 || redirect == client.id()) {
-            deliver(client, keys, redirect > 0);
-            return;
-        }
-        client.pushes().afterOwed(() -> {
-            Caller target = client.deployment().peers().find(redirect);
-            if (target != null) {
-                target.loop().execute(() -> deliver(target, keys, true));
-            } else if (isOn()) {
-                redirectBroken = true;
-                if (client.state().protocol == 3) {
-                    client.pushes()
-                            .push(Resp.push(List.of(Resp.bulk("tracking-redir-broken"), Resp.integer(redirect)), 3));
-                }
+    /** Sends an invalidation of those keys, or of all if there are none, behind the replies that are owed now. */
+    private void send(List<String> keys) {
+        long redirect = mode.redirect();
+        if (deferred != null) {
+            deferredBytes += PREFIX_BYTES + cost(keys);
+            if (deferredBytes > MOST_DEFERRED_BYTES) {
+                deferred.clear();
             }
-        });
+            deferred.add(deferredBytes > MOST_DEFERRED_BYTES ? List.of() : keys);
+        } else if (redirect <= 0 || redirect == client.id()) {
+            deliver(client, keys, redirect > 0);
+        } else {
+            long bytes = cost(keys);
+            client.account().charge(bytes);
+            client.pushes().afterOwed(() -> {
+                client.account().release(bytes);
+                redirect(redirect, keys);
+            });
+        }
     }
 
-    private static void deliver(Caller target, byte @Nullable [] keys, boolean redirected) {
+    private void redirect(long id, List<String> keys) {
+        Caller target = client.deployment().peers().find(id);
+        if (target != null) {
+            target.loop().execute(() -> deliver(target, keys, true));
+        } else if (mode.isOn()) {
+            redirectBroken = true;
+            if (client.state().protocol == 3) {
+                client.pushes().push(Resp.push(List.of(Resp.bulk("tracking-redir-broken"), Resp.integer(id)), 3));
+            }
+        }
+    }
+
+    private static void deliver(Caller target, List<String> keys, boolean redirected) {
         int protocol = target.state().protocol;
-        byte[] payload = keys == null ? Resp.nullBulk(protocol) : keys;
+        byte[] payload = keys.isEmpty() ? Resp.nullBulk(protocol) : Resp.array(Resp.bulks(keys));
         if (protocol == 3) {
             target.pushes().push(Resp.push(List.of(Resp.bulk("invalidate"), payload), protocol));
         } else if (redirected && target.state().isSubscribed()) {

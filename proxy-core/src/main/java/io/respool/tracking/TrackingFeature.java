@@ -19,7 +19,7 @@ public final class TrackingFeature implements Feature {
     private final PartKey<Tracking> parts;
 
     public TrackingFeature(Deployment deployment, KeyTracker tracker) {
-        caching = new Caching(deployment.router());
+        caching = new Caching(deployment.router(), tracker);
         tracker.routeBy(deployment.router());
         tracker.listen(caching);
         keysByLoop = deployment.upstreams().loops().stream()
@@ -55,7 +55,7 @@ public final class TrackingFeature implements Feature {
         }
         Tracking tracking = of(caller);
         if (!inTransaction) {
-            tracking.writing(statements);
+            tracking.writing(tracking.mode(), new OwnWrites(caller, caching, statements));
         }
         caller.afterReplies(() -> caching.barrier(caller.await(tracking::written)));
     }

@@ -1,209 +1,214 @@
 package io.respool.transaction;
 
 import io.respool.feature.Refusals;
-import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
-import io.respool.route.Router;
-import io.respool.transaction.Watching.Watched;
-import io.respool.upstream.Call;
-import io.respool.upstream.Lease;
-import io.respool.upstream.Node;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Collection;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
- * One turn on a leased link, for transactions that have watched keys. It sets a real WATCH, which guards from then on.
- * The control connection then confirms that nothing changed before, and only then is anything sent.
+ * One turn on a leased link, in which transactions are sent under a real WATCH. A real watch has that already. For
+ * virtual ones it sets a WATCH, which guards from then on, and has it confirmed that nothing changed before.
  *
- * <p>Transactions that cannot affect each other's watched keys share the turn, and one MULTI. If Redis turns that away
- * nothing has run, and each tries again.
+ * <p>Several transactions may share the turn, and one MULTI. If Redis turns that away nothing has run, and each tries
+ * again. Confined to its link's loop.
  */
-final class Commit {
-    private static final byte[] MULTI = Resp.command("MULTI");
-    private static final byte[] EXEC = Resp.command("EXEC");
+final class Commit<M extends Commit.Member> {
+    static final byte[] MULTI = Resp.command("MULTI");
+    static final byte[] EXEC = Resp.command("EXEC");
 
-    private final Loop loop;
-    private final Router router;
-    private final Watches watches;
-    private final Lease lease;
-    private final Node node;
-    private final Consumer<Exec> again;
-    private final boolean shared;
-    private List<Exec> members;
-    private boolean switches;
-
-    /** Those that have to try again are given to the consumer. */
-    Commit(
-            Loop loop,
-            Router router,
-            Watches watches,
-            Lease lease,
-            Node node,
-            List<Exec> members,
-            Consumer<Exec> again) {
-        this.loop = loop;
-        this.router = router;
-        this.watches = watches;
-        this.lease = lease;
-        this.node = node;
-        this.members = members;
-        this.again = again;
-        shared = members.size() > 1;
+    /** Why a transaction, of which nothing has run, has to try again. */
+    enum Retry {
+        /** The shared EXEC aborted, or was not sent, perhaps because of another member. */
+        ABORTED_TOGETHER,
+        /** Redis refused a command, perhaps another member's. */
+        REFUSED_TOGETHER,
+        REDIRECTED
     }
 
-    void run() {
-        List<byte[]> commands = watchCommands(lease.session());
-        if (commands.isEmpty()) {
-            send();
+    /** A transaction. It is told exactly one of abort, fail, finish and retry. */
+    interface Member {
+        Session session();
+
+        /** The keys of its watch, unless a real WATCH guards them already. */
+        Collection<WatchedKey> keysToWatch();
+
+        boolean isWatched();
+
+        /** Whether it must not be sent: a watched key may have changed, or its client has been cut off. */
+        boolean isVoid();
+
+        /** All that it sends when it is alone. */
+        List<byte[]> commands();
+
+        /** The commands between MULTI and EXEC. */
+        List<byte[]> body();
+
+        boolean selects();
+
+        void abort();
+
+        /** Ends it with an error, though nothing was sent. */
+        void fail(Reply error);
+
+        /** Takes a reply for each of its {@link #commands}, or for MULTI and EXEC alone. */
+        void finish(List<Reply> replies);
+
+        void retry(Retry why);
+    }
+
+    /** The leased link. */
+    interface Wire<M> {
+        Session session();
+
+        void prepare(List<byte[]> commands, Consumer<List<Reply>> callback);
+
+        /** Whether other clients' commands are kept off the link. */
+        void setExclusive(boolean exclusive);
+
+        /** If it is switched, the link may be left with another user or database. */
+        void runAndRelease(List<byte[]> commands, List<M> members, boolean switched, Consumer<List<Reply>> callback);
+
+        /** Clears the WATCH, and releases the lease. */
+        void unwatch(boolean switched);
+    }
+
+    private enum State {
+        NEW,
+        /** The WATCH, or a change of user or database, is on its way. */
+        PREPARING,
+        /** The control connection is asked whether the keys changed before the WATCH. */
+        CONFIRMING,
+        /** MULTI to EXEC are on their way, and the lease is released. */
+        RUNNING,
+        DONE
+    }
+
+    private final Wire<M> wire;
+    private final BiConsumer<List<M>, Runnable> confirmer;
+    private List<M> members;
+    private State state = State.NEW;
+    private boolean switched;
+
+    /** The confirmer makes void each member whose keys have changed by now, and then runs the task on this loop. */
+    Commit(Wire<M> wire, List<M> members, BiConsumer<List<M>, Runnable> confirmer) {
+        this.wire = wire;
+        this.members = members;
+        this.confirmer = confirmer;
+    }
+
+    private void moveTo(State next, String reason) {
+        assert next.compareTo(state) > 0 : state + " cannot become " + next + ": " + reason;
+        state = next;
+    }
+
+    void start() {
+        List<WatchedKey> keys = members.stream()
+                .flatMap(member -> member.keysToWatch().stream())
+                .toList();
+        List<byte[]> change = WatchedKey.change(wire.session(), members.get(0).session());
+        if (keys.isEmpty() && change.isEmpty()) {
+            run();
             return;
         }
-        switches = commands.size() > 1;
-        if (switches) {
-            lease.suspend();
-        }
-        lease.prepare(
-                commands,
-                replies -> replies.stream()
-                        .filter(Reply::isError)
-                        .findFirst()
-                        .ifPresentOrElse(this::watchFailed, this::confirm));
-    }
-
-    /** Each key is watched as the user, and in the database, that its WATCH had. */
-    private List<byte[]> watchCommands(Session session) {
-        Map<Session, List<String>> groups = new LinkedHashMap<>();
-        for (Exec member : members) {
-            for (Watched key : member.watched()) {
-                groups.computeIfAbsent(
-                                new Session(key.user(), key.db(), session.protocol(), session.noTouch()),
-                                unused -> new ArrayList<>())
-                        .add(key.key());
+        moveTo(State.PREPARING, "the link is not ready for it");
+        switched = !change.isEmpty() || keys.stream().anyMatch(key -> key.isOutside(wire.session()));
+        wire.setExclusive(switched);
+        wire.prepare(keys.isEmpty() ? change : WatchedKey.watchCommands(keys, wire.session()), replies -> {
+            Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
+            if (error.isPresent()) {
+                notPrepared(error.get());
+            } else if (keys.isEmpty()) {
+                run();
+            } else {
+                moveTo(State.CONFIRMING, "a real WATCH guards the keys");
+                switched = false;
+                wire.setExclusive(false);
+                confirmer.accept(members, this::run);
             }
-        }
-        List<byte[]> commands = new ArrayList<>();
-        groups.forEach((then, keys) -> {
-            commands.addAll(change(session, then));
-            commands.add(Resp.command("WATCH", keys));
-            commands.addAll(change(then, session));
         });
-        return commands;
     }
 
-    private static List<byte[]> change(Session from, Session to) {
-        List<byte[]> commands = new ArrayList<>();
-        if (!to.credentials().sameAs(from.credentials())) {
-            commands.add(to.credentials().auth());
-        }
-        if (to.db() != from.db()) {
-            commands.add(Resp.select(to.db()));
-        }
-        return commands;
-    }
-
-    private void watchFailed(Reply failure) {
-        giveUp();
-        if (failure.isPassingError() || Delivery.isRedirect(failure)) {
-            members.forEach(Exec::abort);
-        } else if (shared) {
-            retry(true);
+    private void notPrepared(Reply error) {
+        moveTo(State.DONE, "the link could not be prepared");
+        wire.unwatch(switched);
+        if (error.isPassingError() || Delivery.isRedirect(error)) {
+            members.forEach(Member::abort);
+        } else if (members.size() > 1) {
+            members.forEach(member -> member.retry(Retry.REFUSED_TOGETHER));
         } else {
-            members.get(0).finish(Reply.of(Refusals.ofExec(failure.text())));
+            members.get(0).fail(Reply.of(Refusals.ofExec(error.text())));
         }
     }
 
-    private void confirm() {
-        lease.resume();
-        watches.confirm(
-                members.stream().map(Exec::watch).toList(),
-                node,
-                () -> loop.execute(() -> {
-                    List<Exec> unchanged = new ArrayList<>();
-                    for (Exec member : members) {
-                        if (member.isDirty()) {
-                            member.abort();
-                        } else {
-                            unchanged.add(member);
-                        }
-                    }
-                    members = unchanged;
-                    if (members.isEmpty()) {
-                        giveUp();
-                    } else {
-                        send();
-                    }
-                }));
-    }
-
-    /** An empty transaction clears the WATCH even for a user who may not run UNWATCH. */
-    private void giveUp() {
-        lease.send(Call.ignoring(MULTI, EXEC), 0);
-        lease.release(switches);
-    }
-
-    private void send() {
-        List<byte[]> commands = new ArrayList<>(shared ? List.of(MULTI) : List.of());
-        int traits = 0;
-        for (Exec member : members) {
-            commands.addAll(shared ? member.body() : member.commands());
-            traits |= member.traits();
+    private void run() {
+        boolean sharedWatch = members.size() > 1;
+        Map<Boolean, List<M>> byVoid = members.stream().collect(Collectors.partitioningBy(Member::isVoid));
+        members = Objects.requireNonNull(byVoid.get(false));
+        if (members.isEmpty()) {
+            moveTo(State.DONE, "no member is left");
+            wire.unwatch(switched);
+        } else {
+            moveTo(State.RUNNING, "nothing has changed");
+            wire.runAndRelease(
+                    sharedWatch ? sharedCommands() : members.get(0).commands(),
+                    members,
+                    switched || members.get(0).selects(),
+                    replies -> answered(replies, sharedWatch));
         }
-        if (shared) {
-            commands.add(EXEC);
-        }
-        lease.send(new Call(commands, this::answered), traits);
-        lease.release(members.get(0).selects());
+        Objects.requireNonNull(byVoid.get(true)).forEach(Member::abort);
     }
 
-    private void answered(List<Reply> replies) {
+    private List<byte[]> sharedCommands() {
+        List<byte[]> commands = new ArrayList<>(List.of(MULTI));
+        members.forEach(member -> commands.addAll(member.body()));
+        commands.add(EXEC);
+        return commands;
+    }
+
+    private void answered(List<Reply> replies, boolean shared) {
+        moveTo(State.DONE, "Redis has answered");
         Reply last = replies.get(replies.size() - 1);
-        boolean notRun = last.isError()
-                && replies.stream()
-                        .anyMatch(reply -> Delivery.isRedirect(reply) || reply.isNotSent(NotSent.LEASE_LOST));
-        if (notRun && !members.get(0).watched().isEmpty()) {
-            members.forEach(Exec::abort);
-        } else if (notRun
-                && router.upstreams().isCluster()
-                && replies.stream().anyMatch(Delivery::isRedirect)
-                && !last.isError(Exec.MULTI_REFUSED)) {
-            awaitSlot(members.get(0));
-        } else if (!shared || last.isLost() || last.isError(Exec.MULTI_REFUSED)) {
-            members.forEach(member -> member.finish(member.outcome(replies)));
-        } else if (!last.isAggregate()) {
-            retry(last.isError());
+        int bodySize = members.stream().mapToInt(member -> member.body().size()).sum();
+        Reply multi = replies.get(replies.size() - bodySize - 2);
+        // Inside MULTI commands are only queued, so no script has had a say in these errors.
+        boolean redirected =
+                !multi.isError() && last.isError() && replies.stream().anyMatch(Delivery::isRedirect);
+        if (redirected || last.isNotSent(NotSent.LEASE_LOST) || last.isNotSent(NotSent.NODE_LEFT)) {
+            members.forEach(member -> {
+                if (member.isWatched()) {
+                    member.abort();
+                } else {
+                    member.retry(Retry.REDIRECTED);
+                }
+            });
+        } else if (!shared) {
+            members.get(0).finish(replies);
+        } else if (last.isNull() || last.isNotSent(NotSent.WITHDRAWN)) {
+            members.forEach(member -> member.retry(Retry.ABORTED_TOGETHER));
+        } else if (multi.isError()) {
+            members.forEach(member -> member.finish(List.of(multi, last)));
+        } else if (last.isError()) {
+            members.forEach(member -> member.retry(Retry.REFUSED_TOGETHER));
         } else {
-            List<Reply> results = last.elements();
-            int from = 0;
-            for (Exec member : members) {
-                int to = from + member.body().size();
-                member.finish(Reply.of(Resp.array(
-                        results.subList(from, to).stream().map(Reply::bytes).toList())));
-                from = to;
+            Iterator<Reply> results = last.elements().iterator();
+            for (M member : members) {
+                List<byte[]> own = member.body().stream()
+                        .map(command -> results.next().bytes())
+                        .toList();
+                member.finish(List.of(multi, Reply.of(Resp.array(own))));
             }
-        }
-    }
-
-    /** A transaction that is here only for its SELECT goes again, until its slot has settled on a node. */
-    private void awaitSlot(Exec member) {
-
-        router.requestRefresh();
-        if (router.mayWait(member.arrivalNanos())) {
-            loop.after(Router.RETRY_NANOS, () -> again.accept(member));
-        } else {
-            member.finish(Delivery.untaken(member.slot()));
-        }
-    }
-
-    private void retry(boolean alone) {
-        for (Exec member : members) {
-            member.noteSharedFailure(alone);
-            again.accept(member);
         }
     }
 }

@@ -4,8 +4,6 @@ import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.route.Router;
-import io.respool.transaction.Watching.Watched;
-import io.respool.upstream.Lane;
 import io.respool.upstream.Lease;
 import io.respool.upstream.Node;
 import io.respool.upstream.Session;
@@ -17,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** One loop's transactions that wait for a lease, and the choice of those that share a {@link Commit}. */
+/** One loop's transactions that wait for a lease, and the choice of those that share a {@link Commit}. Confined to its loop. */
 final class Commits {
     private static final int MOST_SHARED = 256;
 
@@ -26,37 +24,44 @@ final class Commits {
 
     private final Loop loop;
     private final Router router;
-    private final Watches watches;
+    private final VirtualWatches virtual;
     private final Map<Line, List<Exec>> lines = new HashMap<>();
 
-    Commits(Loop loop, Router router, Watches watches) {
+    Commits(Loop loop, Router router, VirtualWatches virtual) {
         this.loop = loop;
         this.router = router;
-        this.watches = watches;
+        this.virtual = virtual;
     }
 
     void add(Exec exec) {
+        assert loop.isCurrent();
         Line line = new Line(exec.session(), exec.slot());
         List<Exec> waiting = lines.computeIfAbsent(line, unused -> new ArrayList<>());
         waiting.add(exec);
         if (waiting.size() == 1) {
             Node node = router.topology().owner(line.slot());
-            Lane lane = node.data(loop).lane(line.session(), Traffic.COMMITS);
-            lane.lease(
-                    lease -> start(take(line), lease, node), error -> take(line).forEach(each -> refuse(each, error)));
+            node.data(loop)
+                    .lane(line.session(), Traffic.COMMITS)
+                    .lease(
+                            () -> waiting.stream().allMatch(Exec::isCutOff),
+                            lease -> {
+                                lines.remove(line);
+                                start(waiting, lease, node);
+                            },
+                            error -> {
+                                lines.remove(line);
+                                waiting.forEach(each -> refuse(each, error));
+                            });
         }
     }
 
-    private List<Exec> take(Line line) {
-        List<Exec> waiting = lines.remove(line);
-        return waiting == null ? List.of() : waiting;
-    }
-
-    private static void refuse(Exec exec, Reply error) {
-        if (error.isNotSent(NotSent.NODE_LEFT) && !exec.watched().isEmpty()) {
+    private void refuse(Exec exec, Reply error) {
+        if (exec.isVoid() || (error.isNotSent(NotSent.NODE_LEFT) && exec.isWatched())) {
             exec.abort();
+        } else if (error.isNotSent(NotSent.WITHDRAWN)) {
+            add(exec);
         } else {
-            exec.finish(error);
+            exec.fail(error);
         }
     }
 
@@ -64,11 +69,11 @@ final class Commits {
         List<Exec> members = new ArrayList<>();
         Set<String> touched = new HashSet<>();
         for (Exec exec : waiting) {
-            if (exec.isDirty()) {
+            if (exec.isVoid()) {
                 exec.abort();
             } else if (members.isEmpty() || mayJoin(exec, members, touched)) {
                 members.add(exec);
-                touched.addAll(exec.keys());
+                touched.addAll(exec.keysIfShared());
             } else {
                 add(exec);
             }
@@ -76,15 +81,30 @@ final class Commits {
         if (members.isEmpty()) {
             lease.release(false);
         } else {
-            new Commit(loop, router, watches, lease, node, members, this::add).run();
+            commit(members, node, lease);
         }
+    }
+
+    /** Commits on a lease that is held already. */
+    void commit(List<Exec> members, Node node, Lease lease) {
+        new Commit<>(
+                        new LeasedLink(lease),
+                        members,
+                        (confirming, done) -> virtual.confirm(
+                                confirming.stream()
+                                        .filter(exec -> !exec.isVoid())
+                                        .map(Exec::mark)
+                                        .toList(),
+                                node,
+                                () -> loop.execute(done)))
+                .start();
     }
 
     /** It runs after the members, so none of their commands may touch a key that it watches. */
     private static boolean mayJoin(Exec exec, List<Exec> members, Set<String> touched) {
         return members.size() < MOST_SHARED
-                && exec.mayShare()
-                && members.get(0).mayShare()
-                && exec.watched().stream().map(Watched::key).noneMatch(touched::contains);
+                && !exec.keysIfShared().isEmpty()
+                && !touched.isEmpty()
+                && exec.keysToWatch().stream().map(WatchedKey::name).noneMatch(touched::contains);
     }
 }

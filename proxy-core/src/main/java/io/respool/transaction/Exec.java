@@ -2,320 +2,470 @@ package io.respool.transaction;
 
 import io.respool.command.Command;
 import io.respool.command.Keys;
-import io.respool.command.Kind;
 import io.respool.feature.Batch;
 import io.respool.feature.Caller;
+import io.respool.feature.Deployment;
+import io.respool.feature.Features;
 import io.respool.feature.Refusals;
 import io.respool.feature.Statement;
+import io.respool.memory.Account;
+import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.route.Delivery;
+import io.respool.route.Router;
 import io.respool.route.Slots;
-import io.respool.tracking.Tracking;
-import io.respool.transaction.Transaction.Queued;
-import io.respool.transaction.Watching.Watched;
+import io.respool.tracking.TrackedUnit;
+import io.respool.transaction.VirtualWatches.Mark;
 import io.respool.upstream.Lane;
+import io.respool.upstream.Node;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Sends one transaction to Redis whole, and makes the client's reply of Redis's. Watched keys take it through a {@link Commit}. */
-final class Exec {
-    /** What EXEC says if Redis refused the MULTI, and so ran the commands one by one. */
-    static final String MULTI_REFUSED = "ERR EXEC without MULTI";
-
+/**
+ * Sends one transaction to Redis whole, and makes the client's reply of Redis's. A plain one goes down the client's own
+ * lane, and its reply streams. One with watched keys or a SELECT goes through a {@link Commit}. Confined to its client's loop.
+ */
+final class Exec implements Commit.Member {
     private static final int SHARES = 2;
     private static final int LARGEST_SHARED_BYTES = 2048;
+    private static final int MOST_SHARED_WATCHED_KEYS = 16;
+
+    /** Writes that touch only the keys they name and have a short reply, so that they cannot harm those who share their MULTI. */
+    private static final Set<String> SHAREABLE = Set.of(
+            ("set setex psetex setnx mset append setbit incr decr incrby decrby incrbyfloat del unlink expire pexpire expireat"
+                            + " pexpireat persist hset hmset hsetnx hdel hincrby hincrbyfloat lpush rpush lset lrem ltrim sadd srem smove"
+                            + " zadd zrem zincrby xadd xack")
+                    .split(" ", -1));
 
     private final Caller client;
-    private final Watching watching;
-    private final Tracking tracking;
-    private final Commits commits;
-    private final Command exec;
-
-    /** The client's MULTI and EXEC. */
-    private final List<Request> ends;
-
+    private final Transaction.Shared shared;
+    private final Statement multi;
+    private final Statement exec;
     private final List<Queued> queued;
-    private final List<Queued> forRedis;
-    private final boolean answered;
-    private final Watches.@Nullable Watch watch;
-    private final Set<Watched> watched;
-
+    private final List<Statement> forRedis;
+    private final Transaction.Answers answers;
+    private final @Nullable Watch watch;
+    private final @Nullable TrackedUnit tracked;
     private final Session session;
-    private final long arrivalNanos = System.nanoTime();
-    private final List<String> keys = new ArrayList<>();
-    private Consumer<Reply> finish = outcome -> {};
+    private final long arrivalNanos;
+    private Consumer<Reply> outcome = reply -> {};
     private Runnable releasePushes = () -> {};
-    private int sharesLeft;
+    private List<String> keysIfShared = List.of();
+    private int sharesLeft = SHARES;
     private int traits = Lane.TRANSACTION;
     private int slot = Slots.NONE;
-    private List<String> reads = List.of();
+    private long chargedBytes;
 
-    /** If the commands have not been answered, the client gets all of Redis's replies instead of only the last. */
-    Exec(
-            Caller client,
-            Transaction transaction,
-            Command exec,
-            List<Request> ends,
-            List<Queued> queued,
-            boolean answered,
-            Watches.@Nullable Watch watch,
-            Set<Watched> watched) {
+    private boolean real;
+    private Runnable onEnd = () -> {};
+
+    /** It takes over the watch, and the charge for the queued commands. */
+    Exec(Caller client, Transaction.Shared shared, Transaction.Open open, Statement exec, @Nullable Watch watch) {
         this.client = client;
+        this.shared = shared;
         this.exec = exec;
-        this.ends = ends;
-        this.queued = queued;
-        this.answered = answered;
         this.watch = watch;
-        this.watched = watched;
-        forRedis = answered ? queued.stream().filter(entry -> !entry.local()).toList() : queued;
-        watching = transaction.watching;
-        tracking = transaction.tracking;
-        commits = transaction.commits;
+        multi = open.multi;
+        queued = open.queued;
+        answers = open.answers;
+        chargedBytes = open.bytes;
+        forRedis = queued.stream()
+                .filter(entry -> !entry.local())
+                .map(Queued::statement)
+                .toList();
+        tracked = client.state().isTracking() || forRedis.size() < queued.size()
+                ? shared.tracking()
+                        .of(client)
+                        .beginTransaction(queued.stream().map(Queued::statement).toList())
+                : null;
         session = client.state().session();
+        arrivalNanos = client.loop().nanos();
     }
 
     /** Whether Redis's replies to these commands can go to the client unread. */
     static boolean isPlain(Caller client, List<Queued> queued) {
-        for (Queued entry : queued) {
-            if (entry.local()
-                    || entry.command().is("select")
-                    || client.deployment().features().editOf(entry.command(), entry.request()) != null) {
-                return false;
-            }
-        }
-        return !client.state().isTracking();
+        Features features = client.deployment().features();
+        return !client.state().isTracking()
+                && queued.stream()
+                        .noneMatch(entry -> entry.local()
+                                || entry.command().is("select")
+                                || features.editOf(entry.command(), entry.request()) != null);
     }
 
-    private List<Statement> statements() {
-        return forRedis.stream().map(Queued::statement).toList();
-    }
-
-    void run() {
-        for (Queued entry : forRedis) {
+    /** Runs the task once it holds nothing more. */
+    void run(Runnable ended) {
+        onEnd = ended;
+        Deployment deployment = client.deployment();
+        boolean cluster = deployment.upstreams().isCluster();
+        for (Statement entry : forRedis) {
             traits |= entry.command().traits() & ~Command.COALESCES;
-            if (client.deployment().upstreams().isCluster()) {
-                slot = Slots.join(slot, Slots.of(entry.request(), Keys.positions(entry.command(), entry.request())));
-            }
+            slot = cluster
+                    ? Slots.join(slot, Slots.of(entry.request(), Keys.positions(entry.command(), entry.request())))
+                    : slot;
         }
-        if (client.deployment().upstreams().isCluster()) {
-            slot = Slots.join(slot, Slots.of(watched.stream().map(Watched::key).toList()));
+        if (cluster && watch != null) {
+            slot = Slots.join(
+                    slot, Slots.of(watch.keys.stream().map(WatchedKey::name).toList()));
         }
+        // The settings may have been reloaded since a command was queued.
+        Optional<String> refusal = queued.stream()
+                .flatMap(entry ->
+                        Stream.ofNullable(Refusals.of(deployment.settings(), entry.command(), entry.request())))
+                .findFirst();
         if (slot == Slots.SEVERAL) {
-            watching.endCommit();
-            if (!answered) {
-                client.reply(Resp.OK);
-                queued.forEach(entry -> client.reply(Resp.status("QUEUED")));
-            }
-            client.reply(Slots.CROSS_SLOT);
-        } else if (watch == null && isPlain(client, queued)) {
-            sendPlain();
-        } else {
-            reads = tracking.keysRead(statements());
-            if (!client.deployment().upstreams().isCluster()
-                    && forRedis.stream().anyMatch(entry -> tracking.tracks(entry.command()))) {
-                traits |= Lane.TRACKS;
-            }
-            client.afterReplies(() -> {
-                releasePushes = client.pushes().hold();
-                tracking.arm(isTracked() ? List.of() : reads, this::sendAndCompose);
-            });
+            refuse(Slots.CROSS_SLOT);
+        } else if (refusal.isPresent() && answers != Transaction.Answers.NONE) {
+            refuse(Refusals.ofExec(Resp.OWN_ERROR + refusal.get()));
+        } else if (!deployment.features().delays(client, forRedis, this::checkMulti)) {
+            checkMulti();
         }
     }
 
-    /** Whether its data connection tracks its reads. */
-    private boolean isTracked() {
-        return (traits & Lane.TRACKS) != 0;
+    private void refuse(byte[] error) {
+        if (answers == Transaction.Answers.NONE) {
+            client.reply(Resp.OK);
+            queued.forEach(entry -> client.reply(Transaction.QUEUED));
+        }
+        client.reply(error);
+        end();
     }
 
-    List<byte[]> commands() {
-        List<byte[]> parts = new ArrayList<>(isTracked() ? tracking.redirection() : List.of());
-        parts.add(ends.get(0).bytes());
-        parts.addAll(body());
-        parts.add(ends.get(1).bytes());
-        return parts;
+    /** A client that sent EXEC before it had any answer would have met a refused MULTI in the same way directly. */
+    private void checkMulti() {
+        Node node = client.deployment().router().topology().owner(slot);
+        if (answers != Transaction.Answers.AWAITED
+                || (traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) == 0
+                || isVoid()
+                || !node.control().isUp()) {
+            send();
+            return;
+        }
+        client.afterReplies(() -> shared.multiRight()
+                .check(
+                        node,
+                        session.credentials(),
+                        client.await(refusal ->
+                                refusal.ifPresentOrElse(error -> refuse(Refusals.ofExec(error.text())), this::send))));
     }
 
-    private void followUp() {
-        client.deployment().features().sent(client, statements(), true);
+    private void send() {
+        if (watch == null && isPlain(client, queued) && !mayNeedSnapshot()) {
+            sendPlain();
+            return;
+        }
+        client.afterReplies(() -> {
+            releasePushes = client.pushes().hold();
+            if (tracked == null) {
+                sendAndCompose();
+            } else {
+                tracked.prepare(this::sendAndCompose);
+            }
+        });
     }
 
     /** The client's later commands need not wait for this one's reply. */
     private void sendPlain() {
-        if (answered) {
-            send(List.of(exec), replies -> outcome(replies).bytes(), this::followUp);
+        Runnable sent = () -> {
+            end();
+            followUp();
+        };
+        if (answers != Transaction.Answers.NONE) {
+            sendBatch(
+                    commands(),
+                    List.of(exec.command()),
+                    replies -> outcomeOf(replies).bytes(),
+                    sent);
             return;
         }
         List<Command> shown = new ArrayList<>(forRedis.size() + 2);
-        shown.add(client.deployment().server().commands().get(ends.get(0)));
+        shown.add(multi.command());
         forRedis.forEach(entry -> shown.add(entry.command()));
-        shown.add(exec);
-        send(shown, replies -> Resp.concat(replies.stream().map(Reply::bytes).toList()), this::followUp);
+        shown.add(exec.command());
+        sendBatch(
+                commands(),
+                shown,
+                replies -> Resp.concat(replies.stream().map(Reply::bytes).toList()),
+                sent);
     }
 
-    private void send(List<Command> shown, Function<List<Reply>, byte[]> merge, Runnable sent) {
-        client.send(new Batch(new Statement(exec, ends.get(1)), slot, commands(), traits, shown, merge), sent);
+    private void sendBatch(
+            List<byte[]> commands, List<Command> shown, Function<List<Reply>, byte[]> merge, Runnable sent) {
+        client.send(new Batch(exec, slot, commands, traits(), shown, merge, forRedis), sent);
     }
 
-    /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
-    Reply outcome(List<Reply> all) {
-        List<Reply> replies = isTracked() ? tracking.afterRedirection(all, reads) : all;
-        Reply last = replies.get(replies.size() - 1);
-        if (last.isError(MULTI_REFUSED)) {
-            return Reply.error(Resp.OWN_ERROR + "Redis refused MULTI, so the commands ran outside a transaction: "
-                    + replies.get(0).text());
-        }
-        Reply refusal = replies.stream().filter(Reply::isError).findFirst().orElse(last);
-        return (last.isError("EXECABORT") && refusal != last) || last.isError("BUSY ")
-                ? Reply.of(Refusals.ofExec(refusal.text()))
-                : last;
+    private void gather(List<byte[]> commands, Consumer<List<Reply>> callback) {
+        sendBatch(
+                commands,
+                List.of(),
+                replies -> {
+                    callback.accept(replies);
+                    return new byte[0];
+                },
+                () -> {});
     }
 
     private void sendAndCompose() {
-        if (isTracked()) {
-            tracking.rememberRedirected(reads, traits);
-        } else {
-            tracking.remember(reads);
+        outcome = client.await(this::compose);
+        if (!needsLease()) {
+            gather(commands(), this::finish);
+            return;
         }
-        if ((traits & Command.WRITES) != 0) {
-            tracking.writing(statements());
+        // A commit joins the commands in one array, and the link copies that.
+        charge(2
+                * forRedis.stream()
+                        .mapToLong(entry -> entry.request().bytes().length)
+                        .sum());
+        client.state().wrote(traits, client.deployment());
+        if (watch == null) {
+            shared.commits().add(this);
+            return;
         }
-        finish = client.await(this::compose);
-        if (watch == null && !selects()) {
-            send(
-                    List.of(),
-                    replies -> {
-                        tracking.answered(reads);
-                        finish(outcome(replies));
-                        return new byte[0];
-                    },
-                    () -> {});
-        } else if (isDirty()) {
-            abort();
-        } else {
-            client.state().wrote(traits, client.deployment());
-            findKeys();
-            commits.add(this);
-        }
+        watch.commit(session, lease -> {
+            real = lease != null;
+            if (lease != null) {
+                shared.commits().commit(List.of(this), watch.node(), lease);
+            } else if (isVoid()) {
+                abort();
+            } else {
+                keysIfShared = findKeysIfShareable(watch);
+                shared.commits().add(this);
+            }
+        });
     }
 
-    Session session() {
-        return session;
+    private boolean needsLease() {
+        return watch != null || selects();
+    }
+
+    private List<String> findKeysIfShareable(Watch own) {
+        List<String> keys = new ArrayList<>();
+        long bytes = 0;
+        for (Statement entry : forRedis) {
+            Request request = entry.request();
+            bytes += request.bytes().length;
+            boolean returnsValue = entry.command().is("set")
+                    && IntStream.range(3, request.size())
+                            .anyMatch(at -> request.keyword(at).equals("get"));
+            if (bytes > LARGEST_SHARED_BYTES
+                    || returnsValue
+                    || !SHAREABLE.contains(entry.command().name())) {
+                return List.of();
+            }
+            keys.addAll(Keys.of(entry.command(), request));
+        }
+        return tracked == null && own.keys.size() <= MOST_SHARED_WATCHED_KEYS ? keys : List.of();
+    }
+
+    /** The keys that it writes, if it may share a MULTI; otherwise none. */
+    List<String> keysIfShared() {
+        return sharesLeft > 0 ? keysIfShared : List.of();
     }
 
     int slot() {
         return slot;
     }
 
-    long arrivalNanos() {
-        return arrivalNanos;
-    }
-
     int traits() {
-        return traits;
+        return traits | (tracked == null ? 0 : tracked.traits());
     }
 
-    Watches.Watch watch() {
-        return Objects.requireNonNull(watch);
+    Mark mark() {
+        return Objects.requireNonNull(watch).mark();
     }
 
-    Set<Watched> watched() {
-        return watched;
+    boolean isCutOff() {
+        return client.isCutOff();
     }
 
-    boolean isDirty() {
-        return watch != null && watch.isDirty();
+    boolean hasLeft() {
+        return client.isGone();
     }
 
-    boolean selects() {
+    Account account() {
+        return client.account();
+    }
+
+    private void charge(long bytes) {
+        chargedBytes += bytes;
+        client.account().charge(bytes);
+    }
+
+    @Override
+    public Session session() {
+        return session;
+    }
+
+    @Override
+    public Collection<WatchedKey> keysToWatch() {
+        return watch == null || real ? List.of() : watch.keys;
+    }
+
+    @Override
+    public boolean isWatched() {
+        return watch != null;
+    }
+
+    @Override
+    public boolean isVoid() {
+        return client.isCutOff() || (watch != null && watch.isDirty());
+    }
+
+    @Override
+    public boolean selects() {
         return forRedis.stream().anyMatch(entry -> entry.command().is("select"));
     }
 
-    /** The commands between MULTI and EXEC. */
-    List<byte[]> body() {
+    @Override
+    public List<byte[]> body() {
         return forRedis.stream().map(entry -> entry.request().bytes()).toList();
     }
 
-    /** The keys that its commands name. */
-    List<String> keys() {
-        return keys;
+    @Override
+    public List<byte[]> commands() {
+        List<byte[]> commands = new ArrayList<>(tracked == null ? List.of() : tracked.prelude());
+        commands.add(multi.request().bytes());
+        forRedis.forEach(entry -> commands.add(entry.request().bytes()));
+        commands.add(exec.request().bytes());
+        return commands;
     }
 
-    /** Whether it is small, and touches no key that it does not name. */
-    boolean mayShare() {
-        return sharesLeft > 0;
+    @Override
+    public void abort() {
+        outcome.accept(Reply.of(Resp.nullArray(session.protocol())));
     }
 
-    /** A commit that it shared was turned away. Each member is soon on its own, so that one cannot hold up the rest. */
-    void noteSharedFailure(boolean forGood) {
-        sharesLeft = forGood ? 0 : sharesLeft - 1;
+    @Override
+    public void fail(Reply error) {
+        outcome.accept(error);
     }
 
-    private void findKeys() {
-        long bytes = 0;
-        boolean named = !watched.isEmpty() && (traits & (Command.FENCED | Command.SPECIAL | Lane.TRACKS)) == 0;
-        for (Queued entry : forRedis) {
-            List<String> own = Keys.of(entry.command(), entry.request());
-            named &= entry.command().kind() == Kind.PLAIN && !own.isEmpty();
-            bytes += entry.request().bytes().length;
-            keys.addAll(own);
+    @Override
+    public void retry(Commit.Retry why) {
+        Router router = client.deployment().router();
+        if (hasLeft()) {
+            abort();
+        } else if (why != Commit.Retry.REDIRECTED) {
+            // Each member is soon on its own, so that one cannot hold up the rest.
+            sharesLeft = why == Commit.Retry.REFUSED_TOGETHER ? 0 : sharesLeft - 1;
+            shared.commits().add(this);
+        } else if (router.mayWait(arrivalNanos)) {
+            router.requestRefresh();
+            client.loop().after(Router.RETRY_NANOS, () -> shared.commits().add(this));
+        } else {
+            fail(Delivery.untaken(slot));
         }
-        sharesLeft = named && bytes <= LARGEST_SHARED_BYTES ? SHARES : 0;
     }
 
-    void abort() {
-        finish(Reply.of(Resp.nullArray(session.protocol())));
+    @Override
+    public void finish(List<Reply> all) {
+        List<Reply> replies = tracked == null ? all : tracked.answered(all);
+        // The reply is kept until it has been composed, in an array of up to twice its size.
+        charge(2L * replies.get(replies.size() - 1).length());
+        if (mayNeedSnapshot()
+                && replies.stream().anyMatch(reply -> Refusal.of(reply) == Refusal.OOM)
+                && !replies.get(0).isError()) {
+            client.loop()
+                    .execute(() -> gather(
+                            Snapshots.commands(forRedis),
+                            again -> outcome.accept(Snapshots.outcome(again).orElseGet(() -> outcomeOf(replies)))));
+        } else {
+            outcome.accept(outcomeOf(replies));
+        }
     }
 
-    void finish(Reply outcome) {
-        finish.accept(outcome);
+    private boolean mayNeedSnapshot() {
+        return answers == Transaction.Answers.AWAITED
+                && client.deployment().upstreams().expectsRefusals()
+                && watch == null
+                && tracked == null
+                && Snapshots.canReplace(forRedis);
     }
 
-    /** Writes EXEC's reply, running the proxy's own commands in their places. */
-    private void compose(Reply outcome) {
-        watching.endCommit();
-        if (outcome.isLost()) {
+    /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
+    private static Reply outcomeOf(List<Reply> replies) {
+        Reply first = replies.get(0);
+        Reply last = replies.get(replies.size() - 1);
+        if (first.isError() && first.isAnswered()) {
+            return Reply.error(Resp.OWN_ERROR
+                    + "Redis refused MULTI, so the commands may have run outside a transaction: " + first.text());
+        }
+        Reply refusal = replies.stream().filter(Reply::isError).findFirst().orElse(last);
+        return (last.isError("EXECABORT") && refusal != last) || Refusal.of(last) == Refusal.BUSY
+                ? Reply.of(Refusals.ofExec(refusal.text()))
+                : last;
+    }
+
+    private void compose(Reply reply) {
+        if (needsLease()) {
+            client.served(exec, forRedis, reply.isLost());
+        }
+        if (reply.isLost()) {
+            end();
             client.lose();
-            return;
+        } else if (reply.isAggregate()) {
+            client.reply(Resp.header('*', queued.size()));
+            client.state().inExec = true;
+            answer(queued.iterator(), reply.elements().iterator());
+        } else {
+            client.reply(reply.bytes());
+            end();
+            if (tracked != null) {
+                tracked.notRun();
+            }
         }
-        if (!outcome.isAggregate()) {
-            client.reply(outcome.bytes());
-            releasePushes.run();
-            tracking.written();
-            return;
-        }
-        client.reply(Resp.header('*', queued.size()));
-        client.state().inExec = true;
-        Iterator<Reply> results = outcome.elements().iterator();
-        for (Queued entry : queued) {
-            Reply result = entry.local() ? null : results.next();
-            client.then(() -> {
-                if (result == null) {
-                    client.execute(entry.command(), entry.request());
-                } else {
-                    client.reply(applied(entry, result));
-                }
-            });
-        }
-        client.then(() -> client.state().inExec = false);
-        client.then(releasePushes);
-        client.then(this::followUp);
     }
 
-    private byte[] applied(Queued entry, Reply result) {
-        if (entry.command().is("select") && !result.isError()) {
-            client.state().db = Objects.requireNonNull(
-                            Resp.integerOrNull(entry.request().get(1)))
-                    .intValue();
+    /** Writes the elements of EXEC's reply, running each of the proxy's own commands in its place. */
+    private void answer(Iterator<Queued> entries, Iterator<Reply> results) {
+        while (entries.hasNext()) {
+            Queued entry = entries.next();
+            if (entry.local()) {
+                client.then(() -> client.execute(entry.command(), entry.request()));
+                client.then(() -> answer(entries, results));
+                return;
+            }
+            Reply result = results.next();
+            if (entry.command().is("select") && !result.isError()) {
+                client.state().db = Objects.requireNonNull(
+                                Resp.integerOrNull(entry.request().get(1)))
+                        .intValue();
+            }
+            Function<Reply, byte[]> edit = client.deployment().features().editOf(entry.command(), entry.request());
+            client.reply(edit == null ? result.bytes() : edit.apply(result));
         }
-        Function<Reply, byte[]> correction = client.deployment().features().editOf(entry.command(), entry.request());
-        return correction == null ? result.bytes() : correction.apply(result);
+        client.state().inExec = false;
+        end();
+        followUp();
+    }
+
+    private void followUp() {
+        client.deployment().features().sent(client, forRedis, true);
+    }
+
+    /** Lets go of all that it holds. If a commit still waits for it, it is void. */
+    void end() {
+        if (watch != null) {
+            watch.end();
+        }
+        if (tracked != null) {
+            tracked.end();
+        }
+        releasePushes.run();
+        client.account().release(chargedBytes);
+        chargedBytes = 0;
+        onEnd.run();
     }
 }

@@ -1,7 +1,5 @@
 package io.respool.transaction;
 
-import io.respool.auth.Login;
-import io.respool.auth.Rights;
 import io.respool.command.BlockingCommand;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
@@ -11,88 +9,101 @@ import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
-import io.respool.feature.Deployment;
 import io.respool.feature.Handler;
 import io.respool.feature.Refusals;
 import io.respool.feature.Statement;
-import io.respool.net.Countdown;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.route.Broadcasts;
 import io.respool.stats.CloseReason;
-import io.respool.tracking.Tracking;
+import io.respool.tracking.TrackingFeature;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One client's MULTI. Commands are buffered until EXEC. Their answers are put off while more input is at
- * hand, so that a transaction that arrives in one piece can be sent as it is and get Redis's own answers.
+ * One client's MULTI and WATCH. Commands are buffered until EXEC. Their answers are put off while more input is at hand,
+ * so that a transaction that arrives in one piece can be sent as it is and get Redis's own answers. Confined to its client's loop.
  */
 final class Transaction implements ClientPart {
-    private static final byte[] QUEUED = Resp.status("QUEUED");
+    static final byte[] QUEUED = Resp.status("QUEUED");
     private static final byte[] DOOMED = Resp.error("EXECABORT Transaction discarded because of previous errors.");
 
-    /** What a buffered command is taken to cost beside its bytes. */
-    private static final int ENTRY_BYTES = 128;
+    private static final Set<String> BLOCKING = Set.of(
+            "blpop",
+            "brpop",
+            "blmove",
+            "brpoplpush",
+            "bzpopmin",
+            "bzpopmax",
+            "blmpop",
+            "bzmpop",
+            "xread",
+            "xreadgroup");
 
-    /**
-     * A command in the transaction.
-     *
-     * @param local whether the proxy runs it, after Redis has run the others
-     */
-    record Queued(Command command, Request request, boolean local) {
-        Statement statement() {
-            return new Statement(command, request);
+    /** What the transactions of one loop share. */
+    record Shared(LeaseHolders holders, Commits commits, MultiRight multiRight, TrackingFeature tracking) {}
+
+    /** Who answers MULTI and the queued commands. */
+    enum Answers {
+        /** Nobody has yet, so Redis can. */
+        NONE,
+        /** The proxy has, but only when the EXEC had arrived. */
+        UNREAD,
+        /** The proxy has, before the EXEC arrived. */
+        AWAITED
+    }
+
+    /** A transaction between its MULTI and its EXEC. */
+    static final class Open {
+        final Statement multi;
+        final QueueCheck check;
+        final List<Queued> queued = new ArrayList<>();
+        List<Queued> unanswered = new ArrayList<>();
+        Answers answers = Answers.NONE;
+        long bytes;
+        boolean execArrived;
+        boolean doomed;
+
+        Open(Statement multi, QueueCheck check) {
+            this.multi = multi;
+            this.check = check;
         }
     }
 
-    /** A command that Redis has to judge, with its place among the unanswered and the database that it would run in. */
-    private record Question(int index, int db, Queued entry) {}
-
-    final Watching watching;
-    final Tracking tracking;
-    final Commits commits;
-
     private final Caller client;
-    private @Nullable Request multi;
-    private @Nullable List<Queued> queued;
+    private final Shared shared;
+    private final Watch.Patience patience = new Watch.Patience();
+    private @Nullable Open open;
+    private @Nullable Watch watch;
+    private @Nullable Exec running;
 
-    /** How many of the queued commands have been answered; -1 if not even the MULTI has. */
-    private int answered;
-
-    /** The database that the answered commands would leave selected. */
-    private int db;
-
-    private boolean doomed;
-    private long queuedBytes;
-
-    Transaction(Caller client, Watching watching, Tracking tracking, Commits commits) {
+    Transaction(Caller client, Shared shared) {
         this.client = client;
-        this.watching = watching;
-        this.tracking = tracking;
-        this.commits = commits;
+        this.shared = shared;
     }
 
     @Override
     public boolean seesEveryCommand() {
-        return queued != null;
+        return open != null;
     }
 
     @Override
     public boolean joinsDeferred(Command command, Request request) {
-        return takesUnseen(command, request) || endsUnanswered(command, request);
+        if (open != null && command.is("exec")) {
+            open.execArrived = true;
+        }
+        return isForRedis(command, request) || endsUnanswered(command, request);
     }
 
     @Override
     public boolean takesUnchecked(Command command, Request request) {
-        if (takesUnseen(command, request)) {
-            queue(command, request, false);
-        } else if (endsUnanswered(command, request)) {
+        if (open != null && isForRedis(command, request)) {
+            add(open, open.unanswered, new Queued(command, unableToBlock(command, request), false));
+            answerIfMuted();
+        } else if (open != null && endsUnanswered(command, request)) {
+            open.queued.addAll(open.unanswered);
             exec(command, request);
         } else {
             return false;
@@ -102,27 +113,20 @@ final class Transaction implements ClientPart {
 
     @Override
     public boolean takesChecked(Command command, Request request) {
-        boolean queues = queued != null && inMulti(command) != Handler.InMulti.RUNS_AT_ONCE;
-        if (queues) {
-            queueLocal(command, request);
+        if (open == null || inMulti(command) == Handler.InMulti.RUNS_AT_ONCE) {
+            return false;
         }
-        return queues;
-    }
-
-    @Override
-    public String flags() {
-        return (queued != null ? "x" : "") + (watching.isDirty() ? "d" : "");
-    }
-
-    @Override
-    public void end(Runnable done) {
-        discard();
-        watching.endCommit();
-        done.run();
-    }
-
-    int size() {
-        return queued == null ? 0 : queued.size();
+        if (inMulti(command) == Handler.InMulti.SERVED_AT_EXEC) {
+            add(open, open.queued, new Queued(command, request, true));
+            client.reply(QUEUED);
+        } else {
+            String where = coversCluster(command, request)
+                    ? "a transaction, which runs on one node of the cluster"
+                    : "a transaction";
+            client.reject(
+                    command, Resp.ownError("'" + command.name().replace('|', ' ') + "' is refused inside " + where));
+        }
+        return true;
     }
 
     private Handler.InMulti inMulti(Command command) {
@@ -130,8 +134,8 @@ final class Transaction implements ClientPart {
     }
 
     /** Whether the command is simply added, to be judged later by Redis or by {@link #answerDeferred}. */
-    boolean takesUnseen(Command command, Request request) {
-        if (queued == null || command.is("exec") || command.kind() == Kind.HTTP) {
+    private boolean isForRedis(Command command, Request request) {
+        if (open == null || command.is("exec") || command.kind() == Kind.HTTP) {
             return false;
         }
         if (command.kind() == Kind.UNKNOWN) {
@@ -145,269 +149,167 @@ final class Transaction implements ClientPart {
                 && !coversCluster(command, request);
     }
 
-    /** Whether EXEC can follow without the answers that were put off having been given. */
-    boolean endsUnanswered(Command command, Request request) {
+    /** Whether this is an EXEC that can be sent although no command has been answered. */
+    private boolean endsUnanswered(Command command, Request request) {
         return command.is("exec")
                 && request.size() == 1
-                && queued != null
-                && answered < 0
-                && !watching.isOn()
-                && Exec.isPlain(client, queued);
+                && open != null
+                && open.answers == Answers.NONE
+                && watch == null
+                && Exec.isPlain(client, open.unanswered);
     }
 
     private boolean coversCluster(Command command, Request request) {
         return client.deployment().upstreams().isCluster()
                 && Keys.positions(command, request).length == 0
                 && (command.is("info")
-                        || Broadcasts.plan(client.deployment().router().topology(), command, request) != null);
+                        || client.deployment().router().broadcasts().needsPlan(command, request));
     }
 
-    void queue(Command command, Request request, boolean local) {
+    private void add(Open transaction, List<Queued> list, Queued entry) {
         Server server = client.deployment().server();
-        long bytes = request.bytes().length + ENTRY_BYTES + (long) Long.BYTES * request.size();
-        queuedBytes += bytes;
-        client.account().charge(bytes);
+        transaction.bytes += entry.cost();
+        client.account().charge(entry.cost());
         if (client.account().held() > client.deployment().settings().get(Settings.CLIENT_INPUT_LIMIT)) {
             client.refuseAndClose(
                     CloseReason.INPUT_LIMIT, "the transaction is larger than client-input-limit; none of it was sent");
-        } else if (server.countsQueuedCommands() && queuedBytes > server.queryBufferBytes()) {
+        } else if (server.release().countsQueuedCommands() && transaction.bytes > server.queryBufferBytes()) {
             client.refuseAndClose(
                     CloseReason.INPUT_LIMIT,
                     "the transaction is larger than Redis's client-query-buffer-limit; none of it was sent");
-        } else if (queued != null) {
-            queued.add(new Queued(
-                    command,
-                    command.kind() != Kind.LOCAL || !command.name().matches("b[lrz]\\w+|xread(group)?")
-                            ? request
-                            : unableToBlock(command, request),
-                    local));
-            client.state().queued = size();
-            if (client.state().muted) {
-                answerDeferred();
-            }
+        } else {
+            list.add(entry);
+            client.state().queued++;
         }
     }
 
     /** Inside EXEC nothing blocks. This is for the case that Redis refuses the MULTI and runs the rest regardless. */
     private static Request unableToBlock(Command command, Request request) {
+        if (!BLOCKING.contains(command.name()) || !command.exists() || !command.acceptsArgumentsOf(request)) {
+            return request;
+        }
         try {
-            BlockingCommand blocking = command.exists() && command.acceptsArgumentsOf(request)
-                    ? BlockingCommand.parse(command, request)
-                    : null;
+            BlockingCommand blocking = BlockingCommand.parse(command, request);
             return blocking == null ? request : blocking.withTimeout("1");
         } catch (CommandException e) {
             return request;
         }
     }
 
-    /** Adds a command that the proxy serves, whose checks are over. */
-    void queueLocal(Command command, Request request) {
-        if (inMulti(command) != Handler.InMulti.SERVED_AT_EXEC) {
-            String where = coversCluster(command, request)
-                    ? "a transaction, which runs on one node of the cluster"
-                    : "a transaction";
-            client.reject(
-                    command, Resp.ownError("'" + command.name().replace('|', ' ') + "' is refused inside " + where));
-        } else {
-            queue(command, request, true);
-            answered = size();
-            client.reply(QUEUED);
-        }
-    }
-
-    /** Gives the answers that were put off, and says whether there were any. */
-    @Override
-    public boolean answerDeferred() {
-        List<Queued> all = queued;
-        if (all == null || answered == all.size()) {
-            return false;
-        }
-        if (answered < 0) {
-            client.reply(Resp.OK);
-            answered = 0;
-        }
-        List<Queued> unanswered = List.copyOf(all.subList(answered, all.size()));
-        all.subList(answered, all.size()).clear();
-        List<Optional<Reply>> refusals = new ArrayList<>(Collections.nCopies(unanswered.size(), Optional.empty()));
-        Runnable answer = () -> {
-            for (int i = 0; i < unanswered.size(); i++) {
-                doomed |= refusals.get(i).isPresent();
-                if (refusals.get(i).isEmpty()) {
-                    all.add(unanswered.get(i));
-                }
-                client.reply(refusals.get(i).map(Reply::bytes).orElse(QUEUED));
-            }
-            answered = all.size();
-            client.state().queued = size();
-        };
-        List<Question> questions = questions(unanswered);
-        if (questions.isEmpty()) {
-            answer.run();
-        } else {
-            client.afterReplies(() -> judge(questions, refusals, client.await(answer)));
-        }
-        return true;
-    }
-
-    /** Finds the commands that are not known to be accepted, following the SELECTs among them. */
-    private List<Question> questions(List<Queued> entries) {
-        List<Question> questions = new ArrayList<>();
-        for (int i = 0; i < entries.size(); i++) {
-            Queued entry = entries.get(i);
-            if (needsProbe(entry) || !client.state().verified().mayRun(db, entry.command(), entry.request())) {
-                questions.add(new Question(i, db, entry));
-            }
-            boolean selects = entry.command().is("select") && isWellFormed(entry);
-            Long selected = selects ? Resp.integerOrNull(entry.request().get(1)) : null;
-            db = selected == null ? db : selected.intValue();
-        }
-        return questions;
-    }
-
-    /** Whether only Redis itself can say if it would queue the command. */
-    private boolean needsProbe(Queued entry) {
-        return !isWellFormed(entry) || mayBeRefusedForState();
-    }
-
-    /** A probe of a write would stall in a pause, and be redirected in a cluster. */
-    private boolean mayBeRefusedForState() {
-        Deployment deployment = client.deployment();
-        return deployment.upstreams().expectsRefusals()
-                && !deployment.upstreams().isCluster()
-                && !deployment.peers().areWritesPaused(client.loop().now());
-    }
-
-    private static boolean isWellFormed(Queued entry) {
-        Command command = entry.command();
-        boolean noSuchSubcommand = command.hasSubcommands() && !command.name().contains("|");
-        return command.exists()
-                && command.acceptsArgumentsOf(entry.request())
-                && !command.has(Command.NO_MULTI)
-                && !noSuchSubcommand
-                && command.kind() != Kind.GUARDED;
-    }
-
-    private void judge(List<Question> questions, List<Optional<Reply>> refusals, Runnable done) {
-        Login login = client.state().verified();
-        Countdown verdicts = new Countdown(done);
-        for (Question question : questions) {
-            Runnable judged = verdicts.add();
-            Consumer<Optional<Reply>> note = refusal -> {
-                refusals.set(question.index(), refusal);
-                judged.run();
-            };
-            ask(login, question.db(), question.entry(), refusal -> {
-                if (refusal.filter(Rights::isNoSuchDatabase).isPresent()) {
-                    // The SELECT that was queued before it will fail too.
-                    client.loop().execute(() -> ask(login, client.state().db, question.entry(), note));
-                } else {
-                    note.accept(refusal);
-                }
-            });
-        }
-        verdicts.start();
-    }
-
-    private void ask(Login login, int database, Queued entry, Consumer<Optional<Reply>> callback) {
-        if (needsProbe(entry)) {
-            client.deployment().rights().probe(login, database, entry.command(), entry.request(), callback);
-        } else {
-            client.deployment().rights().check(login, database, entry.command(), entry.request(), callback);
-        }
-    }
-
-    @Override
-    public void rejected(Command command) {
-        doomed |= queued != null;
-        if (command.is("exec")) {
-            discard();
-        }
-    }
-
-    void command(Command command, Request request) {
-        switch (command.name()) {
-            case "multi" -> multi(request);
-            case "watch" -> {
-                if (queued != null) {
-                    throw new CommandException("ERR WATCH inside MULTI is not allowed");
-                }
-                watching.watch(request.arguments(1));
-            }
-            case "unwatch" -> {
-                watching.unwatch();
-                client.reply(Resp.OK);
-            }
-            default -> exec(command, request);
-        }
-    }
-
-    private void multi(Request request) {
-        if (queued != null) {
-            throw new CommandException("ERR MULTI calls can not be nested");
-        }
-        queued = new ArrayList<>();
-        multi = request;
-        client.state().queued = 0;
-        answered = -1;
-        db = client.state().db;
-        doomed = false;
+    /** Whether a reply is muted is known only while its command is the current one. */
+    private void answerIfMuted() {
         if (client.state().muted) {
             answerDeferred();
         }
     }
 
-    private void exec(Command command, Request request) {
-        List<Queued> commands = queued;
-        if (commands == null || multi == null) {
-            throw new CommandException("ERR " + (command.is("exec") ? "EXEC" : "DISCARD") + " without MULTI");
+    @Override
+    public boolean answerDeferred() {
+        Open transaction = open;
+        if (transaction == null || (transaction.answers != Answers.NONE && transaction.unanswered.isEmpty())) {
+            return false;
         }
-        if (command.is("discard")) {
-            discard();
+        if (transaction.answers == Answers.NONE) {
+            transaction.answers = transaction.execArrived ? Answers.UNREAD : Answers.AWAITED;
             client.reply(Resp.OK);
-            return;
         }
-        if (doomed) {
-            discard();
-            abort(command, request);
-            return;
-        }
-        Exec exec = new Exec(
-                client,
-                this,
-                command,
-                List.of(multi, request),
-                commands,
-                answered >= 0,
-                watching.beginCommit(),
-                watching.keys());
-        discard();
-        exec.run();
+        List<Queued> entries = transaction.unanswered;
+        transaction.unanswered = new ArrayList<>();
+        transaction.check.judge(entries, (entry, refusal) -> {
+            if (refusal.isEmpty()) {
+                transaction.queued.add(entry);
+            } else {
+                transaction.doomed = true;
+                client.state().queued--;
+            }
+            client.reply(refusal.map(Reply::bytes).orElse(QUEUED));
+        });
+        return true;
     }
 
-    /** If the server would turn the EXEC itself away, that outranks the earlier errors. */
-    private void abort(Command command, Request exec) {
-        if (!mayBeRefusedForState()) {
-            client.reply(DOOMED);
+    @Override
+    public void rejected(Command command) {
+        if (command.is("exec")) {
+            forget();
+        } else if (open != null) {
+            open.doomed = true;
+        }
+    }
+
+    void multi(Command command, Request request) {
+        if (open != null) {
+            throw new CommandException("ERR MULTI calls can not be nested");
+        }
+        open = new Open(new Statement(command, request), new QueueCheck(client));
+        client.state().queued = 0;
+        answerIfMuted();
+    }
+
+    void watch(Request request) {
+        if (open != null) {
+            throw new CommandException("ERR WATCH inside MULTI is not allowed");
+        }
+        watch = watch == null ? new Watch(client, shared.holders, patience) : watch;
+        watch.add(request.arguments(1));
+    }
+
+    void unwatch() {
+        forget();
+        client.reply(Resp.OK);
+    }
+
+    void discard() {
+        if (open == null) {
+            throw new CommandException("ERR DISCARD without MULTI");
+        }
+        unwatch();
+    }
+
+    void exec(Command command, Request request) {
+        Open transaction = open;
+        if (transaction == null) {
+            throw new CommandException("ERR EXEC without MULTI");
+        }
+        Statement exec = new Statement(command, request);
+        if (transaction.doomed) {
+            forget();
+            transaction.check.judgeExec(
+                    exec, refusal -> client.reply(refusal.map(Reply::bytes).orElse(DOOMED)));
             return;
         }
-        client.afterReplies(() -> client.deployment()
-                .rights()
-                .probe(
-                        client.state().verified(),
-                        db,
-                        command,
-                        exec,
-                        client.await(refusal -> client.reply(refusal.filter(error -> error.isError("EXECABORT"))
-                                .map(Reply::bytes)
-                                .orElse(DOOMED)))));
+        Exec sending = new Exec(client, shared, transaction, exec, watch);
+        running = sending;
+        open = null;
+        watch = null;
+        forget();
+        sending.run(() -> running = null);
     }
 
     /** Forgets the transaction and the watched keys. */
-    void discard() {
-        queued = null;
+    private void forget() {
+        if (open != null) {
+            client.account().release(open.bytes);
+            open = null;
+        }
+        if (watch != null) {
+            watch.end();
+            watch = null;
+        }
         client.state().queued = -1;
-        client.account().release(queuedBytes);
-        queuedBytes = 0;
-        watching.unwatch();
+        client.state().watchedKeys = 0;
+    }
+
+    @Override
+    public String flags() {
+        return (open != null ? "x" : "") + (watch != null && watch.isDirty() ? "d" : "");
+    }
+
+    @Override
+    public void end(Runnable done) {
+        forget();
+        if (running != null) {
+            running.end();
+        }
+        done.run();
     }
 }

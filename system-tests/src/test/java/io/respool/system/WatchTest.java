@@ -13,14 +13,24 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** WATCH misses no conflict, and holds no connection. */
+/** WATCH misses no conflict, whether it is real or virtual. */
 class WatchTest {
-    private static Reply commit(RespClient client) {
+    static Reply commit(RespClient client) {
         return client.pipeline("MULTI", "INCR commits", "EXEC").get(2);
     }
 
-    @Test
-    void abortsOnEveryKindOfChangeFromEitherSide() {
+    /** Another transaction needs the loop's only data connection, so a real watch becomes virtual. */
+    static void takeTheLink(Rig rig) {
+        for (int i = 0; i < rig.proxy().settings().workers(); i++) {
+            try (RespClient other = rig.connect()) {
+                other.pipeline("MULTI", "PING", "EXEC");
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void abortsOnEveryKindOfChangeFromEitherSide(boolean virtual) {
         try (Rig rig = Rig.start("workers=2")) {
             for (RespClient writer : List.of(rig.admin(), rig.connect())) {
                 for (String change : List.of(
@@ -42,6 +52,9 @@ class WatchTest {
                         "EVAL 'return redis.call(\"del\", \"k\")' 0")) {
                     rig.admin().pipeline("FLUSHALL", "MSET k v spare v");
                     RespClient watcher = rig.connect("WATCH k absent");
+                    if (virtual) {
+                        takeTheLink(rig);
+                    }
                     for (String command : change.split(";", -1)) {
                         writer.ok(Twins.words(command));
                     }
@@ -55,13 +68,17 @@ class WatchTest {
         }
     }
 
-    @Test
-    void abortsWhenTheKeyHasExpiredThoughRedisHasNotYetNoticed() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void abortsWhenTheKeyHasExpiredThoughRedisHasNotYetNoticed(boolean virtual) {
         try (Rig rig = Rig.start()) {
             rig.admin().ok("DEBUG", "SET-ACTIVE-EXPIRE", 0);
             RespClient watcher = rig.connect();
             List<Reply> replies = watcher.pipeline("SET k v PX 500", "SET clock v PX 501", "WATCH k", "EXISTS k");
             assumeTrue(replies.get(3).integer() == 1, "the key expired before it was watched");
+            if (virtual) {
+                takeTheLink(rig);
+            }
             eventually(() ->
                     assertThat(rig.admin().call("EXISTS", "clock").integer()).isZero());
             assertThat(commit(watcher).isNull()).isTrue();
@@ -148,15 +165,27 @@ class WatchTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"-client", "-info"})
-    void isRefusedWhereRedisDeniesWhatGuardsIt(String denial) {
+    void checkAndSetWorksWhereNothingCanBeVirtual(String denial) {
         RedisServer redis = RedisServer.start();
-        redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + denial);
+        redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + denial, "SET n 0");
         try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
-            RespClient watcher = rig.connect();
-            assertThat(watcher.call("WATCH", "k").raw())
-                    .startsWith("-ERR respool: ")
-                    .containsIgnoringCase("watch");
-            assertThat(watcher.call("INCR", "n").integer()).isEqualTo(1);
+            RespClient idle = rig.connect("WATCH k");
+            rig.admin().ok("SWAPDB", 1, 2);
+            Crowd.run(8, index -> {
+                RespClient client = rig.connect();
+                for (int commits = 0; commits < 25; ) {
+                    long seen = Long.parseLong(
+                            client.pipeline("WATCH n", "GET n").get(1).text());
+                    Reply exec = client.pipeline("MULTI", "SET n " + (seen + 1), "EXEC")
+                            .get(2);
+                    assertThat(exec.isError()).as("%s", exec).isFalse();
+                    commits += exec.isNull() ? 0 : 1;
+                }
+            });
+            assertThat(rig.admin().ok("GET", "n").text()).isEqualTo("200");
+            assertThat(commit(idle).isNull())
+                    .as("the watcher that kept the link")
+                    .isTrue();
         }
     }
 

@@ -1,0 +1,263 @@
+package io.respool.tracking;
+
+import io.respool.net.Countdown;
+import io.respool.net.Loop;
+import io.respool.resp.NotSent;
+import io.respool.resp.Reply;
+import io.respool.resp.Resp;
+import io.respool.route.Router;
+import io.respool.upstream.Budget;
+import io.respool.upstream.Node;
+import io.respool.upstream.OwnConnection;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Has each primary report the keys under the prefixes that BCAST clients follow. That takes a connection apart from
+ * control. It is borrowed, so that a flood of keys cannot break the limit that Redis sets for subscribers; only where none
+ * can be had is it the pub/sub connection. Its state is on the home loop.
+ */
+final class Prefixes {
+    private static final byte[] OFF = Resp.command("CLIENT", "TRACKING", "off");
+    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long LARGEST_REPORT_BYTES = 16 << 20;
+
+    /** Redis can only drop all prefixes at once, and may lose reports in that. So unused ones stay until they cost this much. */
+    private static final int MOST_UNWANTED_KEYS = 10_000;
+
+    private static final int MOST_UNUSED_PREFIXES = 64;
+
+    /** One node's reports. */
+    private final class Feed implements OwnConnection.Listener {
+        final Node node;
+        final OwnConnection connection;
+
+        /** None of them begins with another. */
+        final TreeSet<String> asked = new TreeSet<>();
+
+        Feed(Node node, boolean borrows) {
+            this.node = node;
+            OwnConnection borrowed = borrows ? node.borrow(Budget.Use.PUBSUB, this) : null;
+            connection = borrowed == null ? node.pubsub() : borrowed;
+        }
+
+        boolean isShared() {
+            return connection == node.pubsub();
+        }
+
+        @Override
+        public boolean push(Node from, Reply frame) {
+            List<Reply> parts = frame.type() == '>' ? frame.elements() : List.of();
+            if (parts.size() == 2) {
+                reported(parts.get(1));
+            }
+            return frame.type() == '>';
+        }
+
+        @Override
+        public boolean mayHold(Node from, long bytes) {
+            return bytes <= LARGEST_REPORT_BYTES;
+        }
+
+        @Override
+        public void skipped(Node from, byte[] head) {
+            caching.flushFollowers();
+        }
+
+        @Override
+        public void lost(Node from) {
+            if (close(this)) {
+                caching.flushFollowers();
+            }
+        }
+
+        @Override
+        public void askedBack(Node from) {
+            if (close(this)) {
+                feeds.put(node, new Feed(node, false));
+                renew(node);
+            }
+        }
+    }
+
+    private final Router router;
+    private final Loop home;
+    private final Caching caching;
+
+    /** How many clients follow each prefix. */
+    private final TreeMap<String, Integer> followed = new TreeMap<>();
+
+    private final Map<Node, Feed> feeds = new HashMap<>();
+    private long retryNanos;
+    private long unwantedKeys;
+    private int droppedPrefixes;
+
+    Prefixes(Router router, Caching caching) {
+        this.router = router;
+        this.caching = caching;
+        home = router.upstreams().homeLoop();
+        retryNanos = home.nanos();
+        home.execute(() -> home.startTicking(this::tick));
+    }
+
+    /** Calls back once the prefixes are reported, or with an error. {@link #release} must follow either way. Any thread may call it. */
+    void acquire(List<String> prefixes, Consumer<Optional<Reply>> callback) {
+        home.execute(() -> {
+            prefixes.forEach(prefix -> followed.merge(prefix, 1, Integer::sum));
+            List<Reply> failures = new ArrayList<>();
+            Countdown answers =
+                    new Countdown(() -> callback.accept(failures.stream().findFirst()));
+            for (Node node : router.topology().primaries()) {
+                Runnable answered = answers.add();
+                ask(node, prefixes, error -> {
+                    error.ifPresent(failures::add);
+                    answered.run();
+                });
+            }
+            answers.start();
+        });
+    }
+
+    /** Any thread may call it. */
+    void release(List<String> prefixes) {
+        home.execute(() -> {
+            prefixes.forEach(
+                    prefix -> followed.computeIfPresent(prefix, (unused, count) -> count == 1 ? null : count - 1));
+            long dropped =
+                    prefixes.stream().filter(prefix -> !isFollowed(prefix)).count();
+            droppedPrefixes += (int) dropped;
+            if (followed.isEmpty()) {
+                List.copyOf(feeds.values()).forEach(this::close);
+                droppedPrefixes = 0;
+            } else if (droppedPrefixes > MOST_UNUSED_PREFIXES + followed.size()
+                    || (dropped > 0 && feeds.values().stream().anyMatch(Feed::isShared))) {
+                dropUnused();
+            }
+        });
+    }
+
+    private void dropUnused() {
+        unwantedKeys = 0;
+        droppedPrefixes = 0;
+        List.copyOf(feeds.keySet()).forEach(this::renew);
+    }
+
+    /** Whether the text begins with a followed prefix. */
+    private boolean isFollowed(String text) {
+        for (String prefix = followed.floorKey(text); prefix != null; ) {
+            if (text.startsWith(prefix)) {
+                return true;
+            }
+            prefix = followed.floorKey(text.substring(0, Arrays.mismatch(text.toCharArray(), prefix.toCharArray())));
+        }
+        return false;
+    }
+
+    private void renew(Node node) {
+        ask(node, null, error -> {});
+    }
+
+    /** Adds prefixes to those that the node reports. For null, or if Redis would find an overlap, it starts anew with all. */
+    private void ask(Node node, @Nullable List<String> more, Consumer<Optional<Reply>> callback) {
+        Feed feed = feeds.computeIfAbsent(node, unused -> new Feed(node, true));
+        boolean anew = more == null
+                || feed.asked.isEmpty()
+                || more.stream()
+                        .anyMatch(prefix ->
+                                Stream.ofNullable(feed.asked.higher(prefix)).anyMatch(next -> next.startsWith(prefix)));
+        List<byte[]> commands =
+                new ArrayList<>(List.of(anew ? OFF : node.control().manners().noOp()));
+        if (anew) {
+            feed.asked.clear();
+        }
+        List<String> words = new ArrayList<>();
+        for (String prefix : anew ? followed.keySet() : new TreeSet<>(Objects.requireNonNull(more))) {
+            String shorter = feed.asked.floor(prefix);
+            if (shorter == null || !prefix.startsWith(shorter)) {
+                feed.asked.add(prefix);
+                words.addAll(List.of("PREFIX", prefix));
+            }
+        }
+        KeyTracker.inChunks(words)
+                .forEach(chunk -> commands.add(
+                        Resp.command(Stream.concat(Stream.of("CLIENT", "TRACKING", "on", "BCAST"), chunk.stream())
+                                .toList())));
+        feed.connection.send(commands, replies -> {
+            Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
+            if (error.isPresent()) {
+                close(feed);
+            }
+            if (!feed.isShared() && replies.get(0).isNotSent(NotSent.NO_ROOM) && !followed.isEmpty()) {
+                feeds.computeIfAbsent(node, unused -> new Feed(node, false));
+                ask(node, more, callback);
+                return;
+            }
+            if (anew || error.isPresent()) {
+                caching.flushFollowers();
+            }
+            callback.accept(error);
+        });
+    }
+
+    /** Returns false if it is closed already. */
+    private boolean close(Feed feed) {
+        boolean open = feeds.remove(feed.node, feed);
+        if (open && feed.isShared()) {
+            feed.connection.send(OFF, reply -> {});
+        } else if (open) {
+            feed.connection.giveBack();
+        }
+        return open;
+    }
+
+    /** Starts the reports wherever they are missing. */
+    private void tick(long now) {
+        if (!followed.isEmpty() && now - retryNanos >= 0) {
+            List<Node> primaries = router.topology().primaries();
+            List.copyOf(feeds.values()).stream()
+                    .filter(feed -> !primaries.contains(feed.node))
+                    .forEach(this::close);
+            primaries.stream().filter(node -> !feeds.containsKey(node)).forEach(this::renew);
+            retryNanos = now + RETRY_NANOS;
+        }
+    }
+
+    /** Takes the keys of a report. A flush is also reported on control. */
+    void reported(Reply report) {
+        List<String> keys = KeyTracker.keys(report);
+        List<String> wanted = droppedPrefixes == 0
+                ? keys
+                : keys.stream().filter(this::isFollowed).toList();
+        caching.broadcast(wanted);
+        unwantedKeys += keys.size() - wanted.size();
+        if (unwantedKeys > MOST_UNWANTED_KEYS) {
+            dropUnused();
+        }
+    }
+
+    /** The connection on which the node reports; null if it does not. */
+    @Nullable
+    OwnConnection connection(Node node) {
+        Feed feed = feeds.get(node);
+        return feed == null ? null : feed.connection;
+    }
+
+    void pubSubLost(Node node) {
+        Feed feed = feeds.get(node);
+        if (feed != null && feed.isShared()) {
+            feeds.remove(node);
+            caching.flushFollowers();
+        }
+    }
+}

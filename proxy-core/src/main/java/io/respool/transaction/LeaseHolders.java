@@ -1,0 +1,104 @@
+package io.respool.transaction;
+
+import io.respool.net.Loop;
+import io.respool.upstream.Node;
+import io.respool.upstream.Upstreams;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * One loop's real watches, and the watches that wait for a connection because they cannot be virtual. Confined to its
+ * loop.
+ */
+final class LeaseHolders {
+    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+    private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** Two leases that are wanted back within this time show a crowd, and new watches are then virtual for ten times as long. */
+    private static final long CROWD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    private record Waiting(Watch watch, long untilNanos) {}
+
+    final VirtualWatches virtual;
+
+    /** The keys that the pool's clients watch. */
+    final AtomicInteger watchedKeys;
+
+    private final Loop loop;
+    private final Upstreams upstreams;
+    private final Set<Watch> holding = new LinkedHashSet<>();
+    private final Map<Node, ArrayDeque<Waiting>> lines = new HashMap<>();
+    private long wantedNanos;
+    private long crowdedUntilNanos;
+    private boolean retrying;
+
+    LeaseHolders(Loop loop, Upstreams upstreams, VirtualWatches virtual, AtomicInteger watchedKeys) {
+        this.loop = loop;
+        this.upstreams = upstreams;
+        this.virtual = virtual;
+        this.watchedKeys = watchedKeys;
+        crowdedUntilNanos = loop.nanos();
+        wantedNanos = crowdedUntilNanos - CROWD_NANOS;
+    }
+
+    /** Whether a new lease would probably be wanted back at once, which costs more than being virtual from the start. */
+    boolean areCrowded() {
+        return loop.nanos() - crowdedUntilNanos < 0;
+    }
+
+    void noteWanted() {
+        long now = loop.nanos();
+        if (now - wantedNanos < CROWD_NANOS) {
+            crowdedUntilNanos = now + 10 * CROWD_NANOS;
+        }
+        wantedNanos = now;
+    }
+
+    void add(Watch watch) {
+        holding.add(watch);
+    }
+
+    void remove(Watch watch) {
+        if (holding.remove(watch) && !lines.isEmpty()) {
+            loop.atEndOfTurn(this::serve);
+        }
+    }
+
+    /** Has the watch {@link Watch#tryHold try} for a connection in its turn, until it gets one or {@link Watch#gaveUp gives up}. */
+    void awaitLease(Watch watch) {
+        long until = loop.nanos() + Math.min(LONGEST_WAIT_NANOS, upstreams.timeoutNanos());
+        lines.computeIfAbsent(watch.node(), unused -> new ArrayDeque<>()).add(new Waiting(watch, until));
+        serve();
+    }
+
+    private void serve() {
+        assert loop.isCurrent();
+        lines.values().removeIf(line -> {
+            for (Waiting first; (first = line.peek()) != null; line.remove()) {
+                boolean late = loop.nanos() - first.untilNanos > 0 && !upstreams.isPaused();
+                if (late || first.watch.isDirty() || first.watch.node().isRetired()) {
+                    loop.execute(first.watch::gaveUp);
+                } else if (!first.watch.tryHold()) {
+                    return false;
+                }
+            }
+            return true;
+        });
+        List.copyOf(holding).stream()
+                .filter(holder -> lines.containsKey(holder.node()))
+                .forEach(Watch::wanted);
+        if (!lines.isEmpty() && !retrying) {
+            retrying = true;
+            loop.after(RETRY_NANOS, () -> {
+                retrying = false;
+                serve();
+            });
+        }
+    }
+}
