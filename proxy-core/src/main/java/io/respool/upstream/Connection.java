@@ -168,7 +168,7 @@ abstract class Connection implements ReplyMatcher.Listener {
         }
         moveTo(State.WAITING, "wanted");
         if (isOptional() && !node.pulse.isSilent(loop.nanos())) {
-            node.headroom.admit(loop, admitted -> {
+            node.occupancy.admit(loop, admitted -> {
                 if (admitted || !isOptional()) {
                     connect();
                 } else {

@@ -156,11 +156,11 @@ public final class DataConnections {
     /** Opens an optional connection, if there is room and none is opening yet. Returns false if there is no room. */
     private boolean grow() {
         long now = loop.now();
-        node.headroom.busy(now);
+        node.occupancy.busy(now);
         if (retired || connections.isEmpty() || connections.stream().anyMatch(each -> each.readyLink() == null)) {
             return true;
         }
-        if (now - growAfterNanos < 0 || !node.headroom.hasRoom() || !node.budget.lend(Budget.Use.DATA)) {
+        if (now - growAfterNanos < 0 || !node.occupancy.hasRoom() || !node.budget.lend(Budget.Use.DATA)) {
             return false;
         }
         loans++;
@@ -336,9 +336,9 @@ public final class DataConnections {
                         .filter(each -> each.unusedNanos(now) < ACTIVE_NANOS)
                         .count()
                 > 1) {
-            node.headroom.busy(now);
+            node.occupancy.busy(now);
         }
-        boolean needed = leaving.isEmpty() && (node.headroom.isShort() || node.budget.isOverdrawn(Budget.Use.DATA));
+        boolean needed = leaving.isEmpty() && (node.occupancy.isShort() || node.budget.isOverdrawn(Budget.Use.DATA));
         boolean unused = least.unusedNanos(now) > Connection.IDLE_NANOS && !(least.tracks() && node.hasCaches());
         if (needed || unused) {
             dismiss(least);

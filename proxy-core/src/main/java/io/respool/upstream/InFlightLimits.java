@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import java.util.stream.LongStream;
 import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import java.util.concurrent.TimeUnit;
@@ -36,9 +37,15 @@ final class InFlightLimits {
         Capabilities server = node.control().capabilities();
         OutputLimit known = output;
         if (known.server() != server) {
-            long hard = server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0);
-            long soft = server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0);
-            known = new OutputLimit(server, hard == 0 || soft == 0 ? Math.max(hard, soft) : Math.min(hard, soft));
+            // All clients share maxmemory-clients, so one link keeps to a part of it.
+            long lowest = LongStream.of(
+                            server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0),
+                            server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0),
+                            server.limit(Limit.CLIENTS_MEMORY_BYTES).orElse(0) / 2)
+                    .filter(bytes -> bytes > 0)
+                    .min()
+                    .orElse(0);
+            known = new OutputLimit(server, lowest);
             output = known;
         }
         return known.bytes() == 0 ? Integer.MAX_VALUE : known.bytes() / replyBytes;

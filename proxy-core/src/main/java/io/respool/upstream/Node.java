@@ -49,7 +49,7 @@ public final class Node {
     final Upstreams upstreams;
     final Budget budget;
     final Pulse pulse;
-    final Headroom headroom;
+    final Occupancy occupancy;
     final WritePause writePause;
     final InFlightLimits limits = new InFlightLimits(this);
     final Symptoms symptoms = new Symptoms();
@@ -80,7 +80,7 @@ public final class Node {
         this.budget = budget;
         askedBackNanos = upstreams.homeLoop().nanos();
         pulse = new Pulse(askedBackNanos);
-        headroom = new Headroom(this, upstreams.homeLoop());
+        occupancy = new Occupancy(this, upstreams.homeLoop());
         writePause = new WritePause(this, upstreams.homeLoop());
         data = upstreams.loops().stream()
                 .map(loop -> new DataConnections(this, loop))
@@ -125,7 +125,7 @@ public final class Node {
      */
     public @Nullable OwnConnection borrow(Budget.Use use, OwnConnection.Listener listener) {
         assert upstreams.homeLoop().isCurrent();
-        if (retired || !isOpened() || headroom.isShort() || !budget.lend(use)) {
+        if (retired || !isOpened() || occupancy.isShort() || !budget.lend(use)) {
             return null;
         }
         OwnConnection connection = new OwnConnection(this, upstreams.homeLoop(), use, listener);
@@ -175,9 +175,9 @@ public final class Node {
         }
         hasCaches = listener(Budget.Use.DATA).holdsState(this);
         if (control.isFree()) {
-            headroom.tick(now, budget.loans() > 0 || spare.link() != null);
+            occupancy.tick(now, budget.loans() > 0 || spare.link() != null);
         }
-        if ((headroom.isShort() || budget.isOverdrawn(Budget.Use.SPARE)) && now - askedBackNanos > ASK_BACK_NANOS) {
+        if ((occupancy.isShort() || budget.isOverdrawn(Budget.Use.SPARE)) && now - askedBackNanos > ASK_BACK_NANOS) {
             askedBackNanos = now;
             askBack();
         }
@@ -185,7 +185,7 @@ public final class Node {
 
     /** Optional data connections close by themselves, and do so first. */
     private void askBack() {
-        if (headroom.isShort()) {
+        if (occupancy.isShort()) {
             spare.askBack();
         }
         if (budget.loans() == borrowed.size()) {
@@ -294,7 +294,7 @@ public final class Node {
     void failed(Connection connection, String reason) {
         boolean full = reason.contains("max number of clients");
         if (full) {
-            headroom.rejected();
+            occupancy.rejected();
         }
         symptoms.setLoginRefused(reason.matches("(?s)(WRONGPASS|NOAUTH|ERR AUTH|ERR invalid password).*"));
         if (full && !connection.isOptional()) {
@@ -332,7 +332,7 @@ public final class Node {
     public void lookCloser() {
         upstreams.homeLoop().execute(() -> {
             if (control.isFree() && holdsData()) {
-                headroom.lookCloser();
+                occupancy.lookCloser();
             }
         });
     }
@@ -346,8 +346,8 @@ public final class Node {
                 up ? "" : problem,
                 budget.byUse(),
                 budget.peak(),
-                headroom.clients(),
-                headroom.limit());
+                occupancy.clients(),
+                occupancy.limit());
     }
 
     public boolean isOpened() {

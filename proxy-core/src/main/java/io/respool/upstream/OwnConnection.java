@@ -168,9 +168,9 @@ public class OwnConnection extends Connection {
      */
     public boolean isAffordable() {
         assert loop.isCurrent();
-        if (state() == State.RESTING && !admitting && node.headroom.hasRoom()) {
+        if (state() == State.RESTING && !admitting && node.occupancy.hasRoom()) {
             admitting = true;
-            node.headroom.admit(loop, admitted -> {
+            node.occupancy.admit(loop, admitted -> {
                 admitting = false;
                 if (admitted) {
                     usedNanos = loop.nanos();
@@ -178,7 +178,7 @@ public class OwnConnection extends Connection {
                 }
             });
         }
-        return readyLink() != null && !node.headroom.isShort();
+        return readyLink() != null && !node.occupancy.isShort();
     }
 
     /** Closes a borrowed connection once it is idle, without telling its listener. Call it on the home loop. */
@@ -426,7 +426,7 @@ public class OwnConnection extends Connection {
 
     @Override
     final boolean wantsLink() {
-        long idle = node.headroom.isShort() || isDown() ? BRIEF_IDLE_NANOS : IDLE_NANOS;
+        long idle = node.occupancy.isShort() || isDown() ? BRIEF_IDLE_NANOS : IDLE_NANOS;
         return use == Budget.Use.CONTROL
                 || borrower != null
                 || !unsent.isEmpty()

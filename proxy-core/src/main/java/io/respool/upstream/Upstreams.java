@@ -61,11 +61,6 @@ public final class Upstreams {
     private volatile boolean paused;
     private volatile boolean stopping;
 
-    /** With the first loop as the home loop. */
-    public Upstreams(Settings settings, Tls tls, List<Loop> loops, Dialer dialer, boolean servesClients) {
-        this(settings, tls, loops, loops.get(0), dialer, servesClients);
-    }
-
     /**
      * @param loops those that serve clients
      * @param home runs every connection that is not for data; it need not be one of the loops
@@ -95,7 +90,6 @@ public final class Upstreams {
         waitNanos = next.waitTimeout().toNanos();
         coalescesReads = next.get(Settings.COALESCE_READS);
         readsReplicas = next.get(Settings.REPLICA_READS);
-        loops.forEach(loop -> loop.pacer.limitTo(next.get(Settings.BATCH_DELAY).toNanos()));
         budgets.limitTo(next.get(Settings.BUDGET));
         nodes.forEach(Node::adjust);
     }

@@ -23,13 +23,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A pool opens connections as traffic needs them, and only while Redis has room. */
 class ElasticPoolTest {
     /** Clients in several databases, which get in each other's way on one connection. */
-    static Crowd inDatabases(int databases, Supplier<RespClient> connect) {
+    static Crowd inDatabases(int databases, int pauseMillis, Supplier<RespClient> connect) {
         return Crowd.repeat(databases, db -> {
             RespClient client = connect.get();
             client.ok("SELECT", db);
             return () -> {
                 client.ok("INCR", "n");
-                Pause.millis(5);
+                Pause.millis(pauseMillis);
             };
         });
     }
@@ -58,7 +58,7 @@ class ElasticPoolTest {
     void growsUnderMixedTrafficKeepsRoomForTheNeededAndShrinksWithinThirtySeconds() {
         try (RedisServer redis = RedisServer.start();
                 Front front = Front.start(redis.url(), "budget=6", "workers=1")) {
-            try (Crowd load = inDatabases(6, front::connect)) {
+            try (Crowd load = inDatabases(6, 5, front::connect)) {
                 eventually(() -> assertThat(data(front)).isEqualTo(3));
                 load.awaitRounds(40);
                 assertThat(data(front)).isEqualTo(3);
@@ -79,7 +79,7 @@ class ElasticPoolTest {
     void opensNothingOptionalInsideTheHeadroomAndGivesUpWhatItHas() {
         try (RedisServer redis = RedisServer.start("--maxclients", "10");
                 Front front = Front.start(redis.url(), "budget=12", "workers=1", "headroom=4");
-                Crowd load = inDatabases(8, front::connect)) {
+                Crowd load = inDatabases(8, 5, front::connect)) {
             // The test's own connection and control leave four of the six places.
             eventually(() -> assertThat(data(front)).isEqualTo(4));
             load.awaitRounds(100);
@@ -100,7 +100,7 @@ class ElasticPoolTest {
         try (RedisServer redis = RedisServer.start();
                 Front front =
                         Front.start(redis.url(), "budget=12", "workers=1", "upstream-max-clients=5", "headroom=1");
-                Crowd load = inDatabases(6, front::connect)) {
+                Crowd load = inDatabases(6, 5, front::connect)) {
             eventually(() -> assertThat(data(front)).isEqualTo(2));
             load.awaitRounds(100);
             assertThat(front.snapshot().upstream().peak()).isEqualTo(3);
@@ -112,7 +112,7 @@ class ElasticPoolTest {
         try (RedisServer redis = RedisServer.start("--maxclients", "4")) {
             redis.admin().pipeline("ACL SETUSER app on >p ~* &* +@all -info -config");
             try (Front front = Front.start(redis.url("app", "p"), "budget=12", "workers=1", "lend-credentials=true");
-                    Crowd load = inDatabases(6, front::connect)) {
+                    Crowd load = inDatabases(6, 5, front::connect)) {
                 eventually(() -> assertThat(redis.stat("rejected_connections")).isEqualTo(1));
                 eventually(() -> assertThat(data(front)).isEqualTo(1));
                 load.awaitRounds(250);

@@ -1,5 +1,6 @@
 package io.respool.system.faults;
 
+import static org.junit.jupiter.api.Assumptions.abort;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.system.Rig;
@@ -36,9 +37,13 @@ class SharedLimitsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"client-output-buffer-limit"})
+    @ValueSource(strings = {"client-output-buffer-limit", "maxmemory-clients"})
     void theOutputBuffer(String limit) {
         RedisServer redis = RedisServer.start();
+        if (!limit.startsWith("client") && !redis.isAtLeast(7, 0)) {
+            redis.close();
+            abort("the server has no such limit");
+        }
         redis.admin().ok("CONFIG", "SET", limit, limit.startsWith("client") ? "normal 4mb 0 0" : "4mb");
         try (Rig rig = Rig.before(redis, "workers=1")) {
             List<RespClient> readers = clients(rig, 40);

@@ -17,7 +17,7 @@ import java.util.function.Consumer;
  * reads it again before it connects, so that they do not all take the same room. Runs on the home loop; the methods
  * that others call say so.
  */
-final class Headroom {
+final class Occupancy {
     private static final long AT_REST_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final long WITH_OPTIONAL_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final long WHEN_WATCHED_NANOS = TimeUnit.MILLISECONDS.toNanos(700);
@@ -63,7 +63,7 @@ final class Headroom {
     private boolean learning;
     private boolean polling;
 
-    Headroom(Node node, Loop home) {
+    Occupancy(Node node, Loop home) {
         this.node = node;
         this.home = home;
         fullUntilNanos = home.nanos();
