@@ -1,7 +1,6 @@
 package io.respool.route;
 
 import io.respool.command.Command;
-import io.respool.memory.Account;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
@@ -36,9 +35,9 @@ public final class Delivery implements Consumer<List<Reply>> {
             return false;
         }
 
-        /** Who pays for the replies while they are gathered, as in {@link Call#chargedTo}; null for nobody. */
-        default @Nullable Account account() {
-            return null;
+        /** Takes each change in the bytes of reply that are held, as in {@link Call#chargedTo}. */
+        default boolean charge(long bytes) {
+            return true;
         }
 
         /** The client in whose order it stands, if any. */
@@ -130,7 +129,7 @@ public final class Delivery implements Consumer<List<Reply>> {
                 .unless(() -> withdrawn || sender.isCutOff())
                 .abandonedIf(sender::isAbandoned)
                 .from(sender.client())
-                .chargedTo(sender.account());
+                .chargedTo(sender::charge);
         this.lane = lane;
         lane.add(call, traits);
     }

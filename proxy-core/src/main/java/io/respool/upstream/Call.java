@@ -10,6 +10,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +31,7 @@ public final class Call extends Exchange {
     private BooleanSupplier cutOff = () -> false;
     private BooleanSupplier abandoned = cutOff;
     private @Nullable Object sender;
-    private @Nullable Account account;
+    private LongPredicate payer = bytes -> true;
     private long charged;
     private boolean refused;
 
@@ -76,21 +77,24 @@ public final class Call extends Exchange {
      * Charges its replies to that account until the callback has returned. If the account refuses, the rest is skipped
      * and the call ends as lost.
      */
-    public Call chargedTo(@Nullable Account payer) {
-        account = payer;
+    public Call chargedTo(Account account) {
+        return chargedTo(account::charge);
+    }
+
+    /** The same, for a payer that is given each change in the bytes held, and answers as {@link Account#charge} does. */
+    public Call chargedTo(LongPredicate newPayer) {
+        payer = newPayer;
         return this;
     }
 
     @Override
     protected boolean hold(int bytes) {
-        return account == null || account.charge(bytes);
+        return payer.test(bytes);
     }
 
     @Override
     protected void letGo(long bytes) {
-        if (account != null) {
-            account.release(bytes);
-        }
+        boolean unused = payer.test(-bytes);
     }
 
     void arrived(long now) {

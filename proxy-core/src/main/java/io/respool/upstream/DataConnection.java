@@ -338,7 +338,7 @@ final class DataConnection extends Connection {
 
     @Override
     boolean isOptional() {
-        return group.hasOtherThan(this);
+        return group.canDoWithout(this);
     }
 
     @Override

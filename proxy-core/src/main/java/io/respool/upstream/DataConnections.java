@@ -175,8 +175,13 @@ public final class DataConnections {
         connections.forEach(DataConnection::flushSoon);
     }
 
-    boolean hasOtherThan(DataConnection connection) {
-        return connections.stream().anyMatch(other -> other != connection && !other.isRetired());
+    /** Whether the loop can do without that connection: another has a link, or is ahead of it in waiting for one. */
+    boolean canDoWithout(DataConnection connection) {
+        int index = connections.indexOf(connection);
+        return connections.stream()
+                .anyMatch(other -> other != connection
+                        && !other.isRetired()
+                        && (other.link() != null || connections.indexOf(other) < index));
     }
 
     /** Moves what cannot be written there, and is in no order with anything in flight, to a connection that takes it. */

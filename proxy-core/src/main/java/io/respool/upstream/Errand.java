@@ -17,10 +17,9 @@ final class Errand {
     /** Sent only if all the first commands succeed, with nothing in between. */
     final List<byte[]> guarded;
 
-    final int traits;
     long arrivalNanos;
 
-    /** The session that the link is to be in for them, and to stay in; null for the proxy's own. */
+    /** For a pop, the session that the link is to be in and stay in; otherwise null. */
     @Nullable
     Session session;
 
@@ -32,13 +31,11 @@ final class Errand {
             @Nullable Credentials user,
             List<byte[]> first,
             List<byte[]> guarded,
-            int traits,
             BooleanSupplier cutOff,
             Consumer<List<Reply>> callback) {
         this.user = user;
         this.first = first;
         this.guarded = guarded;
-        this.traits = traits;
         this.cutOff = cutOff;
         this.callback = callback;
     }

@@ -38,6 +38,7 @@ final class FencedReplies {
 
     private int fenceEnd;
     private @Nullable Fence probe;
+    private int probeSearched;
     private int framesBehind;
     private long reported;
     private boolean atErrorLine;
@@ -95,6 +96,7 @@ final class FencedReplies {
             held = rest;
             repliesEnd = Math.max(-1, repliesEnd - length);
             searched = Math.max(0, searched - length);
+            probeSearched = Math.max(0, probeSearched - length);
         }
     }
 
@@ -148,8 +150,9 @@ final class FencedReplies {
         if (findNonce() || probe == null) {
             return hasPassedFence();
         }
-        int probeStart = probe.find(held, 0, held.writerIndex());
+        int probeStart = probe.find(held, probeSearched, held.writerIndex());
         if (probeStart < 0) {
+            probeSearched = Math.max(0, held.writerIndex() - TAIL_BYTES);
             return false;
         }
         // The fence was refused. The frames can be trusted if they are exactly as many as the commands.

@@ -1,9 +1,9 @@
 package io.respool.upstream;
 
-import java.util.stream.LongStream;
 import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 
 /**
  * What may be in flight on one of a node's links. Redis's limits on a connection apply to the sum of the clients that

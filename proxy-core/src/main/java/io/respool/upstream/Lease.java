@@ -50,6 +50,9 @@ public final class Lease {
     private boolean exclusive;
     private boolean askedFor;
 
+    /** Whether a call has had to wait. The commit then no longer counts as under way for a pause or a move. */
+    private boolean interrupted;
+
     Lease(DataConnection connection, Link link, Lane lane, @Nullable Holder holder) {
         this.connection = connection;
         this.link = link;
@@ -118,18 +121,19 @@ public final class Lease {
 
     /** Whether it is in the middle of a commit, which a pause of the proxy lets finish. */
     boolean isCommitting() {
-        return holder == null && unsent.isEmpty();
+        return holder == null && !interrupted;
     }
 
     /** Writes the calls that may go now, and drops those that may not go at all. */
     void advance() {
         for (Call call; (call = unsent.peek()) != null; ) {
             boolean waits = mustWait(call);
-            if (!link.isOpen() || connection.isDeposed() || (holder != null && connection.node.isRetired())) {
+            if (!link.isOpen() || connection.isDeposed() || (!isCommitting() && connection.node.isRetired())) {
                 spoil(GONE);
             } else if (Lane.isUnwanted(call, waits && isHeld())) {
                 spoil(Lane.WITHDRAWN);
             } else if (waits) {
+                interrupted = true;
                 return;
             } else {
                 write(unsent.remove());
@@ -143,7 +147,7 @@ public final class Lease {
 
     private boolean mustWait(Call call) {
         return link.isStalled()
-                || (holder != null && connection.upstreams.isPaused())
+                || (!isCommitting() && connection.upstreams.isPaused())
                 || (call.has(Lane.PAUSABLE) && connection.node.writePause.isOn());
     }
 

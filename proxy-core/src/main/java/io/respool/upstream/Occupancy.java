@@ -1,6 +1,7 @@
 package io.respool.upstream;
 
 import io.respool.command.Capabilities.Limit;
+import io.respool.command.Capability;
 import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
@@ -75,7 +76,9 @@ final class Occupancy {
     long limit() {
         long configured =
                 node.upstreams.settings().get(Settings.UPSTREAM_MAX_CLIENTS).orElse(0);
-        long stated = statedLimit;
+        long stated = statedLimit > 0
+                ? statedLimit
+                : node.control().capabilities().limit(Limit.MAX_CLIENTS).orElse(0);
         if (configured == 0 || stated == 0) {
             return configured + stated == 0 ? learntLimit : configured + stated;
         }
@@ -106,8 +109,10 @@ final class Occupancy {
         if (limit == 0) {
             return Integer.MAX_VALUE;
         }
+        // Without the server's count, the proxy can count only its own.
+        long counted = clients == 0 ? node.budget.total() : home.nanos() - readNanos < STALE_NANOS ? clients : 0;
         int reserve = node.upstreams.settings().get(Settings.HEADROOM).of((int) limit);
-        return limit - reserve - (home.nanos() - readNanos < STALE_NANOS ? clients : 0);
+        return limit - reserve - counted;
     }
 
     /** Notes that optional connections are wanted or carry traffic. Any thread may call this. */
@@ -117,7 +122,7 @@ final class Occupancy {
 
     /** The server has turned a connection away for being full. Any thread may call this. */
     void rejected() {
-        fullUntilNanos = home.nanos() + (clients == 0 ? FULL_UNCOUNTED_NANOS : FULL_NANOS);
+        fullUntilNanos = home.nanos() + (isUncounted() ? FULL_UNCOUNTED_NANOS : FULL_NANOS);
         home.execute(() -> learning = true);
     }
 
@@ -174,7 +179,17 @@ final class Occupancy {
         }
     }
 
+    private boolean isUncounted() {
+        return node.control().capabilities().lacks(Capability.INFO);
+    }
+
     private void read(String section, Runnable done) {
+        if (isUncounted()) {
+            readNanos = home.nanos();
+            learning = false;
+            home.execute(done);
+            return;
+        }
         node.control().send(Resp.command("INFO", section), info -> {
             readNanos = home.nanos();
             if (!info.isError()) {
@@ -188,9 +203,6 @@ final class Occupancy {
     private void take(Reply info) {
         clients = number(info, "connected_clients") + number(info, "cluster_connections");
         statedLimit = number(info, "maxclients");
-        if (statedLimit == 0) {
-            statedLimit = node.control().capabilities().limit(Limit.MAX_CLIENTS).orElse(0);
-        }
         if (learning) {
             learntLimit = Math.max(learntLimit, clients);
             learntNanos = readNanos;

@@ -3,9 +3,6 @@ package io.respool.upstream;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
@@ -18,10 +15,6 @@ import org.jspecify.annotations.Nullable;
  * the replies and pushes.
  */
 public class OwnConnection extends Connection {
-    private static final Reply NO_LOGIN = Reply.notSent(
-            NotSent.SET_UP_REFUSED,
-            Resp.ownError(
-                    "this needs a login for the proxy itself, and Redis wants a password; put one in the upstream URL"));
     private static final Reply NO_ROOM =
             Reply.notSent(NotSent.NO_ROOM, "no further connection to Redis could be had (see budget and headroom)");
 
@@ -60,25 +53,15 @@ public class OwnConnection extends Connection {
     /** The listener of a borrowed connection; null for one of the needed three. */
     private final @Nullable Listener borrower;
 
-    private final ArrayDeque<Errand> unsent = new ArrayDeque<>();
-    private final ArrayDeque<Errand> inFlight = new ArrayDeque<>();
-    private @Nullable Credentials login;
+    private final Errands errands = new Errands(this);
     private volatile boolean privileged;
-    private int protocol;
-
-    /** Follows the link while it is in a client's session; null while it is in the proxy's own. */
-    private @Nullable SessionSwitch away;
 
     /** Whether the listener has to be told when the link goes. */
     private boolean inUse;
 
-    /** Whether an errand's guarded commands are still to follow its first ones. */
-    private boolean between;
-
     private boolean silenceExpected;
     private boolean admitting;
     private long usedNanos;
-    private int guardedErrands;
 
     OwnConnection(Node node, Loop loop, Budget.Use use) {
         this(node, loop, use, null);
@@ -101,7 +84,7 @@ public class OwnConnection extends Connection {
     }
 
     public void send(List<byte[]> commands, Consumer<List<Reply>> callback) {
-        submit(new Errand(null, commands, List.of(), 0, () -> false, callback));
+        submit(new Errand(null, commands, List.of(), () -> false, callback));
     }
 
     /**
@@ -121,7 +104,7 @@ public class OwnConnection extends Connection {
             List<byte[]> guarded,
             BooleanSupplier cutOff,
             Consumer<List<Reply>> callback) {
-        submit(new Errand(user, harmless, guarded, 0, cutOff, callback));
+        submit(new Errand(user, harmless, guarded, cutOff, callback));
     }
 
     /**
@@ -129,8 +112,8 @@ public class OwnConnection extends Connection {
      * needed in another, so the next such command is written alone.
      */
     public void popIn(Session session, byte[] command, BooleanSupplier cutOff, Consumer<Reply> callback) {
-        Errand errand = new Errand(
-                null, List.of(command), List.of(), Lane.POPS, cutOff, replies -> callback.accept(replies.get(0)));
+        Errand errand =
+                new Errand(null, List.of(command), List.of(), cutOff, replies -> callback.accept(replies.get(0)));
         errand.session = session;
         submit(errand);
     }
@@ -154,7 +137,7 @@ public class OwnConnection extends Connection {
 
     /** How many errands with guarded commands it has begun, each of which may have ended a WATCH. Ask on the home loop. */
     public int guardedErrands() {
-        return guardedErrands;
+        return errands.guardedCount();
     }
 
     /** Redis's id of this connection; empty if it is not known. */
@@ -214,7 +197,7 @@ public class OwnConnection extends Connection {
         } else {
             usedNanos = loop.nanos();
             errand.arrivalNanos = usedNanos;
-            unsent.add(errand);
+            errands.add(errand);
             start();
             flushSoon();
         }
@@ -226,9 +209,8 @@ public class OwnConnection extends Connection {
 
     @Override
     final void greeted(Link link, @Nullable Credentials own, Reply hello, boolean open) {
-        login = own;
         privileged = own != null;
-        protocol = Hello.protocol(hello);
+        errands.greeted(own, Hello.protocol(hello));
         prepare(link, hello, open, () -> {
             if (state() == State.GREETING && link.isOpen()) {
                 inUse = true;
@@ -247,6 +229,7 @@ public class OwnConnection extends Connection {
     private void refreshLogin() {
         Link link = readyLink();
         Credentials own = node.ownCredentials();
+        Credentials login = errands.login();
         if (link != null && !own.sameAs(login) && !(login == null && own.isAnonymous()) && takesAnyCommand()) {
             logInAgain(link);
         }
@@ -255,122 +238,8 @@ public class OwnConnection extends Connection {
     @Override
     final void flush(Link link) {
         refreshLogin();
-        while (readyLink() != null && !between && (!link.isStalled() || silenceExpected) && !unsent.isEmpty()) {
-            Errand errand = unsent.remove();
-            loop.pacer.hurry();
-            if (errand.isUnwanted()) {
-                errand.fail(Lane.WITHDRAWN);
-            } else if (errand.session != null || away != null) {
-                writeInSession(errand, link);
-            } else if (errand.user != null) {
-                inFlight.add(errand);
-                writeAs(errand.user, errand, link);
-            } else if (login == null) {
-                errand.fail(NO_LOGIN);
-            } else {
-                inFlight.add(errand);
-                link.write(new Call(errand.first, replies -> finish(errand, replies)));
-            }
-        }
-    }
-
-    /** Writes an errand if the link is in its session, and otherwise starts the switch that has to come first. */
-    private void writeInSession(Errand errand, Link link) {
-        if (away == null) {
-            away = new SessionSwitch(node, () -> {});
-            away.greeted(login, protocol);
-        }
-        Session wanted =
-                errand.session != null || login == null ? errand.session : new Session(login, 0, protocol, false);
-        if (wanted == null) {
-            unsent.addFirst(errand);
-            link.quit("it has no login to go back to");
-        } else if (!away.matches(wanted)) {
-            between = true;
-            unsent.addFirst(errand);
-            away.switchTo(wanted, link, error -> {
-                between = false;
-                if (error != null && unsent.remove(errand)) {
-                    errand.fail(error);
-                }
-                flushSoon();
-            });
-        } else if (errand.session == null) {
-            away.useProtocol(link, protocol);
-            away = null;
-            unsent.addFirst(errand);
-        } else {
-            away.useProtocol(link, wanted.protocol());
-            inFlight.add(errand);
-            link.write(errand.first, errand.traits, replies -> finish(errand, replies));
-        }
-    }
-
-    private void finish(Errand errand, List<Reply> replies) {
-        inFlight.remove(errand);
-        errand.finish(replies);
-    }
-
-    private void fail(Errand errand, Reply error) {
-        inFlight.remove(errand);
-        errand.fail(error);
-    }
-
-    private void writeAs(Credentials user, Errand errand, Link link) {
-        List<byte[]> commands = new ArrayList<>(errand.first);
-        commands.add(0, node.control().manners().logIn(user));
-        between = !errand.guarded.isEmpty();
-        guardedErrands += between ? 1 : 0;
-        link.write(commands, between ? 0 : errand.traits, replies -> {
-            if (replies.get(0).isError("WRONGPASS")) {
-                user.markRefused();
-            }
-            if (replies.get(0).text().equals("QUEUED")) {
-                link.abort("left inside a transaction");
-                fail(errand, Reply.LOST);
-            } else if (!errand.guarded.isEmpty()) {
-                writeGuarded(user, errand, link, replies);
-            } else if (replies.get(0).isError()) {
-                fail(errand, replies.get(0));
-            } else {
-                finish(errand, replies.subList(1, replies.size()));
-            }
-        });
-        if (!between) {
-            restoreLogin(user, link);
-        }
-    }
-
-    private void writeGuarded(Credentials user, Errand errand, Link link, List<Reply> earlier) {
-        Reply failure = earlier.stream()
-                .filter(Reply::isError)
-                .findFirst()
-                .orElse(errand.isUnwanted() ? Lane.WITHDRAWN : isDeposed() ? Node.LEFT : null);
-        if (failure == null) {
-            link.write(errand.guarded, errand.traits, later -> {
-                List<Reply> all = new ArrayList<>(earlier.subList(1, earlier.size()));
-                all.addAll(later);
-                finish(errand, all);
-            });
-        } else {
-            if (!earlier.get(earlier.size() - 1).isError()) {
-                // The last command may have been a MULTI.
-                link.write(Call.ignoring(Resp.command("EXEC")));
-            }
-            fail(errand, failure);
-        }
-        restoreLogin(user, link);
-        between = false;
-        flushSoon();
-    }
-
-    private void restoreLogin(Credentials user, Link link) {
-        if (login != null && !login.user().equals(user.user())) {
-            link.write(List.of(node.control().manners().logIn(login)), replies -> {
-                if (replies.get(0).isError()) {
-                    link.abort("Redis no longer accepts the proxy's own login");
-                }
-            });
+        if (!link.isStalled() || silenceExpected) {
+            errands.write(link);
         }
     }
 
@@ -386,7 +255,7 @@ public class OwnConnection extends Connection {
 
     /** Such a link gets its messages as arrays, and takes few commands. */
     private boolean isSubscribedInResp2() {
-        return use == Budget.Use.PUBSUB && protocol == 2 && state() != State.GREETING;
+        return use == Budget.Use.PUBSUB && errands.protocol() == 2 && state() != State.GREETING;
     }
 
     @Override
@@ -411,7 +280,7 @@ public class OwnConnection extends Connection {
 
     @Override
     final boolean isHeld() {
-        return between || silenceExpected;
+        return errands.isBetween() || silenceExpected;
     }
 
     @Override
@@ -429,7 +298,7 @@ public class OwnConnection extends Connection {
         long idle = node.occupancy.isShort() || isDown() ? BRIEF_IDLE_NANOS : IDLE_NANOS;
         return use == Budget.Use.CONTROL
                 || borrower != null
-                || !unsent.isEmpty()
+                || errands.hasUnsent()
                 || loop.nanos() - usedNanos < idle
                 || listener().holdsState(node);
     }
@@ -437,16 +306,15 @@ public class OwnConnection extends Connection {
     /** Only control's errands end early: they are questions, while the others change the state of their link. */
     @Override
     final void timeOutInFlight(Link link) {
-        while (use == Budget.Use.CONTROL && !inFlight.isEmpty()) {
-            inFlight.remove().fail(Reply.LOST);
+        if (use == Budget.Use.CONTROL) {
+            errands.giveUpInFlight();
         }
     }
 
     @Override
     void linkLost(boolean wasReady) {
-        between = false;
+        errands.linkLost();
         silenceExpected = false;
-        away = null;
         announceLoss();
     }
 
@@ -461,9 +329,7 @@ public class OwnConnection extends Connection {
     final void retire(long graceNanos, boolean isDeposed) {
         super.retire(graceNanos, isDeposed);
         announceLoss();
-        while (!unsent.isEmpty()) {
-            unsent.remove().fail(whyRetired());
-        }
+        errands.refuse(errand -> true, whyRetired());
     }
 
     /** Closes for good, turning away what is unsent. */
@@ -473,8 +339,8 @@ public class OwnConnection extends Connection {
 
     @Override
     final void expire(long arrivedBeforeNanos) {
-        for (Errand first; (first = unsent.peek()) != null && first.arrivalNanos - arrivedBeforeNanos < 0; ) {
-            unsent.remove().fail(notSent());
+        if (errands.hasUnsent()) {
+            errands.refuse(errand -> errand.arrivalNanos - arrivedBeforeNanos < 0, notSent());
         }
     }
 
@@ -482,7 +348,7 @@ public class OwnConnection extends Connection {
     void tick(long now) {
         super.tick(now);
         refreshLogin();
-        dropUnwanted();
+        errands.refuse(Errand::isUnwanted, Lane.WITHDRAWN);
         Link link = readyLink();
         if (link == null) {
             return;
@@ -501,29 +367,20 @@ public class OwnConnection extends Connection {
         }
     }
 
-    private void dropUnwanted() {
-        List<Errand> unwanted = new ArrayList<>();
-        unsent.removeIf(errand -> errand.isUnwanted() && unwanted.add(errand));
-        unwanted.forEach(errand -> errand.fail(Lane.WITHDRAWN));
-    }
-
     /** Whether it has no work and no state. */
     final boolean isUnused() {
         return state() == State.RESTING
-                || (unsent.isEmpty()
-                        && inFlight.isEmpty()
-                        && !isHeld()
-                        && !listener().holdsState(node));
+                || (errands.isEmpty() && !isHeld() && !listener().holdsState(node));
     }
 
     /** Whether the link is free for the proxy's own housekeeping. */
     final boolean isFree() {
         Link link = readyLink();
-        return link != null && !link.isStalled() && login != null && takesAnyCommand();
+        return link != null && !link.isStalled() && privileged && takesAnyCommand();
     }
 
     private boolean takesAnyCommand() {
-        return !isHeld() && away == null && !isSubscribedInResp2();
+        return !isHeld() && !errands.isAway() && !isSubscribedInResp2();
     }
 
     final void askBack() {

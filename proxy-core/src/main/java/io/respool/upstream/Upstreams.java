@@ -38,7 +38,7 @@ public final class Upstreams {
     private final boolean cluster;
     private final boolean servesClients;
     private final String instance = InstanceName.next();
-    private final RepeatLog log = new RepeatLog();
+    private final RepeatLog log;
     private final Budgets budgets;
     private final Set<Node> nodes = ConcurrentHashMap.newKeySet();
     private final Set<Node> retiring = ConcurrentHashMap.newKeySet();
@@ -68,6 +68,7 @@ public final class Upstreams {
      */
     public Upstreams(Settings settings, Tls tls, List<Loop> loops, Loop home, Dialer dialer, boolean servesClients) {
         this.home = home;
+        log = new RepeatLog(settings.poolName(), home::nanos);
         budgets = new Budgets(settings.get(Settings.BUDGET), Settings.RESERVED_CONNECTIONS + loops.size());
         this.servesClients = servesClients;
         this.loops = loops;

@@ -51,12 +51,16 @@ class BudgetTest {
                             places.add(new Place(use, true));
                         }
                     }
-                    case 1 -> close(budget, places, place, seed % 2 == 0 ? List.of() : List.of(new Ghost("" + step, "")));
+                    case 1 ->
+                        close(budget, places, place, seed % 2 == 0 ? List.of() : List.of(new Ghost("" + step, "")));
                     case 2 -> budget.ghosts().stream().findFirst().ifPresent(budget::forget);
                     default -> open(budget, place, limit, seed);
                 }
-                assertThat(budget.total()).isEqualTo(places.stream().filter(each -> each.open).count());
-                assertThat(places.stream().filter(each -> each.open && each.optional).count())
+                assertThat(budget.total())
+                        .isEqualTo(places.stream().filter(each -> each.open).count());
+                assertThat(places.stream()
+                                .filter(each -> each.open && each.optional)
+                                .count())
                         .as("seed %d", seed)
                         .isLessThanOrEqualTo(limit - 3L - loops);
             }

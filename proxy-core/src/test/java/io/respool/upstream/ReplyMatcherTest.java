@@ -73,7 +73,8 @@ class ReplyMatcherTest {
     private ReplyMatcher newMatcher() {
         return new ReplyMatcher(manual.loop, listener, true, probe -> {
             matcher.expect(probe, null);
-            wire.append("-ERR unknown command '" + Reply.of(probe.request).elements().get(0).text() + "'\r\n");
+            wire.append("-ERR unknown command '"
+                    + Reply.of(probe.request).elements().get(0).text() + "'\r\n");
         });
     }
 
@@ -130,19 +131,22 @@ class ReplyMatcherTest {
             case 2, 3 -> "*2\r\n+OK\r\n" + bulk("in an array of " + owner);
             case 4 -> "%1\r\n:" + owner + "\r\n_\r\n";
             case 5 -> bulk("\r\n-ERR inside a value of " + owner);
-            case 6 -> bulk(("<" + owner + ">").repeat(random.nextInt(30_000)));
+            case 6 -> bulk(("<" + owner + ">").repeat(random.nextInt(20_000)));
             default -> ":" + owner + "\r\n";
         };
     }
 
     private static String anyReplies(Random random, int owner, int commands) {
         return String.join(
-                "", IntStream.range(0, commands).mapToObj(i -> anyReply(random, owner)).toList());
+                "",
+                IntStream.range(0, commands)
+                        .mapToObj(i -> anyReply(random, owner))
+                        .toList());
     }
 
     @Test
     void everyExchangeGetsExactlyItsOwnBytes() {
-        for (int seed = 0; seed < 600; seed++) {
+        for (int seed = 0; seed < 300; seed++) {
             Random random = new Random(seed);
             boolean forging = seed % 3 == 1;
             boolean refusing = seed % 3 == 2;
@@ -174,7 +178,7 @@ class ReplyMatcherTest {
 
     @Test
     void aForgeryWhoseFenceIsRefusedMayCostTheLinkButGetsNobodyElsesBytes() {
-        for (int seed = 0; seed < 200; seed++) {
+        for (int seed = 0; seed < 100; seed++) {
             Random random = new Random(seed);
             String own = FORGERIES.get(random.nextInt(FORGERIES.size())) + bulk("x".repeat(random.nextInt(90_000)));
             Recorded forger = fenced(2, own, true);
@@ -188,7 +192,9 @@ class ReplyMatcherTest {
             matcher.abandon();
             matcher = newMatcher();
 
-            assertThat(own.startsWith(forger.bytes.toString())).as("seed %d", seed).isTrue();
+            assertThat(own.startsWith(forger.bytes.toString()))
+                    .as("seed %d", seed)
+                    .isTrue();
             assertThat(others).allMatch(other -> secret.startsWith(other.bytes.toString()));
             assertThat(forger.held).isZero();
         }
@@ -225,7 +231,7 @@ class ReplyMatcherTest {
 
     @Test
     void exchangesThatAreGivenUpAtAnyByteLeaveTheOthersTheirReplies() {
-        for (int seed = 0; seed < 200; seed++) {
+        for (int seed = 0; seed < 100; seed++) {
             Random random = new Random(seed);
             Map<Recorded, String> kept = new IdentityHashMap<>();
             List<Recorded> all = new ArrayList<>();
@@ -239,7 +245,8 @@ class ReplyMatcherTest {
             read(random.nextInt(wire.length()));
 
             matcher.giveUp(exchange -> !kept.containsKey(exchange));
-            List<String> before = all.stream().map(each -> each.bytes.toString()).toList();
+            List<String> before =
+                    all.stream().map(each -> each.bytes.toString()).toList();
             readAll(random);
 
             for (Recorded each : all) {

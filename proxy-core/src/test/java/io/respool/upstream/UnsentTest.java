@@ -51,7 +51,9 @@ class UnsentTest {
             batch.remove(Exchange::isCutOff, removed);
 
             assertThat(drain(batch).contentEquals(expected)).as("seed %d", seed).isTrue();
-            assertThat(removed).containsExactlyInAnyOrderElementsOf(all.stream().filter(each -> each.cutOff).toList());
+            assertThat(removed)
+                    .containsExactlyInAnyOrderElementsOf(
+                            all.stream().filter(each -> each.cutOff).toList());
             assertThat(batch.exchanges.load()).isEqualTo(all.size() - removed.size());
             for (Exchange exchange; (exchange = batch.exchanges.poll()) != null; ) {
                 exchange.end(true);

@@ -58,7 +58,8 @@ class FleetTest {
     private Crowd administrator(RedisServer redis) {
         return Crowd.repeat(1, unused -> () -> {
             try (RespClient admin = redis.connect()) {
-                mostClients.accumulateAndGet(Long.parseLong(admin.info("clients").get("connected_clients")), Math::max);
+                mostClients.accumulateAndGet(
+                        Long.parseLong(admin.info("clients").get("connected_clients")), Math::max);
             }
             Pause.millis(20);
         });

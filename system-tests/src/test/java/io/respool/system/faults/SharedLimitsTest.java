@@ -1,7 +1,7 @@
 package io.respool.system.faults;
 
-import static org.junit.jupiter.api.Assumptions.abort;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.respool.system.Rig;
 import io.respool.testkit.RedisServer;

@@ -58,7 +58,6 @@ class ClusterViewTest {
     }
 
     @Test
-    @org.junit.jupiter.api.Disabled("the forwarder does not run prerequisites yet")
     void soIsAFunction() {
         assumeTrue(CLUSTER.nodes().get(0).isAtLeast(7, 0));
         String library = "#!lua name=%s\nredis.register_function('%1$s', function() %s end)";
