@@ -130,9 +130,6 @@ public final class Broadcasts {
         if (name.equals("scan")) {
             return scan(primaries, request);
         }
-        if (name.equals("cluster")) {
-            return Plan.answer(Resp.error("ERR This instance has cluster support disabled"));
-        }
         boolean oneNode = (ANY_NODE.contains(name) && !full.equals("acl|log"))
                 || name.equals("swapdb")
                 || request.keyword(1).equals("help");

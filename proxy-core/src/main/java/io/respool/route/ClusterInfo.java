@@ -54,9 +54,7 @@ public final class ClusterInfo {
             });
             texts.add(text.toString());
         });
-        return String.join("\r\n", texts)
-                .replace("cluster_enabled:1", "cluster_enabled:0")
-                .replace("_mode:cluster", "_mode:standalone");
+        return String.join("\r\n", texts);
     }
 
     /** Adds a node's values. A section that describes one server takes no field that the first primary lacks. */

@@ -5,10 +5,8 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import io.respool.resp.Sha1;
 import java.util.HashSet;
-import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
@@ -71,8 +69,8 @@ final class KeylessScripts {
 
     /** Notes a script's text, and returns whether it uses the whole keyspace. */
     boolean learn(String text) {
-        return Objects.requireNonNull(
-                scripts.get(digest(text), unused -> WHOLE_KEYSPACE.matcher(text).find()));
+        return Objects.requireNonNull(scripts.get(
+                Sha1.of(text), unused -> WHOLE_KEYSPACE.matcher(text).find()));
     }
 
     boolean knows(String digest) {
@@ -116,13 +114,5 @@ final class KeylessScripts {
 
     private long now() {
         return router.upstreams().homeLoop().nanos();
-    }
-
-    private static String digest(String text) {
-        try {
-            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(text.getBytes(Resp.BYTES)));
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException(e);
-        }
     }
 }

@@ -11,7 +11,7 @@ import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -150,7 +150,7 @@ class ReplyMatcherTest {
             Random random = new Random(seed);
             boolean forging = seed % 3 == 1;
             boolean refusing = seed % 3 == 2;
-            Map<Recorded, String> expected = new IdentityHashMap<>();
+            Map<Recorded, String> expected = new LinkedHashMap<>();
             for (int owner = 0; owner < 8; owner++) {
                 int commands = 1 + random.nextInt(3);
                 String replies = anyReplies(random, owner, commands);
@@ -233,7 +233,7 @@ class ReplyMatcherTest {
     void exchangesThatAreGivenUpAtAnyByteLeaveTheOthersTheirReplies() {
         for (int seed = 0; seed < 100; seed++) {
             Random random = new Random(seed);
-            Map<Recorded, String> kept = new IdentityHashMap<>();
+            Map<Recorded, String> kept = new LinkedHashMap<>();
             List<Recorded> all = new ArrayList<>();
             for (int owner = 0; owner < 6; owner++) {
                 String replies = anyReplies(random, owner, 2);
