@@ -12,6 +12,8 @@ import io.respool.testkit.RespClient;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the operator is told about who does what. */
 class ActivityTest {
@@ -143,6 +145,25 @@ class ActivityTest {
             assertThat(running(rig))
                     .extracting(Views.SlowRequest::command, Views.SlowRequest::clientName, Views.SlowRequest::outcome)
                     .contains(tuple("eval", "report", "lost"));
+        }
+    }
+
+    /** The budget decides whether a WATCH can have a connection of its own. */
+    @ParameterizedTest
+    @ValueSource(ints = {4, 8})
+    void aSlowTransactionLeavesARowWithOrWithoutWatch(int budget) {
+        try (Rig rig = Rig.start("budget=" + budget, "slow-threshold=100ms")) {
+            for (String name : List.of("plain", "watched")) {
+                RespClient client =
+                        rig.connect("CLIENT SETNAME " + name, name.equals("plain") ? "PING" : "WATCH w", "MULTI");
+                client.ok("EVAL", SPIN, "1", "orders", "300");
+                client.ok("EXEC");
+                assertThat(running(rig)).as(name).anySatisfy(row -> {
+                    assertThat(List.of(row.command(), row.key(), row.clientName()))
+                            .containsExactly("exec", "orders", name);
+                    assertThat(row.runningMicros()).isGreaterThan(250_000);
+                });
+            }
         }
     }
 
