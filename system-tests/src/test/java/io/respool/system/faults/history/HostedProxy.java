@@ -46,6 +46,7 @@ final class HostedProxy implements AutoCloseable {
                 "-XX:TieredStopAtLevel=1",
                 "-ea:io.respool...",
                 "-Dio.netty.customResourceLeakDetector=" + LeakPresenceDetector.class.getName(),
+                "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
                 "-Dorg.slf4j.simpleLogger.showThreadName=false",
                 "-cp",
                 CHECKOUT.resolve("proxy-core/target/classes")

@@ -15,11 +15,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionTimeoutException;
 
 /** Clients that work at random, each by its habit, and reconnect whenever their connection ends. */
 final class Workload implements AutoCloseable {
@@ -37,6 +40,7 @@ final class Workload implements AutoCloseable {
     private final List<Operation> operations = Collections.synchronizedList(new ArrayList<>());
     private final AtomicInteger sessions = new AtomicInteger();
     private final AtomicIntegerArray answers;
+    private final Map<Integer, Operation> latest = new ConcurrentHashMap<>();
     private volatile boolean stopping;
 
     /** Starts that many clients of mixed habits, in every role. */
@@ -92,6 +96,7 @@ final class Workload implements AutoCloseable {
         try (RespClient client = RespClient.connect(port).timeout(patience)) {
             Session session = new Session(sessions.incrementAndGet(), actor, client, stopwatch, operation -> {
                 operations.add(operation);
+                latest.put(number, operation);
                 errors.overhear(operation.reply());
                 answers.addAndGet(number, operation.outcome() == Outcome.ANSWERED ? 1 : 0);
             });
@@ -112,11 +117,18 @@ final class Workload implements AutoCloseable {
     /** Waits until every bystander has had that many more answers. */
     void awaitAnswers(int more) {
         int[] before = IntStream.range(0, answers.length()).map(answers::get).toArray();
-        Awaitility.await("every client is served")
-                .atMost(Duration.ofSeconds(40))
-                .until(() -> IntStream.range(0, before.length)
-                        .filter(i -> cast.get(i).habit().manner == Manner.BYSTANDER)
-                        .allMatch(i -> answers.get(i) >= before[i] + more));
+        Supplier<List<Integer>> unserved = () -> IntStream.range(0, before.length)
+                .filter(i -> cast.get(i).habit().manner == Manner.BYSTANDER && answers.get(i) < before[i] + more)
+                .boxed()
+                .toList();
+        try {
+            Awaitility.await().atMost(Duration.ofSeconds(40)).until(unserved::get, List::isEmpty);
+        } catch (ConditionTimeoutException e) {
+            List<String> clients = unserved.get().stream()
+                    .map(i -> cast.get(i) + " after " + latest.get(i))
+                    .toList();
+            throw new AssertionError(clients.size() + " clients are not served: " + clients, e);
+        }
     }
 
     /** What has been recorded so far. */
