@@ -23,9 +23,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** Blocking commands, and serving their waiters right after a command that feeds them, as Redis does. */
 public final class BlockingFeature implements Feature, KeyTracker.Listener {
+    private static final long LONGEST_HOLD_NANOS = TimeUnit.SECONDS.toNanos(1);
+
     private final WaitQueues queues = new WaitQueues();
     private final Loop home;
     private final Leftovers leftovers;
@@ -133,6 +136,14 @@ public final class BlockingFeature implements Feature, KeyTracker.Listener {
         };
         if (!type.equals(queue.type)) {
             return !type.isEmpty();
+        }
+        Waiter gone = queue.abandonedBlock();
+        if (gone != null) {
+            // The pusher's next command, such as an EXPIRE, must find the element back in its place.
+            CompletableFuture<Void> back = gone.resolved.copy();
+            back.thenRun(caller.await(() -> settle(caller, List.of(queue))));
+            caller.loop().after(LONGEST_HOLD_NANOS, () -> back.complete(null));
+            return true;
         }
         Lane lane = caller.lane();
         int elements = queue.isStream() ? 1 : Math.max(0, type.equals("zset") ? arguments / 2 : arguments);

@@ -106,6 +106,7 @@ final class Leftovers {
         private final byte[] reply;
         private final @Nullable Long expiryNanos;
         private final Account account;
+        private final Runnable resolve;
         private boolean evicted;
 
         Element(Waiter gone, BlockingPop pop, String key, byte[] reply, @Nullable Long expiryNanos) {
@@ -117,6 +118,7 @@ final class Leftovers {
             account = gone.loop.book.open(bytes -> evicted = true);
             account.charge(reply.length);
             held.incrementAndGet();
+            resolve = gone.unresolved.add();
         }
 
         void putBackSoon() {
@@ -196,6 +198,7 @@ final class Leftovers {
 
         private void done() {
             account.close();
+            resolve.run();
             held.decrementAndGet();
         }
 

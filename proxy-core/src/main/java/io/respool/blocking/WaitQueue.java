@@ -359,6 +359,18 @@ final class WaitQueue {
         return first != null && first.claim(Waiter.State.BLOCKING) ? first : null;
     }
 
+    /** The waiter whose pop still blocks on Redis though its client has gone, and so gets the next element; null if there is none. */
+    synchronized @Nullable Waiter abandonedBlock() {
+        return blocks == 0 || hasRivals()
+                ? null
+                : waiters.stream()
+                        .limit(PLACES_IN_LINE)
+                        .filter(waiter ->
+                                waiter.state() == Waiter.State.BLOCKING && waiter.isGone() && waiter.command.pops())
+                        .findFirst()
+                        .orElse(null);
+    }
+
     /** One of its waiters has begun to block on Redis, for this queue or another. */
     synchronized void blockBegan() {
         blocks++;

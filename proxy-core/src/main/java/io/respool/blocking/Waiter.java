@@ -1,11 +1,13 @@
 package io.respool.blocking;
 
 import io.respool.command.BlockingCommand;
+import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,7 +56,12 @@ final class Waiter {
     final Denials denials;
     final long sinceNanos;
 
-    /** These two are settled while it is entering. */
+    /** Completes once it has its outcome, and what was popped for it in vain is back on Redis. */
+    final CompletableFuture<Void> resolved = new CompletableFuture<>();
+
+    final Countdown unresolved = new Countdown(() -> resolved.complete(null));
+
+    /** These two are fixed while it is entering. */
     final List<WaitQueue> queues = new ArrayList<>(1);
 
     BlockingCommand command;
@@ -175,6 +182,7 @@ final class Waiter {
     private void tell(Runnable outcome) {
         loop.execute(() -> {
             outcome.run();
+            unresolved.start();
             Slices.each(loop, queues, queue -> queue.leave(this), owner::ended);
         });
     }

@@ -191,6 +191,31 @@ class BlockingFaultsTest {
         }
     }
 
+    @Test
+    void aPusherFindsItsElementThoughAPopStillBlocksForAClientThatLeft() {
+        try (Rig rig = untracked()) {
+            RespClient producer = rig.connect("PING");
+            RespClient waiter = rig.connect().send("BLPOP", "q", 0);
+            awaitBlockedOnRedis(rig, 1);
+            waiter.close();
+            rig.awaitClosed("client", 1);
+            assertThat(producer.pipeline("RPUSH q job", "EXPIRE q 1000", "LLEN q"))
+                    .extracting(Reply::integer)
+                    .containsExactly(1L, 1L, 1L);
+        }
+    }
+
+    @Test
+    void aLargeElementForAClientThatLeftGoesBack() {
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            String job = "j".repeat(2 << 20);
+            rig.admin().ok("RPUSH", "q", job);
+            takeAndVanish(rig, "BLPOP q 0");
+            eventually(() -> assertThat(rig.redis().calls("lpush")).isEqualTo(1));
+            assertThat(rig.admin().ok("LPOP", "q").text().equals(job)).isTrue();
+        }
+    }
+
     private static void takeAndVanish(Rig rig, String wait) {
         RespClient waiter = rig.connect("PING");
         rig.whileFrozen(() -> {

@@ -49,7 +49,7 @@ class BlockingSharesTest {
                     }
                 }
             });
-            System.out.println("SHARES " + budget + " " + direct + " " + shares);
+
             int even = JOBS / (PROXIES + (direct > 0 ? 1 : 0));
             assertThat(IntStream.range(0, PROXIES).map(shares::get))
                     .as("%s", shares)

@@ -3,6 +3,9 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.proxy.Proxy;
+import io.respool.testkit.Imitation;
+import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -224,6 +227,32 @@ class BlockingTest {
                 twins.onBothServers(Arrays.copyOfRange(steps, 1, steps.length));
                 worker.sameFrames(1, script);
                 worker.same("LRANGE q 0 -1");
+            }
+        }
+    }
+
+    /** Servers before 8.4 have no CLAIM, so a script stands in for it. */
+    @Test
+    void aReaderThatClaimsIsServedWhenAnEntryHasBeenIdleLongEnough() {
+        String claim =
+                "local got = redis.call('xautoclaim', 's', 'g', 'claimer', 300, 0)[2] return #got > 0 and {{'s', got}}";
+        try (RedisServer redis = RedisServer.start();
+                Imitation server = Imitation.before(
+                        redis,
+                        Quirk.rewriting(
+                                command -> command.contains("CLAIM"), command -> RespClient.encode("EVAL", claim, 0)));
+                Proxy proxy = Proxy.start(Rig.settings(server.url()))) {
+            assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
+            redis.admin().pipeline("XGROUP CREATE s g $ MKSTREAM", "XADD s 1-1 f v");
+            try (RespClient plain = RespClient.connect(proxy.addresses().get(0).port());
+                    RespClient claimer =
+                            RespClient.connect(proxy.addresses().get(0).port())) {
+                String read = "XREADGROUP GROUP g plain BLOCK 0 STREAMS s >";
+                plain.sendRaw(Twins.encode(read, read)).read();
+                assertThat(claimer.pipeline("XREADGROUP GROUP g claimer BLOCK 0 CLAIM 300 STREAMS s >")
+                                .get(0)
+                                .raw())
+                        .contains("1-1");
             }
         }
     }
