@@ -168,6 +168,17 @@ class ActivityTest {
     }
 
     @Test
+    void aCommandThatWaitsByDesignIsNotSlow() {
+        try (Rig rig = Rig.start("budget=8", "slow-threshold=1s")) {
+            RespClient worker = rig.connect().send("BLPOP", "jobs", "1.5");
+            RespClient writer = rig.connect("SET k v").send("WAIT", "1", "1500");
+            worker.read();
+            writer.read();
+            assertThat(rig.proxy().views(10).slow()).isEmpty();
+        }
+    }
+
+    @Test
     void coalescedReadsCountOnceForEachClient() {
         try (Rig rig = Rig.start()) {
             rig.admin().ok("LPUSH", "list", "a");
