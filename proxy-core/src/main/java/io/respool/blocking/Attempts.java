@@ -70,7 +70,9 @@ final class Attempts implements WaitQueue.Driver {
 
     @Override
     public void bid(WaitQueue queue) {
-        spares.bid(router.topology().owner(queue.key), new RealBlock(this, queue));
+        if (queue.hasRivals() || !queues.isCrowded()) {
+            spares.bid(router.topology().owner(queue.key), new RealBlock(this, queue));
+        }
     }
 
     @Override

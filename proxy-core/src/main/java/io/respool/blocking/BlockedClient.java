@@ -87,7 +87,7 @@ final class BlockedClient implements ClientPart {
         private final List<String> reads;
         private final Waiter waiter;
         private final long bytes;
-        private long replyBytes;
+
         private @Nullable Runnable releasePushes;
         private boolean waited;
 
@@ -121,11 +121,10 @@ final class BlockedClient implements ClientPart {
         }
 
         @Override
-        public boolean mayHold(long total) {
-            boolean fits = client.account().charge(total - replyBytes);
-            replyBytes = total;
+        public boolean charge(long replyBytes) {
             // What was popped for a client that has gone is still needed, to be put back.
-            return fits || (waiter.isGone() && !client.loop().book.isTight());
+            return client.account().charge(replyBytes)
+                    || (waiter.isGone() && !client.loop().book.isTight());
         }
 
         @Override
@@ -159,7 +158,7 @@ final class BlockedClient implements ClientPart {
 
         /** Lets the client go on, and returns false if it already has. */
         private boolean resume() {
-            mayHold(0);
+
             if (current != this) {
                 return false;
             }

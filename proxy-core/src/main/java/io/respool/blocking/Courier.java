@@ -26,6 +26,8 @@ record Courier(
     /** The name under which {@link Denials} remembers a twin. */
     static final String TWIN = "twin";
 
+    private static final long SMALL_REPLY_BYTES = 16 * 1024;
+
     /** In place of a test for being cut off: the command is sent whatever becomes of the waiter. */
     static final BooleanSupplier ALWAYS = () -> false;
 
@@ -74,6 +76,24 @@ record Courier(
         assert loop.isCurrent();
         Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(key), command, 1, traits);
         Delivery delivery = new Delivery(router, loop, session, parcel, loop.nanos(), new Delivery.Sender() {
+
+            private long held;
+            private long charged;
+            private volatile boolean fits = true;
+
+            /** A small reply is charged only once it is in its client's output. */
+            @Override
+            public boolean charge(long bytes) {
+                held += bytes;
+                long change = (held > SMALL_REPLY_BYTES ? held : 0) - charged;
+                charged += change;
+                if (change != 0 && waiter.loop == loop) {
+                    fits = waiter.owner.charge(change);
+                } else if (change != 0) {
+                    waiter.loop.execute(() -> fits = waiter.owner.charge(change));
+                }
+                return fits;
+            }
 
             @Override
             public void inTurn(Runnable resend) {

@@ -77,9 +77,9 @@ final class Poller {
     }
 
     /** @param sharers how many queues one command looks at */
-    private static boolean isDue(WaitQueue queue, int sharers, long now) {
+    private boolean isDue(WaitQueue queue, int sharers, long now) {
         long interval = !queue.isArmed()
-                ? Math.min(UNARMED_NANOS / sharers, (now - queue.activeNanos) / 2)
+                ? Math.min(queues.isCrowded() ? 0 : UNARMED_NANOS / sharers, (now - queue.activeNanos) / 2)
                 : queue.ripens ? UNARMED_NANOS : ARMED_NANOS;
         return now - queue.polledNanos > interval;
     }

@@ -348,7 +348,7 @@ final class WaitQueue {
 
     /** Whether one more of its waiters should block on Redis itself. */
     synchronized boolean wantsToBlock() {
-        int places = hasRivals() ? PLACES_IN_LINE : refused ? 1 : 0;
+        int places = hasRivals() ? PLACES_IN_LINE : refused && arming == Arming.ANSWERED ? 1 : 0;
         Waiter first = blocks < places && loop.nanos() - noBlockUntilNanos >= 0 ? firstIdle() : null;
         return first != null && first.isNarrow();
     }

@@ -17,6 +17,8 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
 
     private static final int LONGEST_LINGERING_NAME = 256;
 
+    private static final int CROWD = 1000;
+
     /** Each list is immutable. */
     private final Map<String, List<WaitQueue>> byKey = new ConcurrentHashMap<>();
 
@@ -30,6 +32,11 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
 
     boolean hasWaiters() {
         return waiters.get() > 0;
+    }
+
+    /** Whether so many clients wait, on so many keys, that polling is cheap for each and a few real blocks would be no help. */
+    boolean isCrowded() {
+        return waiters.get() > CROWD && all.size() > CROWD;
     }
 
     /** The queues on a key of that name in any database, which is as much as an invalidation tells. */

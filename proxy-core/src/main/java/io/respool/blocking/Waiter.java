@@ -22,8 +22,8 @@ final class Waiter {
         /** Nothing could be had at once, so the waiting has begun. */
         void parked();
 
-        /** A reply for it has grown to that size. Returns false if there is no memory for it. */
-        boolean mayHold(long bytes);
+        /** Counts bytes of a reply for it in or out. Returns false if there is no memory for them. */
+        boolean charge(long bytes);
 
         /** Returns false if the client has gone, so that the reply is not delivered. */
         boolean answer(byte[] reply);

@@ -147,7 +147,7 @@ class WaitQueueTest {
         public void parked() {}
 
         @Override
-        public boolean mayHold(long bytes) {
+        public boolean charge(long bytes) {
             return true;
         }
 

@@ -308,6 +308,22 @@ class BlockingFaultsTest {
         }
     }
 
+    @Test
+    void aReplyThatPassesTheMemoryLimitClosesOnlyItsClient() {
+        try (Rig rig = Rig.start("buffer-limit=16mb", "workers=2")) {
+            RespClient bystander = rig.connect().send("BLPOP", "q", 0);
+            for (int i = 0; i < 40; i++) {
+                rig.admin().ok("XADD", "s", "*", "f", "v".repeat(1 << 20));
+            }
+            assertThat(rig.connect()
+                            .send("XREAD", "BLOCK", 0, "STREAMS", "s", 0)
+                            .readUntilClosed())
+                    .doesNotContain("vvv");
+            rig.admin().ok("RPUSH", "q", "job");
+            assertThat(bystander.read().texts()).containsExactly("q", "job");
+        }
+    }
+
     private static Object[] waitOnKeys(int count) {
         return IntStream.rangeClosed(-1, count)
                 .mapToObj(i -> i < 0 ? "BLPOP" : i == count ? "0" : "key:" + i)
