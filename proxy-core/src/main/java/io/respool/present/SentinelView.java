@@ -86,23 +86,40 @@ public final class SentinelView {
                     : Resp.error("ERR No such master with that name");
         }
         Address address = Shown.address(caller);
+        List<Address> others = Shown.otherAddresses(caller);
         return switch (subcommand) {
+            case "sentinels" ->
+                Resp.array(
+                        others.stream().map(other -> sentinel(other, protocol)).toList());
             case "get-master-addr-by-name" -> Resp.array(Resp.bulks(List.of(address.host(), "" + address.port())));
-            case "master" -> primary(name, address, protocol);
-            case "masters" -> Resp.array(List.of(primary(name, address, protocol)));
+            case "master" -> primary(name, address, others.size(), protocol);
+            case "masters" -> Resp.array(List.of(primary(name, address, others.size(), protocol)));
             case "myid" -> Resp.bulk(Shown.id("sentinel", address));
             case "ckquorum" -> Resp.status("OK 1 usable Sentinels. Quorum and failover authorization can be reached");
             default -> NONE;
         };
     }
 
+    private static byte[] primary(String name, Address address, int otherSentinels, int protocol) {
+        String more = "info-refresh 0 role-reported master role-reported-time 0 config-epoch 0 num-slaves 0"
+                + " num-other-sentinels " + otherSentinels + " quorum 1 failover-timeout 180000 parallel-syncs 1";
+        return instance(name, address, Shown.id("node", address), "master", more, protocol);
+    }
+
+    /** Each further address of the pool is shown as another Sentinel, since Redisson wants at least two. */
+    private static byte[] sentinel(Address address, int protocol) {
+        String id = Shown.id("sentinel", address);
+        return instance(
+                id, address, id, "sentinel", "last-hello-message 0 voted-leader ? voted-leader-epoch 0", protocol);
+    }
+
     /** A Sentinel gives every value as a string. */
-    private static byte[] primary(String name, Address address, int protocol) {
-        String fields = "name %s ip %s port %d runid %s flags master link-pending-commands 0 link-refcount 1"
-                + " last-ping-sent 0 last-ok-ping-reply 0 last-ping-reply 0 down-after-milliseconds 30000 info-refresh 0"
-                + " role-reported master role-reported-time 0 config-epoch 0 num-slaves 0 num-other-sentinels 0 quorum 1"
-                + " failover-timeout 180000 parallel-syncs 1";
-        String text = fields.formatted(name, address.host(), address.port(), Shown.id("node", address));
-        return Resp.map(Resp.bulks(List.of(text.split(" ", -1))), protocol);
+    private static byte[] instance(String name, Address address, String id, String flags, String more, int protocol) {
+        List<String> fields = new ArrayList<>(
+                List.of("name", name, "ip", address.host(), "port", "" + address.port(), "runid", id, "flags", flags));
+        String link = "link-pending-commands 0 link-refcount 1 last-ping-sent 0 last-ok-ping-reply 0 last-ping-reply 0"
+                + " down-after-milliseconds 30000 ";
+        fields.addAll(List.of((link + more).split(" ", -1)));
+        return Resp.map(Resp.bulks(fields), protocol);
     }
 }

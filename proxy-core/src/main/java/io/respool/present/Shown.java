@@ -12,6 +12,7 @@ import io.respool.feature.Deployment;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.resp.Sha1;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,6 +62,25 @@ public final class Shown {
                             nameAskedFor(channel).orElse(NetUtil.toAddressString(local.getAddress())), local.getPort()))
                     : Optional.empty();
         });
+    }
+
+    /** The addresses, besides the one that it came to, at which the client can surely reach this pool. */
+    static List<Address> otherAddresses(Caller caller) {
+        Settings settings = caller.deployment().settings();
+        Address shown = address(caller);
+        if (settings.get(Settings.ADVERTISE).isPresent()
+                || !(channel(caller).localAddress() instanceof InetSocketAddress local)) {
+            return List.of(shown);
+        }
+        return settings.get(Settings.LISTEN).stream()
+                .filter(listener -> listener.port() > 0 && listener.port() != local.getPort())
+                .filter(listener -> {
+                    InetAddress bound = NetUtil.createInetAddressFromIpAddressString(listener.host());
+                    return bound != null && (bound.isAnyLocalAddress() || bound.equals(local.getAddress()));
+                })
+                .map(listener -> new Address(shown.host(), listener.port()))
+                .distinct()
+                .toList();
     }
 
     private static Channel channel(Caller caller) {
