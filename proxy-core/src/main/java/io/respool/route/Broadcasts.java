@@ -87,12 +87,6 @@ public final class Broadcasts {
         scripts = new KeylessScripts(router);
     }
 
-    /** For callers that do not yet run a plan's prerequisite. */
-    public static @Nullable Plan plan(Topology topology, Command command, Request request) {
-        Plan plan = java.util.Objects.requireNonNull(topology.broadcasts).plan(command, request);
-        return plan == null || plan.prerequisite() != null ? null : plan;
-    }
-
     /** Whether a command in which no key was found cannot simply go to one node, as in a transaction it would have to. */
     public boolean needsPlan(Command command, Request request) {
         return command.name().startsWith("fcall") || plan(command, request) != null;

@@ -60,7 +60,6 @@ public final class Router {
     public void publish(Topology next) {
         Topology old = topology;
         if (old == null || !old.sameAs(next)) {
-            next.broadcasts = broadcasts;
             topology = next;
             if (old != null && !old.sameOwners(next)) {
                 listeners.forEach(Runnable::run);

@@ -9,9 +9,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Which node serves what. A standalone Redis is the topology with one primary. Immutable. */
 public final class Topology {
-    @Nullable
-    Broadcasts broadcasts;
-
     private final List<Node> primaries;
     private final @Nullable Node[] owners;
     private final Map<Node, List<Node>> replicas;

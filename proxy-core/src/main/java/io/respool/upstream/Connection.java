@@ -381,7 +381,7 @@ abstract class Connection implements ReplyMatcher.Listener {
             if (expectsSilence()) {
                 workingNanos = now;
             } else if (!node.writePause.isOn()) {
-                workingNanos = now - current.progress.silentNanos(now);
+                workingNanos = now - current.progress.silentNanos();
             }
         }
         expireOverdue(now);

@@ -78,7 +78,7 @@ final class DataConnection extends Connection {
     /** Whether a request sent now would not have to wait behind a slow one. */
     boolean isHealthy() {
         Link link = readyLink();
-        return link != null && !link.isStalled() && link.progress.blockedNanos(loop.now()) < node.overdueNanos();
+        return link != null && !link.isStalled() && link.progress.blockedNanos() < node.overdueNanos();
     }
 
     /** Whether requests wait here for an outage, a failover or a pause of the proxy to end. */
@@ -87,7 +87,7 @@ final class DataConnection extends Connection {
         return isDown()
                 || isDeposed()
                 || upstreams.isPaused()
-                || (link != null && link.isStalled() && link.progress.silentNanos(loop.now()) > OUTAGE_NANOS);
+                || (link != null && link.isStalled() && link.progress.silentNanos() > OUTAGE_NANOS);
     }
 
     /** Whether a lease keeps that lane off the link. */

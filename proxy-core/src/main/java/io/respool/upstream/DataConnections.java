@@ -216,7 +216,7 @@ public final class DataConnections {
             return;
         }
         long now = loop.now();
-        long silent = link.progress.silentNanos(now);
+        long silent = link.progress.silentNanos();
         if (from.shutsOut(lane) && from.askForLease()) {
             grow();
         } else if (silent > node.upstreams.timeoutNanos()) {

@@ -281,7 +281,7 @@ final class Link extends ChannelInboundHandlerAdapter {
             owner.node.pulse.heard(now);
             owner.node.limits.update(replies.takeLargestReply(), now);
         }
-        long silent = progress.silentNanos(now);
+        long silent = progress.silentNanos();
         setStalled(silent > owner.node.overdueNanos());
         if (silent > 0) {
             try {

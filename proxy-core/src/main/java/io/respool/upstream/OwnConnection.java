@@ -359,7 +359,7 @@ public class OwnConnection extends Connection {
         if (!wantsLink()) {
             inUse = false;
             link.quit(UNNEEDED);
-        } else if (isFree() && link.progress.blockedNanos(now) == 0) {
+        } else if (isFree() && link.progress.blockedNanos() == 0) {
             killGhosts(link);
         } else if (silenceExpected && node.budget.locksControlOut() && !link.carriesPops()) {
             // It could be held for ever, and no ghost can be killed through it.

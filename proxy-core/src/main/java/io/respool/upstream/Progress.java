@@ -1,16 +1,21 @@
 package io.respool.upstream;
 
-/** When a link last moved. It is sampled by the tick, so that reads and writes need no clock. */
+/**
+ * When a link last moved. It is sampled by the tick, so that reads and writes need no clock. Waits are given as of the
+ * last sample, so a delay of the loop itself is not taken for one of Redis.
+ */
 final class Progress {
     private long readsSeen;
     private long answeredSeen;
     private long unsentSeen;
     private boolean wasIdle = true;
+    private long sampledNanos;
     private long activeNanos;
     private long advancedNanos;
     private long usedNanos;
 
     Progress(long now) {
+        sampledNanos = now;
         activeNanos = now;
         advancedNanos = now;
         usedNanos = now;
@@ -32,6 +37,7 @@ final class Progress {
         activeNanos = fresh || heard || unsent < unsentSeen ? now : activeNanos;
         advancedNanos = fresh || advanced ? now : advancedNanos;
         usedNanos = !idle || advanced ? now : usedNanos;
+        sampledNanos = now;
         readsSeen = reads;
         answeredSeen = answered;
         unsentSeen = unsent;
@@ -40,13 +46,13 @@ final class Progress {
     }
 
     /** For how long a reply has been due with no byte moving. */
-    long silentNanos(long now) {
-        return now - activeNanos;
+    long silentNanos() {
+        return sampledNanos - activeNanos;
     }
 
     /** For how long the same exchange has been first in line. */
-    long blockedNanos(long now) {
-        return now - advancedNanos;
+    long blockedNanos() {
+        return sampledNanos - advancedNanos;
     }
 
     /** For how long nothing has been in flight. */

@@ -35,7 +35,7 @@ final class Watchdog {
 
     void tick(Link link, long now) {
         Node node = owner.node;
-        long silent = link.progress.silentNanos(now);
+        long silent = link.progress.silentNanos();
         if (owner.state() == Connection.State.GREETING) {
             node.pulse.greeting(now);
         } else {

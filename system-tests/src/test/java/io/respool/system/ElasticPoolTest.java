@@ -70,7 +70,9 @@ class ElasticPoolTest {
             Awaitility.await()
                     .pollInSameThread()
                     .atMost(Duration.ofSeconds(30))
-                    .untilAsserted(() -> assertThat(data(front)).isEqualTo(1));
+                    .untilAsserted(() -> assertThat(node(front).connections())
+                            .isEqualTo(Map.of("data", 1, "control", 1, "pubsub", 0, "spare", 0)));
+            front.connect("SUBSCRIBE again");
             assertThat(front.snapshot().upstream().reconnects()).isZero();
         }
     }

@@ -97,6 +97,49 @@ class SlowServerTest {
     }
 
     @Test
+    void norToAReloadThatMovesThePoolMeanwhile() {
+        try (RedisServer old = RedisServer.startLocal();
+                RedisServer next = RedisServer.start();
+                Front front = Front.start(old.url(), "timeout=400ms", "workers=1")) {
+            old.admin().ok("RPUSH", "jobs", "job");
+            RespClient worker = front.connect("PING");
+            old.freeze();
+            worker.send("BLPOP", "jobs", 0);
+            Pause.millis(200);
+            front.proxy().reload(front.proxy().settings().with("upstream", next.url()));
+            Pause.millis(1200);
+            old.thaw();
+
+            // A heartbeat may have stalled the link first, and then the pop has gone to the new server.
+            next.admin().ok("RPUSH", "jobs", "other");
+            String taken = worker.read().get(1).text();
+
+            assertThat(old.admin().ok("LLEN", "jobs").integer()).isEqualTo(taken.equals("job") ? 0 : 1);
+        }
+    }
+
+    @Test
+    void aDeadLinkWithAPopIsGivenUpOnceRedisSaysThatItHasNothingOfIt() {
+        try (RedisServer redis = RedisServer.start();
+                FaultyLink link = FaultyLink.to(redis.port());
+                Front front = Front.start(link.url(), "timeout=400ms", "workers=1", "budget=4")) {
+            redis.admin().ok("RPUSH", "jobs", "job");
+            RespClient worker = front.connect("PING");
+            String listed = redis.admin().ok("CLIENT", "LIST").text();
+            link.connections().stream()
+                    .filter(each -> listed.matches(
+                            "(?s).* addr=127.0.0.1:" + each.sourcePort() + " [^\\n]*name=respool-data.*"))
+                    .forEach(LinkConnection::silence);
+
+            worker.send("BLPOP", "jobs", 0).expectClosed();
+
+            front.awaitService("SET", "up", 1);
+            assertThat(redis.admin().ok("LLEN", "jobs").integer()).isEqualTo(1);
+            assertThat(link.connections()).noneMatch(LinkConnection::isSilenced);
+        }
+    }
+
+    @Test
     void aWaitTimeoutOfZeroFailsAtOnceInAnOutageButNotBehindASlowCommand() {
         try (RedisServer redis = RedisServer.startLocal();
                 Front front = Front.start(redis.url(), "timeout=60s", "wait-timeout=0s")) {
