@@ -42,7 +42,7 @@ class PubSubIsolationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"message", "script", "loaded script", "pattern"})
+    @ValueSource(strings = {"message", "transaction", "script", "loaded script", "pattern"})
     void aBurstThroughTheProxyTakesOnlyItsOwnSubscribers(String way) {
         try (Rig rig = Rig.start("budget=8")) {
             RespClient publisher = rig.connect();
