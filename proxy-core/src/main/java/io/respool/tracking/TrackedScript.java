@@ -1,5 +1,7 @@
 package io.respool.tracking;
 
+import io.respool.resp.Request;
+import io.respool.command.Server;
 import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Batch;
@@ -41,33 +43,37 @@ final class TrackedScript {
 
     void send() {
         Credentials user = client.state().verified().credentials();
-        List<String> cached = mode.has("noloop")
-                        && user.isUnrestricted()
-                        && !client.deployment().upstreams().isCluster()
-                ? tracking.cached(keys).stream().limit(MOST_COMPARED_KEYS).toList()
+        List<String> cached = mode.has("noloop") && canCompare(user) ? tracking.cached(keys).stream().limit(MOST_COMPARED_KEYS).toList()
                 : List.of();
         if (cached.isEmpty()) {
             send(List.of(), List.of());
             return;
         }
         List<byte[]> commands = new ArrayList<>(List.of(Resp.select(client.state().db)));
-        commands.addAll(reads(cached));
-        client.afterReplies(() -> client.deployment()
+        cached.forEach(key -> commands.add(OwnWrites.read(key, LONGEST_COMPARED_VALUE)));
+ client.afterReplies(() -> client.deployment()
                 .router()
                 .topology()
                 .firstPrimary()
                 .control()
                 .sendAs(user, commands, List.of(), client.await(replies -> {
-                    boolean known =
-                            !replies.get(0).isError() && tracking.cached(cached).equals(cached);
+                    boolean known = replies.stream().allMatch(TrackedScript::isWhole) && tracking.cached(cached).equals(cached);
                     send(known ? cached : List.of(), replies.subList(1, replies.size()));
                 })));
     }
 
+    private boolean canCompare(Credentials user) {
+        Server server = client.deployment().server();
+        return user.isUnrestricted()
+                && !script.command().has(Command.READS)
+                && !client.deployment().upstreams().isCluster()
+                && !server.isReplica()
+                && server.commands().exists(Request.of("GETEX", "key"));
+    }
+
+    /** GETEX counts as a write, so Redis does not track these keys for the link. */
     private static List<byte[]> reads(List<String> cached) {
-        return cached.stream()
-                .map(key -> OwnWrites.read(key, LONGEST_COMPARED_VALUE))
-                .toList();
+        return cached.stream().map(key -> Resp.command("GETEX", key)).toList();
     }
 
     private void send(List<String> cached, List<Reply> cachedValues) {
