@@ -1,13 +1,13 @@
 package io.respool.tracking;
 
-import io.respool.resp.Request;
-import io.respool.command.Server;
 import io.respool.command.Command;
 import io.respool.command.Keys;
+import io.respool.command.Server;
 import io.respool.feature.Batch;
 import io.respool.feature.Caller;
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
+import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
 import io.respool.upstream.Credentials;
@@ -43,7 +43,8 @@ final class TrackedScript {
 
     void send() {
         Credentials user = client.state().verified().credentials();
-        List<String> cached = mode.has("noloop") && canCompare(user) ? tracking.cached(keys).stream().limit(MOST_COMPARED_KEYS).toList()
+        List<String> cached = mode.has("noloop") && canCompare(user)
+                ? tracking.cached(keys).stream().limit(MOST_COMPARED_KEYS).toList()
                 : List.of();
         if (cached.isEmpty()) {
             send(List.of(), List.of());
@@ -51,13 +52,14 @@ final class TrackedScript {
         }
         List<byte[]> commands = new ArrayList<>(List.of(Resp.select(client.state().db)));
         cached.forEach(key -> commands.add(OwnWrites.read(key, LONGEST_COMPARED_VALUE)));
- client.afterReplies(() -> client.deployment()
+        client.afterReplies(() -> client.deployment()
                 .router()
                 .topology()
                 .firstPrimary()
                 .control()
                 .sendAs(user, commands, List.of(), client.await(replies -> {
-                    boolean known = replies.stream().allMatch(TrackedScript::isWhole) && tracking.cached(cached).equals(cached);
+                    boolean known = replies.stream().allMatch(TrackedScript::isWhole)
+                            && tracking.cached(cached).equals(cached);
                     send(known ? cached : List.of(), replies.subList(1, replies.size()));
                 })));
     }

@@ -11,7 +11,6 @@ import io.respool.feature.Statement;
 import io.respool.memory.Account;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
-import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
 import io.respool.route.Router;
@@ -23,14 +22,11 @@ import io.respool.upstream.Node;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,16 +35,8 @@ import org.jspecify.annotations.Nullable;
  * lane, and its reply streams. One with watched keys or a SELECT goes through a {@link Commit}. Confined to its client's loop.
  */
 final class Exec implements Commit.Member {
+    /** How often it may share a MULTI that is turned away. */
     private static final int SHARES = 2;
-    private static final int LARGEST_SHARED_BYTES = 2048;
-    private static final int MOST_SHARED_WATCHED_KEYS = 16;
-
-    /** Writes that touch only the keys they name and have a short reply, so that they cannot harm those who share their MULTI. */
-    private static final Set<String> SHAREABLE = Set.of(
-            ("set setex psetex setnx mset append setbit incr decr incrby decrby incrbyfloat del unlink expire pexpire expireat"
-                            + " pexpireat persist hset hmset hsetnx hdel hincrby hincrbyfloat lpush rpush lset lrem ltrim sadd srem smove"
-                            + " zadd zrem zincrby xadd xack")
-                    .split(" ", -1));
 
     private final Caller client;
     private final Transaction.Shared shared;
@@ -149,7 +137,7 @@ final class Exec implements Commit.Member {
         if (answers != Transaction.Answers.AWAITED
                 || (traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) == 0
                 || isVoid()
-                || !node.control().isUp()) {
+                || !shared.multiRight().canCheck(node)) {
             send();
             return;
         }
@@ -186,7 +174,7 @@ final class Exec implements Commit.Member {
             sendBatch(
                     commands(),
                     List.of(exec.command()),
-                    replies -> outcomeOf(replies).bytes(),
+                    replies -> ExecReply.outcomeOf(replies).bytes(),
                     sent);
             return;
         }
@@ -240,7 +228,7 @@ final class Exec implements Commit.Member {
             } else if (isVoid()) {
                 abort();
             } else {
-                keysIfShared = findKeysIfShareable(watch);
+                keysIfShared = tracked == null ? Sharing.keysWritten(forRedis, watch.keys.size()) : List.of();
                 shared.commits().add(this);
             }
         });
@@ -248,25 +236,6 @@ final class Exec implements Commit.Member {
 
     private boolean needsLease() {
         return watch != null || selects();
-    }
-
-    private List<String> findKeysIfShareable(Watch own) {
-        List<String> keys = new ArrayList<>();
-        long bytes = 0;
-        for (Statement entry : forRedis) {
-            Request request = entry.request();
-            bytes += request.bytes().length;
-            boolean returnsValue = entry.command().is("set")
-                    && IntStream.range(3, request.size())
-                            .anyMatch(at -> request.keyword(at).equals("get"));
-            if (bytes > LARGEST_SHARED_BYTES
-                    || returnsValue
-                    || !SHAREABLE.contains(entry.command().name())) {
-                return List.of();
-            }
-            keys.addAll(Keys.of(entry.command(), request));
-        }
-        return tracked == null && own.keys.size() <= MOST_SHARED_WATCHED_KEYS ? keys : List.of();
     }
 
     /** The keys that it writes, if it may share a MULTI; otherwise none. */
@@ -380,9 +349,10 @@ final class Exec implements Commit.Member {
             client.loop()
                     .execute(() -> gather(
                             Snapshots.commands(forRedis),
-                            again -> outcome.accept(Snapshots.outcome(again).orElseGet(() -> outcomeOf(replies)))));
+                            again -> outcome.accept(
+                                    Snapshots.outcome(again).orElseGet(() -> ExecReply.outcomeOf(replies)))));
         } else {
-            outcome.accept(outcomeOf(replies));
+            outcome.accept(ExecReply.outcomeOf(replies));
         }
     }
 
@@ -394,20 +364,6 @@ final class Exec implements Commit.Member {
                 && Snapshots.canReplace(forRedis);
     }
 
-    /** EXEC's reply for a client that was told QUEUED, although Redis may since have refused to queue. */
-    private static Reply outcomeOf(List<Reply> replies) {
-        Reply first = replies.get(0);
-        Reply last = replies.get(replies.size() - 1);
-        if (first.isError() && first.isAnswered()) {
-            return Reply.error(Resp.OWN_ERROR
-                    + "Redis refused MULTI, so the commands may have run outside a transaction: " + first.text());
-        }
-        Reply refusal = replies.stream().filter(Reply::isError).findFirst().orElse(last);
-        return (last.isError("EXECABORT") && refusal != last) || Refusal.of(last) == Refusal.BUSY
-                ? Reply.of(Refusals.ofExec(refusal.text()))
-                : last;
-    }
-
     private void compose(Reply reply) {
         if (needsLease()) {
             client.served(exec, forRedis, reply.isLost());
@@ -416,9 +372,11 @@ final class Exec implements Commit.Member {
             end();
             client.lose();
         } else if (reply.isAggregate()) {
-            client.reply(Resp.header('*', queued.size()));
-            client.state().inExec = true;
-            answer(queued.iterator(), reply.elements().iterator());
+            new ExecReply(client, queued, reply, () -> {
+                        end();
+                        followUp();
+                    })
+                    .start();
         } else {
             client.reply(reply.bytes());
             end();
@@ -426,29 +384,6 @@ final class Exec implements Commit.Member {
                 tracked.notRun();
             }
         }
-    }
-
-    /** Writes the elements of EXEC's reply, running each of the proxy's own commands in its place. */
-    private void answer(Iterator<Queued> entries, Iterator<Reply> results) {
-        while (entries.hasNext()) {
-            Queued entry = entries.next();
-            if (entry.local()) {
-                client.then(() -> client.execute(entry.command(), entry.request()));
-                client.then(() -> answer(entries, results));
-                return;
-            }
-            Reply result = results.next();
-            if (entry.command().is("select") && !result.isError()) {
-                client.state().db = Objects.requireNonNull(
-                                Resp.integerOrNull(entry.request().get(1)))
-                        .intValue();
-            }
-            Function<Reply, byte[]> edit = client.deployment().features().editOf(entry.command(), entry.request());
-            client.reply(edit == null ? result.bytes() : edit.apply(result));
-        }
-        client.state().inExec = false;
-        end();
-        followUp();
     }
 
     private void followUp() {

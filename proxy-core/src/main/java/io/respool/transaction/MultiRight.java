@@ -1,8 +1,11 @@
 package io.respool.transaction;
 
-import io.respool.command.Server;
+import io.respool.command.Capability;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.resp.Resp;
+import io.respool.upstream.Control;
 import io.respool.upstream.Credentials;
 import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
@@ -20,6 +23,8 @@ import java.util.function.Consumer;
 final class MultiRight {
     private static final List<byte[]> EMPTY_TRANSACTION = List.of(Commit.MULTI, Commit.EXEC);
 
+    private static final Request ACL = Request.of("ACL", "WHOAMI");
+
     private record Question(Node node, Credentials user) {}
 
     private final Upstreams upstreams;
@@ -27,6 +32,11 @@ final class MultiRight {
 
     MultiRight(Upstreams upstreams) {
         this.upstreams = upstreams;
+    }
+
+    /** Whether there is a right to lose, and a connection to ask on. */
+    boolean canCheck(Node node) {
+        return node.control().isUp() && upstreams.server().commands().exists(ACL);
     }
 
     /** Gives Redis's refusal, if there is one, on the home loop. */
@@ -42,16 +52,29 @@ final class MultiRight {
     }
 
     private void send() {
-        Map.copyOf(unsent).forEach((question, callbacks) -> {
-            Consumer<List<Reply>> answer =
-                    replies -> callbacks.forEach(callback -> callback.accept(Optional.of(replies.get(0))
-                            .filter(reply -> reply.isError("NOPERM") && !reply.isError(Server.DATABASE_DENIED))));
-            if (question.user.sameAs(upstreams.ownCredentials())) {
-                question.node.control().send(EMPTY_TRANSACTION, answer);
-            } else {
-                question.node.control().sendAs(question.user, EMPTY_TRANSACTION, List.of(), answer);
-            }
-        });
+        Map.copyOf(unsent)
+                .forEach((question, callbacks) -> ask(
+                        question.node.control(),
+                        question.user,
+                        refusal -> callbacks.forEach(callback -> callback.accept(refusal))));
         unsent.clear();
+    }
+
+    private void ask(Control control, Credentials user, Consumer<Optional<Reply>> callback) {
+        if (control.capabilities().has(Capability.ACL_DRYRUN)) {
+            control.send(
+                    Resp.command("ACL", "DRYRUN", user.user(), "MULTI"),
+                    reply -> callback.accept(
+                            reply.isError() || reply.type() == '+'
+                                    ? Optional.empty()
+                                    : Optional.of(upstreams.server().permissionError(reply.text()))));
+        } else {
+            // As guarded commands they are counted, since an EXEC ends any WATCH that the connection has.
+            control.sendAs(
+                    user,
+                    List.of(),
+                    EMPTY_TRANSACTION,
+                    replies -> callback.accept(Optional.of(replies.get(0)).filter(reply -> reply.isError("NOPERM"))));
+        }
     }
 }

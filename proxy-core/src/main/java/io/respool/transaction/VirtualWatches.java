@@ -11,6 +11,7 @@ import io.respool.route.Router;
 import io.respool.tracking.Arming;
 import io.respool.tracking.Arming.Result;
 import io.respool.tracking.KeyTracker;
+import io.respool.tracking.SwapCounter;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -34,6 +35,7 @@ final class VirtualWatches implements KeyTracker.Listener {
     /** How long nothing is tried after the server has refused a command that this needs. */
     private static final long REFUSED_NANOS = TimeUnit.SECONDS.toNanos(5);
 
+    private static final byte[] COMMAND_STATS = Resp.command("INFO", "commandstats");
     private static final Request SWAPDB = Request.of(List.of("SWAPDB", "0", "0"));
     private static final Arming NO_COUNTS =
             new Arming(Result.UNAVAILABLE, List.of(Reply.error("ERR INFO has no commandstats")));
@@ -103,7 +105,7 @@ final class VirtualWatches implements KeyTracker.Listener {
         boolean counts = canSwap() && home.nanos() - freshUntilNanos >= 0;
         byte[] exists = Resp.command("EXISTS", keys);
         // The first EXISTS deletes keys that have expired, which must not count as a change.
-        List<byte[]> commands = counts ? List.of(exists, SwapCounter.QUESTION, exists) : List.of(exists, exists);
+        List<byte[]> commands = counts ? List.of(exists, COMMAND_STATS, exists) : List.of(exists, exists);
         tracker.arm(mark.node, db, keys, commands, arming -> {
             if (!arming.isArmed()) {
                 failures.add(arming);
@@ -151,7 +153,7 @@ final class VirtualWatches implements KeyTracker.Listener {
                 }
             }
             boolean counts = canSwap();
-            commands.addAll(counts ? List.of(SwapCounter.QUESTION) : List.of());
+            commands.addAll(counts ? List.of(COMMAND_STATS) : List.of());
             tracker.barrier(node, KeyTracker.ANY_DB, commands, replies -> {
                 boolean failed =
                         replies.get(commands.size()).isError() || (counts && !count(replies.get(commands.size() - 1)));

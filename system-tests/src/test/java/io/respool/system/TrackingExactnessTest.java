@@ -3,6 +3,8 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.system.faults.Front;
+import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -97,6 +99,32 @@ class TrackingExactnessTest {
             rig.admin().pipeline("SET config:a 1", "PUBLISH c m");
             assertThat(subscriber.read().get(2).text()).isEqualTo("m");
             assertThat(cache.read().get(1).texts()).containsExactly("config:a");
+        }
+    }
+
+    @Test
+    void onAClusterAScriptsReadsAreTrackedThoughItsSlotMoves() {
+        try (RedisCluster cluster = RedisCluster.start(3, 0);
+                Front front = Front.start(cluster.url())) {
+            RedisServer owner = cluster.owner("k");
+            // Redis tracks the keys that a script reads from 7.2, and before that the keys that it declares.
+            String read = owner.isAtLeast(7, 2) ? "{k}undeclared" : "k";
+            RespClient client = front.connect("HELLO 3", "CLIENT TRACKING on");
+            Object[] script = {"EVAL", "return redis.call('get', ARGV[1])", 1, "k", read};
+            assertThat(client.ok(script).isNull()).isTrue();
+            owner.admin().ok("SET", read, "first");
+            assertThat(client.read().get(1).texts()).containsExactly(read);
+
+            owner.admin().ok("MSET", "k", "moved", read, "moved");
+            RedisServer heir = cluster.primaries().stream()
+                    .filter(node -> node != owner)
+                    .findFirst()
+                    .orElseThrow();
+            cluster.beginMove(cluster.slot("k"), heir).keys(Set.of("k", "{k}undeclared"));
+            assertThat(client.ok(script).text()).isEqualTo("moved");
+            assertThat(client.read().isPush())
+                    .as("what was read behind ASKING is invalidated at once")
+                    .isTrue();
         }
     }
 

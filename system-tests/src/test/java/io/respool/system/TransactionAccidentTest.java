@@ -5,12 +5,15 @@ import static io.respool.system.WatchTest.commit;
 import static io.respool.system.WatchTest.takeTheLink;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A transaction in an accident: nothing runs late, twice or in pieces, and nobody else pays. */
@@ -64,9 +67,11 @@ class TransactionAccidentTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"PING", "WATCH k"})
-    void nothingRunsOutsideItsTransactionWhenTheRightToMultiHasGone(String first) {
-        try (Rig rig = Rig.start()) {
+    @CsvSource({"PING, +acl", "WATCH k, +acl", "WATCH k, -acl"})
+    void nothingRunsOutsideItsTransactionWhenTheRightToMultiHasGone(String first, String proxyRule) {
+        RedisServer redis = RedisServer.start();
+        redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + proxyRule);
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
             for (String rule : List.of("-multi", "-@transaction")) {
                 rig.admin().pipeline("ACL SETUSER " + rule + " on >p ~* &* +@all");
                 RespClient client = rig.connect("AUTH " + rule + " p", first, "MULTI", "INCR a", "INCR b");
@@ -130,6 +135,15 @@ class TransactionAccidentTest {
             assertThat(client.send("EXEC").readUntilClosed()).doesNotContain("vvv");
             assertThat(bystander.ok("EXEC").texts()).containsExactly("1");
             assertThat(rig.proxy().snapshot().upstream().reconnects()).isZero();
+        }
+    }
+
+    @Test
+    void aLongReplyThatIsWrittenInSlicesKeepsItsOrder() {
+        try (Twins twins = new Twins()) {
+            String increments = String.join(";", Collections.nCopies(5000, "INCR n"));
+            twins.sameTranscript(
+                    ("WATCH k;MULTI;" + increments + ";CLIENT GETNAME;" + increments + ";EXEC;GET n").split(";", -1));
         }
     }
 

@@ -1,7 +1,6 @@
-package io.respool.transaction;
+package io.respool.tracking;
 
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -13,8 +12,8 @@ import java.util.stream.Stream;
  * Notices SWAPDB, which changes keys without an invalidation, in the call counts of INFO commandstats. CONFIG RESETSTAT
  * could hide a swap, so any sign of a reset counts as one.
  */
-final class SwapCounter {
-    static final byte[] QUESTION = Resp.command("INFO", "commandstats");
+public final class SwapCounter {
+
     private static final Pattern LINE =
             Pattern.compile("^cmdstat_([^:\\s]+):calls=(\\d{1,18}),usec=(\\d{1,18})", Pattern.MULTILINE);
 
@@ -24,12 +23,12 @@ final class SwapCounter {
     private long swaps;
 
     /** Grows whenever there may have been a swap between two answers. */
-    long swaps() {
+    public long swaps() {
         return swaps;
     }
 
-    /** Takes the next answer to the {@link #QUESTION}, or returns false if it holds no counts. */
-    boolean read(Reply info) {
+    /** Takes the next answer to INFO commandstats, or returns false if it holds no counts. */
+    public boolean read(Reply info) {
         Map<String, Count> next = new HashMap<>();
         for (Matcher line = LINE.matcher(info.text()); line.find(); ) {
             next.put(line.group(1), new Count(Long.parseLong(line.group(2)), Long.parseLong(line.group(3))));

@@ -1,4 +1,4 @@
-package io.respool.transaction;
+package io.respool.tracking;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
