@@ -75,9 +75,7 @@ final class Exec implements Commit.Member {
                 .map(Queued::statement)
                 .toList();
         tracked = client.state().isTracking() || forRedis.size() < queued.size()
-                ? shared.tracking()
-                        .of(client)
-                        .beginTransaction(queued.stream().map(Queued::statement).toList())
+                ? shared.tracking().of(client).beginTransaction(statements())
                 : null;
         session = client.state().session();
         arrivalNanos = client.loop().nanos();
@@ -117,9 +115,14 @@ final class Exec implements Commit.Member {
             refuse(Slots.CROSS_SLOT);
         } else if (refusal.isPresent() && answers != Transaction.Answers.NONE) {
             refuse(Refusals.ofExec(Resp.OWN_ERROR + refusal.get()));
-        } else if (!deployment.features().delays(client, forRedis, this::checkMulti)) {
+        } else if (!deployment.features().delays(client, statements(), this::checkMulti)) {
             checkMulti();
         }
+    }
+
+    /** All the queued commands, the proxy's own too. */
+    private List<Statement> statements() {
+        return queued.stream().map(Queued::statement).toList();
     }
 
     private void refuse(byte[] error) {
