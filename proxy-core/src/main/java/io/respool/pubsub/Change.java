@@ -13,9 +13,10 @@ import org.jspecify.annotations.Nullable;
  * One (un)subscribe command of a client's, as the home loop gets it.
  *
  * @param protocol that of the acknowledgements
+ * @param ahead whether the client is only to listen for now, unacknowledged, because the command waits in a transaction
  * @param silent tells the topics that are not to be asked of Redis
  */
-record Change(Topic.Kind kind, Request request, int protocol, Predicate<Topic> silent, Outcome outcome) {
+record Change(Topic.Kind kind, Request request, int protocol, boolean ahead, Predicate<Topic> silent, Outcome outcome) {
     /** What a tap and a seat's hold on it take of the heap, beside the name. A tap that is shared costs each holder less. */
     private static final int TAP_BYTES = 240;
 

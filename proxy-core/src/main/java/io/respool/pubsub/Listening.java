@@ -1,13 +1,13 @@
 package io.respool.pubsub;
 
 import io.respool.command.Command;
-import io.respool.command.CommandException;
 import io.respool.command.Kind;
 import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
 import io.respool.feature.ClientState;
+import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one client listens to, by SUBSCRIBE or MONITOR, and the rules that Redis has for such clients. Confined to its
@@ -28,10 +29,17 @@ final class Listening implements ClientPart, Recipient {
     /** What this part, its member and a seat take of the heap. */
     private static final int OWN_BYTES = 512;
 
+    /** What a kept message costs beside its bytes. */
+    private static final long KEPT_BYTES = 32;
+
     private final Caller client;
     private final Subscriptions subscriptions;
     private final Monitors monitors;
     private final Member member = new Member(this);
+
+    /** The messages that have come while it listens ahead of a transaction; null at other times. */
+    private @Nullable List<byte[]> kept;
+
     private long chargedBytes;
     private volatile boolean cutOff;
 
@@ -96,25 +104,74 @@ final class Listening implements ClientPart, Recipient {
         }));
     }
 
-    /** Its cost is charged before anything is made, as if every topic were new. */
     void subscribe(Topic.Kind kind, Request request, Predicate<Topic> silent) {
+        subscribe(kind, request, false, silent);
+    }
+
+    /**
+     * Listens to the topics of a transaction's subscribe commands before it is sent. Their handlers run only once Redis has
+     * run the rest, and what is published in between would be missed. Messages are kept until EXEC has been answered.
+     */
+    void listenAhead(List<Statement> commands, Predicate<Topic> silent, Runnable proceed) {
+        kept = new ArrayList<>();
+        for (Statement each : commands) {
+            subscribe(Topic.Kind.of(each.command().name()), each.request(), true, silent);
+        }
+        client.then(() -> {
+            proceed.run();
+            client.then(this::stopListeningAhead);
+        });
+    }
+
+    private void stopListeningAhead() {
+        if (client.state().inExec) {
+            client.then(this::stopListeningAhead);
+            return;
+        }
+        Suspension suspension = client.suspend();
+        subscriptions.dropAhead(member, (unused, freed) -> {
+            List<byte[]> frames = kept == null ? List.of() : kept;
+            kept = null;
+            charge(-freed
+                    - frames.stream()
+                            .mapToLong(frame -> frame.length + KEPT_BYTES)
+                            .sum());
+            for (byte[] frame : frames) {
+                if (!cutOff
+                        && client.state().isSubscribed()
+                        && !unused.contains(Topic.of(Reply.of(frame).elements()))) {
+                    client.pushes().push(frame);
+                }
+            }
+            suspension.resume(() -> {});
+        });
+    }
+
+    /** Its cost is charged before anything is made, as if every topic were new. */
+    private void subscribe(Topic.Kind kind, Request request, boolean ahead, Predicate<Topic> silent) {
         long cost = OWN_BYTES;
         for (int i = 1; i < request.size(); i++) {
             cost += Change.cost(request.length(i));
         }
         if (client.account().held() + cost > client.deployment().settings().get(Settings.CLIENT_INPUT_LIMIT)) {
-            throw CommandException.own("the subscriptions are larger than client-input-limit");
+            if (!ahead) {
+                client.reply(Resp.ownError("the subscriptions are larger than client-input-limit"));
+            }
+            return;
         }
-        Progress progress = new Progress(kind, cost);
+        Progress progress = new Progress(kind, cost, ahead);
         // If the ledger refuses, it closes the client, which ends the wait.
         if (charge(cost)) {
-            subscriptions.subscribe(member, new Change(kind, request, client.state().protocol, silent, progress));
+            subscriptions.subscribe(
+                    member, new Change(kind, request, client.state().protocol, ahead, silent, progress));
         }
     }
 
     void unsubscribe(Topic.Kind kind, Request request) {
         subscriptions.unsubscribe(
-                member, new Change(kind, request, client.state().protocol, topic -> false, new Progress(kind, 0)));
+                member,
+                new Change(
+                        kind, request, client.state().protocol, false, topic -> false, new Progress(kind, 0, false)));
     }
 
     private boolean charge(long bytes) {
@@ -125,12 +182,14 @@ final class Listening implements ClientPart, Recipient {
     /** Follows one command, and keeps the client suspended until it ends. */
     private final class Progress implements Change.Outcome {
         private final Topic.Kind kind;
+        private final boolean ahead;
         private final Suspension suspension = client.suspend();
 
         /** What has been charged ahead and not yet used. */
         private long reservedBytes;
 
-        Progress(Topic.Kind kind, long reservedBytes) {
+        Progress(Topic.Kind kind, long reservedBytes, boolean ahead) {
+            this.ahead = ahead;
             this.kind = kind;
             this.reservedBytes = reservedBytes;
         }
@@ -157,7 +216,7 @@ final class Listening implements ClientPart, Recipient {
         @Override
         public void ended(Optional<Reply> error) {
             charge(member.leaving ? 0 : -reservedBytes);
-            suspension.resume(() -> error.ifPresent(reply -> client.reply(reply.bytes())));
+            suspension.resume(() -> error.filter(unused -> !ahead).ifPresent(reply -> client.reply(reply.bytes())));
         }
     }
 
@@ -235,7 +294,14 @@ final class Listening implements ClientPart, Recipient {
     @Override
     public void deliver(Message message) {
         assert loop().isCurrent();
-        if (!cutOff) {
+        if (kept != null) {
+            byte[] frame = message.frame(client.state().protocol);
+            if (charge(frame.length + KEPT_BYTES)) {
+                kept.add(frame);
+            } else {
+                cutOff();
+            }
+        } else if (!cutOff) {
             client.pushes().push(message, client.state().protocol);
         }
     }

@@ -3,6 +3,7 @@ package io.respool.pubsub;
 import io.respool.upstream.Node;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,6 +20,9 @@ final class Member {
 
     /** The topics that it holds without Redis, and on which nothing ever comes. */
     final Set<Topic> silent = new LinkedHashSet<>(0);
+
+    /** The topics that it holds ahead of a transaction's SUBSCRIBE, and has not been told of. */
+    final Set<Topic> ahead = new HashSet<>(0);
 
     /** Set, on the client's loop, once it no longer waits for any answer. */
     volatile boolean leaving;
@@ -72,6 +76,11 @@ final class Member {
         return silent.contains(topic);
     }
 
+    /** Whether it is subscribed as far as its client knows. */
+    boolean isSubscribedTo(Topic topic) {
+        return holds(topic) && !ahead.contains(topic);
+    }
+
     /** Up to that many of the topics that it holds. */
     List<Topic> topics(int most) {
         Set<Topic> topics = new LinkedHashSet<>();
@@ -85,7 +94,7 @@ final class Member {
                 .filter(seat -> seat.main || kind == Topic.Kind.SHARD)
                 .flatMap(seat -> seat.taps.keySet().stream());
         return Stream.concat(silent.stream(), held)
-                .filter(topic -> topic.kind() == kind)
+                .filter(topic -> topic.kind() == kind && !ahead.contains(topic))
                 .toList();
     }
 

@@ -2,6 +2,7 @@ package io.respool.pubsub;
 
 import io.respool.command.Command;
 import io.respool.command.CommandException;
+import io.respool.command.Kind;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Feature;
@@ -18,6 +19,7 @@ import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import io.respool.upstream.Upstreams;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -171,9 +173,30 @@ public final class PubSubFeature implements Feature {
         return channel != null && !feeds.taps.matching(channel).isEmpty();
     }
 
-    /** A command that is about to make a topic heavy waits until that topic's subscribers are apart from the others. */
+    /** Subscribe commands come here only as part of a transaction. */
     @Override
     public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
+        List<Statement> subscribing = null;
+        for (Statement statement : statements) {
+            Command command = statement.command();
+            if (command.kind() == Kind.LOCAL && command.is(Topic.Kind.of(command.name()).subscribe)) {
+                subscribing = subscribing == null ? new ArrayList<>() : subscribing;
+                subscribing.add(statement);
+            }
+        }
+        if (subscribing == null) {
+            return awaitsIsolation(caller, statements, proceed);
+        }
+        parts.of(caller).listenAhead(subscribing, silent(caller), () -> {
+            if (!awaitsIsolation(caller, statements, proceed)) {
+                proceed.run();
+            }
+        });
+        return true;
+    }
+
+    /** What is about to make a topic heavy waits until that topic's subscribers are apart from the others. */
+    private boolean awaitsIsolation(Caller caller, List<Statement> statements, Runnable proceed) {
         boolean mayPublish = false;
         for (Statement statement : statements) {
             foresight.learn(statement.command(), statement.request());

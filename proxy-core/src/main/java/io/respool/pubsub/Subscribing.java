@@ -60,7 +60,7 @@ final class Subscribing {
     private long countFresh(long most) {
         return IntStream.range(1, change.request().size())
                 .mapToObj(i -> new Topic(change.kind(), change.request().get(i)))
-                .filter(topic -> !member.holds(topic))
+                .filter(topic -> !member.isSubscribedTo(topic))
                 .distinct()
                 .limit(Math.max(0, most))
                 .count();
@@ -87,7 +87,7 @@ final class Subscribing {
         List<Reply> errors = new ArrayList<>(0);
         Countdown answers = new Countdown(() -> {
             if (errors.isEmpty() && held.values().stream().flatMap(List::stream).allMatch(Subscribing::isLive)) {
-                join(slice, new HashSet<>(fresh), held);
+                join(slice, fresh, held);
             } else {
                 retreat(held, errors.isEmpty() ? Reply.LOST : errors.get(0));
             }
@@ -147,7 +147,7 @@ final class Subscribing {
         return seat;
     }
 
-    private void join(List<Topic> slice, Set<Topic> fresh, Map<Seat, List<Tap>> held) {
+    private void join(List<Topic> slice, List<Topic> fresh, Map<Seat, List<Tap>> held) {
         long bytes = 0;
         for (Map.Entry<Seat, List<Tap>> entry : held.entrySet()) {
             for (Tap tap : entry.getValue()) {
@@ -155,17 +155,21 @@ final class Subscribing {
                 bytes += Change.cost(tap.topic.name().length());
             }
         }
-        int added = fresh.size();
-        List<byte[]> acknowledgements = new ArrayList<>(slice.size());
-        for (Topic topic : slice) {
-            boolean first = fresh.remove(topic);
-            if (first && !member.holds(topic)) {
+        for (Topic topic : fresh) {
+            if (!member.holds(topic)) {
                 member.silent.add(topic);
                 bytes += Change.cost(topic.name().length());
             }
-            int count = member.count(change.kind(), first ? 1 : 0);
+        }
+        Set<Topic> untold = change.ahead() ? member.ahead : new HashSet<>();
+        untold.addAll(fresh);
+        int before = member.size();
+        List<byte[]> acknowledgements = new ArrayList<>(slice.size());
+        for (Topic topic : change.ahead() ? List.<Topic>of() : slice) {
+            int count = member.count(change.kind(), untold.remove(topic) || member.ahead.remove(topic) ? 1 : 0);
             acknowledgements.add(change.acknowledgement(change.kind().subscribe, topic, count));
         }
+        int added = member.size() - before;
         byte[] frames = Resp.concat(acknowledgements);
         long cost = bytes;
         feeds.couriers.run(member.client.loop(), () -> change.outcome().advanced(frames, added, cost));

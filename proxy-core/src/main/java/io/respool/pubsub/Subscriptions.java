@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.function.ObjLongConsumer;
 
 /**
  * What a client can ask about its subscriptions. Any thread may call it. The work is done on the home loop, and each
@@ -111,7 +112,7 @@ final class Subscriptions {
     private void unsubscribe(Member member, Change change, List<Topic> slice, Runnable done) {
         Topic.Kind kind = change.kind();
         Set<Topic> held = new HashSet<>(slice);
-        held.removeIf(topic -> !member.holds(topic));
+        held.removeIf(topic -> !member.isSubscribedTo(topic));
         int dropped = held.size();
         drop(member, List.copyOf(held), bytes -> {
             List<byte[]> acknowledgements = new ArrayList<>();
@@ -125,6 +126,15 @@ final class Subscriptions {
             byte[] frames = Resp.concat(acknowledgements);
             feeds.couriers.run(member.client.loop(), () -> change.outcome().advanced(frames, -dropped, -bytes));
             done.run();
+        });
+    }
+
+    /** Drops what it holds ahead of a SUBSCRIBE that has not run. The callback is given those topics and the bytes freed. */
+    void dropAhead(Member member, ObjLongConsumer<Set<Topic>> callback) {
+        begin(member, () -> {
+            Set<Topic> unused = Set.copyOf(member.ahead);
+            member.ahead.clear();
+            drop(member, List.copyOf(unused), bytes -> finish(member, () -> callback.accept(unused, bytes)));
         });
     }
 

@@ -1,6 +1,7 @@
 package io.respool.pubsub;
 
 import io.respool.resp.Glob;
+import io.respool.resp.Reply;
 import java.util.List;
 
 /** A channel, pattern or shard channel. */
@@ -26,6 +27,13 @@ record Topic(Kind kind, String name) {
         static Kind of(String word) {
             return word.startsWith("p") ? PATTERN : word.startsWith("s") && !word.equals("subscribe") ? SHARD : CHANNEL;
         }
+    }
+
+    /** The topic that a message or an acknowledgement with those elements is about. */
+    static Topic of(List<Reply> parts) {
+        return parts.size() < 2
+                ? new Topic(Kind.CHANNEL, "")
+                : new Topic(Kind.of(parts.get(0).text()), parts.get(1).text());
     }
 
     /** Whether it may match keyspace notifications, which a cluster does not pass between nodes. */

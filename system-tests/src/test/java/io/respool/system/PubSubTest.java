@@ -3,6 +3,7 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
@@ -13,6 +14,8 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Subscriptions counted by reference on one connection. */
 class PubSubTest {
@@ -138,6 +141,58 @@ class PubSubTest {
             eventually(() ->
                     assertThat(rig.admin().ok("PUBSUB", "NUMPAT").integer()).isZero());
             others.awaitRounds(10);
+        }
+    }
+
+    @Test
+    void aSubscribeInsideMultiTakesEffectAtItsPlace() {
+        try (Rig rig = Rig.start()) {
+            RespClient client = rig.connect("HELLO 3");
+            client.pipeline("MULTI", "SUBSCRIBE c", "PUBLISH c after");
+            assertThat(client.call("EXEC").get(1).integer()).isEqualTo(1);
+            assertThat(client.read().texts()).containsExactly("message", "c", "after");
+        }
+    }
+
+    @Test
+    void aSubscribeInsideAnAbortedTransactionLeavesNothing() {
+        try (Rig rig = Rig.start()) {
+            RespClient client = rig.connect();
+            RespClient direct = rig.direct();
+            try (Crowd publisher = Crowd.repeat(1, index -> () -> direct.ok("PUBLISH", "c", "m"))) {
+                for (int i = 0; i < 50; i++) {
+                    client.pipeline("WATCH k", "INCR k", "MULTI", "SUBSCRIBE c");
+                    assertThat(client.call("EXEC").isNull()).isTrue();
+                    assertThat(client.call("PING").text()).isEqualTo("PONG");
+                }
+            }
+            assertThat(rig.admin().ok("PUBSUB", "CHANNELS").items()).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"BAREST", "REDIS_ENTERPRISE_6"})
+    void worksOverResp2AndWithoutClient(Provider provider) {
+        try (Hosted hosted = Hosted.by(provider, "budget=8")) {
+            hosted.rig().expectConnections(100);
+            RespClient publisher = hosted.connect();
+            RespClient quiet = hosted.connect("PSUBSCRIBE q*");
+            List<RespClient> loud = List.of(hosted.connect("SUBSCRIBE c"), hosted.connect("SUBSCRIBE c"));
+            assertThat(publisher.ok("PUBSUB", "NUMSUB", "c").get(1).integer()).isEqualTo(2);
+            for (String message : List.of("small", "m".repeat(2 << 20), "pong")) {
+                assertThat(publisher.ok("PUBLISH", "c", message).integer()).isEqualTo(2);
+                loud.forEach(client -> assertThat(client.read().texts()).containsExactly("message", "c", message));
+            }
+            assertThat(hosted.admin()
+                            .ok("CLIENT", "LIST", "TYPE", "pubsub")
+                            .text()
+                            .lines())
+                    .hasSize(2);
+            publisher.ok("PUBLISH", "quiet", "m");
+            assertThat(quiet.read().texts()).containsExactly("pmessage", "q*", "quiet", "m");
+            assertThat(quiet.call("PING").texts()).containsExactly("pong", "");
+            assertThat(quiet.call("PUNSUBSCRIBE").texts()).containsExactly("punsubscribe", "q*", "0");
+            assertThat(quiet.call("UNSUBSCRIBE").get(2).integer()).isZero();
         }
     }
 
