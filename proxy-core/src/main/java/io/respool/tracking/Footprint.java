@@ -49,10 +49,6 @@ final class Footprint {
         return keys.size();
     }
 
-    boolean isArmed(String key) {
-        return keys.get(key) == State.ARMED;
-    }
-
     boolean hasAll(List<String> wanted) {
         return keys.keySet().containsAll(wanted);
     }

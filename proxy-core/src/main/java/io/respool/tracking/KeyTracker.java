@@ -25,7 +25,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -79,14 +78,13 @@ public final class KeyTracker implements OwnConnection.Listener {
         default void ready(Node node) {}
     }
 
-    /** What is known of one server's tracking table. Only the volatile fields may be read off the home loop. */
+    /** What is known of one server's tracking table. Only the volatile field may be read off the home loop. */
     private final class Table {
         final Footprint footprint = new Footprint();
 
         /** The latest keys that were armed for clients. To forget one costs at most a surplus invalidation. */
         final Set<String> forClients = new LinkedHashSet<>();
 
-        volatile long epoch;
         volatile long fullUntilNanos = home.nanos();
         long evictingUntilNanos = fullUntilNanos;
         long nextCountNanos = fullUntilNanos;
@@ -101,12 +99,15 @@ public final class KeyTracker implements OwnConnection.Listener {
     /** By address, since a table outlives a change of its server's role. */
     private final Map<Address, Table> tables = new ConcurrentHashMap<>();
 
-    private final AtomicLong epochs = new AtomicLong();
-
     public KeyTracker(Upstreams upstreams) {
         this.upstreams = upstreams;
         home = upstreams.homeLoop();
         upstreams.listen(Budget.Use.CONTROL, this);
+    }
+
+    public KeyTracker(Router router) {
+        this(router.upstreams());
+        routeBy(router);
     }
 
     /** Call it before any key is armed. */
@@ -122,17 +123,6 @@ public final class KeyTracker implements OwnConnection.Listener {
     /** A hint that {@link #arm} would succeed for a new key. */
     public boolean mayArm(Node node) {
         return node.control().capabilities().has(Capability.TRACKING) && home.nanos() - table(node).fullUntilNanos >= 0;
-    }
-
-    /** Whether {@link #arm} has armed the key, and it has not been reported since. Call it on the home loop. */
-    public boolean isArmed(Node node, String key) {
-        assert home.isCurrent();
-        return table(node).footprint.isArmed(key);
-    }
-
-    /** A number that grows whenever all that was armed on the node is void. */
-    public long epoch(Node node) {
-        return table(node).epoch;
     }
 
     /**
@@ -308,7 +298,7 @@ public final class KeyTracker implements OwnConnection.Listener {
         if (parts.get(1).isNull()) {
             table.footprint.flushed();
             table.fullUntilNanos = home.nanos();
-            startEpoch(table);
+            forgetArmed(table);
             listeners.forEach(listener -> listener.flushed(node));
             return true;
         }
@@ -329,14 +319,14 @@ public final class KeyTracker implements OwnConnection.Listener {
     public void lost(Node node) {
         Table table = table(node);
         table.footprint.linkLost();
-        startEpoch(table);
+        forgetArmed(table);
         if (node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY) {
             listeners.forEach(listener -> listener.lost(node));
         }
     }
 
-    private void startEpoch(Table table) {
-        table.epoch = epochs.incrementAndGet();
+    private void forgetArmed(Table table) {
+
         table.forClients.clear();
         table.armsWithoutCanary = 0;
     }

@@ -58,7 +58,7 @@ class FootprintTest {
     void keysOfALostLinkCountUntilTheTableIsSeenToHaveShrunk() {
         fill(HUNDRED);
         footprint.linkLost();
-        assertThat(footprint.isArmed("unique:0")).isFalse();
+
         assertThat(arm("new", HUNDRED)).isFalse();
         footprint.tableHolds(60);
         assertThat(footprint.size()).isEqualTo(60);
@@ -76,7 +76,7 @@ class FootprintTest {
             int what = random.nextInt(1000);
             if (what < 700 && arm(key, HUNDRED)) {
                 table.add(key);
-            } else if (what >= 700 && what < 990 && table.remove(key) && footprint.isArmed(key)) {
+            } else if (what >= 700 && what < 990 && table.remove(key)) {
                 footprint.reported(key);
             } else if (what == 990) {
                 table.clear();

@@ -71,20 +71,20 @@ class WatchFootprintTest {
         }
     }
 
-    /** The table is filled by another's keys, so the proxy's own count of what it has armed cannot tell it. */
-    @Test
-    void noKeyIsArmedWhileRedisEvictsFromItsTable() {
-        try (Rig rig = Rig.before(RedisServer.start("--tracking-table-max-keys", "2000"))) {
-            RespClient other = rig.direct("HELLO 3", "CLIENT TRACKING on");
-            other.ok(Stream.concat(Stream.of("EXISTS"), IntStream.range(0, 2000).mapToObj(i -> "theirs:" + i))
-                    .toArray());
-            List<RespClient> workers = IntStream.range(0, 100)
+    /** Without CONFIG the proxy cannot read the table's limit, and has to notice the evictions. */
+    @ParameterizedTest
+    @ValueSource(strings = {"+config", "-config"})
+    void keysAreNotArmedAgainAndAgainWhileRedisEvictsThem(String proxyRule) {
+        RedisServer redis = RedisServer.start("--tracking-table-max-keys", "100");
+        redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + proxyRule);
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
+            List<RespClient> workers = IntStream.range(0, 200)
                     .mapToObj(i -> rig.connect().send("BLPOP", "queue:" + i, 0))
                     .toList();
             rig.awaitBlocked(workers.size());
             long before = rig.redis().stat("total_commands_processed");
             assertThat(rig.connect().call("BLPOP", "clock", 1).isNull()).isTrue();
-            assertThat(rig.redis().stat("total_commands_processed") - before).isLessThan(15_000);
+            assertThat(rig.redis().stat("total_commands_processed") - before).isLessThan(5000);
             for (int i = 0; i < workers.size(); i++) {
                 rig.admin().ok("RPUSH", "queue:" + i, "job");
             }
