@@ -8,7 +8,6 @@ import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
 import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
-import java.io.File;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -52,12 +51,7 @@ class RestartCostTest {
 
     @BeforeAll
     static void installNodeLibraries() throws Exception {
-        Process npm = new ProcessBuilder("npm", "ci", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund")
-                .directory(new File("src/test/node"))
-                .redirectErrorStream(true)
-                .start();
-        String output = new String(npm.getInputStream().readAllBytes(), UTF_8);
-        assertThat(npm.waitFor()).as(output).isZero();
+        Programs.installNodePackages();
     }
 
     @ParameterizedTest
@@ -127,7 +121,7 @@ class RestartCostTest {
                         () -> redisson.getAtomicLong("n").incrementAndGet(),
                         () -> redisson.shutdown(0, 5, TimeUnit.SECONDS));
             }
-            case "redis-py" -> inProcess("/usr/bin/python3", "-B", "src/test/python/count_until_stopped.py", "" + port);
+            case "redis-py" -> inProcess(Programs.PYTHON, "-B", "src/test/python/count_until_stopped.py", "" + port);
             default -> inProcess("node", "src/test/node/count-until-stopped.js", library, "" + port);
         };
     }

@@ -82,11 +82,11 @@ final class Constraints {
         require(
                 next,
                 old.get(TLS_CERT).isPresent() == next.get(TLS_CERT).isPresent(),
-                "tls-cert: turning TLS on or off needs a restart");
+                "tls-cert: turning TLS on or off" + needsRestart(next));
         require(
                 next,
                 old.get(UPSTREAM).mode() == next.get(UPSTREAM).mode(),
-                "upstream: changing between standalone, Sentinel and Cluster needs a restart");
+                "upstream: changing between standalone, Sentinel and Cluster" + needsRestart(next));
         requireRoomFor(next, runningWorkers, "restart with fewer workers");
     }
 
@@ -97,9 +97,13 @@ final class Constraints {
                 require(
                         next,
                         old.get(setting).equals(next.get(setting)),
-                        setting.name() + ": changing it needs a restart");
+                        setting.name() + ": changing it" + needsRestart(next));
             }
         }
+    }
+
+    private static String needsRestart(Settings settings) {
+        return settings.isNamedPool() ? " needs a restart, or a new name for the pool" : " needs a restart";
     }
 
     private static void requireRoomFor(Settings pool, int workers, String remedy) {

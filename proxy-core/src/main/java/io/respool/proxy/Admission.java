@@ -115,7 +115,7 @@ final class Admission {
         clients.loop.counters.countClosed(reason);
         String address =
                 remote instanceof InetSocketAddress tcp ? NetUtil.toSocketAddressString(tcp) : remote.toString();
-        pool.deployment.upstreams().log().warn(reason.label(), "refused the client " + address + ": " + why);
+        pool.roster.logRefusal(pool.settings().poolName(), address, reason, why);
     }
 
     private void serve(LoopClients clients, Channel channel, SocketAddress remote) {

@@ -13,6 +13,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -210,6 +211,29 @@ class ProcessIT {
                     .map(line -> line.path("pool").asText() + ":"
                             + line.required("message").asText().split("[ ;]", 2)[0])
                     .containsSubsequence(":reloaded", "jobs:paused", "jobs:resumed", "jobs:draining", "jobs:stopped");
+        }
+    }
+
+    @Test
+    void aPoolThatIsFloodedWithClientsLeavesDescriptorsForTheOther() throws IOException {
+        Path file = config("pools: {flooded: {budget: 4}, calm: {budget: 4}}");
+        List<String> limited = List.of(
+                "sh", "-c", "ulimit -n 300 && exec \"$0\" \"$@\"", Program.JAVA, "-jar", Program.JAR.toString());
+        List<RespClient> clients = new ArrayList<>();
+        try (Program proxy =
+                Program.start(Map.of(), limited, FREE_PORTS + " --upstream " + redis.url() + " --config " + file)) {
+            for (String pool : List.of("flooded", "calm")) {
+                int port = Integer.parseInt(proxy.awaitOutput("clients on \\S+:(\\d+),.* pool=" + pool)
+                        .group(1));
+                int served = 0;
+                do {
+                    clients.add(RespClient.connect(port));
+                } while (!clients.get(clients.size() - 1).call("PING").isError() && ++served < 300);
+
+                assertThat(served).as(pool).isBetween(30, 299);
+            }
+        } finally {
+            clients.forEach(RespClient::close);
         }
     }
 

@@ -18,6 +18,7 @@ import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -124,6 +125,21 @@ class SeveralPoolsTest {
     }
 
     @Test
+    void oneThatFillsTheSharedMemoryLosesItsOwnClient() {
+        start(withB().with("workers", "1").with("buffer-limit", "4mb"));
+        try (Crowd load = Crowd.counting(4, () -> connect("a"))) {
+            load.awaitRounds(5);
+            RespClient hog = connect("b").send("MULTI");
+            String large = RespClient.encode("SET", "k", "v".repeat(1 << 20));
+            // In the background, since the write may or may not fail when the client is closed.
+            CompletableFuture.runAsync(() -> hog.sendRaw(large.repeat(16)));
+
+            eventually(() -> assertThat(pool("b").snapshot().clients().closed()).containsEntry("buffer_limit", 1L));
+            load.awaitRounds(20);
+        }
+    }
+
+    @Test
     void aReloadAddsChangesAndRemovesOneWithoutTouchingTheOthersClients() {
         start(onlyA);
         RespClient subscriber = connect("a");
@@ -147,7 +163,8 @@ class SeveralPoolsTest {
             eventually(() -> assertThat(redisB.stat("connected_clients")).isEqualTo(1));
             load.awaitRounds(20);
             assertThat(log.text())
-                    .containsSubsequence("added pool b", "max-clients of pool b", "127.0.0.1:", "removed pool b");
+                    .containsSubsequence("added pool b", "max-clients of pool b", "removed pool b")
+                    .containsPattern("pool=b address=127.0.0.1:\\d+ reason=max_clients");
         }
         redisA.admin().ok("PUBLISH", "c", "m");
         assertThat(subscriber.read().texts()).containsExactly("message", "c", "m");
@@ -166,6 +183,8 @@ class SeveralPoolsTest {
                 .hasMessage("pool c: listen: cannot listen on " + redisB.address() + ": Address already in use");
         assertThatThrownBy(() -> proxy.reload(withB("upstream-password-file=/absent")))
                 .hasMessageStartingWith("pool b: upstream-password-file: cannot read /absent");
+        assertThatThrownBy(() -> proxy.reload(next.with("proxy-protocol", "true")))
+                .hasMessage("pool a: proxy-protocol: changing it needs a restart, or a new name for the pool");
 
         assertThat(proxy.pools()).containsOnlyKeys("a");
         assertThat(pool("a").settings().get(Settings.TIMEOUT)).hasSeconds(30);
