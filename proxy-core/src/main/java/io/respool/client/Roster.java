@@ -28,12 +28,12 @@ public final class Roster implements Peers {
     private final AtomicLong ids = new AtomicLong();
     private final AtomicInteger admitted = new AtomicInteger();
     private final AtomicInteger blocked = new AtomicInteger();
-    private volatile long writesPausedUntilNanos;
+    
 
     public Roster(long nowNanos) {
         log = new ClientLog(nowNanos);
         activity = new PoolActivity(nowNanos);
-        writesPausedUntilNanos = nowNanos;
+        
     }
 
     void add(LoopClients clients) {
@@ -98,15 +98,7 @@ public final class Roster implements Peers {
         blocked.addAndGet(change);
     }
 
-    @Override
-    public void pauseWritesUntil(long nanos) {
-        writesPausedUntilNanos = nanos;
-    }
-
-    @Override
-    public boolean areWritesPaused(long now) {
-        return writesPausedUntilNanos - now > 0;
-    }
+    
 
     @Override
     public <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback) {

@@ -24,8 +24,5 @@ public interface Peers {
     /** Applies the function to every client on its own loop, and gives the results that are not null. */
     <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback);
 
-    /** Notes a CLIENT PAUSE WRITE, during which writes are kept apart so that they do not hold up reads. */
-    void pauseWritesUntil(long nanos);
-
-    boolean areWritesPaused(long now);
+    
 }

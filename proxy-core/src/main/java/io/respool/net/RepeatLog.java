@@ -26,9 +26,7 @@ public final class RepeatLog {
     private final String pool;
     private final LongSupplier clock;
 
-    public RepeatLog() {
-        this("default", System::nanoTime);
-    }
+    
 
     public RepeatLog(String pool, LongSupplier clock) {
         this.pool = pool;
