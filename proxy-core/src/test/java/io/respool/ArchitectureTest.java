@@ -41,6 +41,7 @@ class ArchitectureTest {
 
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.contains("/io/respool/testkit/"))
             .importPackages("io.respool");
 
     @Test

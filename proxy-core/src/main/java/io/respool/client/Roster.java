@@ -28,12 +28,10 @@ public final class Roster implements Peers {
     private final AtomicLong ids = new AtomicLong();
     private final AtomicInteger admitted = new AtomicInteger();
     private final AtomicInteger blocked = new AtomicInteger();
-    
 
     public Roster(long nowNanos) {
         log = new ClientLog(nowNanos);
         activity = new PoolActivity(nowNanos);
-        
     }
 
     void add(LoopClients clients) {
@@ -97,8 +95,6 @@ public final class Roster implements Peers {
     void countBlocked(int change) {
         blocked.addAndGet(change);
     }
-
-    
 
     @Override
     public <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback) {

@@ -23,6 +23,4 @@ public interface Peers {
 
     /** Applies the function to every client on its own loop, and gives the results that are not null. */
     <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback);
-
-    
 }

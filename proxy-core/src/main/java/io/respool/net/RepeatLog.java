@@ -26,8 +26,6 @@ public final class RepeatLog {
     private final String pool;
     private final LongSupplier clock;
 
-    
-
     public RepeatLog(String pool, LongSupplier clock) {
         this.pool = pool;
         this.clock = clock;
