@@ -23,7 +23,7 @@ final class LeaseHolders {
     /** Two leases that are wanted back within this time show a crowd, and new watches are then virtual for ten times as long. */
     private static final long CROWD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-    private record Waiting(Watch watch, long untilNanos) {}
+    private record Waiting(Watch watch, long sinceNanos) {}
 
     final VirtualWatches virtual;
 
@@ -35,6 +35,7 @@ final class LeaseHolders {
     private final Set<Watch> holding = new LinkedHashSet<>();
     private final Map<Node, ArrayDeque<Waiting>> lines = new HashMap<>();
     private long wantedNanos;
+    private long heldNanos;
     private long crowdedUntilNanos;
     private boolean retrying;
 
@@ -44,6 +45,7 @@ final class LeaseHolders {
         this.virtual = virtual;
         this.watchedKeys = watchedKeys;
         crowdedUntilNanos = loop.nanos();
+        heldNanos = crowdedUntilNanos;
         wantedNanos = crowdedUntilNanos - CROWD_NANOS;
     }
 
@@ -72,17 +74,29 @@ final class LeaseHolders {
 
     /** Has the watch {@link Watch#tryHold try} for a connection in its turn, until it gets one or {@link Watch#gaveUp gives up}. */
     void awaitLease(Watch watch) {
-        long until = loop.nanos() + Math.min(LONGEST_WAIT_NANOS, upstreams.timeoutNanos());
-        lines.computeIfAbsent(watch.node(), unused -> new ArrayDeque<>()).add(new Waiting(watch, until));
+
+        lines.computeIfAbsent(watch.node(), unused -> new ArrayDeque<>()).add(new Waiting(watch, loop.nanos()));
         serve();
+    }
+
+    /** In an outage a watch waits as any request does. That time, and a pause, do not count as waiting for its turn. */
+    private boolean isLate(Waiting waiting) {
+        long now = loop.nanos();
+        if (upstreams.isPaused() || !waiting.watch.node().isUp()) {
+            heldNanos = now;
+            return !upstreams.isPaused()
+                    && now - waiting.sinceNanos
+                            > upstreams.settings().waitTimeout().toNanos();
+        }
+        return Math.min(now - waiting.sinceNanos, now - heldNanos)
+                > Math.min(LONGEST_WAIT_NANOS, upstreams.timeoutNanos());
     }
 
     private void serve() {
         assert loop.isCurrent();
         lines.values().removeIf(line -> {
             for (Waiting first; (first = line.peek()) != null; line.remove()) {
-                boolean late = loop.nanos() - first.untilNanos > 0 && !upstreams.isPaused();
-                if (late || first.watch.isDirty() || first.watch.node().isRetired()) {
+                if (isLate(first) || first.watch.isDirty() || first.watch.node().isRetired()) {
                     loop.execute(first.watch::gaveUp);
                 } else if (!first.watch.tryHold()) {
                     return false;

@@ -5,6 +5,7 @@ import static io.respool.system.WatchTest.commit;
 import static io.respool.system.WatchTest.takeTheLink;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.system.faults.Front;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
@@ -53,6 +54,21 @@ class TransactionAccidentTest {
             operator.ok("CLIENT", "UNPAUSE");
             assertThat(commit(rig.connect("WATCH k")).texts()).containsExactly("1");
             assertThat(rig.admin().call("GET", "late").isNull()).isTrue();
+        }
+    }
+
+    @Test
+    void aWatchWaitsOutAnOutageAndThenCommits() {
+        try (RedisServer redis = RedisServer.startLocal();
+                Front front = Front.start(redis.url(), "timeout=1s", "wait-timeout=30s")) {
+            RespClient client = front.connect("PING");
+            redis.kill();
+            front.awaitUnready();
+            assertThat(client.send("WATCH", "k").hasInput(Duration.ofMillis(2200)))
+                    .isFalse();
+            redis.restart();
+            assertThat(client.read().text()).isEqualTo("OK");
+            assertThat(commit(client).texts()).containsExactly("1");
         }
     }
 

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** WATCH misses no conflict, whether it is real or virtual. */
@@ -135,10 +136,10 @@ class WatchTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {1, 3})
-    void checkAndSetRacedByADirectWriterLosesNoUpdate(int workers) {
+    @CsvSource({"1, 4", "3, 4", "1, 10"})
+    void checkAndSetRacedByADirectWriterLosesNoUpdate(int workers, int budget) {
         AtomicLong commits = new AtomicLong();
-        try (Rig rig = Rig.start("workers=" + workers)) {
+        try (Rig rig = Rig.start("workers=" + workers, "budget=" + budget)) {
             rig.admin().ok("SET", "n", 0);
             RespClient direct = rig.direct();
             try (Crowd racers = Crowd.repeat(12, index -> {
