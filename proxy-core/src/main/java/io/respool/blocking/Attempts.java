@@ -111,7 +111,7 @@ final class Attempts implements WaitQueue.Driver {
         figures.served(waiter.session.db(), key, waiter.command.type());
         WaitQueue queue = waiter.state() == Waiter.State.ENTERING ? queues.find(waiter, key) : null;
         if (queue != null) {
-            queue.tookFrom();
+            queue.won();
         }
         leftovers.deliver(waiter, key, reply, expiryNanos.get(key));
     }

@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
  * Confined to the home loop.
  */
 record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
-    private static final long LONGEST_MILLIS = 1000;
 
     /** Some servers round a timeout down, and take 0 as for ever. */
     private static final long SHORTEST_MILLIS = 10;
@@ -42,10 +41,11 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
             }
         });
         long timeout = waiter.command.timeoutMillis();
+        long longest = queue.blockMillis();
         long left = timeout == 0
-                ? LONGEST_MILLIS
+                ? longest
                 : timeout - TimeUnit.NANOSECONDS.toMillis(waiter.loop.nanos() - waiter.sinceNanos);
-        long millis = Math.max(SHORTEST_MILLIS, Math.min(left, LONGEST_MILLIS));
+        long millis = Math.max(SHORTEST_MILLIS, Math.min(left, longest));
         return new Spares.Block(
                 waiter.session,
                 waiter.command.withTimeoutMillis(millis).bytes(),

@@ -3,10 +3,7 @@ package io.respool.blocking;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.upstream.Lane;
-import java.util.ArrayList;
 import java.util.Deque;
-import java.util.Iterator;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It goes round one cycle. It <i>arms</i> the key, so that Redis reports the next change. When the key may hold data,
  * it starts a <i>round</i>: one attempt for the first waiter, and twice as many each time that all succeed. When one
- * finds nothing, it arms the key again. If the key cannot be armed, or if clients that block on Redis itself keep
- * taking the data, its first waiters block on Redis too.
+ * finds nothing, it arms the key again. If the key cannot be armed, or if it has {@link Rivals}, its first waiters block
+ * on Redis itself.
  *
  * <p>Thread-safe, with a lock of its own. It never calls another queue while it holds that lock.
  */
@@ -73,25 +70,13 @@ final class WaitQueue {
         WRONG_TYPE
     }
 
-    /** A client whose next command waits until this queue has been served. */
-    private record Pusher(Countdown countdown, Runnable done) {}
-
     private static final int LARGEST_ROUND = 1024;
 
     /** Smaller rounds keep to one session, and so to one link, on which Redis answers in order. */
     private static final int LARGEST_ORDERED_ROUND = 8;
 
-    /** After data has come and gone this many times more than it was had, the queue is taken to have rivals. */
-    private static final int LOSSES_TO_RIVALS = 3;
-
-    /**
-     * How many of its waiters block on Redis beside rivals. Redis serves its line in turn, so with at most two places
-     * each, no proxy gets under half of an even share, even if it has room for only one.
-     */
-    private static final int PLACES_IN_LINE = 2;
-
     private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
-    private static final long RIVALS_NANOS = 10 * SECOND;
+
     private static final long LINGER_NANOS = 10 * SECOND;
 
     final int db;
@@ -118,8 +103,9 @@ final class WaitQueue {
     private final Driver driver;
     private final Registry registry;
     private final Loop loop;
-    private final Set<Waiter> waiters = new LinkedHashSet<>(2);
-    private final List<Pusher> pushers = new ArrayList<>(0);
+    private final WaitLine line = new WaitLine();
+    private final Pushers pushers = new Pushers();
+    private final Rivals rivals;
 
     /** Queues that share a waiter with this one, and start no round until its rounds are over. */
     private final Set<WaitQueue> deferring = ConcurrentHashMap.newKeySet(0);
@@ -138,14 +124,6 @@ final class WaitQueue {
     private int attempts;
     private int roundSize = 1;
     private boolean roundMissed;
-    private int pushersBeforeRound;
-
-    /** Since the key was last armed: whether a change was reported while someone waited, and whether a waiter got data. */
-    private boolean reported;
-
-    private boolean won;
-    private int losses;
-    private long rivalsUntilNanos;
     private int blocks;
     private long noBlockUntilNanos;
     private long usedNanos;
@@ -162,17 +140,14 @@ final class WaitQueue {
         type = like.command.type();
         consumes = like.command.consumes();
         ripens = like.command.ripens();
-        polledNanos = activeNanos = rivalsUntilNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
+        rivals = new Rivals(like.sinceNanos);
+        polledNanos = activeNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
     }
 
     private void moveTo(State next, String reason) {
         assert state != State.CLOSED && (state == next || state == State.WAITING || next == State.WAITING)
                 : state + " cannot become " + next + " because " + reason;
         state = next;
-    }
-
-    State state() {
-        return state;
     }
 
     int size() {
@@ -197,7 +172,7 @@ final class WaitQueue {
     }
 
     synchronized void leave(Waiter waiter) {
-        waiters.remove(waiter);
+        line.remove(waiter);
         size--;
         usedNanos = loop.nanos();
         advance();
@@ -209,14 +184,12 @@ final class WaitQueue {
                 && !promising
                 && !wrongType
                 && state != State.SERVING
-                && (blocks > 0 || (!refused && firstIdle() != null));
+                && (blocks > 0 || (!refused && line.firstIdle() != null));
     }
 
     /** One of its waiters has become idle. It keeps its place if it has one. */
     synchronized void idle(Waiter waiter) {
-        if (waiter.state() != Waiter.State.DONE) {
-            waiters.add(waiter);
-        }
+        line.add(waiter);
         advance();
     }
 
@@ -233,26 +206,26 @@ final class WaitQueue {
     /** Serves the waiters that can be, as a part of that countdown. */
     synchronized void settle(Countdown countdown) {
         if (size > 0) {
-            pushers.add(new Pusher(countdown, countdown.add()));
+            pushers.hold(countdown);
             wake();
         }
     }
 
     /** Adds a part to the countdown of each client that waits for this queue. The caller has to end those parts. */
     synchronized List<Countdown> holdPushers() {
-        List<Countdown> countdowns = pushers.stream().map(Pusher::countdown).toList();
-        countdowns.forEach(Countdown::add);
-        return countdowns;
+        return pushers.holdAgain();
     }
 
     /** Redis has reported a change of the key, which is no longer armed. */
     synchronized void changed() {
         if (arming != Arming.ASKED) {
-            boolean waited = firstIdle() != null;
-            reported |= waited || attempts > 0;
+            boolean waited = line.firstIdle() != null;
+            if (consumes && (waited || attempts + blocks > 0)) {
+                rivals.sawChange(blocks > 0);
+            }
             // The proxy's own pop is a change too. Arming again is then the cheaper way to learn whether anything is
             // left.
-            promising |= waited && !won && attempts == 0 && blocks == 0;
+            promising |= waited && !rivals.wereBeaten() && attempts == 0 && blocks == 0;
             disarm();
         }
     }
@@ -274,23 +247,14 @@ final class WaitQueue {
             promising |= found.equals(type) || isGroup();
             polledNanos = now;
         }
-        if (reported && consumes && !hasRivals()) {
-            losses = won ? Math.max(0, losses - 1) : Math.min(losses + 1, LOSSES_TO_RIVALS);
-            rivalsUntilNanos = losses == LOSSES_TO_RIVALS ? now + RIVALS_NANOS : now;
-        }
-        reported = false;
-        won = false;
+        rivals.judge(now);
         advance();
     }
 
-    /** A first attempt took data from the key. */
-    synchronized void tookFrom() {
-        noteWin(true);
-    }
-
-    private void noteWin(boolean served) {
-        won |= served;
-        activeNanos = served ? loop.nanos() : activeNanos;
+    /** One of its waiters has got data from the key. */
+    synchronized void won() {
+        rivals.sawWin();
+        activeNanos = loop.nanos();
     }
 
     /**
@@ -298,23 +262,25 @@ final class WaitQueue {
      * push can, so that its client has to {@link #settle}.
      */
     synchronized boolean follow(@Nullable Lane lane, int elements, Predicate<Waiter> mayFollow) {
-        if (state == State.SERVING || state == State.CLOSED || (promising && firstIdle() != null)) {
+        if (state == State.SERVING || state == State.CLOSED || (promising && line.firstIdle() != null)) {
             return state == State.CLOSED;
         }
         int most = consumes ? elements : LARGEST_ROUND + 1;
-        List<Waiter> claimed = claim(Math.min(most, LARGEST_ROUND), mayFollow);
+        List<Waiter> claimed = line.claim(Math.min(most, LARGEST_ROUND), mayFollow);
         if (!claimed.isEmpty()) {
             moveTo(State.FOLLOWING, "a push came through the proxy");
             attempts += claimed.size();
             driver.attempt(this, claimed, lane);
         }
-        return claimed.size() == most || firstIdle() == null;
+        return claimed.size() == most || line.firstIdle() == null;
     }
 
     /** An attempt has ended, and its waiter has been told. */
     synchronized void attempted(Result result) {
         wrongType = result == Result.WRONG_TYPE;
-        noteWin(result == Result.SERVED);
+        if (result == Result.SERVED) {
+            won();
+        }
         roundMissed |= result == Result.EMPTY || wrongType;
         promising |= result == Result.FAILED;
         if (--attempts > 0) {
@@ -323,7 +289,9 @@ final class WaitQueue {
         if (state == State.SERVING) {
             promising |= !roundMissed;
             roundSize = roundMissed ? 1 : Math.min(2 * roundSize, LARGEST_ROUND);
-            releasePushers(roundMissed ? pushersBeforeRound : 0);
+            if (roundMissed) {
+                pushers.roundMissed();
+            }
             if (promising && startRound()) {
                 return;
             }
@@ -339,36 +307,36 @@ final class WaitQueue {
 
     /** Takes the first idle waiter for data that is at hand; null if there is none, or it does not pass the test. */
     synchronized @Nullable Waiter claimIf(Predicate<Waiter> test) {
-        return claim(1, test).stream().findFirst().orElse(null);
+        return line.claim(1, test).stream().findFirst().orElse(null);
     }
 
     synchronized boolean hasRivals() {
-        return rivalsUntilNanos - loop.nanos() > 0;
+        return rivals.exist(loop.nanos());
+    }
+
+    synchronized long blockMillis() {
+        return rivals.blockMillis();
     }
 
     /** Whether one more of its waiters should block on Redis itself. */
     synchronized boolean wantsToBlock() {
-        int places = hasRivals() ? PLACES_IN_LINE : refused && arming == Arming.ANSWERED ? 1 : 0;
-        Waiter first = blocks < places && loop.nanos() - noBlockUntilNanos >= 0 ? firstIdle() : null;
+        int places = hasRivals() ? Rivals.PLACES_IN_LINE : refused && arming == Arming.ANSWERED ? 1 : 0;
+        Waiter first = blocks < places && loop.nanos() - noBlockUntilNanos >= 0 ? line.firstIdle() : null;
         return first != null && first.isNarrow();
     }
 
     /** Takes the first idle waiter for a real block; null if none is wanted any more. */
     synchronized @Nullable Waiter claimToBlock() {
-        Waiter first = wantsToBlock() ? firstIdle() : null;
+        Waiter first = wantsToBlock() ? line.firstIdle() : null;
         return first != null && first.claim(Waiter.State.BLOCKING) ? first : null;
     }
 
     /** The waiter whose pop still blocks on Redis though its client has gone, and so gets the next element; null if there is none. */
     synchronized @Nullable Waiter abandonedBlock() {
-        return blocks == 0 || hasRivals()
-                ? null
-                : waiters.stream()
-                        .limit(PLACES_IN_LINE)
-                        .filter(waiter ->
-                                waiter.state() == Waiter.State.BLOCKING && waiter.isGone() && waiter.command.pops())
-                        .findFirst()
-                        .orElse(null);
+        Waiter first = blocks == 0 || hasRivals() ? null : line.first();
+        return first != null && first.state() == Waiter.State.BLOCKING && first.isGone() && first.command.pops()
+                ? first
+                : null;
     }
 
     /** One of its waiters has begun to block on Redis, for this queue or another. */
@@ -380,8 +348,11 @@ final class WaitQueue {
     /** That block has ended, and its waiter has been told. */
     synchronized void blockEnded(Result result) {
         blocks--;
+        rivals.blockEnded(result == Result.EMPTY);
         polledNanos = loop.nanos();
-        noteWin(result == Result.SERVED);
+        if (result == Result.SERVED) {
+            won();
+        }
         promising |= result != Result.EMPTY;
         noBlockUntilNanos = polledNanos + (result == Result.FAILED ? SECOND : 0);
         advance();
@@ -393,10 +364,12 @@ final class WaitQueue {
             tendedNanos = now;
             arming = refused && arming == Arming.ANSWERED ? Arming.DUE : arming;
             // Attempts that Redis holds up, as in a write pause, must not hold up a client that may only have read.
-            releasePushers(now - usedNanos < SECOND ? 0 : pushers.size());
+            if (now - usedNanos > SECOND) {
+                pushers.releaseAll();
+            }
             advance();
         }
-        return state == State.WAITING && blocks == 0 ? firstIdle() : null;
+        return state == State.WAITING && blocks == 0 ? line.firstIdle() : null;
     }
 
     /** Whether Redis will report the key's next change, as far as it has said. */
@@ -411,18 +384,21 @@ final class WaitQueue {
 
     /** When its longest waiting client came. */
     synchronized long oldestNanos(long now) {
-        return waiters.isEmpty() ? now : waiters.iterator().next().sinceNanos;
+        Waiter first = line.first();
+        return first == null ? now : first.sinceNanos;
     }
 
     private void advance() {
         if (state == State.SERVING || state == State.CLOSED) {
             return;
         }
-        Waiter first = firstIdle();
+        Waiter first = line.firstIdle();
         if (promising && first != null && (state == State.FOLLOWING || defers(first) || startRound())) {
             return;
         }
-        releasePushers(state == State.WAITING ? pushers.size() : 0);
+        if (state == State.WAITING) {
+            pushers.releaseAll();
+        }
         if (size == 0 && state == State.WAITING) {
             promising = false;
             if (loop.nanos() - usedNanos > LINGER_NANOS || !registry.mayLinger(this)) {
@@ -455,10 +431,11 @@ final class WaitQueue {
 
     /** Returns false if no waiter is idle. */
     private boolean startRound() {
-        Waiter first = firstIdle();
+        Waiter first = line.firstIdle();
         List<Waiter> claimed = first == null
                 ? List.of()
-                : claim(roundSize, waiter -> roundSize > LARGEST_ORDERED_ROUND || waiter.session.equals(first.session));
+                : line.claim(
+                        roundSize, waiter -> roundSize > LARGEST_ORDERED_ROUND || waiter.session.equals(first.session));
         if (claimed.isEmpty()) {
             return false;
         }
@@ -466,43 +443,9 @@ final class WaitQueue {
         promising = false;
         roundMissed = false;
         attempts = claimed.size();
-        pushersBeforeRound = pushers.size();
+        pushers.roundBegan();
         usedNanos = loop.nanos();
         driver.attempt(this, claimed, null);
         return true;
-    }
-
-    /** Claims idle waiters from the front, up to the first that does not pass the test. */
-    private List<Waiter> claim(int most, Predicate<Waiter> test) {
-        List<Waiter> claimed = new ArrayList<>();
-        for (Waiter waiter : waiters) {
-            if (claimed.size() == most || (waiter.state() == Waiter.State.IDLE && !test.test(waiter))) {
-                break;
-            }
-            if (waiter.state() == Waiter.State.IDLE && waiter.claim(Waiter.State.TRYING)) {
-                claimed.add(waiter);
-            }
-        }
-        return claimed;
-    }
-
-    private @Nullable Waiter firstIdle() {
-        for (Iterator<Waiter> line = waiters.iterator(); line.hasNext(); ) {
-            Waiter waiter = line.next();
-            if (waiter.state() == Waiter.State.IDLE) {
-                return waiter;
-            } else if (waiter.state() == Waiter.State.DONE) {
-                // When thousands leave together, each would otherwise be passed over again for every other.
-                line.remove();
-            }
-        }
-        return null;
-    }
-
-    private void releasePushers(int count) {
-        List<Pusher> released = pushers.subList(0, Math.min(count, pushers.size()));
-        released.forEach(pusher -> pusher.done().run());
-        pushersBeforeRound = Math.max(0, pushersBeforeRound - released.size());
-        released.clear();
     }
 }

@@ -281,6 +281,36 @@ class WaitQueueTest {
     }
 
     @Test
+    void aRealBlockGrowsLongerOnlyWhileTheLineMovesWithoutReachingIt() {
+        Waiter waiter = park(1, "q").get(0).waiter;
+        for (int loss = 0; loss < 3; loss++) {
+            redis.touch("q");
+            settle();
+        }
+        List<Long> lengths = new ArrayList<>();
+        for (boolean moves : List.of(true, true, true, false)) {
+            assertThat(queue("q").claimToBlock()).isSameAs(waiter);
+            queue("q").blockBegan();
+            redis.touch(moves ? "q" : "other");
+            settle();
+            waiter.rest();
+            queue("q").blockEnded(Result.EMPTY);
+            settle();
+            lengths.add(queue("q").blockMillis());
+        }
+        assertThat(lengths).containsExactly(2000L, 4000L, 4000L, 1000L);
+    }
+
+    @Test
+    void aKeyIsWantedOnlyWhileSomeoneWaitsOnIt() {
+        park(1, "q");
+        assertThat(List.of("q", "other")).filteredOn(queues::isWanted).containsExactly("q");
+        redis.push("q", "job");
+        settle();
+        assertThat(queues.isWanted("q")).isFalse();
+    }
+
+    @Test
     void theProxysOwnPopsAreNoSignOfRivals() {
         List<Client> clients = park(20, "q");
         for (int job = 0; job < 20; job++) {
