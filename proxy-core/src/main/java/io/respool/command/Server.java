@@ -5,7 +5,6 @@ import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
 import io.respool.resp.Resp;
 import java.util.Locale;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,11 +23,6 @@ public record Server(
         RequestScanner.Limits limits,
         long queryBufferBytes,
         boolean isReplica) {
-
-    public static final int V7 = 70000;
-    public static final int V7_2 = 70200;
-    public static final int V7_4 = 70400;
-    public static final int V8 = 80000;
 
     /** How Valkey refuses a command for the database that it would use. */
     public static final String DATABASE_DENIED = "NOPERM No permissions to access database";
@@ -59,10 +53,6 @@ public record Server(
     }
 
     /** With the answers to HELLO and COMMAND. */
-    public Server describedBy(Reply newHello, Reply commandOutput) {
-        return describedBy(newHello, new Listing(commandOutput, Map.of()));
-    }
-
     public Server describedBy(Reply newHello, Listing listing) {
         CommandTable table = listing.commands().isPassingError() && commands.isComplete()
                 ? commands
@@ -82,30 +72,6 @@ public record Server(
     /** With the longest argument and the longest request that it takes; for a negative one, Redis's default. */
     public Server limitedTo(long bulkBytes, long queryBytes) {
         return of(hello, capabilities, commands, bulkBytes, queryBytes);
-    }
-
-    public int version() {
-        return release.redis();
-    }
-
-    public boolean isValkey() {
-        return release.valkey() > 0;
-    }
-
-    public boolean isValkeyAtLeast(int major, int minor) {
-        return release.valkey() >= (major * 100 + minor) * 100;
-    }
-
-    public boolean countsQueuedCommands() {
-        return release.countsQueuedCommands();
-    }
-
-    public boolean refusesIdleUnsubscribe() {
-        return release.refusesIdleUnsubscribe();
-    }
-
-    public boolean checksLoginFirst() {
-        return release.checksLoginFirst();
     }
 
     /** Whether users can be limited to some databases. A Valkey that poses as Redis shows by a command of that release. */

@@ -55,6 +55,9 @@ final class FeatureReport {
                     "maxmemory-clients can close a connection that many share",
                     "CLIENT NO-EVICT on");
         }
+        if (cluster && server.commands().exists(Request.of("FCALL")) && release.hasSubcommands()) {
+            need("commands and scripts", Effect.LIMITED, "a function must be passed a key", "FUNCTION LIST");
+        }
         need("logins", Effect.SLOWER, "each command that the proxy answers is first put to Redis", "ACL_GETUSER");
         if (release.hasSubcommands()) {
             need("logins", Effect.LIMITED, "users need MULTI for the commands that the proxy answers", "ACL_DRYRUN");
@@ -99,7 +102,7 @@ final class FeatureReport {
     private void needCache(boolean cluster) {
         need("cache-keys", Effect.IMPOSSIBLE, "", "TRACKING", "CLIENT INFO", "TYPE key", "PTTL key", "TOUCH key");
         if (!cluster) {
-            need("cache-keys", Effect.IMPOSSIBLE, "", "WATCH key", "UNWATCH", "RANDOMKEY");
+            need("cache-keys", Effect.IMPOSSIBLE, "", "WATCH key", "UNWATCH", "INFO");
         }
         if (server.commands().isComplete() && server.commands().exists(Request.of("HPTTL"))) {
             need("cache-keys", Effect.IMPOSSIBLE, "", "HLEN key", "HKEYS key", "HPTTL key FIELDS 1 field");
@@ -211,7 +214,7 @@ final class FeatureReport {
             return "CLIENT TRACKING";
         }
         List<String> words = words(needed.replace('_', ' '));
-        return words.get(0).matches("CLIENT|ACL") ? words.get(0) + " " + words.get(1) : words.get(0);
+        return words.get(0).matches("CLIENT|ACL|FUNCTION") ? words.get(0) + " " + words.get(1) : words.get(0);
     }
 
     private static List<String> words(String command) {

@@ -48,6 +48,7 @@ public final class Control extends OwnConnection {
     private volatile long quickUntilNanos;
     private @Nullable Settings settings;
     private int chores;
+    private int surveys;
     private long askedNanos;
     private boolean limitsAreNext;
     private long reconsideredNanos;
@@ -90,6 +91,12 @@ public final class Control extends OwnConnection {
     /** Whether the server is known to postpone writes, even one that is only queued in a transaction. */
     public boolean areWritesPaused() {
         return node.writePause.isOn();
+    }
+
+    /** The survey of each login sends an EXEC, which ends any WATCH here as a guarded errand's does. */
+    @Override
+    public int guardedErrands() {
+        return super.guardedErrands() + surveys;
     }
 
     /** Why armed keys are not tracked; null if they are. */
@@ -167,6 +174,7 @@ public final class Control extends OwnConnection {
             return;
         }
         reconsideredNanos = loop.nanos();
+        surveys++;
         survey.restart(hello);
         description.forget();
         // Which commands exist depends on the survey's answers.

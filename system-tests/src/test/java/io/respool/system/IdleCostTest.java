@@ -32,8 +32,14 @@ class IdleCostTest {
         return hosted;
     }
 
+    private static Hosted withWaiter(Hosted hosted) {
+        hosted.connect().send("BLPOP", "jobs", 0);
+        hosted.rig().awaitBlocked(1);
+        return hosted;
+    }
+
     @Test
-    void oneCommandASecondAndOneForEachLogin() {
+    void oneCommandASecondAndOneForEachLoginAndTwoForAWaiter() {
         List<Case> cases = new ArrayList<>();
         try {
             cases.add(new Case("no client", Hosted.by(Provider.UPSTASH, "budget=8"), 1));
@@ -41,6 +47,8 @@ class IdleCostTest {
             cases.add(new Case("guests", withClients(Hosted.by(Provider.ELASTICACHE), "PING"), 2));
             cases.add(new Case(
                     "subscribers, no ACL", withClients(Hosted.by(Provider.AIVEN), "AUTH app pw", "SUBSCRIBE c#"), 2));
+            cases.add(new Case("a waiter", withWaiter(Hosted.by(Provider.ELASTICACHE)), 4));
+            cases.add(new Case("a waiter, no tracking", withWaiter(Hosted.by(Provider.MEMORYSTORE)), 4));
             // Checks are quicker for a moment after a command.
             Io.run(() -> Thread.sleep(2_500));
             long start = System.nanoTime();
