@@ -53,8 +53,8 @@ class PubSubIsolationTest {
                 case "message" -> publisher.ok("PUBLISH", "heavy", KILOBYTE.repeat(33 * 1024));
                 case "transaction" -> {
                     String publish = RespClient.encode("PUBLISH", "heavy", KILOBYTE.repeat(512));
-                    publisher.sendRaw(Twins.encode("MULTI") + publish.repeat(70) + Twins.encode("EXEC"));
-                    assertThat(publisher.read(72).get(71).items()).hasSize(70);
+                    publisher.sendRaw(Twins.encode("MULTI") + publish.repeat(120) + Twins.encode("EXEC"));
+                    assertThat(publisher.read(122).get(121).items()).hasSize(120);
                 }
                 case "loaded script" -> publisher.ok("EVALSHA", sha, 1, "heavy", KILOBYTE);
                 default -> publisher.ok("EVAL", BURST, 1, "heavy", KILOBYTE);

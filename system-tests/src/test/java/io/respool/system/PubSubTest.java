@@ -196,6 +196,42 @@ class PubSubTest {
         }
     }
 
+    /** With less room than the headroom, a connection closes as soon as nothing relies on it. */
+    @Test
+    void itsConnectionsCloseWithTheirLastListenerAndNotBefore() {
+        try (Rig rig = Rig.start("headroom=4")) {
+            RespClient subscriber = rig.connect("SUBSCRIBE c");
+            RespClient monitor = rig.connect("MONITOR");
+            assertThat(subscriber.hasInput(Duration.ofSeconds(1))).isFalse();
+            assertThat(rig.admin().ok("CLIENT", "LIST").text()).contains("respool-pubsub", "respool-spare");
+            subscriber.close();
+            monitor.close();
+            eventually(() -> assertThat(rig.admin().ok("CLIENT", "LIST").text()).doesNotContain("respool-pubsub", "respool-spare"));
+            subscriber = rig.connect("SUBSCRIBE c");
+            rig.admin().ok("PUBLISH", "c", "m");
+            assertThat(subscriber.read().texts()).containsExactly("message", "c", "m");
+        }
+    }
+
+    @Test
+    void whatWaitedForAnOutageIsDroppedWithItsClient() {
+        try (Rig rig = Rig.before(RedisServer.startLocal())) {
+            List<RespClient> clients = List.of(rig.connect("PING"), rig.connect("PING"), rig.connect("PING"));
+            rig.redis().kill();
+            eventually(() -> assertThat(rig.proxy().isReady()).isFalse());
+            clients.get(0).send("SUBSCRIBE", "c");
+            clients.get(1).send("SCRIPT", "KILL");
+            clients.get(2).send("CLIENT", "UNPAUSE");
+            clients.forEach(RespClient::close);
+            eventually(() -> assertThat(rig.proxy().snapshot().clients().connected()).isZero());
+            rig.redis().restart();
+            // These go behind whatever still waited for the two connections.
+            rig.connect("INFO", "SUBSCRIBE other");
+            assertThat(rig.admin().ok("INFO", "commandstats").text()).doesNotContain("script", "unpause");
+            eventually(() -> assertThat(rig.admin().ok("PUBSUB", "CHANNELS").texts()).containsExactly("other"));
+        }
+    }
+
     @Test
     void aClientKilledInMidUnsubscribeEndsNobodyElsesSubscription() {
         String many = IntStream.range(0, 500).mapToObj(i -> " own" + i).collect(Collectors.joining());
