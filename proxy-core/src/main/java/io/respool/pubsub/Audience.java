@@ -11,11 +11,18 @@ class Audience<R extends Recipient> {
     private @Nullable R only;
     private @Nullable Set<R> several;
     private Recipient @Nullable [][] byLoop;
+    private int most;
+
+    /** Whether a hash table should be made anew. It never shrinks by itself, and nobody is charged for its empty places. */
+    static boolean isOversized(int size, int most) {
+        return most > 64 && size < most / 16;
+    }
 
     final void add(R recipient) {
         byLoop = null;
         if (several != null) {
             several.add(recipient);
+            most = Math.max(most, several.size());
         } else if (only == null) {
             only = recipient;
         } else {
@@ -31,6 +38,10 @@ class Audience<R extends Recipient> {
             byLoop = null;
             only = several != null && several.size() == 1 ? several.iterator().next() : null;
             several = only == null ? several : null;
+            if (several != null && isOversized(several.size(), most)) {
+                several = new LinkedHashSet<>(several);
+                most = several.size();
+            }
         }
         return present;
     }

@@ -37,7 +37,7 @@ final class Counts {
                 : null;
     }
 
-    /** How to correct the reply to a PUBLISH for this proxy's clients; null if it has none there. */
+    /** How to correct the reply to a PUBLISH for this proxy's clients; null if it needs no change. */
     @Nullable
     Function<Reply, byte[]> editOfPublish(Topic channel) {
         List<Topic> topics = taps.matching(channel);
@@ -49,6 +49,9 @@ final class Counts {
         // Counted as it is sent: a subscriber may leave because of this very message, before the reply is read.
         long uncounted =
                 topics.stream().mapToLong(topic -> uncounted(topic, node)).sum();
+        if (uncounted == 0) {
+            return null;
+        }
         return reply -> reply.type() == ':' ? Resp.integer(Math.max(0, reply.integer() + uncounted)) : reply.bytes();
     }
 

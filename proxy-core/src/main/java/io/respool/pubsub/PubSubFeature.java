@@ -170,7 +170,10 @@ public final class PubSubFeature implements Feature {
             return !foresight.heavyTopicsOfScript(command, request).isEmpty();
         }
         Topic channel = Counts.channelOf(command, request);
-        return channel != null && !feeds.taps.matching(channel).isEmpty();
+        return channel != null
+                && (request.bytes().length >= feeds.isolation.heavyBytes()
+                        ? !feeds.taps.matching(channel).isEmpty()
+                        : counts.editOfPublish(channel) != null);
     }
 
     /** Subscribe commands come here only as part of a transaction. */

@@ -8,7 +8,7 @@ import java.util.Map;
 final class Seat implements Recipient {
     final Member member;
     final Feed feed;
-    final Map<Topic, Tap> taps = new LinkedHashMap<>();
+    Map<Topic, Tap> taps = new LinkedHashMap<>();
 
     /**
      * Whether the member's channels and patterns are here. Its seats on other nodes give it only what a cluster does not
@@ -17,6 +17,7 @@ final class Seat implements Recipient {
     volatile boolean main;
 
     private int audiences;
+    private int mostTaps;
 
     Seat(Member member, Feed feed) {
         this.member = member;
@@ -32,6 +33,7 @@ final class Seat implements Recipient {
     Tap hold(Topic topic) {
         Tap tap = feed.taps.obtain(topic, feed);
         taps.put(tap.topic, tap);
+        mostTaps = Math.max(mostTaps, taps.size());
         tap.holders++;
         feed.touch(tap);
         return tap;
@@ -51,6 +53,10 @@ final class Seat implements Recipient {
 
     void release(Tap tap) {
         taps.remove(tap.topic);
+        if (Audience.isOversized(taps.size(), mostTaps)) {
+            taps = new LinkedHashMap<>(taps);
+            mostTaps = taps.size();
+        }
         tap.holders--;
         feed.touch(tap);
     }

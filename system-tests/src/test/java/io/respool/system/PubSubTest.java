@@ -206,7 +206,8 @@ class PubSubTest {
             assertThat(rig.admin().ok("CLIENT", "LIST").text()).contains("respool-pubsub", "respool-spare");
             subscriber.close();
             monitor.close();
-            eventually(() -> assertThat(rig.admin().ok("CLIENT", "LIST").text()).doesNotContain("respool-pubsub", "respool-spare"));
+            eventually(() -> assertThat(rig.admin().ok("CLIENT", "LIST").text())
+                    .doesNotContain("respool-pubsub", "respool-spare"));
             subscriber = rig.connect("SUBSCRIBE c");
             rig.admin().ok("PUBLISH", "c", "m");
             assertThat(subscriber.read().texts()).containsExactly("message", "c", "m");
@@ -223,12 +224,14 @@ class PubSubTest {
             clients.get(1).send("SCRIPT", "KILL");
             clients.get(2).send("CLIENT", "UNPAUSE");
             clients.forEach(RespClient::close);
-            eventually(() -> assertThat(rig.proxy().snapshot().clients().connected()).isZero());
+            eventually(() ->
+                    assertThat(rig.proxy().snapshot().clients().connected()).isZero());
             rig.redis().restart();
             // These go behind whatever still waited for the two connections.
             rig.connect("INFO", "SUBSCRIBE other");
             assertThat(rig.admin().ok("INFO", "commandstats").text()).doesNotContain("script", "unpause");
-            eventually(() -> assertThat(rig.admin().ok("PUBSUB", "CHANNELS").texts()).containsExactly("other"));
+            eventually(() ->
+                    assertThat(rig.admin().ok("PUBSUB", "CHANNELS").texts()).containsExactly("other"));
         }
     }
 
