@@ -112,7 +112,8 @@ class ProviderLibrariesTest {
             RLock lock = app.getLock("account");
             lock.lock();
             var contender = lock.tryLockAsync(20, 30, TimeUnit.SECONDS, -1);
-            eventually(() -> assertThat(proxy.snapshot().clients().subscriptions()).isPositive());
+            eventually(
+                    () -> assertThat(proxy.snapshot().clients().subscriptions()).isPositive());
             lock.unlock();
             assertThat(contender.toCompletableFuture().get()).isTrue();
 

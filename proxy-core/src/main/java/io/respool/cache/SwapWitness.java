@@ -2,11 +2,11 @@ package io.respool.cache;
 
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import io.respool.tracking.SwapCounter;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -26,7 +26,6 @@ final class SwapWitness {
     static final byte[] QUESTION = Resp.command("CLIENT", "INFO");
 
     private static final Pattern SPOILT = Pattern.compile(" flags=\\w*d");
-    private static final Pattern CALLS = Pattern.compile("cmdstat_(\\S+):calls=(\\d+)");
 
     private final Store store;
     private final Node node;
@@ -35,7 +34,7 @@ final class SwapWitness {
     /** The databases that have a witness. */
     private Set<Integer> covered = Set.of();
 
-    private Map<String, Long> calls = Map.of();
+    private final SwapCounter counter = new SwapCounter();
 
     /** How many checks of rights had used the connection, whose EXECs end any watch, when this one was set. */
     private int errandsBefore;
@@ -91,19 +90,12 @@ final class SwapWitness {
     private void renewed(List<Integer> databases, List<Reply> replies) {
         Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
         Set<Integer> before = covered;
-        Map<String, Long> earlier = calls;
+        long swaps = counter.swaps();
         covered = IntStream.range(0, databases.size())
                 .filter(i -> error.isEmpty() && replies.get(3 + 3 * i).integer() == 1)
                 .mapToObj(databases::get)
                 .collect(Collectors.toSet());
-        calls = CALLS.matcher(replies.get(replies.size() - 1).text())
-                .results()
-                .collect(Collectors.toMap(line -> line.group(1), line -> Long.valueOf(line.group(2)), Long::sum));
-        // A count that has fallen shows a CONFIG RESETSTAT, which could hide a swap.
-        boolean unswapped = calls.containsKey("watch")
-                && Objects.equals(calls.get("swapdb"), earlier.get("swapdb"))
-                && earlier.entrySet().stream()
-                        .allMatch(count -> calls.getOrDefault(count.getKey(), 0L) >= count.getValue());
+        boolean unswapped = counter.read(replies.get(replies.size() - 1)) && counter.swaps() == swaps;
         if (!before.isEmpty() && !(unswapped && covered.containsAll(before))) {
             store.clear(false);
         }

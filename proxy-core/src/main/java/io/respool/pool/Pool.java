@@ -81,7 +81,7 @@ public final class Pool {
         Features features = new Features();
         deployment = new Deployment(upstreams, router, logins, rights, features, roster, new AtomicInteger());
         spares = new Spares(upstreams);
-        KeyTracker tracker = new KeyTracker(upstreams);
+        KeyTracker tracker = new KeyTracker(router);
         tracker.listen(new KeyTracker.Listener() {
             @Override
             public void ready(Node node) {

@@ -20,7 +20,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -28,7 +27,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Has Redis report changes to keys, for every feature that relies on that. To <i>arm</i> a key is to read it on its
@@ -92,27 +90,18 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     private final Upstreams upstreams;
-    private @Nullable Router router;
+    private final Router router;
     private final Loop home;
     private final List<Listener> listeners = new ArrayList<>();
 
     /** By address, since a table outlives a change of its server's role. */
     private final Map<Address, Table> tables = new ConcurrentHashMap<>();
 
-    public KeyTracker(Upstreams upstreams) {
-        this.upstreams = upstreams;
+    public KeyTracker(Router router) {
+        this.router = router;
+        upstreams = router.upstreams();
         home = upstreams.homeLoop();
         upstreams.listen(Budget.Use.CONTROL, this);
-    }
-
-    public KeyTracker(Router router) {
-        this(router.upstreams());
-        routeBy(router);
-    }
-
-    /** Call it before any key is armed. */
-    void routeBy(Router given) {
-        router = given;
     }
 
     /** Call it before any node opens. */
@@ -234,7 +223,7 @@ public final class KeyTracker implements OwnConnection.Listener {
 
     private Arming failure(Reply error) {
         if (Delivery.isRedirect(error)) {
-            Objects.requireNonNull(router).requestRefresh();
+            router.requestRefresh();
         }
         boolean passes = Delivery.isRedirect(error)
                 || Refusal.of(error) != null
@@ -255,7 +244,7 @@ public final class KeyTracker implements OwnConnection.Listener {
     private void armCanary(Node node, Table table) {
         IntStream.range(0, 4096)
                 .mapToObj(number -> CANARY + number)
-                .filter(key -> Objects.requireNonNull(router).topology().owner(key) == node)
+                .filter(key -> router.topology().owner(key) == node)
                 .findFirst()
                 .ifPresent(key -> send(node, ANY_DB, List.of(Resp.command("TYPE", key)), arming -> {
                     if (arming.result() == Result.FAILED) {

@@ -20,7 +20,7 @@ public final class TrackingFeature implements Feature {
 
     public TrackingFeature(Deployment deployment, KeyTracker tracker) {
         caching = new Caching(deployment.router(), tracker);
-        tracker.routeBy(deployment.router());
+
         tracker.listen(caching);
         keysByLoop = deployment.upstreams().loops().stream()
                 .map(loop -> new TrackedKeys(loop, deployment, caching))

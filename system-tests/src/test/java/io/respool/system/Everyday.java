@@ -24,13 +24,17 @@ final class Everyday {
                 RespClient subscriber = connect.get()) {
             writer.pipeline("SET a 1", "SET b 2");
             assertThat(writer.ok("MGET", "a", "b").texts()).containsExactly("1", "2");
-            assertThat(writer.ok("EVAL", "return redis.call('incr', KEYS[1])", 1, "a").integer()).isEqualTo(2);
+            assertThat(writer.ok("EVAL", "return redis.call('incr', KEYS[1])", 1, "a")
+                            .integer())
+                    .isEqualTo(2);
 
             watcher.ok("WATCH", "w");
-            assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).texts()).containsExactly("1");
+            assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).texts())
+                    .containsExactly("1");
             watcher.ok("WATCH", "w");
             writer.ok("INCR", "w");
-            assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).isNull()).isTrue();
+            assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).isNull())
+                    .isTrue();
 
             worker.send("BLPOP", "q", 0);
             reader.send("XREAD", "BLOCK", 0, "STREAMS", "s", "0");
@@ -41,7 +45,9 @@ final class Everyday {
 
             subscriber.pipeline("SUBSCRIBE news", "PSUBSCRIBE n*");
             writer.ok("PUBLISH", "news", "hello");
-            assertThat(subscriber.read(2)).extracting(frame -> frame.get(0).text()).containsExactly("message", "pmessage");
+            assertThat(subscriber.read(2))
+                    .extracting(frame -> frame.get(0).text())
+                    .containsExactly("message", "pmessage");
         }
     }
 }

@@ -57,7 +57,7 @@ class ProviderTest {
                     } else if (roll == 3) {
                         // Directly, an AUTH on Dragonfly also selects database 0.
                         commands.clear();
- commands.addAll(List.of(dice.command(SET_UP), "SELECT 0"));
+                        commands.addAll(List.of(dice.command(SET_UP), "SELECT 0"));
                     }
                     dice.note(who, commands.toArray(String[]::new));
                     if (dice.below(2) == 0) {
