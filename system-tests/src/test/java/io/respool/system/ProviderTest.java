@@ -41,7 +41,7 @@ class ProviderTest {
             List<Twins.Pair> clients = IntStream.range(0, 4)
                     .mapToObj(i -> new Twins.Pair(hosted.connect(), direct.connect()))
                     .toList();
-            Dice.play(provider.ordinal() + 1, dice -> {
+            Dice.play(provider.name().hashCode() + 1, dice -> {
                 for (int step = 0; step < 120; step++) {
                     int who = dice.below(clients.size());
                     List<String> commands = new ArrayList<>();
