@@ -110,7 +110,7 @@ class ProviderLibrariesTest {
         RedissonClient app = Redisson.create(config);
         try {
             RLock lock = app.getLock("account");
-            lock.lock();
+            assertThat(lock.tryLock()).isTrue();
             var contender = lock.tryLockAsync(20, 30, TimeUnit.SECONDS, -1);
             eventually(
                     () -> assertThat(proxy.snapshot().clients().subscriptions()).isPositive());

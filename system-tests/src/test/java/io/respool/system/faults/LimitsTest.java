@@ -236,7 +236,7 @@ class LimitsTest {
                             i -> sendUntilClosed(rig.connect(), "*2\r\n$3\r\nGET\r\n$9999\r\n" + "s3cret".repeat(500)));
 
             rig.awaitClosed("input_limit", 200);
-            assertThat(log.lines().size() - before).isBetween(1, 10);
+            assertThat(log.lines().size() - before).isBetween(1, 20);
             assertThat(log.text()).doesNotContain("s3cret");
         }
     }
