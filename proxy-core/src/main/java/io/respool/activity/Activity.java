@@ -25,6 +25,10 @@ public final class Activity {
     final PoolActivity pool;
     final Loop loop;
     final Counters counters;
+
+    /** For the commands that are noted only at their end, one at a time. */
+    final Trace servedTrace = new Trace();
+
     long slowNanos;
 
     /** When the pool was last seen paused. */

@@ -6,6 +6,7 @@ import io.respool.feature.Peer;
 import io.respool.feature.Statement;
 import io.respool.local.ClientInfo;
 import io.respool.resp.Printable;
+import io.respool.route.Slots;
 import io.respool.stats.Views;
 import io.respool.upstream.Node;
 import java.util.List;
@@ -127,9 +128,12 @@ public final class Usage {
      * @param inner the commands that it ran, as EXEC does
      */
     public void served(Statement statement, List<Statement> inner, long arrivalNanos, boolean lost) {
-        Trace trace = new Trace();
+        Trace trace = activity.servedTrace;
         trace.nameAfter(statement, inner);
-        Node node = peer.deployment().router().topology().owner(trace.slot());
+        Node node = peer.deployment()
+                .router()
+                .topology()
+                .owner(peer.deployment().upstreams().isCluster() ? trace.slot() : Slots.NONE);
         long sentNanos = activity.pausedNanos - arrivalNanos > 0 ? activity.pausedNanos : arrivalNanos;
         sent(trace, 1, 0, arrivalNanos);
         if (lost) {

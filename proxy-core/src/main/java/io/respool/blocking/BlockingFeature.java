@@ -4,9 +4,9 @@ import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
-import io.respool.feature.Feature;
 import io.respool.feature.Handler;
 import io.respool.feature.Handlers;
+import io.respool.feature.Lookout;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
 import io.respool.net.Countdown;
@@ -26,7 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** Blocking commands, and serving their waiters right after a command that feeds them, as Redis does. */
-public final class BlockingFeature implements Feature, KeyTracker.Listener {
+public final class BlockingFeature implements Lookout, KeyTracker.Listener {
     private static final long LONGEST_HOLD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final WaitQueues queues = new WaitQueues();
@@ -75,7 +75,7 @@ public final class BlockingFeature implements Feature, KeyTracker.Listener {
     }
 
     @Override
-    public boolean needsToSee(Command command, Request request) {
+    public boolean needsToSee(Caller caller, Command command, Request request) {
         if (!command.has(Command.NOT_ONE_KEY)) {
             return request.size() > 1 && queues.isWanted(request.get(1));
         }

@@ -6,8 +6,8 @@ import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientState;
 import io.respool.feature.Deployment;
-import io.respool.feature.Feature;
 import io.respool.feature.Handlers;
+import io.respool.feature.Lookout;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
 import io.respool.net.Loop;
@@ -26,7 +26,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Answers reads of the keys that cache-keys names from memory. While that is empty, it holds nothing and sees no command. */
-public final class CacheFeature implements Feature, KeyTracker.Listener {
+public final class CacheFeature implements Lookout, KeyTracker.Listener {
     private static final int LONGEST_REQUEST = 8 * 1024;
     private static final int MOST_KEYS = 128;
 

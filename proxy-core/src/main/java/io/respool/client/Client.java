@@ -74,7 +74,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         this.remote = remote;
         deployment = clients.deployment;
         loop = clients.loop;
-        createdNanos = loop.readClock();
+        createdNanos = loop.noteRead();
         readNanos = createdNanos;
         state = new ClientState(deployment.firstDb());
         lifecycle = new Lifecycle(this);
@@ -101,7 +101,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         try {
             loop.book.closeEvicted();
             if (lifecycle.isReading()) {
-                loop.pacer.read(loop.readClock() - readNanos);
+                loop.pacer.read(loop.noteRead() - readNanos);
                 readNanos = loop.now();
                 oneRead = output.isIdle() && !sequencer.isBusy() && input.size() == 0;
                 usage.read(in.readableBytes());

@@ -1,6 +1,7 @@
 package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.CompositeByteBuf;
 import io.respool.activity.Activity;
 import io.respool.activity.Trace;
@@ -92,7 +93,7 @@ final class Input {
         }
         if (in.isReadable() && !discarding) {
             if (kept == null) {
-                kept = in.alloc().compositeDirectBuffer(Integer.MAX_VALUE);
+                kept = ByteBufAllocator.DEFAULT.compositeDirectBuffer(Integer.MAX_VALUE);
                 client.clients.watchBuffersOf(client);
             }
             keep(kept, in);
@@ -108,7 +109,7 @@ final class Input {
         } else {
             // Growing the composite instead would first fill the new room with zeros.
             buffer.capacity(buffer.writerIndex())
-                    .addComponent(true, in.alloc().directBuffer(length).writeBytes(in));
+                    .addComponent(true, buffer.alloc().directBuffer(length).writeBytes(in));
         }
     }
 
@@ -269,7 +270,7 @@ final class Input {
         in.readerIndex(scanner.end());
         if (request != null && request.size() > 0) {
             CommandTable table = client.deployment.upstreams().server().commands();
-            client.dispatcher.accept(table.get(request), request);
+            client.dispatcher.accept(found == Found.INLINE ? table.get(request) : table.get(scanner.name()), request);
         }
     }
 

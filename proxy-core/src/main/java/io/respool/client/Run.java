@@ -333,7 +333,7 @@ final class Run extends Exchange implements Redirects.Listener {
             Node node = sentTo();
             client.usage.answered(trace, timed, replyBytes, sentNanos(), node);
             if (node != null) {
-                client.loop.pacer.answered(client.loop.now() - sentNanos() - node.roundTripNanos());
+                client.loop.pacer.answered(client.loop.now() - sentNanos(), node.roundTripNanos());
             }
         }
     }

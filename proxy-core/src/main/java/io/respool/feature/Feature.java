@@ -13,21 +13,6 @@ public interface Feature {
     /** Adds its commands to the table. */
     void declare(Handlers handlers);
 
-    /** The traits of the forwarded commands that it may have to see just now, whoever sends them. */
-    default int traitsToSee() {
-        return 0;
-    }
-
-    /** Whether it has to see this command, which has one of those traits. If none does, it takes the plain path. */
-    default boolean needsToSee(Command command, Request request) {
-        return true;
-    }
-
-    /** The same, where the answer depends on who sent it. */
-    default boolean needsToSee(Caller caller, Command command, Request request) {
-        return needsToSee(command, request);
-    }
-
     /** Takes over the forwarding of a command that no part of its client's has taken, and says whether it did. */
     default boolean takesForwarded(Caller caller, Command command, Request request) {
         return false;

@@ -14,11 +14,16 @@ import org.jspecify.annotations.Nullable;
 public final class Features {
     private final Handlers handlers = new Handlers();
     private Feature[] all = {};
+    private Lookout[] lookouts = {};
     private int partKeys;
 
     public <F extends Feature> F add(F feature) {
         all = Arrays.copyOf(all, all.length + 1);
         all[all.length - 1] = feature;
+        lookouts = Arrays.stream(all)
+                .filter(Lookout.class::isInstance)
+                .map(Lookout.class::cast)
+                .toArray(Lookout[]::new);
         feature.declare(handlers);
         return feature;
     }
@@ -34,14 +39,14 @@ public final class Features {
 
     public int traitsToSee() {
         int traits = 0;
-        for (Feature feature : all) {
+        for (Lookout feature : lookouts) {
             traits |= feature.traitsToSee();
         }
         return traits;
     }
 
     public boolean needToSee(Caller caller, Command command, Request request) {
-        for (Feature feature : all) {
+        for (Lookout feature : lookouts) {
             if (command.has(feature.traitsToSee()) && feature.needsToSee(caller, command, request)) {
                 return true;
             }

@@ -73,7 +73,12 @@ public final class Loop implements Executor {
         return thread.nowNanos;
     }
 
-    /** The time of the latest read from a socket, or of the latest tick. */
+    /** Notes a read from a socket, and returns {@link #now}. Only a turn's first read looks at the clock. */
+    public long noteRead() {
+        return thread.noteRead();
+    }
+
+    /** The time of the first read in this turn or the last, or of a later tick. */
     public long now() {
         return thread.nowNanos;
     }

@@ -37,6 +37,7 @@ public final class LoopThread {
     private final Runnable endTurn = this::endTurn;
 
     private boolean endScheduled;
+    private boolean clockRead;
 
     /** @param clock gives nanoseconds, and must agree with the timers of the event loop */
     public LoopThread(EventLoop events, Transport transport, Ledger ledger, LongSupplier clock) {
@@ -65,6 +66,19 @@ public final class LoopThread {
     void atEndOfTurn(Runnable task) {
         assert events.inEventLoop();
         putOff.add(task);
+        scheduleEnd();
+    }
+
+    long noteRead() {
+        if (!clockRead) {
+            clockRead = true;
+            nowNanos = clock.getAsLong();
+            scheduleEnd();
+        }
+        return nowNanos;
+    }
+
+    private void scheduleEnd() {
         if (!endScheduled) {
             endScheduled = true;
             submit(endTurn);
@@ -90,6 +104,7 @@ public final class LoopThread {
             run(task);
         }
         endScheduled = false;
+        clockRead = false;
         pacer.endTurn(nowNanos);
     }
 

@@ -9,12 +9,13 @@ import java.util.function.LongSupplier;
  * serves many sockets and one write carries many commands, which is what spares both the proxy and Redis. It never
  * waits for replies, so a distant Redis costs no extra round trip. Confined to its loop.
  *
- * <p>A sleep adds to every request's latency. So unless the settings ask for it, a loop sleeps only while most requests
- * are waiting in Redis's queue anyway, and for no longer than they wait there.
+ * <p>A sleep adds to every request's latency. So unless the settings ask for it, a loop sleeps in two cases only: while most
+ * requests wait in Redis's queue for longer than the sleep, or while several are always in Redis at once and sleeping has been
+ * seen to raise the throughput. Clients that get more done are waiting less.
  *
  * <p>The period follows the load. It grows with the rate, stays a small part of the time between one client's requests,
- * and is zero unless it would gather a good many commands. Clients that wait on each reply can still be slowed by it, so
- * now and then the opposite choice is tried for a moment, and pacing stays off while it costs throughput.
+ * and is zero unless it would gather a good many commands. Its effect is measured by <i>trials</i>, in which the opposite
+ * choice is made for a moment.
  */
 public final class Pacer {
     static final long WINDOW_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
@@ -30,8 +31,16 @@ public final class Pacer {
     /** The last two windows of so many are the trial. The first of the two only lets the queues settle. */
     private static final int WINDOWS_PER_TRIAL = 80;
 
-    /** By how much the rate without pacing may be higher, as a natural logarithm. It is above the noise of the trials. */
-    private static final double BEARABLE_LOSS = 0.12;
+    /** A trial that speaks against the present choice is repeated this soon. */
+    private static final int FEWEST_WINDOWS_PER_TRIAL = 20;
+
+    /** While sleeping brings nothing, trials grow this rare, so that they delay under 1% of requests. */
+    private static final int MOST_WINDOWS_PER_TRIAL = 640;
+
+    /** A change of the rate that is above the noise of the trials, as a natural logarithm. */
+    private static final double CLEAR_CHANGE = 0.12;
+
+    private static final int FEWEST_IN_REDIS = 2;
 
     /** A shorter sleep costs more than it saves. */
     private static final long SHORTEST_SLEEP_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
@@ -49,6 +58,7 @@ public final class Pacer {
     private long answers;
     private long queuedAnswers;
     private double queuedShare;
+    private long waitsNanos;
     private long periodNanos;
     private long windowStartNanos;
     private long wokeNanos;
@@ -57,7 +67,11 @@ public final class Pacer {
     private long intervalsNanos;
     private int window;
     private double usualRate;
-    private double loss;
+    private int trialWindow = FEWEST_WINDOWS_PER_TRIAL;
+
+    /** How much higher the rate is with pacing, as a natural logarithm. */
+    private double gain;
+
     private boolean hurried;
 
     Pacer(LongSupplier clock) {
@@ -76,10 +90,11 @@ public final class Pacer {
         onlyWhileQueued = only;
     }
 
-    /** Notes a request that took that much longer than a round trip to Redis. */
-    public void answered(long extraNanos) {
+    /** Notes a request that Redis answered that long after it was sent. */
+    public void answered(long waitNanos, long roundTripNanos) {
         answers++;
-        queuedAnswers += extraNanos > QUEUED_NANOS + periodNanos ? 1 : 0;
+        waitsNanos += waitNanos;
+        queuedAnswers += waitNanos - roundTripNanos > QUEUED_NANOS + periodNanos ? 1 : 0;
     }
 
     /** Notes a read from a client whose last one was that long ago. */
@@ -120,10 +135,15 @@ public final class Pacer {
             boolean gathers =
                     commands * period >= FEWEST_COMMANDS * elapsed && reads * period >= FEWEST_READS * elapsed;
             queuedShare += ((double) queuedAnswers / (double) Math.max(answers, 1) - queuedShare) / 16;
-            gathers &= !onlyWhileQueued || queuedShare > 0.5;
+            boolean queued = !onlyWhileQueued || queuedShare > 0.5;
+            gathers &= queued || waitsNanos >= FEWEST_IN_REDIS * elapsed;
+            periodNanos = (gathers || window >= trialWindow - 2)
+                            && pacesNextWindow(rate, queued ? -CLEAR_CHANGE : CLEAR_CHANGE)
+                    ? period
+                    : 0;
             answers = 0;
             queuedAnswers = 0;
-            periodNanos = (gathers || window >= WINDOWS_PER_TRIAL - 2) && pacesNextWindow(rate) ? period : 0;
+            waitsNanos = 0;
             windowStartNanos = nowNanos;
             reads = 0;
             commands = 0;
@@ -132,18 +152,22 @@ public final class Pacer {
         return periodNanos;
     }
 
-    private boolean pacesNextWindow(long rate) {
-        boolean paces = loss < BEARABLE_LOSS;
+    private boolean pacesNextWindow(long rate, double leastGain) {
+        boolean paces = gain > leastGain;
         window++;
-        if (window < WINDOWS_PER_TRIAL - 1) {
+        if (window < trialWindow - 1) {
             usualRate += (rate - usualRate) / 8;
-        } else if (window == WINDOWS_PER_TRIAL) {
+        } else if (window == trialWindow) {
             // One odd trial, as when the load itself has just changed, must not decide alone.
             double change = Math.max(-0.3, Math.min(0.3, Math.log((rate + 1) / (usualRate + 1))));
-            loss += ((paces ? change : -change) - loss) / 4;
+            double seen = paces ? -change : change;
+            gain += (seen - gain) / 4;
             window = 0;
-            return loss < BEARABLE_LOSS;
+            trialWindow = (seen > leastGain) != paces
+                    ? FEWEST_WINDOWS_PER_TRIAL
+                    : Math.min(2 * trialWindow, paces ? WINDOWS_PER_TRIAL : MOST_WINDOWS_PER_TRIAL);
+            return gain > leastGain;
         }
-        return paces != (window >= WINDOWS_PER_TRIAL - 2);
+        return paces != (window >= trialWindow - 2);
     }
 }

@@ -5,9 +5,9 @@ import io.respool.command.CommandException;
 import io.respool.command.Kind;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
-import io.respool.feature.Feature;
 import io.respool.feature.Handler;
 import io.respool.feature.Handlers;
+import io.respool.feature.Lookout;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
 import io.respool.present.SentinelView;
@@ -28,7 +28,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Subscriptions and MONITOR, and the counts of subscribers that other commands give. */
-public final class PubSubFeature implements Feature {
+public final class PubSubFeature implements Lookout {
     private final Deployment deployment;
     private final Feeds feeds;
     private final Counts counts;
@@ -165,7 +165,7 @@ public final class PubSubFeature implements Feature {
     }
 
     @Override
-    public boolean needsToSee(Command command, Request request) {
+    public boolean needsToSee(Caller caller, Command command, Request request) {
         if (command.has(Command.SCRIPT)) {
             return !foresight.heavyTopicsOfScript(command, request).isEmpty();
         }

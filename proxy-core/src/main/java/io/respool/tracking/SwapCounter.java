@@ -4,8 +4,6 @@ import io.respool.resp.Reply;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -14,8 +12,9 @@ import java.util.stream.Stream;
  */
 public final class SwapCounter {
 
-    private static final Pattern LINE =
-            Pattern.compile("^cmdstat_([^:\\s]+):calls=(\\d{1,18}),usec=(\\d{1,18})", Pattern.MULTILINE);
+    private static final String START = "cmdstat_";
+    private static final String CALLS = ":calls=";
+    private static final String MICROS = ",usec=";
 
     private record Count(long calls, long micros) {}
 
@@ -30,8 +29,15 @@ public final class SwapCounter {
     /** Takes the next answer to INFO commandstats, or returns false if it holds no counts. */
     public boolean read(Reply info) {
         Map<String, Count> next = new HashMap<>();
-        for (Matcher line = LINE.matcher(info.text()); line.find(); ) {
-            next.put(line.group(1), new Count(Long.parseLong(line.group(2)), Long.parseLong(line.group(3))));
+        String text = info.text();
+        for (int at = text.indexOf(START); at >= 0; at = text.indexOf(START, at + 1)) {
+            int calls = text.indexOf(CALLS, at);
+            int micros = text.indexOf(MICROS, at);
+            if (calls > 0 && micros > calls) {
+                next.put(
+                        text.substring(at + START.length(), calls),
+                        new Count(number(text, calls + CALLS.length()), number(text, micros + MICROS.length())));
+            }
         }
         Count none = new Count(0, 0);
         boolean same = Stream.of("swapdb", "config|resetstat")
@@ -45,5 +51,13 @@ public final class SwapCounter {
         swaps += same ? 0 : 1;
         counts = next;
         return !next.isEmpty();
+    }
+
+    private static long number(String text, int from) {
+        long value = 0;
+        for (int at = from; at < text.length() && Character.isDigit(text.charAt(at)); at++) {
+            value = 10 * value + (text.charAt(at) - '0');
+        }
+        return value;
     }
 }

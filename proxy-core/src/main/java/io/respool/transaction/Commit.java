@@ -8,7 +8,6 @@ import io.respool.route.Delivery;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -77,8 +76,19 @@ final class Commit<M extends Commit.Member> {
         /** Whether other clients' commands are kept off the link. */
         void setExclusive(boolean exclusive);
 
-        /** If it is switched, the link may be left with another user or database. */
-        void runAndRelease(List<byte[]> commands, List<M> members, boolean switched, Consumer<List<Reply>> callback);
+        /** Sends the member's commands. If it is switched, the link may be left with another user or database. */
+        void runAndRelease(M member, boolean switched, Consumer<List<Reply>> callback);
+
+        /**
+         * The same for a MULTI that the members share. If it runs, each member's results are given out as they arrive, and the
+         * callback gets an empty array for EXEC.
+         */
+        void shareAndRelease(
+                List<byte[]> commands,
+                List<M> members,
+                boolean switched,
+                BiConsumer<M, List<Reply>> results,
+                Consumer<List<Reply>> callback);
 
         /** Clears the WATCH, and releases the lease. */
         void unwatch(boolean switched);
@@ -155,17 +165,18 @@ final class Commit<M extends Commit.Member> {
     private void run() {
         boolean sharedWatch = members.size() > 1;
         Map<Boolean, List<M>> byVoid = members.stream().collect(Collectors.partitioningBy(Member::isVoid));
-        members = Objects.requireNonNull(byVoid.get(false));
+        members = new ArrayList<>(Objects.requireNonNull(byVoid.get(false)));
         if (members.isEmpty()) {
             moveTo(State.DONE, "no member is left");
             wire.unwatch(switched);
+        } else if (sharedWatch) {
+            moveTo(State.RUNNING, "nothing has changed");
+            wire.shareAndRelease(
+                    sharedCommands(), List.copyOf(members), switched, this::ran, replies -> answered(replies, true));
         } else {
             moveTo(State.RUNNING, "nothing has changed");
             wire.runAndRelease(
-                    sharedWatch ? sharedCommands() : members.get(0).commands(),
-                    members,
-                    switched || members.get(0).selects(),
-                    replies -> answered(replies, sharedWatch));
+                    members.get(0), switched || members.get(0).selects(), replies -> answered(replies, false));
         }
         Objects.requireNonNull(byVoid.get(true)).forEach(Member::abort);
     }
@@ -177,11 +188,21 @@ final class Commit<M extends Commit.Member> {
         return commands;
     }
 
+    private void ran(M member, List<Reply> results) {
+        members.remove(member);
+        member.finish(List.of(
+                Reply.of(Resp.OK),
+                results.get(0).isLost()
+                        ? Reply.LOST
+                        : Reply.of(Resp.array(results.stream().map(Reply::bytes).toList()))));
+    }
+
+    /** Ends the members that have not had their results. */
     private void answered(List<Reply> replies, boolean shared) {
         moveTo(State.DONE, "Redis has answered");
         Reply last = replies.get(replies.size() - 1);
-        int bodySize = members.stream().mapToInt(member -> member.body().size()).sum();
-        Reply multi = replies.get(replies.size() - bodySize - 2);
+        Reply multi =
+                replies.get(shared ? 0 : replies.size() - members.get(0).body().size() - 2);
         // Inside MULTI commands are only queued, so no script has had a say in these errors.
         boolean redirected =
                 !multi.isError() && last.isError() && replies.stream().anyMatch(Delivery::isRedirect);
@@ -201,14 +222,6 @@ final class Commit<M extends Commit.Member> {
             members.forEach(member -> member.finish(List.of(multi, last)));
         } else if (last.isError()) {
             members.forEach(member -> member.retry(Retry.REFUSED_TOGETHER));
-        } else {
-            Iterator<Reply> results = last.elements().iterator();
-            for (M member : members) {
-                List<byte[]> own = member.body().stream()
-                        .map(command -> results.next().bytes())
-                        .toList();
-                member.finish(List.of(multi, Reply.of(Resp.array(own))));
-            }
         }
     }
 }

@@ -231,7 +231,7 @@ final class Exec implements Commit.Member {
             } else if (isVoid()) {
                 abort();
             } else {
-                keysIfShared = tracked == null ? Sharing.keysWritten(forRedis, watch.keys.size()) : List.of();
+                keysIfShared = tracked == null ? Sharing.keysTouched(forRedis, watch.keys.size()) : List.of();
                 shared.commits().add(this);
             }
         });
@@ -241,7 +241,7 @@ final class Exec implements Commit.Member {
         return watch != null || selects();
     }
 
-    /** The keys that it writes, if it may share a MULTI; otherwise none. */
+    /** The keys that it touches, if it may share a MULTI; otherwise none. */
     List<String> keysIfShared() {
         return sharesLeft > 0 ? keysIfShared : List.of();
     }

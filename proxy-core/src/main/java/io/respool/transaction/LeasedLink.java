@@ -7,10 +7,12 @@ import io.respool.upstream.Credentials;
 import io.respool.upstream.Lease;
 import io.respool.upstream.Session;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** What watches and commits do with a lease. */
 record LeasedLink(Lease lease) implements Commit.Wire<Exec> {
+    private static final int SHARED_LINES_BYTES = 1 << 20;
     private static final byte[] UNWATCH = Resp.command("UNWATCH");
 
     @Override
@@ -33,16 +35,32 @@ record LeasedLink(Lease lease) implements Commit.Wire<Exec> {
     }
 
     @Override
-    public void runAndRelease(
-            List<byte[]> commands, List<Exec> members, boolean switched, Consumer<List<Reply>> callback) {
+    public void runAndRelease(Exec member, boolean switched, Consumer<List<Reply>> callback) {
+        sendAndRelease(new Call(member.commands(), callback).chargedTo(member.account()), List.of(member), switched);
+    }
+
+    @Override
+    public void shareAndRelease(
+            List<byte[]> commands,
+            List<Exec> members,
+            boolean switched,
+            BiConsumer<Exec, List<Reply>> results,
+            Consumer<List<Reply>> callback) {
+        List<Call> parts = members.stream()
+                .map(member -> new Call(member.body(), own -> results.accept(member, own)).chargedTo(member.account()))
+                .toList();
+        // What is left is a line for each command, which must not be lost with one client. It is more only if MULTI was
+        // refused.
         Call call = new Call(commands, callback)
-                .unless(() -> members.stream().anyMatch(Exec::isCutOff))
+                .splitAmong(parts)
+                .chargedTo(bytes -> members.get(0).account().charge(bytes) || bytes < SHARED_LINES_BYTES);
+        sendAndRelease(call, members, switched);
+    }
+
+    private void sendAndRelease(Call call, List<Exec> members, boolean switched) {
+        call.unless(() -> members.stream().anyMatch(Exec::isCutOff))
                 .abandonedIf(() -> members.stream().anyMatch(Exec::hasLeft))
                 .from(members.get(0));
-        // The replies to a shared transaction are short, and must not be lost with one of its clients.
-        if (members.size() == 1) {
-            call.chargedTo(members.get(0).account());
-        }
         lease.send(call, members.stream().mapToInt(Exec::traits).reduce(0, (some, more) -> some | more));
         lease.release(switched);
     }

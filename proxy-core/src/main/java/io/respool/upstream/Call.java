@@ -34,6 +34,7 @@ public final class Call extends Exchange {
     private LongPredicate payer = bytes -> true;
     private long charged;
     private boolean refused;
+    private @Nullable ArraySplitter splitter;
 
     /** Takes that many encoded commands in one array. */
     public Call(byte[] request, int commands, long arrivalNanos, Consumer<List<Reply>> callback) {
@@ -87,6 +88,12 @@ public final class Call extends Exchange {
         return this;
     }
 
+    /** Has an {@link ArraySplitter} give the elements of its last reply to those calls, which are never sent. */
+    public Call splitAmong(List<Call> parts) {
+        splitter = new ArraySplitter(this, parts);
+        return this;
+    }
+
     @Override
     protected boolean hold(int bytes) {
         return payer.test(bytes);
@@ -118,6 +125,14 @@ public final class Call extends Exchange {
 
     @Override
     protected void received(ByteBuf in, int index, int more) {
+        if (splitter == null) {
+            gather(in, index, more);
+        } else {
+            splitter.take(in.slice(index, more));
+        }
+    }
+
+    void gather(ByteBuf in, int index, int more) {
         if (!refused && more > replies.length - length) {
             long size = Math.max((long) length + more, Math.min(2L * replies.length, LARGEST_ARRAY));
             refused = size > LARGEST_ARRAY || !charge((int) (size - replies.length));
@@ -148,7 +163,14 @@ public final class Call extends Exchange {
         try {
             callback.accept(outcomes);
         } finally {
-            letGo(charged);
+            letGoOfReplies();
+        }
+    }
+
+    void letGoOfReplies() {
+        letGo(charged);
+        if (splitter != null) {
+            splitter.end();
         }
     }
 

@@ -304,7 +304,7 @@ final class Link extends ChannelInboundHandlerAdapter {
         ByteBuf in = (ByteBuf) message;
         try {
             reads++;
-            loop.readClock();
+            loop.noteRead();
             if (state != State.ENDED && context.channel().isOpen()) {
                 setStalled(false);
                 replies.read(in);

@@ -28,7 +28,7 @@ class PacerTest {
             for (long i = 0; i < clients * Pacer.WINDOW_NANOS / interval; i++) {
                 pacer.read(interval);
                 pacer.count(1);
-                pacer.answered(queuedNanos + period);
+                pacer.answered(queuedNanos + period, 0);
             }
             now += Pacer.WINDOW_NANOS;
             period = pacer.period(now);
@@ -44,9 +44,21 @@ class PacerTest {
     }
 
     @Test
-    void byDefaultABusyServiceWhoseRequestsDoNotQueueNeverWaits() {
-        assertThat(pacedShare(500 * MICROS, true, 40 * MICROS, 200, period -> 2500 * MICROS))
+    void byDefaultABusyServiceWhoseRequestsDoNotOverlapNeverWaits() {
+        assertThat(pacedShare(500 * MICROS, true, 20 * MICROS, 200, period -> 2500 * MICROS))
                 .isZero();
+    }
+
+    @Test
+    void byDefaultASleepThatRaisesNoThroughputIsOnlyTried() {
+        assertThat(pacedShare(500 * MICROS, true, 60 * MICROS, 200, period -> 2500 * MICROS))
+                .isLessThan(0.005);
+    }
+
+    @Test
+    void byDefaultASleepThatRaisesTheThroughputIsKept() {
+        assertThat(pacedShare(500 * MICROS, true, 60 * MICROS, 200, period -> (period > 0 ? 1800 : 2700) * MICROS))
+                .isGreaterThan(0.95);
     }
 
     @Test

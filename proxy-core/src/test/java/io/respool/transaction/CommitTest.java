@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -186,8 +187,27 @@ class CommitTest {
         }
 
         @Override
-        public void runAndRelease(
-                List<byte[]> commands, List<Client> members, boolean switched, Consumer<List<Reply>> callback) {
+        public void runAndRelease(Client member, boolean switched, Consumer<List<Reply>> callback) {
+            run(member.commands(), switched, callback);
+        }
+
+        @Override
+        public void shareAndRelease(
+                List<byte[]> commands,
+                List<Client> members,
+                boolean switched,
+                BiConsumer<Client, List<Reply>> results,
+                Consumer<List<Reply>> callback) {
+            run(commands, switched, replies -> {
+                List<Reply> elements = replies.get(replies.size() - 1).elements();
+                for (int i = 0; i < elements.size(); i++) {
+                    results.accept(members.get(i), List.of(elements.get(i)));
+                }
+                callback.accept(replies);
+            });
+        }
+
+        private void run(List<byte[]> commands, boolean switched, Consumer<List<Reply>> callback) {
             List<String> keys = words(commands).subList(1, commands.size() - 1).stream()
                     .map(words -> words.get(1))
                     .toList();

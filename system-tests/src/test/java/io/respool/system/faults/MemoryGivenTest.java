@@ -86,6 +86,33 @@ class MemoryGivenTest {
     }
 
     @Test
+    void watchedTransactionsThatShareACommitDoNotPayForAHugeReply() {
+        redis.admin().ok("SETRANGE", "big", 10 * MB - 1, "x");
+        within(256, "Watched transactions, of which three read 400 MB each", proxy -> {
+            List<RespClient> all =
+                    IntStream.range(0, 30).mapToObj(i -> connect(proxy)).toList();
+            for (int i = 0; i < all.size(); i++) {
+                all.get(i).ok("WATCH", "own" + i);
+            }
+            for (int i = 0; i < all.size(); i++) {
+                String reads =
+                        i % 10 == 5 ? RespClient.encode("GET", "big").repeat(40) : RespClient.encode("GET", "own" + i);
+                all.get(i)
+                        .sendRaw(RespClient.encode("MULTI")
+                                + RespClient.encode("SET", "own" + i, i)
+                                + reads
+                                + RespClient.encode("EXEC"));
+            }
+            for (int i = 0; i < all.size(); i++) {
+                if (i % 10 != 5) {
+                    assertThat(all.get(i).read(4).get(3).texts()).containsExactly("OK", "" + i);
+                }
+            }
+            awaitEviction(proxy);
+        });
+    }
+
+    @Test
     void aTransactionsReplyStreamsThoughItIsLargerThanTheLimit() {
         redis.admin().ok("SETRANGE", "big", MB - 1, "x");
         try (FaultyLink link = FaultyLink.to(redis.port()).throttle(20 * MB);
