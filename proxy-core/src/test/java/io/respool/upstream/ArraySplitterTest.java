@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A shared transaction of three commands, of which one client sent the first two. */
 class ArraySplitterTest {
     private static final String QUEUED = "+OK\r\n" + "+QUEUED\r\n".repeat(3);
-    private static final String FIRST = "*2\r\n$4\r\n*1\r\n\r\n:1\r\n" + "-ERR no\r\n";
+    private static final String FIRST = "*2\r\n$4\r\n*1\r\n\r\n:1\r\n-ERR no\r\n";
     private static final String SECOND = "$3000\r\n" + "*".repeat(3000) + "\r\n";
 
     private final List<String> ended = new ArrayList<>();

@@ -56,6 +56,8 @@ record Backend(List<RedisServer> nodes, Endpoint endpoint, Certificates.@Nullabl
 
     private static RedisServer redis(List<String> extra) {
         List<String> arguments = new ArrayList<>(List.of("--maxclients", "15000", "--tcp-backlog", "4096"));
+        // It listens on loopback only, but would take no client from another address of it, as those of churn are.
+        arguments.addAll(List.of("--protected-mode", "no"));
         arguments.addAll(extra);
         return RedisServer.startLocal(arguments.toArray(String[]::new));
     }

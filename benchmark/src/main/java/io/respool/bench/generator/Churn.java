@@ -12,7 +12,7 @@ public record Churn(int clients, Trip handshake, Trip request) implements Traffi
     private void visit(Session session) {
         if (session.tryBegin()) {
             long since = System.nanoTime();
-            session.connect(connection -> connection.send(
+            session.connectBriefly(connection -> connection.send(
                     handshake,
                     () -> connection.send(request, () -> {
                         connection.close();

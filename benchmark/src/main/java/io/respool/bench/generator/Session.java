@@ -7,6 +7,7 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.EpollChannelOption;
 import io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollSocketChannel;
@@ -41,6 +42,8 @@ public final class Session implements AutoCloseable {
     /** Under the shortest listen backlog of any target. */
     private static final int CONNECTS_AT_ONCE = 250;
 
+    private static final int SOURCES = 16;
+
     private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, EpollIoHandler.newFactory());
     private final EventLoop loop = group.next();
     private final Bootstrap bootstrap = new Bootstrap().group(loop);
@@ -50,6 +53,7 @@ public final class Session implements AutoCloseable {
     private final AtomicInteger unfinished = new AtomicInteger();
     private Histogram latencyNanos = new Histogram(3);
     private volatile boolean stopping;
+    private int source;
 
     public Session(Endpoint endpoint) {
         SslContext tls = trusting(endpoint.authority());
@@ -122,7 +126,7 @@ public final class Session implements AutoCloseable {
             int client = next;
             Trip trip = greeting.apply(client);
             await(() -> client - greeted.get() < CONNECTS_AT_ONCE);
-            loop.execute(() -> connect(connection -> {
+            loop.execute(() -> connect(bootstrap, connection -> {
                 opened[client] = connection;
                 connection.send(trip, greeted::incrementAndGet);
             }));
@@ -131,8 +135,23 @@ public final class Session implements AutoCloseable {
         return List.of(opened);
     }
 
-    void connect(Consumer<Connection> then) {
-        ChannelFuture connecting = bootstrap.connect();
+    /**
+     * Connects from one of many loopback addresses. One address has ports for only 14,000 short connections a second, and past
+     * that rate a connect stalls in the kernel's search for one.
+     */
+    void connectBriefly(Consumer<Connection> then) {
+        source = source % SOURCES + 1;
+        InetSocketAddress from = new InetSocketAddress("127.0.1." + source, 0);
+        connect(
+                bootstrap
+                        .clone()
+                        .option(EpollChannelOption.IP_BIND_ADDRESS_NO_PORT, true)
+                        .localAddress(from),
+                then);
+    }
+
+    private void connect(Bootstrap how, Consumer<Connection> then) {
+        ChannelFuture connecting = how.connect();
         connecting.addListener(done -> {
             if (done.isSuccess()) {
                 then.accept(connecting.channel().pipeline().get(Connection.class));

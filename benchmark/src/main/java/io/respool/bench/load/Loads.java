@@ -159,8 +159,13 @@ public final class Loads {
                         new ClosedLoop(200, Scripts::checkAndSet)),
                 group.load(
                         "databases", "200 clients in 16 databases", new ClosedLoop(200, Scripts::select, ONE_BY_ONE)),
-                group.load("users", "200 clients of 50 users", new ClosedLoop(200, Scripts::logIn, ONE_BY_ONE))
-                        .after(Scripts.ADD_USERS),
+                group.load("users", "200 clients of 50 users", new ClosedLoop(200, Scripts.logIn(50), ONE_BY_ONE))
+                        .after(Scripts.addUsers(50)),
+                group.load(
+                                "users-500",
+                                "2,000 clients of 500 users",
+                                new ClosedLoop(2_000, Scripts.logIn(500), ONE_BY_ONE))
+                        .after(Scripts.addUsers(500)),
                 group.load(
                                 "churn",
                                 "20 clients; a request is connect, SELECT, GET and close",
@@ -196,6 +201,13 @@ public final class Loads {
                                         .idle())
                         .on(BUDGET_4.withCrowd())
                         .showing(PROXY_BUSY, REDIS_BUSY, MEMORY, CONNECTIONS),
+                group.load(
+                                "idle-queues",
+                                "10,000 workers in BRPOP on 1,000 empty lists",
+                                Generated.crowd(workers -> JobQueue.waiting(workers, 1_000))
+                                        .idle())
+                        .on(BUDGET_4.withCrowd())
+                        .showing(PROXY_BUSY, REDIS_BUSY, MEMORY, CONNECTIONS),
                 group.load("fan-out", "1,000 subscribers; a request is a message to them all", new FanOut(1_000))
                         .on(BUDGET_4),
                 group.load(
@@ -210,18 +222,23 @@ public final class Loads {
         Group group = new Group("beside");
         Traffic features =
                 JobQueue.waiting(1, 1).beside(Scripts.QUIET_SUBSCRIBER).beside(Scripts.QUIET_WATCHER);
+        Traffic plain = new ClosedLoop(50, PIPELINE_16);
         Traffic pushes = new ClosedLoop(50, Scripts::pushes);
         Traffic publishes = new ClosedLoop(50, Scripts::publishes);
         Traffic scripts = new ClosedLoop(50, Scripts::evalshas);
         Traffic everything = new ClosedLoop(100, ONE_BY_ONE)
-                .beside(new ClosedLoop(20, Scripts::logIn, client -> Scripts.mixed(1000 + client)))
+                .beside(new ClosedLoop(20, Scripts.logIn(50), client -> Scripts.mixed(1000 + client)))
                 .beside(new ClosedLoop(20, client -> Scripts.evalsha(2000 + client)))
                 .beside(new ClosedLoop(20, client -> Scripts.transaction(3000 + client)))
                 .beside(new ClosedLoop(10, client -> Scripts.checkAndSet(4000 + client)))
                 .beside(new JobQueue(50, 10, Duration.ZERO))
                 .beside(new FanOut(20))
+                .beside(new Invalidation(10))
                 .beside(new Churn(2, Scripts.select(0), Scripts.GET_HOT_KEY));
         return List.of(
+                group.load("plain", "50 clients, pipeline 16", plain),
+                group.load(
+                        "plain-beside", "The same beside a waiter, a subscriber and a watcher", plain.beside(features)),
                 group.load("lpush", "50 clients, LPUSH and RPOP at pipeline 16", pushes),
                 group.load(
                         "lpush-beside",
@@ -241,9 +258,9 @@ public final class Loads {
                         .after(Scripts.LOAD_SCRIPT),
                 group.load(
                                 "everything",
-                                "Plain and mixed commands, users, scripts, transactions, WATCH, a queue, subscribers and churn at once",
+                                "Plain and mixed commands, users, scripts, transactions, WATCH, a queue, subscribers, clients' caches and churn at once",
                                 everything)
-                        .after(Stream.of(Scripts.ADD_USERS, Scripts.LOAD_SCRIPT, Scripts.SET_HOT_KEY)
+                        .after(Stream.of(Scripts.addUsers(50), Scripts.LOAD_SCRIPT, Scripts.SET_HOT_KEY)
                                 .flatMap(List::stream)
                                 .toList()));
     }
@@ -267,6 +284,13 @@ public final class Loads {
                                 new ClosedLoop(200, strings.script(1, 0.01, 16)))
                         .on(cached)
                         .after(strings.fill()),
+                group.load(
+                                "cache-distant",
+                                "20 clients read one key, with 250 ms of round trip to Redis; give --flags='--cache-staleness 1s'",
+                                new FixedRate(20, 1_000, client -> List.of(Scripts.GET_HOT_KEY)))
+                        .on(DEFAULT.withCache("hot").over(Topology.DISTANT))
+                        .after(Scripts.SET_HOT_KEY)
+                        .showing(P50, P99),
                 group.load(
                                 "cache-uniform",
                                 "200 clients, 500,000 strings read evenly, far more than fit",

@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 
 /** What the generator's clients send. Each has keys and values of its own, so a reply gone astray fails the run. */
 final class Scripts {
-    static final int USERS = 50;
+
     static final int WIDE_CLIENTS = 20;
     private static final int WIDTH = 1_000;
     private static final String HOT_VALUE = value("hot", 64);
@@ -31,9 +31,7 @@ final class Scripts {
 
     static final List<List<String>> SET_HOT_KEY = List.of(List.of("SET", "hot", HOT_VALUE));
     static final List<List<String>> LOAD_SCRIPT = List.of(List.of("SCRIPT", "LOAD", SWAP));
-    static final List<List<String>> ADD_USERS = IntStream.range(0, USERS)
-            .mapToObj(user -> List.of("ACL", "SETUSER", "user" + user, "on", ">password" + user, "~*", "+@all"))
-            .toList();
+
     /** For each client a list, and a stream of a tenth as many entries. */
     static final List<List<String>> FILL_COLLECTIONS = IntStream.range(0, WIDE_CLIENTS)
             .mapToObj(client ->
@@ -151,8 +149,14 @@ final class Scripts {
         return Trip.of(OK, "SELECT", "" + client % 16);
     }
 
-    static Trip logIn(int client) {
-        return Trip.of(OK, "AUTH", "user" + client % USERS, "password" + client % USERS);
+    static List<List<String>> addUsers(int users) {
+        return IntStream.range(0, users)
+                .mapToObj(user -> List.of("ACL", "SETUSER", "user" + user, "on", ">password" + user, "~*", "+@all"))
+                .toList();
+    }
+
+    static IntFunction<Trip> logIn(int users) {
+        return client -> Trip.of(OK, "AUTH", "user" + client % users, "password" + client % users);
     }
 
     private static String sha1(String script) {
