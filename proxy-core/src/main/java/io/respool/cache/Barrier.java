@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /**
  * One round trip on a node's control connection, for all the reads of one loop's turn. Redis sends each invalidation
@@ -28,7 +27,7 @@ final class Barrier {
     /** For each database, the keys to touch. */
     private final Map<Integer, List<String>> touched = new HashMap<>();
 
-    /** In a cluster, an entry of each slot. The node's answer for its key shows that the slot is still there. */
+    /** An entry of each slot, or just one outside a cluster. The node's answer for its key shows that it still serves such reads. */
     private final Map<Integer, Entry> bySlot = new HashMap<>();
 
     Barrier(Source source) {
@@ -41,9 +40,7 @@ final class Barrier {
 
     /** Makes it vouch for an entry. */
     void add(Entry entry, long now) {
-        if (source.witness == null) {
-            bySlot.putIfAbsent(Slots.of(entry.keys.get(0)), entry);
-        }
+        bySlot.putIfAbsent(source.witness == null ? Slots.of(entry.keys.get(0)) : 0, entry);
         if (isTouchDue(entry, now)) {
             entry.touchedNanos = now;
             touched.computeIfAbsent(entry.name.db, db -> new ArrayList<>()).addAll(entry.keys);
@@ -87,12 +84,8 @@ final class Barrier {
                 commands.add(Resp.command("TOUCH", keys.subList(from, Math.min(from + step, keys.size()))));
             }
         });
-        bySlot.values().stream()
-                .collect(Collectors.groupingBy(entry -> entry.name.db))
-                .forEach((db, entries) -> {
-                    commands.add(Resp.select(db));
-                    entries.forEach(entry -> commands.add(Resp.command("EXISTS", entry.keys.get(0))));
-                });
+        // Any database will do: a slot, and the refusal of a replica that has lost its primary, are the same in all.
+        bySlot.values().forEach(entry -> commands.add(Resp.command("EXISTS", entry.keys.get(0))));
         if (source.witness != null) {
             commands.add(SwapWitness.QUESTION);
         }

@@ -157,7 +157,9 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
             return false;
         }
         LoopCache local = local(caller);
-        boolean taken = local.read(keys) && (caller.isIdle() || local.isMostlyPopular());
+        boolean taken = local.read(keys)
+                && (caller.isIdle()
+                        || (local.isMostlyPopular() && parts.of(caller).takeStop()));
         running().cache().store.misses.add(taken ? 0 : 1);
         return taken;
     }

@@ -24,6 +24,11 @@ final class CachedReads implements ClientPart {
     /** After so many rounds that answer nothing, the first read goes to Redis. */
     private static final int MOST_ROUNDS = 2;
 
+    /** A pipeline may be stopped this many times, and as often again for each so many stops that it was spared. */
+    private static final int MOST_STOPS = 2;
+
+    private static final int STOPS_PERIOD = 256;
+
     private final Caller client;
     private final CacheFeature feature;
     private final ReadCache cache;
@@ -32,6 +37,7 @@ final class CachedReads implements ClientPart {
 
     private boolean gathering;
     private int rounds;
+    private int stopsWanted;
 
     /** The client's count of writes when it was last looked at, and a time by which those had been answered. */
     private int writesSeen;
@@ -46,8 +52,14 @@ final class CachedReads implements ClientPart {
     }
 
     void add(Read read) {
+        stopsWanted = !gathering && client.isIdle() ? 0 : stopsWanted;
         reads.add(read);
         gathering = true;
+    }
+
+    /** Whether a read may wait for the commands before it, so as to be a hit. Each such stop costs the pipeline two round trips. */
+    boolean takeStop() {
+        return Math.floorMod(stopsWanted++, STOPS_PERIOD) < MOST_STOPS;
     }
 
     boolean isGathering() {
@@ -94,7 +106,7 @@ final class CachedReads implements ClientPart {
         if (4 * strangers > reads.size() && strangers > 1) {
             forward(reads.size());
         } else if (!reads.element().hasEntries() || ++rounds > MOST_ROUNDS) {
-            forward(1);
+            forward(takeStop() ? 1 : reads.size());
         } else if (reads.element().isCurrent(start) && !isAnyFilling()) {
             prove();
         } else {

@@ -96,6 +96,9 @@ final class ReadCache implements KeyTracker.Listener {
         if (error.isError("MOVED ")) {
             deployment.router().requestRefresh();
         }
+        if (error.isError("MASTERDOWN ")) {
+            store.clear(false);
+        }
         if (error.isError("NOPERM") || error.isError("ERR unknown")) {
             turnOff("the proxy's own user lacks a command that it needs (see the ACL in docs/cache.md): "
                     + error.text());

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.stats.Snapshot;
 import io.respool.system.faults.Pause;
+import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.AutoClose;
@@ -198,6 +200,38 @@ class CacheTest {
             reading.awaitRounds(1500);
         }
         assertThat(cache().hits()).isPositive();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"SET other %d", "GET c:cold%d"})
+    void aPipelineThatMixesHitsWithOtherCommandsTakesFewRoundTrips(String other) {
+        RespClient client = rig.connect("SET c:k v");
+        for (int i = 0; i < 15; i++) {
+            warm(client, "GET c:k");
+        }
+        String[] commands = IntStream.range(0, 120)
+                .mapToObj(i -> i % 5 == 4 ? other.formatted(i) : "GET c:k")
+                .toArray(String[]::new);
+        rig.admin().ok("CONFIG", "RESETSTAT");
+        List<Reply> replies = client.pipeline(commands);
+        // Each barrier has one EXISTS.
+        assertThat(rig.redis().calls("exists")).isBetween(1L, 6L);
+        assertThat(replies).isEqualTo(rig.direct().pipeline(commands));
+    }
+
+    @Test
+    void aReplicaThatRefusesToServeStaleDataGivesNoHits() {
+        RespClient client = rig.connect("SET c:k v");
+        warm(client, "GET c:k");
+        try (FaultyLink primary = FaultyLink.to(rig.redis().port())) {
+            primary.refuse();
+            rig.admin().ok("CONFIG", "SET", "replica-serve-stale-data", "no");
+            rig.admin().ok("REPLICAOF", "127.0.0.1", primary.port());
+            for (int i = 0; i < 3; i++) {
+                assertThat(client.call("GET", "c:k").text()).startsWith("MASTERDOWN");
+            }
+            rig.admin().ok("REPLICAOF", "NO", "ONE");
+        }
     }
 
     @Test
