@@ -47,6 +47,14 @@ newest_server() {
   "$newest_home/bin/valkey-server" --version >/dev/null && echo "$newest_home/bin/valkey-server"
 }
 
+# debian_source deb|deb-src SUITE
+# Prints the line of a sources.list for that suite, on the system's mirror.
+debian_source() (
+  # shellcheck disable=SC2016 # apt expands it.
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') || exit
+  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main"
+)
+
 # unpack_debian FOLDER SUITE NAME
 # Unpacks Debian's redis or valkey into a folder. That needs no root, and unlike an install starts no service on port 6379.
 # An empty SUITE is the system's own. Another comes from the system's mirror, with all its libraries and its own loader.
@@ -60,9 +68,7 @@ unpack_debian() (
   set -- -qq -c "$draft/apt.conf" -o "Dir::State::Lists=$draft/lists" -o "Dir::Cache=$draft" \
     -o Debug::NoLocking=true -o "APT::Sandbox::User=$(id -un)"
   if [ -n "$suite" ]; then
-    # shellcheck disable=SC2016 # apt expands it.
-    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') || exit
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$draft/sources.list"
+    debian_source deb "$suite" >"$draft/sources.list" || exit
     : >"$draft/status"
     set -- "$@" -o "Dir::Etc::SourceList=$draft/sources.list" -o Dir::Etc::SourceParts=/dev/null \
       -o "Dir::State::status=$draft/status"
