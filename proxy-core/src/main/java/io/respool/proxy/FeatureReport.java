@@ -213,6 +213,9 @@ final class FeatureReport {
         if (needed.equals("TRACKING")) {
             return "CLIENT TRACKING";
         }
+        if (needed.equals("REPLICATION_OFFSETS")) {
+            return "INFO";
+        }
         List<String> words = words(needed.replace('_', ' '));
         return words.get(0).matches("CLIENT|ACL|FUNCTION") ? words.get(0) + " " + words.get(1) : words.get(0);
     }

@@ -187,6 +187,10 @@ final class Survey {
         ask(Question.REPLICATION, steps, List.of(Resp.command("INFO", "replication")), replies -> {
             Reply info = replies.get(0);
             note(Capability.INFO, info);
+            if (info.isError()) {
+                note(Capability.REPLICATION_OFFSETS, info);
+                return;
+            }
             // Redis keeps a backlog whenever it has a replica, and knows each replica's port.
             String replica = info.infoField("slave0");
             boolean placeholder = !replica.isEmpty()

@@ -43,6 +43,15 @@ class CheckTest {
     }
 
     @Test
+    void blamesTheRightToInfoAndNotTheServerForWait() {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            redis.admin().ok("ACL", "SETUSER", "pool", "on", ">p", "~*", "&*", "+@all", "-info");
+            assertThat(report(redis.url("pool", "p")))
+                    .contains("WAIT: refused, because the proxy's own user may not run INFO");
+        }
+    }
+
+    @Test
     void opensOneConnection() {
         try (RedisServer redis = RedisServer.startLocal()) {
             long before = redis.stat("total_connections_received");
