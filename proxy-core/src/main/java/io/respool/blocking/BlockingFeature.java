@@ -31,6 +31,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
 
     private final WaitQueues queues = new WaitQueues();
     private final Loop home;
+    private final Spares spares;
     private final Leftovers leftovers;
     private final QueueFigures figures;
     private final PartKey<BlockedClient> parts;
@@ -38,6 +39,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
     public BlockingFeature(Deployment deployment, KeyTracker tracker, Spares spares, TrackingFeature tracking) {
         Router router = deployment.router();
         home = deployment.upstreams().homeLoop();
+        this.spares = spares;
         leftovers = new Leftovers(router, queues);
         figures = new QueueFigures(router, queues);
         Attempts attempts = new Attempts(router, tracker, spares, queues, leftovers, figures);
@@ -158,6 +160,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
 
     @Override
     public void addFigures(Map<String, Integer> info) {
+        info.put("real_blocks", spares.blocks());
         info.put("total_blocking_keys", queues.countKeys(queue -> true));
         info.put("total_blocking_keys_on_nokey", queues.countKeys(WaitQueue::isGroup));
     }

@@ -5,6 +5,7 @@ import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.net.Countdown;
+import io.respool.net.Loop;
 import io.respool.present.Shown;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
@@ -18,6 +19,8 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -29,41 +32,76 @@ final class ServerCommands {
     private ServerCommands() {}
 
     static void info(Caller client, Command command, Request request) {
-        askEveryPrimary(client, List.of(request.bytes()), List.of(), replies -> {
-            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
-            if (failure != null && (replies.stream().allMatch(Reply::isError) || !failure.isPassingError())) {
-                client.reply(failure.bytes());
-                return;
-            }
-            List<String> texts = replies.stream()
-                    .filter(reply -> !reply.isError())
-                    .map(Reply::text)
-                    .toList();
-            String info = client.deployment().upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
-            info = Shown.info(client, withParked(info, client.deployment()));
-            // Sums that leave a primary out must say so.
-            boolean withOwn = request.size() == 1
-                    || texts.size()
-                            < client.deployment()
-                                    .router()
-                                    .topology()
-                                    .primaries()
-                                    .size()
-                    || IntStream.range(1, request.size())
-                            .anyMatch(i -> request.keyword(i).matches("respool|default|all|everything"));
-            client.reply(Resp.verbatim(
-                    withOwn ? info + (info.isEmpty() ? "" : "\r\n") + ownSection(client, texts.size()) : info,
-                    client.state().protocol));
-        });
+        countPaused(
+                client,
+                paused -> askEveryPrimary(
+                        client,
+                        List.of(request.bytes()),
+                        List.of(),
+                        replies -> answerInfo(client, request, replies, paused)));
     }
 
-    /** Adds what waits in the proxy to the server's figures. */
-    private static String withParked(String info, Deployment deployment) {
+    private static void answerInfo(Caller client, Request request, List<Reply> replies, int paused) {
+        Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
+        if (failure != null && (replies.stream().allMatch(Reply::isError) || !failure.isPassingError())) {
+            client.reply(failure.bytes());
+            return;
+        }
+        List<String> texts = replies.stream()
+                .filter(reply -> !reply.isError())
+                .map(Reply::text)
+                .toList();
+        String info = client.deployment().upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
+        info = Shown.info(client, withWaiting(info, client.deployment(), paused));
+        // Sums that leave a primary out must say so.
+        boolean withOwn = request.size() == 1
+                || texts.size()
+                        < client.deployment().router().topology().primaries().size()
+                || IntStream.range(1, request.size())
+                        .anyMatch(i -> request.keyword(i).matches("respool|default|all|everything"));
+        client.reply(Resp.verbatim(
+                withOwn ? info + (info.isEmpty() ? "" : "\r\n") + ownSection(client, texts.size()) : info,
+                client.state().protocol));
+    }
+
+    private static List<Node> pausedNodes(Deployment deployment) {
+        return deployment.router().topology().primaries().stream()
+                .filter(node -> node.control().areWritesPaused())
+                .toList();
+    }
+
+    /** Counts the clients whose commands the proxy keeps back for a pause of writes. */
+    private static void countPaused(Caller client, Consumer<Integer> callback) {
+        List<Node> nodes = pausedNodes(client.deployment());
+        if (nodes.isEmpty()) {
+            callback.accept(0);
+            return;
+        }
+        Set<Object> senders = ConcurrentHashMap.newKeySet();
+        Countdown asked = new Countdown(client.await(() -> callback.accept(senders.size())));
+        for (Loop loop : client.deployment().upstreams().loops()) {
+            Runnable done = asked.add();
+            loop.execute(() -> {
+                nodes.forEach(node -> node.data(loop).addPausedSenders(senders));
+                done.run();
+            });
+        }
+        asked.start();
+    }
+
+    /**
+     * Adds what waits in the proxy to the server's figures. The proxy's own blocked connections are left out: those on
+     * which a waiter really blocks, and the one that waits for the end of each pause.
+     */
+    private static String withWaiting(String info, Deployment deployment, int paused) {
         Map<String, Integer> own = deployment.features().figures();
-        own.put("blocked_clients", deployment.peers().blocked());
-        return BLOCKED.matcher(info)
-                .replaceAll(field -> "\n" + field.group(1) + ":"
-                        + (Long.parseLong(field.group(2)) + own.getOrDefault(field.group(1), 0)));
+        own.put("blocked_clients", deployment.peers().blocked() + paused);
+        int links = own.getOrDefault("real_blocks", 0) + pausedNodes(deployment).size();
+        return BLOCKED.matcher(info).replaceAll(field -> {
+            String name = field.group(1);
+            long others = Math.max(0, Long.parseLong(field.group(2)) - (name.equals("blocked_clients") ? links : 0));
+            return "\n" + name + ":" + (others + own.getOrDefault(name, 0));
+        });
     }
 
     private static String ownSection(Caller client, int nodes) {

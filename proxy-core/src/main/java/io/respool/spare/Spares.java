@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +69,7 @@ public final class Spares implements OwnConnection.Listener {
     private final Upstreams upstreams;
     private final Loop home;
     private final Map<Node, Place> places = new HashMap<>();
+    private final AtomicInteger blocks = new AtomicInteger();
     private OwnConnection.Listener monitor = node -> {};
 
     public Spares(Upstreams upstreams) {
@@ -131,7 +133,12 @@ public final class Spares implements OwnConnection.Listener {
 
     /** Whether any client's command really blocks on Redis. */
     public boolean isBlocking() {
-        return places.values().stream().anyMatch(Place::isBlocking);
+        return blocks() > 0;
+    }
+
+    /** How many do. Any thread may call this. */
+    public int blocks() {
+        return blocks.get();
     }
 
     /** Any thread may call this. The bid stands until it has had its turn or is no longer wanted. */
@@ -305,6 +312,7 @@ public final class Spares implements OwnConnection.Listener {
                 return;
             }
             block = started;
+            blocks.incrementAndGet();
             link.expectSilence(true);
             Future<?> overdue = home.after(
                     TimeUnit.MILLISECONDS.toNanos(started.millis()) + LATE_NANOS, () -> link.expectSilence(false));
@@ -312,6 +320,7 @@ public final class Spares implements OwnConnection.Listener {
                 overdue.cancel(false);
                 link.expectSilence(false);
                 block = null;
+                blocks.decrementAndGet();
                 keptUntilNanos = home.nanos() + CLAIM_NANOS;
                 started.callback().accept(reply);
                 home.execute(place::advance);

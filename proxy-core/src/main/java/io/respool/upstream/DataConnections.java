@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
@@ -89,6 +90,12 @@ public final class DataConnections {
         }
         grow();
         return false;
+    }
+
+    /** Adds the clients whose commands wait for the end of a write pause. */
+    public void addPausedSenders(Set<Object> senders) {
+        assert loop.isCurrent();
+        lanes.values().forEach(lane -> lane.addPausedSenders(senders));
     }
 
     /** The connection for a new lane. */

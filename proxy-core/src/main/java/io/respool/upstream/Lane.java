@@ -244,6 +244,15 @@ public final class Lane {
         return exchange.has(PAUSABLE) || (sender == null ? !paused.isEmpty() : pausedSenders.contains(sender));
     }
 
+    /** Adds the clients whose commands wait for the end of a write pause. */
+    void addPausedSenders(Set<Object> senders) {
+        for (Exchange exchange = paused.exchanges.peek(); exchange != null; exchange = exchange.next) {
+            if (exchange.sender() != null) {
+                senders.add(exchange.sender());
+            }
+        }
+    }
+
     boolean isEmpty() {
         return next.isEmpty() && paused.isEmpty() && claims.isEmpty();
     }
