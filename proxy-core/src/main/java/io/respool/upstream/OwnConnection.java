@@ -253,9 +253,9 @@ public class OwnConnection extends Connection {
         return type == '>' || (type == '*' && isSubscribedInResp2());
     }
 
-    /** Such a link gets its messages as arrays, and takes few commands. */
+    /** Such a link gets its messages as arrays, and takes few commands. One with no login cannot have subscribed. */
     private boolean isSubscribedInResp2() {
-        return use == Budget.Use.PUBSUB && errands.protocol() == 2 && state() != State.GREETING;
+        return use == Budget.Use.PUBSUB && errands.protocol() == 2 && errands.login() != null && state() != State.GREETING;
     }
 
     @Override

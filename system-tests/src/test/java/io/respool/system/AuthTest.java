@@ -75,6 +75,19 @@ class AuthTest {
     }
 
     @Test
+    void aSubscriptionThatWasRefusedForWantOfALoginWorksOnceThereIsOne() {
+        try (Rig rig = withPassword(false)) {
+            rig.admin().pipeline("ACL SETUSER app on >p ~* &* +@all");
+            RespClient client = rig.connect("AUTH app p");
+            assertThat(client.call("SUBSCRIBE", "c").text()).contains("needs a login for the proxy");
+            rig.connect("AUTH secret");
+            assertThat(client.call("SUBSCRIBE", "c").raw()).contains("subscribe", ":1");
+            rig.admin().ok("PUBLISH", "c", "hello");
+            assertThat(client.read().texts()).containsExactly("message", "c", "hello");
+        }
+    }
+
+    @Test
     void lendsItsCredentialsOnlyWhenToldTo() {
         try (Rig rig = withPassword(true, "lend-credentials=true")) {
             rig.admin().pipeline("ACL SETUSER reader on >r ~* +@read +reset");
