@@ -31,7 +31,7 @@ final class ClientCommands {
             case "id" -> client.reply(Resp.integer(client.id()));
             case "info" ->
                 client.reply(Resp.verbatim(
-                        ClientInfo.line(client.deployment().peers().of(client)), state.protocol));
+                        ClientInfo.line(client.deployment().peers().of(client), request.bytes().length), state.protocol));
             case "getname" ->
                 client.reply(state.name.isEmpty() ? Resp.nullBulk(state.protocol) : Resp.bulk(state.name));
             default -> {
@@ -95,7 +95,7 @@ final class ClientCommands {
     static void listOrKill(Caller client, Command command, Request request) {
         ClientFilter filter = new ClientFilter(client, request);
         Runnable serve = request.keyword(1).equals("list")
-                ? () -> list(client, filter)
+                ? () -> list(client, request, filter)
                 : () -> kill(client, filter, request.size() == 3);
         List<byte[]> questions = filter.questions();
         if (questions.isEmpty()) {
@@ -113,7 +113,7 @@ final class ClientCommands {
                 }));
     }
 
-    private static void list(Caller client, Predicate<Peer> filter) {
+    private static void list(Caller client, Request request, Predicate<Peer> filter) {
         Consumer<List<Map.Entry<Long, String>>> answer = client.await(lines -> {
             String text = lines.stream()
                     .sorted(Comparator.comparing(Map.Entry::getKey))
@@ -123,7 +123,7 @@ final class ClientCommands {
         });
         client.deployment()
                 .peers()
-                .gather(other -> filter.test(other) ? Map.entry(other.id(), ClientInfo.line(other)) : null, answer);
+                .gather(other -> filter.test(other) ? Map.entry(other.id(), ClientInfo.line(other, other.id() == client.id() ? request.bytes().length : 0)) : null, answer);
     }
 
     private static void kill(Caller client, Predicate<Peer> doomed, boolean oldForm) {

@@ -79,8 +79,12 @@ public final class ClientInfo {
         return id <= 0 ? "NULL" : server.shownName(server.commands().get(id));
     }
 
-    /** The client's line, with the fields that the server's version has. */
-    static String line(Peer client) {
+    /**
+     * The client's line, with the fields that the server's version has.
+     *
+     * @param runningBytes the size of the command that it is running, which Redis counts as input
+     */
+    static String line(Peer client, int runningBytes) {
         ClientState state = client.state();
         Peer.Facts facts = client.facts();
         Map<String, Object> fields = new LinkedHashMap<>();
@@ -99,7 +103,7 @@ public final class ClientInfo {
         fields.put("ssub", state.shardChannels);
         fields.put("multi", state.queued);
         fields.put("watch", state.watchedKeys);
-        fields.put("qbuf", facts.inputBytes());
+        fields.put("qbuf", facts.inputBytes() + runningBytes);
         List.of("qbuf-free", "argv-mem", "multi-mem", "rbs", "rbp", "obl", "oll")
                 .forEach(buffer -> fields.put(buffer, 0));
         fields.put("omem", facts.outputBytes());
