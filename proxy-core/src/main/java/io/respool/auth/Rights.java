@@ -131,7 +131,7 @@ public final class Rights {
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
     public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
         Control control = router.topology().firstPrimary().control();
-        if (control.areWritesPaused() && command.has(Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) {
+        if (control.areWritesPaused() && command.has(Command.WRITES | Command.MAY_REPLICATE)) {
             // Redis would postpone it, and with it every login and the CLIENT UNPAUSE behind it.
             router.upstreams().homeLoop().after(PAUSE_POLL_NANOS, () -> probe(login, db, command, request, callback));
             return;

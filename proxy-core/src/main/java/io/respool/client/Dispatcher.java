@@ -39,7 +39,8 @@ final class Dispatcher {
             return Command.ANY;
         }
         state.muted = false;
-        return Command.SPECIAL | client.forwarder.traitsToSee();
+        int scripts = deployment.upstreams().hasWritePause() ? Command.SCRIPT : 0;
+        return Command.SPECIAL | scripts | client.forwarder.traitsToSee();
     }
 
     void accept(Command named, Request request) {
@@ -48,7 +49,12 @@ final class Dispatcher {
             client.clients.activity.sample(client, command, request);
         }
         client.counted(named.id(), 1);
-        client.guarded(() -> begin(command, request));
+        if (command.has(Command.SCRIPT) && deployment.upstreams().hasWritePause()) {
+            client.guarded(
+                    () -> client.clients.roster.scripts.classify(client, command, request, as -> begin(as, request)));
+        } else {
+            client.guarded(() -> begin(command, request));
+        }
     }
 
     private void begin(Command command, Request request) {
@@ -207,6 +213,9 @@ final class Dispatcher {
     }
 
     private void forwardNow(Command command, Request request) {
+        if (command.is("script|load") && request.size() == 3) {
+            client.clients.roster.scripts.learn(request.get(2));
+        }
         Features features = deployment.features();
         if (!client.parts.takesForwarded(command, request) && !features.takesForwarded(client, command, request)) {
             client.send(

@@ -22,6 +22,7 @@ public final class Roster implements Peers {
     public final PoolActivity activity;
 
     final ClientLog log;
+    final ReadOnlyScripts scripts = new ReadOnlyScripts();
 
     private final List<LoopClients> loops = new CopyOnWriteArrayList<>();
     private final Map<Long, Client> byId = new ConcurrentHashMap<>();

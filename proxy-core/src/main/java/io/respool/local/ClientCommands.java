@@ -31,7 +31,8 @@ final class ClientCommands {
             case "id" -> client.reply(Resp.integer(client.id()));
             case "info" ->
                 client.reply(Resp.verbatim(
-                        ClientInfo.line(client.deployment().peers().of(client), request.bytes().length), state.protocol));
+                        ClientInfo.line(client.deployment().peers().of(client), request.bytes().length),
+                        state.protocol));
             case "getname" ->
                 client.reply(state.name.isEmpty() ? Resp.nullBulk(state.protocol) : Resp.bulk(state.name));
             default -> {
@@ -123,7 +124,13 @@ final class ClientCommands {
         });
         client.deployment()
                 .peers()
-                .gather(other -> filter.test(other) ? Map.entry(other.id(), ClientInfo.line(other, other.id() == client.id() ? request.bytes().length : 0)) : null, answer);
+                .gather(
+                        other -> filter.test(other)
+                                ? Map.entry(
+                                        other.id(),
+                                        ClientInfo.line(other, other.id() == client.id() ? request.bytes().length : 0))
+                                : null,
+                        answer);
     }
 
     private static void kill(Caller client, Predicate<Peer> doomed, boolean oldForm) {

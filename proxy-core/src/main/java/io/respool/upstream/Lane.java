@@ -36,7 +36,7 @@ public final class Lane {
     static final int FOR_CLIENT = 1 << 27;
 
     /** The traits of what Redis postpones while writes are paused. */
-    static final int PAUSABLE = Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE | POPS;
+    static final int PAUSABLE = Command.WRITES | Command.MAY_REPLICATE | POPS;
 
     static final Reply WITHDRAWN = Reply.notSent(NotSent.WITHDRAWN, "withdrawn");
 

@@ -255,7 +255,10 @@ public class OwnConnection extends Connection {
 
     /** Such a link gets its messages as arrays, and takes few commands. One with no login cannot have subscribed. */
     private boolean isSubscribedInResp2() {
-        return use == Budget.Use.PUBSUB && errands.protocol() == 2 && errands.login() != null && state() != State.GREETING;
+        return use == Budget.Use.PUBSUB
+                && errands.protocol() == 2
+                && errands.login() != null
+                && state() != State.GREETING;
     }
 
     @Override

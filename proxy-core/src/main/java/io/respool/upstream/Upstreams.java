@@ -19,6 +19,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 public final class Upstreams {
     private static final long REFUSALS_NANOS = TimeUnit.SECONDS.toNanos(3);
 
+    final AtomicInteger writePauses = new AtomicInteger();
     private final List<Loop> loops;
     private final Loop home;
     private final Dialer dialer;
@@ -165,6 +167,11 @@ public final class Upstreams {
 
     public Tls tls() {
         return tls;
+    }
+
+    /** Whether some node is known to have paused writes. */
+    public boolean hasWritePause() {
+        return writePauses.get() > 0;
     }
 
     public List<Loop> loops() {

@@ -47,10 +47,11 @@ final class WritePause implements OwnConnection.Listener {
         return state == State.ON;
     }
 
-    private void moveTo(State next, String reason) {
+    private synchronized void moveTo(State next, String reason) {
         LOG.debug("{}: write pause {}: {}", node, next, reason);
         boolean wasOn = isOn();
         state = next;
+        node.upstreams.writePauses.addAndGet((isOn() ? 1 : 0) - (wasOn ? 1 : 0));
         if (wasOn && next != State.ON) {
             node.adjust();
         }
