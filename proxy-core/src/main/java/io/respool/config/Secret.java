@@ -11,13 +11,16 @@ import java.nio.file.Path;
 public record Secret(String value) {
     private static final long MAX_FILE_BYTES = 64 * 1024;
 
-    /** Reads the file that a setting names, less a final line end. An empty file is what a failed write leaves. */
+    /**
+     * Reads the file that a setting names, less a byte order mark and a final line end. An empty file is what a failed
+     * write leaves.
+     */
     static Secret read(String setting, Path file) {
         try {
             if (!Files.isRegularFile(file) || Files.size(file) > MAX_FILE_BYTES) {
                 throw new ConfigException(setting + ": cannot read " + file + ": expected a file of at most 64kb");
             }
-            String value = Files.readString(file, UTF_8).replaceFirst("\\r?\\n\\z", "");
+            String value = Files.readString(file, UTF_8).replaceAll("\\A\\uFEFF|\\r?\\n\\z", "");
             if (value.isEmpty()) {
                 throw new ConfigException(setting + ": " + file + " is empty");
             }

@@ -1,12 +1,13 @@
 package io.respool.net;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.respool.config.ConfigException;
 import io.respool.config.Setting;
 import io.respool.config.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.StringReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -90,7 +91,9 @@ final class PemFiles {
             throw new ConfigException(setting.name() + ": cannot read " + path);
         }
         List<Object> items = new ArrayList<>();
-        try (PEMParser parser = new PEMParser(Files.newBufferedReader(path, ISO_8859_1))) {
+        // Behind a byte order mark, which also stands in the middle of joined files, the parser would skip an item.
+        try (PEMParser parser =
+                new PEMParser(new StringReader(new String(Files.readAllBytes(path), UTF_8).replace("\uFEFF", "")))) {
             for (Object item; (item = parser.readObject()) != null; ) {
                 items.add(item);
             }

@@ -84,6 +84,19 @@ class ChangedFilesTest {
     }
 
     @Test
+    void filesSavedWithAByteOrderMarkAndWindowsLineEndsReadTheSame() throws IOException {
+        Certificates authority = new Certificates(folder);
+        Identity server = authority.server();
+        String both = "\uFEFF" + Files.readString(server.key()) + "\uFEFF" + Files.readString(server.cert());
+        Path pem = Files.writeString(folder.resolve("both.pem"), both.replace("\n", "\r\n"));
+        Path token = Files.writeString(folder.resolve("token"), "\uFEFFfirst\r\n");
+        try (Rig rig = Rig.start("tls-cert=" + pem, "tls-key=" + pem, "admin-token-file=" + token)) {
+            assertSignedBy(authority, rig);
+            assertThat(rig.proxy().settings().get(Settings.ADMIN_TOKEN)).contains(new Secret("first"));
+        }
+    }
+
+    @Test
     void anEmptiedTokenFileLeavesTheOldToken() throws IOException {
         Path file = Files.writeString(folder.resolve("token"), "first\n");
         try (Rig rig = Rig.start("admin-token=unused", "admin-token-file=" + file)) {
