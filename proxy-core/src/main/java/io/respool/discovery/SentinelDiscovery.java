@@ -176,7 +176,9 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
             }
         }
         if (!primary.isOpened()) {
-            LOG.info("the primary of '{}' is {}", Resp.printable(name), primary);
+            LOG.atInfo()
+                    .addKeyValue("pool", upstreams.settings().poolName())
+                    .log("the primary of '{}' is {}", Resp.printable(name), primary);
         }
         primary.open();
         router.publish(Topology.of(primary, replicas));
