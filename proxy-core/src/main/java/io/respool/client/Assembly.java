@@ -2,6 +2,7 @@ package io.respool.client;
 
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
+import io.respool.route.Plan;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -10,6 +11,7 @@ import java.util.function.Function;
 /** Collects the replies to the parts of a command that goes to several nodes, and gives its client what they make together. */
 final class Assembly {
     final PendingReply reply;
+    final Plan plan;
 
     private final Client client;
     private final Statement statement;
@@ -19,10 +21,12 @@ final class Assembly {
     private long charged;
 
     /** {@link #partDone} must follow once more, when the parts have been sent. */
-    Assembly(Client client, Statement statement, int parts, Function<List<Reply>, byte[]> merge) {
+    Assembly(Client client, Statement statement, Plan plan, Function<List<Reply>, byte[]> merge) {
         this.client = client;
         this.statement = statement;
         this.merge = merge;
+        this.plan = plan;
+        int parts = plan.parts().size();
         reply = client.output.reserve(new PendingReply());
         replies = new ArrayList<>(Collections.nCopies(parts, Reply.LOST));
         missing = parts + 1;

@@ -14,6 +14,7 @@ import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Sends one client's commands to Redis, within its {@link Allowance} and along its {@link Routes}. */
@@ -129,7 +130,7 @@ final class Forwarder {
                                 merge),
                         part.node()))
                 .toList();
-        send(statement, targets, true, merge, sent);
+        send(statement, targets, true, () -> new Assembly(client, statement, plan, merge), sent);
     }
 
     void send(Batch batch, Runnable sent) {
@@ -140,13 +141,13 @@ final class Forwarder {
      * Sends what one command of the client's has become, when the order allows, and then runs the task.
      *
      * @param fragile whether a batch may have several keys
-     * @param merge makes the client's reply from those to all the batches; null if there is one, which makes it itself
+     * @param assembler makes what collects the replies to all the batches; null if there is one, which answers itself
      */
     private void send(
             Statement statement,
             List<Target> targets,
             boolean fragile,
-            @Nullable Function<List<Reply>, byte[]> merge,
+            @Nullable Supplier<Assembly> assembler,
             Runnable sent) {
         Command command = statement.command();
         // A replica's answer will not do for a read that a WATCH or a cache relies on.
@@ -160,10 +161,10 @@ final class Forwarder {
                 && !targets.stream()
                         .allMatch(target -> target.node() == null
                                 && routes.keepOrder(target.batch().slot(), replicas))) {
-            client.afterReplies(() -> send(statement, targets, fragile, merge, sent));
+            client.afterReplies(() -> send(statement, targets, fragile, assembler, sent));
             return;
         }
-        Assembly assembly = merge == null ? null : new Assembly(client, statement, targets.size(), merge);
+        Assembly assembly = assembler == null ? null : assembler.get();
         for (int i = 0; i < targets.size(); i++) {
             Batch batch = targets.get(i).batch();
             Run run = assembly == null ? client.clients.newRun(client) : new Run().reset(client);

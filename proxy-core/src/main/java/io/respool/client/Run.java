@@ -271,6 +271,11 @@ final class Run extends Exchange implements Redirects.Listener {
 
     @Override
     public void answered(List<Reply> replies) {
+        Node heir = assembly != null && replies.get(0).isNotSent(NotSent.NODE_LEFT) ? assembly.plan.heir(part) : null;
+        if (heir != null) {
+            inTurn(() -> resend(heir, false));
+            return;
+        }
         end(false);
         if (assembly == null) {
             client().answer(ownReply, lastId(), merge, replies);

@@ -4,6 +4,7 @@ import static io.respool.route.Plan.toEach;
 import static io.respool.route.Plan.unlessFailed;
 
 import io.respool.command.Command;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -11,8 +12,11 @@ import io.respool.route.ScanCursors.Position;
 import io.respool.upstream.Node;
 import java.math.BigInteger;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BinaryOperator;
@@ -113,7 +117,17 @@ public final class Broadcasts {
         }
         Function<List<Reply>, byte[]> merge = merge(name, full, request);
         if (merge != null) {
-            return toEach(EVERY_PRIMARY.contains(full) ? topology.allPrimaries() : primaries, request.bytes(), merge);
+            List<Node> nodes = EVERY_PRIMARY.contains(full) ? topology.allPrimaries() : primaries;
+            // A primary without slots that has left, as the old one does after a failover, is not missed.
+            return toEach(
+                            nodes,
+                            request.bytes(),
+                            replies -> merge.apply(IntStream.range(0, replies.size())
+                                    .filter(i -> i < primaries.size()
+                                            || !replies.get(i).isNotSent(NotSent.NODE_LEFT))
+                                    .mapToObj(replies::get)
+                                    .toList()))
+                    .withHeirs(left -> topology.heir(left, router.topology()));
         }
         if (EVERY_NODE.contains(full)) {
             List<Node> all = topology.allPrimaries().stream()
@@ -122,7 +136,7 @@ public final class Broadcasts {
             return toEach(all, request.bytes(), unlessFailed(Broadcasts::first));
         }
         if (name.equals("scan")) {
-            return scan(primaries, request);
+            return scan(topology, request);
         }
         boolean oneNode = (ANY_NODE.contains(name) && !full.equals("acl|log"))
                 || name.equals("swapdb")
@@ -148,7 +162,8 @@ public final class Broadcasts {
             };
         }
         return switch (name.matches("dbsize|keys|randomkey|lastsave") ? name : full) {
-            case "dbsize", "slowlog|len" -> unlessFailed(Splits::sum);
+            case "dbsize", "slowlog|len", "latency|reset" -> unlessFailed(Splits::sum);
+            case "latency|latest" -> unlessFailed(Broadcasts::latestSpikes);
             case "slowlog|get" -> unlessFailed(replies -> slowest(replies, request));
             case "keys" ->
                 unlessFailed(replies ->
@@ -207,6 +222,28 @@ public final class Broadcasts {
                 .toList());
     }
 
+    /** For each event, the newest spike of any node and the longest. Valkey adds the spikes' sum and count. */
+    private static byte[] latestSpikes(List<Reply> replies) {
+        Map<String, long[]> events = new LinkedHashMap<>();
+        for (Reply entry : elements(replies).toList()) {
+            long[] figures =
+                    entry.elements().stream().skip(1).mapToLong(Reply::integer).toArray();
+            events.merge(entry.elements().get(0).text(), figures, (one, other) -> {
+                long[] merged = (one[0] >= other[0] ? one : other).clone();
+                for (int i = 2; i < Math.min(one.length, other.length); i++) {
+                    merged[i] = i == 2 ? Math.max(one[i], other[i]) : one[i] + other[i];
+                }
+                return merged;
+            });
+        }
+        return Resp.array(events.entrySet().stream()
+                .map(event -> Resp.array(Stream.concat(
+                                Stream.of(Resp.bulk(event.getKey())),
+                                Arrays.stream(event.getValue()).mapToObj(Resp::integer))
+                        .toList()))
+                .toList());
+    }
+
     private static byte[] first(List<Reply> replies) {
         return replies.get(0).bytes();
     }
@@ -235,7 +272,8 @@ public final class Broadcasts {
                 : keys.get(ThreadLocalRandom.current().nextInt(keys.size())).bytes();
     }
 
-    private Plan scan(List<Node> primaries, Request request) {
+    private Plan scan(Topology topology, Request request) {
+        List<Node> primaries = topology.primaries();
         Position given;
         try {
             given = cursors.position(Long.parseUnsignedLong(request.get(1)));
@@ -251,7 +289,7 @@ public final class Broadcasts {
         int index = Math.min(from.node(), primaries.size() - 1);
         List<String> arguments = new ArrayList<>(request.arguments(0));
         arguments.set(1, Long.toUnsignedString(from.onNode()));
-        return toEach(List.of(primaries.get(index)), Resp.command(arguments), unlessFailed(replies -> {
+        Function<List<Reply>, byte[]> turnPage = unlessFailed(replies -> {
             List<Reply> page = replies.get(0).elements();
             long onNode = new BigInteger(page.get(0).text()).longValue();
             int nextIndex = onNode != 0 ? index : index + 1;
@@ -259,6 +297,15 @@ public final class Broadcasts {
                     nextIndex == primaries.size() ? 0 : cursors.cursor(new Position(fingerprint, nextIndex, onNode));
             return Resp.array(
                     List.of(Resp.bulk(Long.toString(next)), page.get(1).bytes()));
-        }));
+        });
+        // A cursor is good on its own node only. If that has left, an empty page has the client ask again.
+        boolean begun = from.onNode() != 0;
+        return toEach(
+                        List.of(primaries.get(index)),
+                        Resp.command(arguments),
+                        replies -> begun && replies.get(0).isNotSent(NotSent.NODE_LEFT)
+                                ? Resp.array(List.of(Resp.bulk(request.get(1)), Resp.array(List.of())))
+                                : turnPage.apply(replies))
+                .withHeirs(left -> begun ? null : topology.heir(left, router.topology()));
     }
 }

@@ -12,14 +12,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param merge is given one reply for each part, in their order
  * @param prerequisite if not null, nothing is sent: this is run, and once it calls back the command is planned again
+ * @param heirs for a node that has left before its part was sent, gives the one that takes the part; null if none does
  */
 public record Plan(
         List<Part> parts,
         Function<List<Reply>, byte[]> merge,
-        @Nullable Consumer<Runnable> prerequisite) {
+        @Nullable Consumer<Runnable> prerequisite,
+        Function<Node, @Nullable Node> heirs) {
 
     Plan(List<Part> parts, Function<List<Reply>, byte[]> merge) {
-        this(parts, merge, null);
+        this(parts, merge, null, left -> null);
     }
 
     /**
@@ -35,7 +37,7 @@ public record Plan(
     }
 
     static Plan after(Consumer<Runnable> prerequisite) {
-        return new Plan(List.of(), replies -> new byte[0], prerequisite);
+        return new Plan(List.of(), replies -> new byte[0], prerequisite, left -> null);
     }
 
     static Plan toEach(List<Node> nodes, byte[] request, Function<List<Reply>, byte[]> merge) {
@@ -44,6 +46,16 @@ public record Plan(
                         .map(node -> new Part(Slots.WHOLE_NODE, node, request))
                         .toList(),
                 merge);
+    }
+
+    Plan withHeirs(Function<Node, @Nullable Node> others) {
+        return new Plan(parts, merge, prerequisite, others);
+    }
+
+    /** The node that takes that part, now that its own has left; null if none does. */
+    public @Nullable Node heir(int part) {
+        Node left = parts.get(part).node();
+        return left == null ? null : heirs.apply(left);
     }
 
     /** A merge that gives the first error, if there is one, in place of its own result. */

@@ -92,6 +92,14 @@ public final class Topology {
         return primary;
     }
 
+    /** The node that has been promoted, by that later topology, in place of one of these primaries; null if none has. */
+    @Nullable
+    Node heir(Node primary, Topology later) {
+        int slot = Arrays.asList(owners).indexOf(primary);
+        Node heir = slot < 0 ? null : later.owners[slot];
+        return heir == null || allPrimaries().contains(heir) ? null : heir;
+    }
+
     @Nullable
     Node endpoint(String hostAndPort) {
         return endpoints.get(hostAndPort);

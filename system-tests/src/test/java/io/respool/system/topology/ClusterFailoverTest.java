@@ -9,7 +9,9 @@ import io.respool.system.faults.Front;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 /** Nodes of a cluster come, go, die and take over. */
@@ -110,26 +112,49 @@ class ClusterFailoverTest {
     }
 
     @Test
-    void whatWaitedForADeadPrimaryIsNotAnsweredByAnother() {
+    void whatWaitedForADeadPrimaryIsAnsweredByItsHeir() {
         try (RedisCluster cluster = RedisCluster.start(2, 1, "--cluster-require-full-coverage", "no");
                 Front front = Front.start(cluster.url())) {
             RedisServer dead = cluster.owner("a");
             RedisServer replica = cluster.replicasOf(dead).get(0);
-            RespClient client = front.connect("SET a v");
-            eventually(() -> assertThat(replica.admin().ok("DBSIZE").integer()).isEqualTo(1));
+            RespClient client = front.connect("SET a v", "SET b v");
+            for (int i = 0; i < 100; i++) {
+                client.ok("SET", "{a}" + i, "v");
+            }
+            eventually(() -> assertThat(replica.admin().ok("DBSIZE").integer()).isEqualTo(101));
+            RespClient scanner = front.connect();
+            String cursor = "0";
+            for (List<String> page = List.of(); page.isEmpty() || page.contains("b"); ) {
+                var reply = scanner.ok("SCAN", cursor);
+                cursor = reply.get(0).text();
+                page = reply.get(1).texts();
+            }
             cluster.kill(dead);
             eventually(() -> assertThat(front.snapshot().upstream().nodes())
                     .anyMatch(node -> node.address().equals(dead.address()) && !node.up()));
 
-            long flushes = cluster.owner("b").calls("flushall");
+            RedisServer other = cluster.owner("b");
+            long sizes = other.calls("dbsize");
+            scanner.send("SCAN", cursor);
             client.send("DBSIZE");
-            RespClient flusher = front.connect().send("FLUSHALL");
-            eventually(() -> assertThat(cluster.owner("b").calls("flushall")).isEqualTo(flushes + 1));
+            RespClient loader = front.connect().send("SCRIPT", "LOAD", "return 7");
+            eventually(() -> assertThat(other.calls("dbsize")).isEqualTo(sizes + 1));
+            eventually(() -> assertThat(other.admin().info("memory")).containsEntry("number_of_cached_scripts", "1"));
             replica.admin().ok("CLUSTER", "FAILOVER", "TAKEOVER");
 
-            assertThat(List.of(client.read(), flusher.read()))
-                    .allSatisfy(reply -> assertThat(reply.text()).contains("has left"));
-            assertThat(client.ok("DBSIZE").integer()).isEqualTo(1);
+            assertThat(client.read().raw()).isEqualTo(":102\r\n");
+            assertThat(client.ok("EVALSHA", loader.read().text(), 1, "a").integer())
+                    .isEqualTo(7);
+            assertThat(other.calls("dbsize")).isEqualTo(sizes + 1);
+            Set<String> seen = new HashSet<>();
+            for (var page = scanner.read(); ; page = scanner.ok("SCAN", cursor)) {
+                seen.addAll(page.get(1).texts());
+                cursor = page.get(0).text();
+                if (cursor.equals("0")) {
+                    break;
+                }
+            }
+            assertThat(seen).hasSize(102);
         }
     }
 

@@ -115,6 +115,33 @@ class ClusterViewTest {
         }
     }
 
+    @Test
+    void theLatestLatencySpikesAreThoseOfAllPrimaries() {
+        try (RedisCluster cluster = RedisCluster.start(2, 0, "--latency-monitor-threshold", "1");
+                Front front = Front.start(cluster.url())) {
+            RespClient client = front.connect();
+            String slow = "for i = 1, tonumber(ARGV[1]) do end";
+            client.ok("EVAL", slow, 1, "a", 2_000_000);
+            client.ok("EVAL", slow, 1, "b", 10_000_000);
+            long longest = cluster.nodes().stream()
+                    .mapToLong(node -> longestCommand(node.admin()))
+                    .max()
+                    .orElseThrow();
+
+            assertThat(longestCommand(client)).isEqualTo(longest);
+            assertThat(client.ok("LATENCY", "RESET", "command").integer()).isEqualTo(2);
+        }
+    }
+
+    private static long longestCommand(RespClient client) {
+        Reply events = client.ok("LATENCY", "LATEST");
+        int at = 0;
+        while (!events.get(at).get(0).text().equals("command")) {
+            at++;
+        }
+        return events.get(at).get(3).integer();
+    }
+
     /** The links set the highest bit of each cursor that a node gives, and clear it in each that it is given. */
     @Test
     void aScanIsCompleteWhenTheNodesCursorsUseAllSixtyFourBits() {
