@@ -28,11 +28,7 @@ final class ClientLog {
     void closed(Client client, CloseReason why, String cause) {
         if (admit(why.label())) {
             boolean expected = why == CloseReason.DRAIN || why == CloseReason.IDLE_TIMEOUT;
-            describe(
-                            expected ? LOG.atInfo() : LOG.atWarn(),
-                            client,
-                            client.state.login == null ? "" : client.state.user(),
-                            why.label())
+            describe(expected ? LOG.atInfo() : LOG.atWarn(), client, client.identity.userToLog(), why.label())
                     .log("closed client " + ClientInfo.describe(client) + (cause.isEmpty() ? "" : ": " + cause));
         }
     }

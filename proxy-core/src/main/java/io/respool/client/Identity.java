@@ -14,6 +14,7 @@ final class Identity {
                     + " accepts them from this host only. Set a password on Redis, or start respool with --protected-mode=false.");
 
     private final Client client;
+    private String refusedUser = "";
 
     private boolean guest;
 
@@ -51,6 +52,7 @@ final class Identity {
         }
         logOut();
         if (!next.admit()) {
+            refusedUser = next.credentials().user();
             client.refuseAndClose(
                     CloseReason.USER_MAX_CLIENTS,
                     "max number of clients reached for user '" + next.credentials() + "' (see user-max-clients)");
@@ -64,6 +66,11 @@ final class Identity {
             loginChanged();
         }
         return !client.lifecycle.isClosing();
+    }
+
+    /** Its user, or the one that had no place left for it; empty if there is neither. */
+    String userToLog() {
+        return client.state.login == null ? refusedUser : client.state.user();
     }
 
     void logOut() {

@@ -3,11 +3,9 @@ package io.respool.proxy;
 import io.respool.config.Settings;
 import io.respool.pool.EventLoops;
 import io.respool.pool.Pool;
-import io.respool.route.Router;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 
 /** Checks settings against the servers that they name, all pools at once, without opening a client port. */
 final class Check {
@@ -32,24 +30,14 @@ final class Check {
     }
 
     private static CompletableFuture<List<Finding>> inspect(Pool pool) {
-        Router router = pool.deployment.router();
         Settings settings = pool.settings();
-        return pool.when(() -> canAskEveryPrimary(router))
-                .completeOnTimeout(null, Inspection.patience(settings).toNanos(), TimeUnit.NANOSECONDS)
-                .thenComposeAsync(ready -> new Inspection(router).run())
-                .thenApply(found -> {
-                    List<Finding> findings = new ArrayList<>();
-                    for (String expired : router.upstreams().tls().expired()) {
-                        findings.add(new Finding(Finding.Level.ERROR, settings.aboutPool(expired)));
-                    }
-                    found.forEach(each -> findings.add(new Finding(each.level(), settings.aboutPool(each.message()))));
-                    return findings;
-                });
-    }
-
-    private static boolean canAskEveryPrimary(Router router) {
-        return router.isKnown()
-                && router.topology().primaries().stream()
-                        .allMatch(node -> node.control().isUp());
+        return Inspection.of(pool).thenApply(found -> {
+            List<Finding> findings = new ArrayList<>();
+            for (String expired : pool.deployment.upstreams().tls().expired()) {
+                findings.add(new Finding(Finding.Level.ERROR, settings.aboutPool(expired)));
+            }
+            found.forEach(each -> findings.add(new Finding(each.level(), settings.aboutPool(each.message()))));
+            return findings;
+        });
     }
 }

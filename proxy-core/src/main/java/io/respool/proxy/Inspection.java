@@ -4,6 +4,7 @@ import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
 import io.respool.config.Settings;
+import io.respool.pool.Pool;
 import io.respool.proxy.Finding.Level;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** Checks each primary's limits and features against the settings, through its control connection. */
 final class Inspection {
@@ -24,7 +26,7 @@ final class Inspection {
     private final Router router;
     private final Upstreams upstreams;
 
-    Inspection(Router router) {
+    private Inspection(Router router) {
         this.router = router;
         upstreams = router.upstreams();
     }
@@ -34,7 +36,24 @@ final class Inspection {
         return settings.get(Settings.TIMEOUT).compareTo(PATIENCE) < 0 ? settings.get(Settings.TIMEOUT) : PATIENCE;
     }
 
-    CompletableFuture<List<Finding>> run() {
+    /** Inspects the pool once every primary is connected, or has had its time to connect. */
+    static CompletableFuture<List<Finding>> of(Pool pool) {
+        Inspection inspection = new Inspection(pool.deployment.router());
+        if (inspection.canAskEveryPrimary()) {
+            return inspection.run();
+        }
+        return pool.when(inspection::canAskEveryPrimary)
+                .completeOnTimeout(null, patience(pool.settings()).toNanos(), TimeUnit.NANOSECONDS)
+                .thenComposeAsync(ready -> inspection.run());
+    }
+
+    private boolean canAskEveryPrimary() {
+        return router.isKnown()
+                && router.topology().primaries().stream()
+                        .allMatch(node -> node.control().isUp());
+    }
+
+    private CompletableFuture<List<Finding>> run() {
         if (!router.isKnown()) {
             List<Finding> findings = new ArrayList<>(List.of(new Finding(Level.ERROR, router.problem())));
             upstreams.nodes().stream()

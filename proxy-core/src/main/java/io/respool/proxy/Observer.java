@@ -96,6 +96,8 @@ final class Observer {
     }
 
     Snapshot snapshot(String state, boolean ready, String transport, int clientLimit) {
+        // With no writes to be refused, only INFO shows a full server. The answer serves the next snapshot.
+        nodes().stream().filter(Node::canFillUp).forEach(Node::lookCloser);
         Counters total = new Counters(CommandTable.CAPACITY);
         Census census = new Census(name, Views.Query.of(0));
         AtomicInteger watched = new AtomicInteger();

@@ -61,7 +61,7 @@ final class ServedPool implements Scope {
         watchFiles();
         config.tls().expired().forEach(expired -> log(Level.WARN, expired));
         pool.when(pool::isConnected)
-                .thenCompose(connected -> new Inspection(pool.deployment.router()).run())
+                .thenCompose(connected -> Inspection.of(pool))
                 .thenAccept(findings -> findings.stream()
                         .filter(finding -> finding.level() != Finding.Level.OK && stage != Stage.STOPPED)
                         .forEach(finding -> log(Level.WARN, finding.message())));

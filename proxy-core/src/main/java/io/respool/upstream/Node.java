@@ -328,6 +328,11 @@ public final class Node {
         return symptoms.condition(upstreams.homeLoop().nanos());
     }
 
+    /** Whether the server can run out of memory, or did when last asked. Any thread may call this. */
+    public boolean canFillUp() {
+        return occupancy.canFillUp() || symptoms.isOutOfMemory();
+    }
+
     /** Asks the server how it is, for someone who is watching. Any thread may call this. */
     public void lookCloser() {
         upstreams.homeLoop().execute(() -> {

@@ -57,6 +57,7 @@ final class Occupancy {
     /** The count at which the server last turned a connection away; 0 if it has not lately. */
     private volatile long learntLimit;
 
+    private volatile boolean evicts;
     private volatile long fullUntilNanos;
     private volatile long busyNanos;
     private long learntNanos;
@@ -171,6 +172,12 @@ final class Occupancy {
         }
     }
 
+    /** Whether the server refuses writes once it reaches its maxmemory. Any thread may call this. */
+    boolean canFillUp() {
+        return !evicts
+                && node.control().capabilities().limit(Limit.MAX_MEMORY_BYTES).orElse(0) > 0;
+    }
+
     /** Reads the count and the memory now, unless that has just been done. */
     void lookCloser() {
         if (!polling && home.nanos() - readNanos > WHEN_WATCHED_NANOS) {
@@ -211,9 +218,8 @@ final class Occupancy {
         }
         if (number(info, "used_memory") > 0) {
             long most = number(info, "maxmemory");
-            node.symptoms.setOutOfMemory(most > 0
-                    && number(info, "used_memory") >= most
-                    && info.infoField("maxmemory_policy").equals("noeviction"));
+            evicts = !info.infoField("maxmemory_policy").equals("noeviction");
+            node.symptoms.setOutOfMemory(!evicts && most > 0 && number(info, "used_memory") >= most);
         }
     }
 

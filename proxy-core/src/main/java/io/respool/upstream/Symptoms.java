@@ -38,6 +38,10 @@ final class Symptoms {
         outOfMemory = value;
     }
 
+    boolean isOutOfMemory() {
+        return outOfMemory;
+    }
+
     void setLoginRefused(boolean value) {
         loginRefused = value;
     }

@@ -43,14 +43,36 @@ class TroubleshootingTest {
                         .toList());
     }
 
-    @Test
-    void quotesOnlyErrorTextsThatTheProxyHas() throws IOException {
+    private static String source() throws IOException {
         try (Stream<Path> files = Files.walk(ROOT.resolve("proxy-core/src/main/java"))) {
-            String source = files.filter(Files::isRegularFile)
+            return files.filter(Files::isRegularFile)
                     .map(file -> Io.get(() -> Files.readString(file)))
                     .collect(Collectors.joining())
                     .replaceAll("\"\\s*\\+ \"", "");
-            assertThat(spans("Error texts", 1)).isNotEmpty().allMatch(text -> source.contains(text.replace(" …", "")));
         }
+    }
+
+    private static List<String> quotedErrors() throws IOException {
+        return spans("Error texts", 1).stream()
+                .map(text -> text.replace(" …", ""))
+                .toList();
+    }
+
+    @Test
+    void quotesOnlyErrorTextsThatTheProxyHas() throws IOException {
+        assertThat(quotedErrors()).isNotEmpty().allMatch(source()::contains);
+    }
+
+    /** It finds the errors whose text begins with a literal in the statement that makes them. */
+    @Test
+    void quotesEveryErrorOfTheProxysOwn() throws IOException {
+        List<String> quoted = quotedErrors();
+        assertThat(Pattern.compile(
+                                "(?:\\.ownError|\\.own|\\.notSent|\\.refuseAndClose)\\(\\s*(?:[\\w.]+,\\s*)?((?=\")(?:[^\";]++|\"[^\"]*\")*)")
+                        .matcher(source())
+                        .results()
+                        .map(found -> found.group(1)))
+                .hasSizeGreaterThan(25)
+                .allMatch(statement -> quoted.stream().anyMatch(statement::contains));
     }
 }

@@ -3,7 +3,10 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.proxy.Proxy;
 import io.respool.system.faults.LogTap;
+import io.respool.testkit.RedisCluster;
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -23,6 +26,31 @@ class ClientLogTest {
                     .singleElement()
                     .asString()
                     .contains("pool=default", "address=" + address, "user=default", "name=reports", "reason=killed"));
+        }
+    }
+
+    @Test
+    void aClientOverItsUsersLimitIsLoggedWithThatUser() {
+        rig.admin().ok("ACL", "SETUSER", "batch", "on", ">p", "+@all");
+        rig.reload("user-max-clients=batch=0");
+        try (LogTap log = new LogTap()) {
+            assertThat(rig.connect().call("AUTH", "batch", "p").text()).contains("user-max-clients");
+            eventually(() -> assertThat(log.lines())
+                    .anyMatch(line -> line.contains("reason=user_max_clients") && line.contains("user=batch")));
+        }
+    }
+
+    @Test
+    void aClusterNodeThatIsStillConnectingAtTheStartIsInspectedAndNotCalledUnreachable() {
+        try (RedisCluster cluster = RedisCluster.start(3, 0);
+                LogTap log = new LogTap()) {
+            RedisServer slow = cluster.owner("a");
+            slow.admin().ok("CONFIG", "SET", "client-output-buffer-limit", "normal 64mb 0 0");
+            slow.admin().ok("CLIENT", "PAUSE", 1500, "ALL");
+            try (Proxy proxy = Proxy.start(Rig.settings(cluster.url()))) {
+                eventually(() ->
+                        assertThat(log.text()).contains("for normal clients").doesNotContain("cannot connect"));
+            }
         }
     }
 

@@ -74,6 +74,20 @@ class HealthTest {
     }
 
     @Test
+    void aFullRedisShowsInSnapshotsWithNoTrafficAndStopsShowing() {
+        try (Rig rig = Rig.start()) {
+            eventually(() -> assertThat(
+                            rig.proxy().snapshot().upstream().nodes().get(0).serverClients())
+                    .isPositive());
+            rig.admin().ok("CONFIG", "SET", "maxmemory", "1");
+            awaitProblem(rig.proxy(), "out_of_memory", "maxmemory");
+            rig.admin().ok("CONFIG", "SET", "maxmemory", "0");
+            eventually(
+                    () -> assertThat(rig.proxy().snapshot().health().problems()).isEmpty());
+        }
+    }
+
+    @Test
     void aFullProxyShows() {
         try (Rig rig = Rig.start("max-clients=2")) {
             rig.connect("PING");

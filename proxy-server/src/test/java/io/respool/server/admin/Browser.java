@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.Map;
 import org.awaitility.core.ThrowingRunnable;
 import org.openqa.selenium.By;
+import org.openqa.selenium.NoSuchElementException;
 import org.openqa.selenium.OutputType;
+import org.openqa.selenium.PageLoadStrategy;
 import org.openqa.selenium.StaleElementReferenceException;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
@@ -23,10 +25,19 @@ final class Browser implements AutoCloseable {
     final ChromeDriver driver;
 
     Browser() {
+        this(false);
+    }
+
+    /** @param bidi whether to open WebDriver BiDi, by which a test sees and answers the prompt for a password */
+    Browser(boolean bidi) {
         ChromeOptions options = new ChromeOptions()
                 .setBinary(onPath("chromium"))
                 .addArguments("--headless", "--disable-gpu", "--disable-quic")
                 .addArguments("--no-first-run", "--disable-background-networking", "--disable-component-update");
+        if (bidi) {
+            // A command that waited for the page would hold up the answer to its prompt.
+            options.enableBiDi().setPageLoadStrategy(PageLoadStrategy.NONE);
+        }
         if (System.getProperty("user.name").equals("root")) {
             options.addArguments("--no-sandbox");
         }
@@ -47,7 +58,8 @@ final class Browser implements AutoCloseable {
         await().pollInSameThread()
                 .pollDelay(Duration.ZERO)
                 .atMost(Duration.ofSeconds(45))
-                .ignoreException(StaleElementReferenceException.class)
+                .ignoreExceptionsMatching(
+                        e -> e instanceof StaleElementReferenceException || e instanceof NoSuchElementException)
                 .untilAsserted(assertion);
     }
 

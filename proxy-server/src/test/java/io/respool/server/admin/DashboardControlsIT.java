@@ -7,9 +7,14 @@ import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.By;
+import org.openqa.selenium.UsernameAndPassword;
+import org.openqa.selenium.bidi.module.Network;
+import org.openqa.selenium.bidi.network.AddInterceptParameters;
+import org.openqa.selenium.bidi.network.InterceptPhase;
 
 /** What an operator can do from the dashboard, in a real browser. */
 class DashboardControlsIT {
@@ -71,24 +76,46 @@ class DashboardControlsIT {
         }
     }
 
-    /** A headless browser leaves a prompt unanswered, so a request that brought one up would never end. */
     @Test
-    void aWrongTokenBringsUpNoPromptUntilOneIsAskedFor() {
-        try (Site site = new Site("admin-token=sesame")) {
-            BROWSER.driver.get("http://any:sesame@127.0.0.1:" + site.port + "/");
-            BROWSER.awaitText("status", "Serving");
+    void aCancelledPromptForTheTokenDoesNotComeBack() {
+        try (Site site = new Site("admin-token=sesame");
+                Browser browser = new Browser(true);
+                Network network = new Network(browser.driver)) {
+            AtomicInteger prompts = new AtomicInteger();
+            AtomicInteger answered = new AtomicInteger();
+            network.addIntercept(new AddInterceptParameters(InterceptPhase.AUTH_REQUIRED));
+            network.onAuthRequired(prompt -> {
+                String request = prompt.getRequest().getRequestId();
+                if (prompts.incrementAndGet() == 2) {
+                    network.cancelAuth(request);
+                } else {
+                    network.continueWithAuth(
+                            request, new UsernameAndPassword("any", prompts.get() == 1 ? "sesame" : "rotated"));
+                }
+                answered.incrementAndGet();
+            });
+            browser.open(site);
+            soon(() -> assertThat(answered).hasValue(1));
+            browser.awaitText("status", "Serving");
             site.proxy.reload(site.proxy.settings().with("admin-token", "rotated"));
-            soon(() -> assertThat(BROWSER.strings(
+            soon(() -> assertThat(browser.strings(
                             "return performance.getEntriesByType('resource').map(r => r.responseStatus)"))
                     .filteredOn("401"::equals)
                     .hasSizeGreaterThan(2));
-            assertThat(BROWSER.text("status")).isEqualTo("Token needed");
-            assertThat(BROWSER.text("sign-in")).isEqualTo("Enter the token");
-            assertThat(site.get("/").head()).contains("WWW-Authenticate: Basic");
+            assertThat(browser.text("status")).isEqualTo("Token needed");
+            assertThat(prompts).hasValue(1);
 
-            site.proxy.reload(site.proxy.settings().with("admin-token", "sesame"));
-            BROWSER.driver.executeScript("document.getElementById('sign-in').click()");
-            BROWSER.awaitText("status", "Serving");
+            browser.driver.executeScript("setTimeout(() => document.getElementById('sign-in').click(), 200)");
+            soon(() -> assertThat(answered).hasValue(2));
+            soon(() -> assertThat(browser.driver.getPageSource())
+                    .contains("admin-token")
+                    .doesNotContain("sign-in"));
+            assertThat(prompts).hasValue(2);
+
+            browser.driver.navigate().refresh();
+            soon(() -> assertThat(answered).hasValue(3));
+            browser.awaitText("status", "Serving");
+            assertThat(prompts).hasValue(3);
         }
     }
 
