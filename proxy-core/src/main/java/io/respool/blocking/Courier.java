@@ -92,7 +92,8 @@ record Courier(
                 } else if (change != 0) {
                     waiter.loop.execute(() -> fits = waiter.owner.charge(change));
                 }
-                return fits;
+                // Another loop's verdict comes late, and a client that has gone has no account to refuse.
+                return fits && held <= loop.book.limit() / (waiter.isGone() ? 2 : 1);
             }
 
             @Override
@@ -108,6 +109,12 @@ record Courier(
             @Override
             public boolean isCutOff() {
                 return cutOff.getAsBoolean();
+            }
+
+            /** A write that puts something back outlasts the client. */
+            @Override
+            public boolean isAbandoned() {
+                return waiter.isGone() && (cutOff != ALWAYS || (traits & Command.WRITES) == 0);
             }
         });
         if (cutOff != ALWAYS) {

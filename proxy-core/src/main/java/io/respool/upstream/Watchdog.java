@@ -141,11 +141,16 @@ final class Watchdog {
             if (head.has(Lane.PAUSABLE) && user != null) {
                 owner.node.writePause.suspect(user);
             }
-        } else if (link.carries(exchange -> exchange.has(Lane.PAUSABLE))
-                && !link.carries(exchange -> exchange.has(Lane.POPS)
-                        || (exchange.has(Lane.FOR_CLIENT) && !Lane.isUnwanted(exchange, true)))) {
-            link.abort("the clients whose writes were paused on it have left");
+        } else if (link.carries(exchange -> exchange.has(Lane.PAUSABLE)) && !link.carries(Watchdog::isAwaited)) {
+            link.hangUp("the clients whose writes were paused on it have left");
         }
+    }
+
+    /** A pop whose wait has ended is still awaited by a client that has stayed. */
+    private static boolean isAwaited(Exchange exchange) {
+        return exchange.has(Lane.POPS)
+                ? !exchange.isAbandoned()
+                : exchange.has(Lane.FOR_CLIENT) && !Lane.isUnwanted(exchange, true);
     }
 
     /** Redis may still run a pop for a client that it has blocked, or has not read from or written to yet. */

@@ -114,12 +114,13 @@ class WritePauseTest {
         }
     }
 
-    @Test
-    void norDoesTheWriteByWhichADirectPauseWasFound() {
+    @ParameterizedTest
+    @ValueSource(strings = {"SET left 1", "BLMOVE jobs left LEFT LEFT 0", "BLPOP jobs 0"})
+    void norDoesTheWriteByWhichADirectPauseWasFound(String write) {
         try (Rig rig = Rig.start()) {
-            RespClient leaves = rig.connect("PING");
+            RespClient leaves = rig.connect("RPUSH jobs one");
             rig.admin().ok("CLIENT", "PAUSE", 60000, "WRITE");
-            leaves.send("SET", "left", 1);
+            leaves.send((Object[]) write.split(" "));
             awaitNoticed(rig, 1);
 
             leaves.close();
@@ -127,7 +128,7 @@ class WritePauseTest {
             rig.admin().ok("CLIENT", "UNPAUSE");
 
             rig.connect("SET stayed 1");
-            assertThat(rig.admin().ok("KEYS", "*").texts()).containsExactly("stayed");
+            assertThat(rig.admin().ok("KEYS", "*").texts()).containsExactlyInAnyOrder("jobs", "stayed");
         }
     }
 }
