@@ -37,6 +37,7 @@ final class StandaloneDiscovery implements Discovery {
     private @Nullable Node scout;
     private boolean wasPrimary;
     private boolean refused;
+    private boolean seemedPromoted;
     private long waitNanos;
     private long scoutedNanos;
 
@@ -57,6 +58,7 @@ final class StandaloneDiscovery implements Discovery {
     private void moveTo(Address address) {
         dismissScout();
         refused = false;
+        seemedPromoted = false;
         Node old = router.isKnown() ? router.topology().firstPrimary() : null;
         Node node = old == null ? upstreams.node(address, Node.Role.SINGLE) : upstreams.successorOf(old, address);
         node.open();
@@ -103,8 +105,9 @@ final class StandaloneDiscovery implements Discovery {
         // With no login of its own, or no room in the budget, the proxy can find out only by moving.
         boolean blind = !node.control().isPrivileged() || sent.problem().equals(Node.UNTRIED);
         dismissScout();
+        seemedPromoted &= !Node.saysReplica(answer);
         if (answer.isError() ? wasPrimary && blind : !Node.saysReplica(answer)) {
-            leave(node);
+            leaveUnlessPromoted(node);
         } else if (Dialer.isHostName(node.address())) {
             var lookup = upstreams.dialer().resolveAll(home, node.address());
             lookup.addListener(done -> {
@@ -115,6 +118,20 @@ final class StandaloneDiscovery implements Discovery {
                 }
             });
         }
+    }
+
+    /**
+     * The primary that the scout found may be the present server, promoted again. Control's word for that is taken only
+     * once, since control may be the one link that has already reconnected to another server.
+     */
+    private void leaveUnlessPromoted(Node node) {
+        node.control().send(node.roleQuestion(), role -> {
+            if (role.isError() || Node.saysReplica(role) || seemedPromoted) {
+                leave(node);
+            } else {
+                seemedPromoted = true;
+            }
+        });
     }
 
     private void leave(Node node) {

@@ -113,6 +113,29 @@ class BelievedErrorsTest {
     }
 
     @Test
+    void orOnceOnlyItsControlConnectionHasMovedThere() {
+        try (RedisServer demoted = RedisServer.start();
+                RedisServer promoted = RedisServer.start();
+                FaultyLink balancer = FaultyLink.to(demoted.port());
+                Front front = Front.start(balancer.url())) {
+            front.connect("SET k old");
+            balancer.redirect(promoted.port());
+            demoted.admin()
+                    .ok("CLIENT", "LIST")
+                    .text()
+                    .lines()
+                    .filter(line -> line.matches(".* name=\\S*control.*"))
+                    .forEach(line -> demoted.admin().ok("CLIENT", "KILL", "ID", line.split("[= ]", 3)[1]));
+            eventually(() -> assertThat(promoted.stat("connected_clients")).isGreaterThan(1));
+            demoted.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+
+            front.awaitService("SET", "k", "new");
+
+            assertThat(promoted.admin().ok("GET", "k").text()).isEqualTo("new");
+        }
+    }
+
+    @Test
     void aDemotedServerThatTheAddressStillLeadsToKeepsItsSubscribers() {
         try (RedisServer redis = RedisServer.start();
                 Front front = Front.start("redis://localhost:" + redis.port())) {
@@ -130,6 +153,30 @@ class BelievedErrorsTest {
             redis.admin().ok("PUBLISH", "news", "still here");
             assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
             assertThat(redis.stat("rejected_connections")).isZero();
+        }
+    }
+
+    @Test
+    void aDemotedServerThatIsPromotedAgainKeepsItsSubscribers() {
+        try (RedisServer redis = RedisServer.start();
+                Front front = Front.start(redis.url())) {
+            RespClient subscriber = front.connect("SUBSCRIBE news");
+            RespClient writer = front.connect();
+            redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+            long connections = redis.stat("total_connections_received");
+            eventually(() -> {
+                assertThat(writer.call("SET", "k", "v").text()).startsWith("READONLY");
+                assertThat(redis.stat("total_connections_received")).isGreaterThan(connections + 1);
+            });
+            Pause.millis(150);
+            writer.call("SET", "k", "v");
+            Pause.millis(50);
+
+            redis.admin().ok("REPLICAOF", "NO", "ONE");
+            Pause.millis(1500);
+
+            writer.ok("PUBLISH", "news", "still here");
+            assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
         }
     }
 
