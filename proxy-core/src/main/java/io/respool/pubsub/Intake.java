@@ -1,6 +1,6 @@
 package io.respool.pubsub;
 
-import io.respool.memory.Account;
+import io.respool.memory.Holding;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -17,15 +17,14 @@ final class Intake implements OwnConnection.Listener {
             Pattern.compile("[*>]\\d\r\n\\$\\d\r\n([ps]?message)\r\n\\$(\\d{1,9})\r\n");
 
     private final Feeds feeds;
-    private final Loop home;
     private @Nullable Feed feed;
 
     /** Where a large message is charged while it is read. */
-    private @Nullable Account reading;
+    private final Holding reading;
 
     Intake(Feeds feeds, Loop home) {
         this.feeds = feeds;
-        this.home = home;
+        reading = new Holding(home.book);
     }
 
     /** The feed of its present link; null before the first and after the last. */
@@ -84,30 +83,13 @@ final class Intake implements OwnConnection.Listener {
 
     @Override
     public boolean mayHold(Node node, long totalBytes) {
-        Account account = reading;
-        if (totalBytes == 0) {
-            stopReading();
-            return true;
-        }
-        if (account == null) {
-            // An account that the ledger has chosen refuses the next charge, which ends the read.
-            account = home.book.open(held -> {});
-            reading = account;
-        }
-        return account.charge(totalBytes - account.held());
-    }
-
-    private void stopReading() {
-        if (reading != null) {
-            reading.close();
-            reading = null;
-        }
+        return reading.resize(totalBytes);
     }
 
     /** A message did not fit in the ledger. Only its own subscribers are closed, if its start tells who they are. */
     @Override
     public void skipped(Node node, byte[] head) {
-        stopReading();
+        reading.resize(0);
         Feed current = feed;
         if (current == null) {
             return;
@@ -143,7 +125,7 @@ final class Intake implements OwnConnection.Listener {
 
     @Override
     public void lost(Node node) {
-        stopReading();
+        reading.resize(0);
         if (feed != null) {
             feeds.lost(this, feed);
         }

@@ -1,5 +1,6 @@
 package io.respool.pubsub;
 
+import io.respool.memory.Holding;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
@@ -10,8 +11,10 @@ import io.respool.upstream.Fence;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -34,6 +37,9 @@ final class Monitors implements OwnConnection.Listener {
 
     /** The clients that left while MONITOR was starting for them. */
     private final Set<Recipient> leftEarly = new HashSet<>();
+
+    /** The long lines that are being read. */
+    private final Map<Node, Holding> reading = new HashMap<>();
 
     private List<Node> nodes = List.of();
     private Optional<Reply> failure = Optional.empty();
@@ -111,6 +117,22 @@ final class Monitors implements OwnConnection.Listener {
             couriers.send(monitors, frame.bytes(), true);
         }
         return true;
+    }
+
+    @Override
+    public boolean mayHold(Node node, long bytes) {
+        boolean fits =
+                reading.computeIfAbsent(node, unused -> new Holding(home.book)).resize(bytes);
+        if (bytes == 0) {
+            reading.remove(node);
+        }
+        return fits;
+    }
+
+    /** A line did not fit in the ledger, and a gap is never hidden. */
+    @Override
+    public void skipped(Node node, byte[] head) {
+        lost(node);
     }
 
     @Override

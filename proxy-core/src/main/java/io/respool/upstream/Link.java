@@ -6,6 +6,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.util.concurrent.Future;
+import io.respool.memory.Holding;
 import io.respool.net.ByteQueue;
 import io.respool.net.Failures;
 import io.respool.net.Loop;
@@ -196,7 +197,7 @@ final class Link extends ChannelInboundHandlerAdapter {
                 }
                 Call call = new Call(commands.subList(from, to), collect);
                 call.traits = traits;
-                write(call);
+                write(call.has(Lane.POPS) ? call.chargedTo(new Holding(loop.book)::charge) : call);
             }
         }
     }

@@ -171,6 +171,27 @@ class MemoryGivenTest {
     }
 
     @Test
+    void aHugeLineForAMonitor() {
+        within(256, "A line of 80 MB for MONITOR", proxy -> {
+            RespClient monitor = connect(proxy);
+            monitor.ok("MONITOR");
+            redis.admin().ok("SET", "big", "\0".repeat(20 * MB));
+            assertThat(monitor.readUntilClosed().length()).isLessThan(MB);
+        });
+    }
+
+    @Test
+    void aHugeEntryForAReaderThatBlocksOnRedis() {
+        redis.admin().ok("ACL", "SETUSER", "default", "-client|tracking");
+        within(256, "An entry of 70 MB for XREAD", proxy -> {
+            RespClient reader = connect(proxy).send("XREAD", "BLOCK", 0, "STREAMS", "s", 0);
+            eventually(() -> assertThat(redis.stat("blocked_clients")).isEqualTo(1));
+            redis.admin().ok("XADD", "s", "*", "f", "x".repeat(70 * MB));
+            reader.expectClosed();
+        });
+    }
+
+    @Test
     void oneRequestOfMillionsOfArguments() {
         within(256, "A request of 3 million arguments", proxy -> {
             unlessClosed(() -> connect(proxy)
