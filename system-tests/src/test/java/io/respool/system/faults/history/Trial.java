@@ -298,6 +298,7 @@ final class Trial implements AutoCloseable {
     private String trace() {
         String logs = proxies.stream()
                 .flatMap(proxy -> proxy.log().stream()
+                        .filter(line -> !line.contains("reason=upstream_lost"))
                         .limit(25)
                         .map(line -> "  proxy " + proxies.indexOf(proxy) + ": " + line + "\n"))
                 .collect(Collectors.joining());
