@@ -26,7 +26,23 @@ public record Address(String host, int port) {
         if (address.port() <= 0) {
             throw new ConfigException("expected host:port, with a port from 1 to 65535");
         }
+        if (address.isWildcard()) {
+            throw new ConfigException("expected a host that clients can dial, not the one for every interface");
+        }
         return address;
+    }
+
+    private boolean isWildcard() {
+        return !isUnix() && host.matches("0\\.0\\.0\\.0|[0:]+");
+    }
+
+    /** Whether a client could reach a listener on either by one address, as far as their spelling shows. */
+    boolean overlaps(Address other) {
+        return port != 0 && port == other.port && (equals(other) || covers(other) || other.covers(this));
+    }
+
+    private boolean covers(Address other) {
+        return isWildcard() || (host.equalsIgnoreCase("localhost") && other.host.matches("127\\.0\\.0\\.1|::1"));
     }
 
     public boolean isUnix() {

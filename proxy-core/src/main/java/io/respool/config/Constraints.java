@@ -37,9 +37,12 @@ final class Constraints {
         for (Settings pool : settings.pools().values()) {
             checkPool(pool);
             for (Address address : pool.get(LISTEN)) {
-                // Port 0 is a new port each time.
-                String other = address.port() == 0 ? null : listeners.put(address, pool.poolName());
-                require(pool, other == null, "listen: " + address + " is the address of pool " + other + " already");
+                // With reuse-port, the kernel would take both, and deal the clients out between the two pools.
+                listeners.forEach((taken, other) -> require(
+                        pool,
+                        !address.overlaps(taken) || (other.equals(pool.poolName()) && !address.equals(taken)),
+                        "listen: " + address + " is the address of pool " + other + " already"));
+                listeners.put(address, pool.poolName());
             }
         }
     }

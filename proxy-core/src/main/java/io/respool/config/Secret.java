@@ -17,6 +17,9 @@ public record Secret(String value) {
      */
     static Secret read(String setting, Path file) {
         try {
+            if (Files.notExists(file)) {
+                throw new ConfigException(setting + ": cannot read " + file + ": there is no such file");
+            }
             if (!Files.isRegularFile(file) || Files.size(file) > MAX_FILE_BYTES) {
                 throw new ConfigException(setting + ": cannot read " + file + ": expected a file of at most 64kb");
             }

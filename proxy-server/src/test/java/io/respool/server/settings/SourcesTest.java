@@ -160,6 +160,13 @@ class SourcesTest {
                 arguments(
                         "pools:\n  a: {budget: 5}\n  b: {listen: '127.0.0.1:6380'}",
                         ":4: pool b: listen: 127.0.0.1:6380 is the address of pool a"),
+                arguments(
+                        "pools:\n  a: {budget: 5}\n  b: {listen: 'localhost:6380'}",
+                        ":4: pool b: listen: localhost:6380 is the address of pool a"),
+                arguments(
+                        "pools:\n  a: {listen: '[::]:6380'}\n  b: {listen: '10.0.0.1:6380'}",
+                        ":4: pool b: listen: 10.0.0.1:6380 is the address of pool a"),
+                arguments("advertise: 0.0.0.0:6380", ":2: advertise: expected a host that clients can dial"),
                 arguments("---\nbudget: 5", ":3: a second document"));
     }
 
