@@ -41,7 +41,7 @@ final class HotKeys {
         if (heat.byClient.size() > CLIENTS) {
             heat.byClient.replaceAll((name, count) -> count - weight);
             heat.byClient.values().removeIf(count -> count <= 0);
-            // Among many equal clients that would leave none to name.
+            // If all clients had equal counts, all have just been removed. Keep one to name.
             heat.byClient.putIfAbsent(client, 0L);
         }
         if (current.size() > KEYS) {

@@ -193,7 +193,7 @@ public final class Usage {
 
     private void followIdentity() {
         ClientState state = peer.state();
-        // A changed name is a different string, so the references tell.
+        // Setting a name makes a new string, so comparing references is enough.
         if (state.login != login || state.name != rawName) {
             changeIdentity(state);
         }

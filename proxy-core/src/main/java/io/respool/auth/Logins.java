@@ -91,7 +91,7 @@ public final class Logins {
 
     private @Nullable Login lastGuest() {
         Login found = guest;
-        // A reload takes the old one away at once, before Redis has judged the new.
+        // After a reload changes the credentials, the old guest login is not used, even before the new one is verified.
         return found != null && found.credentials().sameAs(guestCredentials()) ? found : null;
     }
 
@@ -170,7 +170,8 @@ public final class Logins {
         assert home.isCurrent();
         quotas.values().forEach(quota -> quota.apply(upstreams.settings(), home.nanos()));
         if (!upstreams.settings().get(Settings.TOKEN_LOGINS)) {
-            // It is not known which of their clients gave a password that still holds.
+            // Logins by token are revoked, since it is not known which of their clients gave a password that is still
+            // valid.
             logins.values().stream()
                     .filter(login -> login.tokens != null)
                     .toList()

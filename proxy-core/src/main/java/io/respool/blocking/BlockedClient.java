@@ -61,7 +61,7 @@ final class BlockedClient implements ClientPart {
     }
 
     private void enter(Statement statement, BlockingCommand blocking, List<String> reads) {
-        // The request is held as it came and as strings.
+        // The request counts twice: it is kept as bytes and as parsed strings.
         long bytes = WAITER_BYTES
                 + 2L * statement.request().bytes().length
                 + KEY_BYTES * blocking.keys().size();
@@ -140,7 +140,7 @@ final class BlockedClient implements ClientPart {
             if (releasePushes != null) {
                 releasePushes.run();
             }
-            // What it read was not armed, so it must not be cached.
+            // These keys were read without being armed, so a tracking client is told not to cache them.
             tracking.invalidate(reads);
             if (!waited) {
                 client.served(statement);

@@ -34,7 +34,7 @@ final class WaitLine {
             if (waiter.state() == Waiter.State.IDLE) {
                 return waiter;
             } else if (waiter.state() == Waiter.State.DONE) {
-                // When thousands leave together, each would otherwise be passed over again for every other.
+                // Removing it now keeps the work linear when thousands of waiters leave together.
                 line.remove();
             }
         }

@@ -149,7 +149,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
         if (newer || theirs == epoch) {
             epoch = theirs;
             epochNanos = now;
-            // Among equals one is believed, so that their differing views of replicas cause no churn.
+            // Of the sentinels with the same epoch only one is followed, since their lists of replicas can differ.
             informant = newer || informant == null ? sentinel : informant;
         }
         if (informant == sentinel && theirs == epoch) {

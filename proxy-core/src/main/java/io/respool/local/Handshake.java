@@ -195,7 +195,7 @@ final class Handshake {
 
     static void readMode(Caller client, Command command, Request request) {
         if (Shown.mode(client.deployment()) == UpstreamUrl.Mode.CLUSTER) {
-            // The node that is shown is a primary, whose reads these do not make stale.
+            // Clients see the proxy as a primary, on which these commands have no effect.
             client.reply(Resp.OK);
             return;
         }

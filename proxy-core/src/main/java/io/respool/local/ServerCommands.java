@@ -53,7 +53,7 @@ final class ServerCommands {
                 .toList();
         String info = client.deployment().upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
         info = Shown.info(client, withWaiting(info, client.deployment(), paused));
-        // Sums that leave a primary out must say so.
+        // The proxy's own section is also added when a primary did not answer, to show that the sums lack it.
         boolean withOwn = request.size() == 1
                 || texts.size()
                         < client.deployment().router().topology().primaries().size()

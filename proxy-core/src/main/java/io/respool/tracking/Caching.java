@@ -83,7 +83,7 @@ public final class Caching implements KeyTracker.Listener {
 
     /** Has Redis report the next change to each key. The callback gets those that succeeded, in step with invalidations. */
     void arm(List<String> keys, Consumer<List<String>> armed, Runnable done) {
-        // On any other loop, the end could overtake the callbacks that the home loop has sent there.
+        // Started on another loop, done could run before the callbacks that the home loop has queued there.
         home.execute(() -> {
             Topology topology = router.topology();
             Countdown answers = new Countdown(done);

@@ -42,7 +42,7 @@ public final class SwapCounter {
         Count none = new Count(0, 0);
         boolean same = Stream.of("swapdb", "config|resetstat")
                         .allMatch(name -> Objects.equals(counts.get(name), next.get(name)))
-                // The last question is itself counted by now.
+                // The previous INFO has been counted since, so a count that has not grown shows a reset.
                 && next.getOrDefault("info", none).calls > counts.getOrDefault("info", none).calls
                 && counts.entrySet().stream().allMatch(old -> {
                     Count now = next.getOrDefault(old.getKey(), none);

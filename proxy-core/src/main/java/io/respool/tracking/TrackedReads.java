@@ -71,7 +71,8 @@ final class TrackedReads {
         long bytes = 3 * heldBytes;
         heldBytes = 0;
         client.account().charge(bytes);
-        // Arming deletes keys that have expired, which the read itself would have done, with its reply first.
+        // Arming deletes expired keys. On Redis the read would, and its reply would precede the invalidation, so pushes
+        // wait.
         Runnable release = client.pushes().hold();
         tracking.arm(
                 held.stream()

@@ -145,7 +145,7 @@ public final class Tracking implements ClientPart {
     private void set(Request request) {
         Mode next = afterTracking(mode, request);
         if (client.state().inExec) {
-            // The transaction has listened ahead for the mode that it ends in.
+            // Before EXEC was sent, the proxy began to listen for the mode in which the transaction ends.
             moveTo(next);
             client.reply(Resp.OK);
             return;
@@ -234,7 +234,7 @@ public final class Tracking implements ClientPart {
                     tracked.add(statement);
                 }
             } catch (CommandException e) {
-                // It fails again when it runs, and so changes nothing.
+                // The command will throw the same error at EXEC, so it does not change the mode.
             }
         }
         return concerned ? new TrackedUnit(this, ahead, tracked, new OwnWrites(client, caching, statements)) : null;

@@ -129,6 +129,21 @@ public final class Budget {
         }
     }
 
+    /** Kills the ghosts through a link that is logged in as the proxy. Call it on that link's loop. */
+    void killGhosts(Link link) {
+        List<Ghost> known = ghosts();
+        if (known.isEmpty()) {
+            return;
+        }
+        link.send(new Call(known.stream().map(Ghost::kill).toList(), replies -> {
+            for (int i = 0; i < known.size(); i++) {
+                if (!replies.get(i).isPassingError()) {
+                    forget(known.get(i));
+                }
+            }
+        }));
+    }
+
     List<Ghost> ghosts() {
         synchronized (all) {
             return List.copyOf(ghosts);

@@ -311,21 +311,6 @@ abstract class Connection implements ReplyMatcher.Listener {
         identity = known;
     }
 
-    /** Kills the node's ghosts through a link that is logged in as the proxy. */
-    final void killGhosts(Link current) {
-        List<Budget.Ghost> ghosts = node.budget.ghosts();
-        if (ghosts.isEmpty()) {
-            return;
-        }
-        current.send(new Call(ghosts.stream().map(Budget.Ghost::kill).toList(), replies -> {
-            for (int i = 0; i < ghosts.size(); i++) {
-                if (!replies.get(i).isPassingError()) {
-                    node.budget.forget(ghosts.get(i));
-                }
-            }
-        }));
-    }
-
     final void becomeReady() {
         if (state == State.GREETING) {
             moveTo(State.READY, "logged in");

@@ -99,11 +99,6 @@ public final class Control extends OwnConnection {
         return super.guardedErrands() + surveys;
     }
 
-    /** Why armed keys are not tracked; null if they are. */
-    public @Nullable Reply trackingRefusal() {
-        return capabilities.refusal(Capability.TRACKING);
-    }
-
     /** The two commands that run a read and have Redis report the next change to its keys. */
     public static List<byte[]> armed(byte[] read) {
         return List.of(CACHING, read);

@@ -101,7 +101,7 @@ public final class DataConnections {
     /** The connection for a new lane. */
     private DataConnection choose(Session session, Traffic traffic) {
         if (retired) {
-            // It never connects, and turns its lanes away.
+            // The node has left, so the lane gets a closed connection, which refuses its commands as not sent.
             DataConnection closed = new DataConnection(this, node, loop);
             closed.retire(0, true);
             return closed;

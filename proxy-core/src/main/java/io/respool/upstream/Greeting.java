@@ -150,7 +150,7 @@ final class Greeting {
         if (node.role() == Node.Role.REPLICA && upstreams.isCluster()) {
             link.write(Call.ignoring(Resp.command("READONLY")));
         }
-        owner.killGhosts(link);
+        owner.node.budget.killGhosts(link);
         owner.greeted(link, own, hello, !beforeLogin.isError("NOAUTH"));
     }
 

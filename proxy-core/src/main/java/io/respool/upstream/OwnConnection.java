@@ -363,9 +363,9 @@ public class OwnConnection extends Connection {
             inUse = false;
             link.quit(UNNEEDED);
         } else if (isFree() && link.progress.blockedNanos() == 0) {
-            killGhosts(link);
+            node.budget.killGhosts(link);
         } else if (silenceExpected && node.budget.locksControlOut() && !link.carriesPops()) {
-            // It could be held for ever, and no ghost can be killed through it.
+            // This link may block for ever and cannot kill ghosts meanwhile, so control would never get a place.
             link.quit("its place is needed for the control connection");
         }
     }

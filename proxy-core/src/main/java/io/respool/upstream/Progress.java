@@ -32,7 +32,7 @@ final class Progress {
     boolean sample(long now, long reads, long answered, long unsent, boolean idle) {
         boolean heard = reads != readsSeen;
         boolean advanced = answered != answeredSeen;
-        // What was written since an idle sample may have been written only just now.
+        // If the last sample was idle, the commands in flight may be new, so their wait is counted from now.
         boolean fresh = idle || wasIdle;
         activeNanos = fresh || heard || unsent < unsentSeen ? now : activeNanos;
         advancedNanos = fresh || advanced ? now : advancedNanos;
