@@ -87,6 +87,29 @@ class BelievedErrorsTest {
         }
     }
 
+    @Test
+    void aScriptsRedirectThatCannotBeCheckedClosesItsClientSinceItMayHaveRun() {
+        try (RedisCluster cluster = RedisCluster.start(1, 0);
+                Front front = Front.start(cluster.url())) {
+            RedisServer node = cluster.nodes().get(0);
+            node.admin().ok("CONFIG", "SET", "lua-time-limit", 10);
+            RespClient client = front.connect("GET k");
+
+            // The second script keeps Redis busy past the first one's reply, and so past the proxy's question.
+            try (RespClient hog = node.connect()) {
+                node.admin().ok("CLIENT", "PAUSE", 60000, "WRITE");
+                client.send("EVAL", COUNT_AND_FAIL, 1, "k", "MOVED " + cluster.slot("k") + " " + node.address());
+                eventually(() -> assertThat(node.stat("blocked_clients")).isPositive());
+                long blocked = node.stat("blocked_clients");
+                hog.send("EVAL", "while true do end", 0);
+                eventually(() -> assertThat(node.stat("blocked_clients")).isGreaterThan(blocked));
+                node.admin().send("CLIENT", "UNPAUSE");
+
+                client.expectClosed();
+            }
+        }
+    }
+
     /** The link stands for a load balancer at an IP address. */
     @ParameterizedTest
     @ValueSource(strings = {"a write", "a script", "nothing"})
