@@ -271,6 +271,10 @@ final class Run extends Exchange implements Redirects.Listener {
 
     @Override
     public void answered(List<Reply> replies) {
+        if (replies.get(0).isLost()) {
+            lost();
+            return;
+        }
         Node heir = assembly != null && replies.get(0).isNotSent(NotSent.NODE_LEFT) ? assembly.plan.heir(part) : null;
         if (heir != null) {
             inTurn(() -> resend(heir, false));
