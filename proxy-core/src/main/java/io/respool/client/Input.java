@@ -102,15 +102,17 @@ final class Input {
         }
     }
 
-    private static void keep(CompositeByteBuf buffer, ByteBuf in) {
+    private void keep(CompositeByteBuf buffer, ByteBuf in) {
         int length = in.readableBytes();
         if (length < OWN_PART_BYTES) {
             buffer.writeBytes(in);
-        } else {
-            // Growing the composite instead would first fill the new room with zeros.
-            buffer.capacity(buffer.writerIndex())
-                    .addComponent(true, buffer.alloc().directBuffer(length).writeBytes(in));
+            return;
         }
+        // Growing the composite instead would first fill the new room with zeros.
+        ByteBuf part = length == in.capacity() && client.loop.mayKeep(in)
+                ? in.readRetainedSlice(length)
+                : buffer.alloc().directBuffer(length).writeBytes(in);
+        buffer.capacity(buffer.writerIndex()).addComponent(true, part);
     }
 
     void serveKept() {

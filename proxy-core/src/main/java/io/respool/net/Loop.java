@@ -1,5 +1,6 @@
 package io.respool.net;
 
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.respool.memory.Book;
@@ -132,6 +133,11 @@ public final class Loop implements Executor {
     /** Lets a channel read into the loop's own buffer. Its pipeline must hold no handler that keeps what it reads. */
     public void shareReadBuffer(Channel channel, boolean upstream) {
         thread.shareReadBuffer(channel, upstream);
+    }
+
+    /** Whether a buffer that was read from a client's socket may be kept. */
+    public boolean mayKeep(ByteBuf read) {
+        return !thread.clientReads.is(read);
     }
 
     private void tick() {

@@ -31,8 +31,8 @@ public final class LoopThread {
     long nowNanos;
 
     private final Transport transport;
-    private final ReadBuffer clientReads = new ReadBuffer(CLIENT_READ_BYTES);
-    private final ReadBuffer upstreamReads = new ReadBuffer(UPSTREAM_READ_BYTES);
+    final ReadBuffer clientReads = new ReadBuffer(CLIENT_READ_BYTES, true);
+    private final ReadBuffer upstreamReads = new ReadBuffer(UPSTREAM_READ_BYTES, false);
     private final ArrayDeque<Runnable> putOff = new ArrayDeque<>();
     private final Runnable endTurn = this::endTurn;
 
