@@ -9,6 +9,8 @@ import io.respool.proxy.Finding.Level;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.upstream.Control;
+import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Says, feature by feature, what works on one server, what is slower or limited, and what is refused. */
@@ -38,10 +41,10 @@ final class FeatureReport {
 
     private final Server server;
     private final Capabilities can;
-    private final String user;
+    private final Credentials user;
     private final List<Need> needs = new ArrayList<>();
 
-    FeatureReport(Server server, Capabilities can, Settings settings, boolean cluster, String user) {
+    FeatureReport(Server server, Capabilities can, Settings settings, boolean cluster, Credentials user) {
         this.server = server;
         this.can = can;
         this.user = user;
@@ -113,33 +116,50 @@ final class FeatureReport {
         needs.add(new Need(feature, effect, result, List.of(commands)));
     }
 
-    private List<String> dryRun() {
-        return can.has(Capability.ACL_DRYRUN)
-                ? needs.stream()
-                        .flatMap(need -> need.commands().stream())
-                        .filter(command -> capability(command) == null || command.equals("MONITOR"))
-                        .distinct()
-                        .toList()
-                : List.of();
-    }
-
-    /** The commands whose replies {@link #findings} takes. */
-    List<byte[]> questions() {
-        return dryRun().stream()
-                .map(command -> {
-                    List<String> arguments = new ArrayList<>(List.of("DRYRUN", user));
-                    arguments.addAll(words(command));
-                    return Resp.command("ACL", arguments);
-                })
+    /**
+     * Asks whether the proxy's own user may run the commands that the features need, and gives the verdicts that could
+     * be had. A user that is denied ACL DRYRUN queues them in a transaction, which is thrown away.
+     */
+    void askRights(Control control, Consumer<Map<String, Reply>> callback) {
+        List<String> asked = needs.stream()
+                .flatMap(need -> need.commands().stream())
+                .filter(command -> capability(command) == null || command.equals("MONITOR"))
+                .distinct()
                 .toList();
+        Reply refusal = can.refusal(Capability.ACL_DRYRUN);
+        if (can.has(Capability.ACL_DRYRUN)) {
+            control.send(
+                    asked.stream().map(this::dryRun).toList(), replies -> callback.accept(verdicts(asked, replies)));
+        } else if (refusal != null && refusal.isError("NOPERM") && can.has(Capability.STRICT_EXEC)) {
+            List<byte[]> queued = new ArrayList<>();
+            asked.forEach(command -> queued.add(Resp.command(words(command))));
+            queued.add(Resp.command("EXEC", "never"));
+            control.sendAs(
+                    user,
+                    List.of(Resp.command("MULTI")),
+                    queued,
+                    replies -> callback.accept(
+                            replies.get(0).isError() ? Map.of() : verdicts(asked, replies.subList(1, replies.size()))));
+        } else {
+            callback.accept(Map.of());
+        }
     }
 
-    List<Finding> findings(List<Reply> replies) {
+    private byte[] dryRun(String command) {
+        List<String> arguments = new ArrayList<>(List.of("DRYRUN", user.user()));
+        arguments.addAll(words(command));
+        return Resp.command("ACL", arguments);
+    }
+
+    private static Map<String, Reply> verdicts(List<String> asked, List<Reply> replies) {
         Map<String, Reply> verdicts = new HashMap<>();
-        List<String> asked = dryRun();
         for (int i = 0; i < asked.size(); i++) {
             verdicts.put(asked.get(i), replies.get(i));
         }
+        return verdicts;
+    }
+
+    List<Finding> findings(Map<String, Reply> verdicts) {
         return needs.stream()
                 .map(Need::feature)
                 .distinct()
@@ -180,7 +200,7 @@ final class FeatureReport {
     }
 
     /** Why the proxy cannot use the command or the capability; empty if it can, as far as is known. */
-    private String cause(String needed, @Nullable Reply dryRun) {
+    private String cause(String needed, @Nullable Reply verdict) {
         Capability capability = capability(needed);
         String name = name(needed);
         Reply refusal = capability != null && can.lacks(capability) ? can.refusal(capability) : null;
@@ -189,13 +209,13 @@ final class FeatureReport {
         }
         boolean denied = refusal != null
                 ? refusal.isError("NOPERM")
-                : dryRun != null && dryRun.type() != '+' && !dryRun.isError();
+                : verdict != null && (verdict.isError() ? verdict.isError("NOPERM") : verdict.type() != '+');
         if (denied) {
             String advice = server.commands().exists(Request.of("ACL")) ? " (see the ACL in docs/operations.md)" : "";
             return "the proxy's own user may not run " + name + advice;
         }
         boolean absent = refusal != null
-                || (dryRun != null && dryRun.isError("ERR Command"))
+                || (verdict != null && verdict.isError("ERR Command"))
                 || (capability == null && !server.commands().exists(Request.of(words(needed))));
         return absent ? "the proxy may not run " + name + ", which this server does not offer" : "";
     }

@@ -94,50 +94,48 @@ final class Inspection {
                             new Finding(
                                     Level.WARNING,
                                     node + ": Redis wants a password and the upstream URL has none."
-                                            + " Until a client gives the default user's, there is no WATCH, pub/sub or tracking; put credentials in the URL")));
+                                            + " Until a client gives the default user's, there is no pub/sub, tracking or WAIT; put credentials in the URL")));
         }
         Capabilities can = control.capabilities();
         Settings settings = upstreams.settings();
-        FeatureReport features = new FeatureReport(
-                upstreams.server(),
-                can,
-                settings,
-                upstreams.isCluster(),
-                upstreams.ownCredentials().user());
+        FeatureReport features =
+                new FeatureReport(upstreams.server(), can, settings, upstreams.isCluster(), upstreams.ownCredentials());
         int database = settings.get(Settings.UPSTREAM).database();
-        List<byte[]> commands = new ArrayList<>(List.of(
+        List<byte[]> commands = List.of(
                 Resp.command("INFO", "clients"),
-                database == 0 ? control.manners().noOp() : Resp.select(database)));
-        commands.addAll(features.questions());
+                database == 0 ? control.manners().noOp() : Resp.select(database));
         CompletableFuture<List<Finding>> result = new CompletableFuture<>();
-        control.send(commands, replies -> {
-            List<Finding> findings = new ArrayList<>();
-            Reply hello = upstreams.server().hello();
-            if (hello == null || !replies.get(0).isAnswered()) {
-                findings.add(new Finding(Level.ERROR, replies.get(0).text()));
-            } else {
-                findings.add(mode(hello));
-                if (database != 0 && replies.get(1).isError()) {
-                    findings.add(new Finding(
-                            Level.ERROR,
-                            "cannot select database " + database + ": "
-                                    + replies.get(1).text()));
-                }
-                findings.add(room(node, can, replies.get(0)));
-                findings.add(requestLimit(can));
-                findings.add(outputLimits(can));
-                features.findings(replies.subList(2, replies.size())).stream()
-                        .filter(finding -> inFull || finding.level() != Level.OK)
-                        .forEach(findings::add);
-                if (!can.has(Capability.ACL_DRYRUN)) {
-                    findings.add(new Finding(
-                            Level.OK, "without ACL DRYRUN, the proxy's own user is assumed to have the other rights"));
-                }
-            }
-            result.complete(findings.stream()
-                    .map(finding -> new Finding(finding.level(), node + ": " + finding.message()))
-                    .toList());
-        });
+        features.askRights(
+                control,
+                verdicts -> control.send(commands, replies -> {
+                    List<Finding> findings = new ArrayList<>();
+                    Reply hello = upstreams.server().hello();
+                    if (hello == null || !replies.get(0).isAnswered()) {
+                        findings.add(new Finding(Level.ERROR, replies.get(0).text()));
+                    } else {
+                        findings.add(mode(hello));
+                        if (database != 0 && replies.get(1).isError()) {
+                            findings.add(new Finding(
+                                    Level.ERROR,
+                                    "cannot select database " + database + ": "
+                                            + replies.get(1).text()));
+                        }
+                        findings.add(room(node, can, replies.get(0)));
+                        findings.add(requestLimit(can));
+                        findings.add(outputLimits(can));
+                        features.findings(verdicts).stream()
+                                .filter(finding -> inFull || finding.level() != Level.OK)
+                                .forEach(findings::add);
+                        if (verdicts.isEmpty()) {
+                            findings.add(new Finding(
+                                    Level.OK,
+                                    "without ACL DRYRUN, the proxy's own user is assumed to have the other rights"));
+                        }
+                    }
+                    result.complete(findings.stream()
+                            .map(finding -> new Finding(finding.level(), node + ": " + finding.message()))
+                            .toList());
+                }));
         return result;
     }
 

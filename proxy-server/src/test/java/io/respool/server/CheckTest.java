@@ -52,6 +52,21 @@ class CheckTest {
     }
 
     @Test
+    void findsMissingRightsThoughItIsDeniedTheDryRun() {
+        try (RedisServer redis = RedisServer.startLocal()) {
+            assumeTrue(redis.isAtLeast(7, 0), "subcommands have rights of their own");
+            redis.admin().ok("ACL", "SETUSER", "pool", "on", ">p", "~*", "&*", "+@all", "-@admin");
+            assertThat(report(redis.url("pool", "p")))
+                    .contains("MONITOR: refused", "may not run CLIENT KILL", "pub/sub: works")
+                    .doesNotContain("assumed to have");
+
+            redis.admin().ok("ACL", "SETUSER", "pool", "-multi");
+            assertThat(report(redis.url("pool", "p"))).contains("pub/sub: works", "assumed to have");
+            assertThat(redis.admin().info("commandstats")).doesNotContainKey("cmdstat_unsubscribe");
+        }
+    }
+
+    @Test
     void opensOneConnection() {
         try (RedisServer redis = RedisServer.startLocal()) {
             long before = redis.stat("total_connections_received");
