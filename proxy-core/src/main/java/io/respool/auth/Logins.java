@@ -170,8 +170,7 @@ public final class Logins {
         assert home.isCurrent();
         quotas.values().forEach(quota -> quota.apply(upstreams.settings(), home.nanos()));
         if (!upstreams.settings().get(Settings.TOKEN_LOGINS)) {
-            // Logins by token are revoked, since it is not known which of their clients gave a password that is still
-            // valid.
+            // It is not known which clients of a login by tokens gave one that is still valid, so all go.
             logins.values().stream()
                     .filter(login -> login.tokens != null)
                     .toList()

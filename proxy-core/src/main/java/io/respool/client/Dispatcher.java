@@ -137,7 +137,11 @@ final class Dispatcher {
     private void checkArguments(Command command, Request request) {
         String refusal = Refusals.of(deployment.settings(), command, request);
         Handler handler = handler(command);
-        if (!command.exists() || !command.acceptsArgumentsOf(request)) {
+        boolean wellFormed = command.exists() && command.acceptsArgumentsOf(request);
+        if ((!wellFormed || refusal != null) && client.parts.answerDeferred()) {
+            // It was to join reads whose answers were put off, and its error must not overtake them.
+            client.then(() -> checkArguments(command, request));
+        } else if (!wellFormed) {
             malformed(command, request);
         } else if (client.state.inTransaction() && command.has(Command.NO_MULTI)) {
             client.reject(command, server().notInTransaction(command));
@@ -217,7 +221,13 @@ final class Dispatcher {
             client.clients.roster.scripts.learn(request.get(2));
         }
         Features features = deployment.features();
-        if (!client.parts.takesForwarded(command, request) && !features.takesForwarded(client, command, request)) {
+        if (client.parts.takesForwarded(command, request) || features.takesForwarded(client, command, request)) {
+            return;
+        }
+        if (client.parts.answerDeferred()) {
+            // The reads that it was to join are no longer taken, as when another thread has just turned the cache off.
+            client.then(() -> forwardNow(command, request));
+        } else {
             client.send(
                     command, request, features.editOf(command, request), () -> features.sent(client, command, request));
         }

@@ -71,8 +71,7 @@ final class TrackedReads {
         long bytes = 3 * heldBytes;
         heldBytes = 0;
         client.account().charge(bytes);
-        // Arming deletes expired keys. On Redis the read would, and its reply would precede the invalidation, so pushes
-        // wait.
+        // Arming deletes expired keys. On Redis their invalidations would follow the reply, so pushes wait.
         Runnable release = client.pushes().hold();
         tracking.arm(
                 held.stream()

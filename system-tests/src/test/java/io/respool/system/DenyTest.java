@@ -6,6 +6,8 @@ import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class DenyTest {
     @AutoClose
@@ -28,6 +30,22 @@ class DenyTest {
         assertThat(rig.redis().calls("keys")).isZero();
         rig.reload("deny=");
         assertThat(client.ok("KEYS", "*").texts()).containsExactly("k");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"PING, GET k", "PING, MGET", "CLIENT TRACKING on, GET k", "CLIENT TRACKING on, MGET"})
+    void aRefusalKeepsItsPlaceAmongCachedOrTrackedReads(String setUp, String refused) {
+        rig.reload("deny=get", "cache-keys=k");
+        RespClient client = rig.connect("HELLO 3", "SET k v", setUp);
+        if (setUp.equals("PING")) {
+            Rig.eventually(() -> {
+                client.ok("STRLEN", "k");
+                assertThat(rig.proxy().snapshot().cache().hits()).isPositive();
+            });
+        }
+        assertThat(client.pipeline("STRLEN k", refused, "STRLEN k"))
+                .extracting(Reply::isError)
+                .containsExactly(false, true, false);
     }
 
     @Test
