@@ -14,6 +14,7 @@ import io.respool.route.Topology;
 import io.respool.upstream.Node;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -34,6 +35,10 @@ final class ClusterDiscovery implements Discovery {
     private static final long CALM_NANOS_PER_NODE = TimeUnit.SECONDS.toNanos(3);
     private static final long URGENT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long SEED_AFTER_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** How many layouts in a row must show a slot to have lost its owner before that is believed. */
+    private static final int LAYOUTS_TO_BELIEVE_A_GAP = 20;
+
     private static final byte[] NODES = Resp.command("CLUSTER", "NODES");
 
     private static final byte[] SLOTS = Resp.command("CLUSTER", "SLOTS");
@@ -65,6 +70,8 @@ final class ClusterDiscovery implements Discovery {
     private boolean refreshWanted;
     private int turn;
     private long epoch;
+    private BitSet ownedSlots = new BitSet();
+    private int layoutsWithNewGap;
     private long askedNanos;
     private long heardNanos;
     private long lookedUpNanos;
@@ -255,6 +262,16 @@ final class ClusterDiscovery implements Discovery {
         if (theirs < epoch && !fresh && now - heardNanos < SEED_AFTER_NANOS) {
             return;
         }
+        BitSet owned = new BitSet(Slots.COUNT);
+        entries.forEach(entry -> owned.or(entry.slots()));
+        // In a failover, a node may hear of the old primary's new role before the new primary's. Going by its word,
+        // DBSIZE, SCAN and FLUSHALL would leave those slots' keys out.
+        if (!fresh && !ownedSlots.stream().allMatch(owned::get) && ++layoutsWithNewGap < LAYOUTS_TO_BELIEVE_A_GAP) {
+            refreshWanted = true;
+            return;
+        }
+        ownedSlots = owned;
+        layoutsWithNewGap = 0;
         epoch = theirs;
         heardNanos = now;
         if (fresh || !startOver) {

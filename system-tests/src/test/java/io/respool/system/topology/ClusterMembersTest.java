@@ -1,6 +1,7 @@
 package io.respool.system.topology;
 
 import static io.respool.system.Rig.eventually;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.system.faults.Front;
@@ -12,6 +13,9 @@ import io.respool.testkit.RespClient;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -68,6 +72,33 @@ class ClusterMembersTest {
                 seen.addAll(page.get(1).texts());
             }
             assertThat(seen).containsExactlyInAnyOrderElementsOf(keys);
+        }
+    }
+
+    /** In a failover, a node that hears of the old primary's new role first shows its slots with no owner for a moment. */
+    @Test
+    void noPrimaryIsOverlookedWhileANodeShowsItsSlotsWithNoOwner() {
+        Pattern lastRange = Pattern.compile("(?m)(?<= connected )\\d+-16383$");
+        try (RedisCluster cluster = RedisCluster.startBehindLinks(2);
+                Front front = Front.start(cluster.url())) {
+            RespClient client = front.connect("SET a v", "SET b v");
+            AtomicInteger layouts = new AtomicInteger();
+            for (RedisServer node : cluster.nodes()) {
+                cluster.link(node).rewrite((direction, bytes) -> {
+                    Matcher range = lastRange.matcher(new String(bytes, ISO_8859_1));
+                    return range.find() && layouts.incrementAndGet() <= 2
+                            ? range.replaceFirst("[".repeat(range.group().length()))
+                                    .getBytes(ISO_8859_1)
+                            : bytes;
+                });
+            }
+
+            Set<Long> sizes = new HashSet<>();
+            eventually(() -> {
+                sizes.add(client.ok("DBSIZE").integer());
+                assertThat(layouts.get()).isGreaterThan(2);
+            });
+            assertThat(sizes).containsExactly(2L);
         }
     }
 
