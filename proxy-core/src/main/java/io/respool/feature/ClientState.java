@@ -72,6 +72,8 @@ public final class ClientState {
         next.firstWriteEpoch = firstWriteEpoch;
         next.lossReported = lossReported;
         next.writes = writes;
+        // RESET ends CLIENT REPLY OFF, but its own reply can be skipped.
+        next.muted = muted && replyMode == ReplyMode.ON;
         return next;
     }
 

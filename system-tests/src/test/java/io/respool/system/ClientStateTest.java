@@ -90,6 +90,11 @@ class ClientStateTest {
                 "CLIENT REPLY SKIP",
                 "CLIENT GETNAME",
                 "PING",
+                "CLIENT REPLY SKIP",
+                "RESET",
+                "CLIENT REPLY OFF",
+                "RESET",
+                "CLIENT REPLY ON",
                 "CLIENT REPLY maybe");
         rig.connect().sendRaw(Twins.encode("CLIENT REPLY OFF", "SET quiet 1"));
         RespClient other = rig.connect();
