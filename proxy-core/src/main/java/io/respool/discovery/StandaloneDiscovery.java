@@ -71,6 +71,10 @@ final class StandaloneDiscovery implements Discovery {
     @Override
     public void suspect(Node node) {
         refused |= !node.isRetired();
+        if (seemedPromoted && !node.isRetired()) {
+            // If control is on a replica too, this is a new demotion, and its word counts again.
+            node.control().send(node.roleQuestion(), role -> seemedPromoted &= !Node.saysReplica(role));
+        }
     }
 
     private void tick(long now) {
