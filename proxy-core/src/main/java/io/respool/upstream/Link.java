@@ -279,7 +279,10 @@ final class Link extends ChannelInboundHandlerAdapter {
     void tick(long now) {
         long unsent = channel == null ? 0 : channel.bytesBeforeWritable();
         if (progress.sample(now, reads, replies.answered(), unsent, isIdle())) {
-            owner.node.pulse.heard(now);
+            // A block times out even while Redis is paused, so a spare's reply does not show that it serves commands.
+            if (owner.use != Budget.Use.SPARE) {
+                owner.node.pulse.heard(now);
+            }
             owner.node.limits.update(replies.takeLargestReply(), now);
         }
         long silent = progress.silentNanos();

@@ -206,6 +206,21 @@ class BlockingFaultsTest {
     }
 
     @Test
+    void blocksThatTimeOutInAPauseDoNotMakeTheOtherLinksLookDead() {
+        try (Rig rig = untracked("timeout=400ms", "budget=10", "headroom=0")) {
+            RespClient subscriber = rig.connect("SUBSCRIBE news");
+            for (int i = 0; i < 3; i++) {
+                rig.connect().send("BLPOP", "q" + i, 0);
+                awaitBlockedOnRedis(rig, i + 1);
+                assertThat(subscriber.hasInput(Duration.ofMillis(300))).isFalse();
+            }
+            rig.admin().ok("CLIENT", "PAUSE", 1600, "ALL");
+            rig.admin().ok("PUBLISH", "news", "still here");
+            assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
+        }
+    }
+
+    @Test
     void aLargeElementForAClientThatLeftGoesBack() {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
             String job = "j".repeat(2 << 20);
