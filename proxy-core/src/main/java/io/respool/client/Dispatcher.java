@@ -39,8 +39,9 @@ final class Dispatcher {
             return Command.ANY;
         }
         state.muted = false;
-        int scripts = deployment.upstreams().hasWritePause() ? Command.SCRIPT : 0;
-        return Command.SPECIAL | scripts | client.forwarder.traitsToSee();
+        // Redis does not postpone a malformed write, or a script that declares that it only reads.
+        int paused = deployment.upstreams().hasWritePause() ? Command.WRITES | Command.MAY_REPLICATE : 0;
+        return Command.SPECIAL | paused | client.forwarder.traitsToSee();
     }
 
     void accept(Command named, Request request) {
@@ -170,6 +171,7 @@ final class Dispatcher {
         if (command.exists()
                 && (command.is("exec")
                         || !server().release().isKnown()
+                        || deployment.upstreams().hasWritePause()
                         || (command.kind() != Kind.PLAIN
                                 && !server().capabilities().has(Capability.STRICT_EXEC)))) {
             client.reject(command, server().wrongArity(command));

@@ -91,12 +91,12 @@ final class ServerCommands {
 
     /**
      * Adds what waits in the proxy to the server's figures. The proxy's own blocked connections are left out: those on
-     * which a waiter really blocks, and the one that waits for the end of each pause.
+     * which a waiter really blocks, and those that wait for the end of a pause.
      */
     private static String withWaiting(String info, Deployment deployment, int paused) {
         Map<String, Integer> own = deployment.features().figures();
         own.put("blocked_clients", deployment.peers().blocked() + paused);
-        int links = own.getOrDefault("real_blocks", 0) + pausedNodes(deployment).size();
+        int links = own.getOrDefault("real_blocks", 0) + deployment.router().topology().primaries().stream().mapToInt(node -> node.control().pauseProbes()).sum();
         return BLOCKED.matcher(info).replaceAll(field -> {
             String name = field.group(1);
             long others = Math.max(0, Long.parseLong(field.group(2)) - (name.equals("blocked_clients") ? links : 0));

@@ -93,6 +93,11 @@ public final class Control extends OwnConnection {
         return node.writePause.isOn();
     }
 
+    /** How many of the proxy's connections wait on the server to learn when a pause of writes ends. */
+    public int pauseProbes() {
+        return node.writePause.probingConnections();
+    }
+
     /** The survey of each login sends an EXEC, which ends any WATCH here as a guarded errand's does. */
     @Override
     public int guardedErrands() {

@@ -4,6 +4,7 @@ import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -37,6 +38,9 @@ final class WritePause implements OwnConnection.Listener {
     /** Counts probes, so that only the latest one's answer is believed. */
     private long probes;
 
+    /** The connection of each probe that has not been answered. */
+    private final List<OwnConnection> probing = new CopyOnWriteArrayList<>();
+
     WritePause(Node node, Loop home) {
         this.node = node;
         this.home = home;
@@ -45,6 +49,11 @@ final class WritePause implements OwnConnection.Listener {
 
     boolean isOn() {
         return state == State.ON;
+    }
+
+    /** How many connections wait with a probe. */
+    int probingConnections() {
+        return (int) probing.stream().distinct().count();
     }
 
     private synchronized void moveTo(State next, String reason) {
@@ -100,7 +109,9 @@ final class WritePause implements OwnConnection.Listener {
                 }
             });
         });
+        probing.add(connection);
         connection.sendAs(sender, List.of(PROBE), List.of(), replies -> {
+            probing.remove(connection);
             if (number == probes) {
                 answered(replies.get(0), user, asUser);
             }

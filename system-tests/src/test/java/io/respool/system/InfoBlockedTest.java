@@ -30,6 +30,17 @@ class InfoBlockedTest {
     }
 
     @Test
+    void aSecondPauseAddsNothing() {
+        try (Rig rig = Rig.start("budget=8", "headroom=0")) {
+            RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
+            awaitCounts(rig, observer, 1, 0);
+            observer.ok("CLIENT", "PAUSE", 10, "WRITE");
+            awaitCounts(rig, observer, 2, 0);
+            observer.ok("CLIENT", "UNPAUSE");
+        }
+    }
+
+    @Test
     void writersCountWhileWritesArePaused() {
         try (Rig rig = Rig.start()) {
             RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");

@@ -34,6 +34,7 @@ class PausedScriptsTest {
                                 client.ok("EVALSHA", digest, 0),
                                 client.ok("FCALL", "reads", 0)))
                         .allMatch(reply -> reply.integer() == 7);
+                assertThat(client.call("SET", "k").text()).startsWith("ERR wrong number of arguments");
                 client.ok("MULTI");
                 client.ok("EVAL", READ, 0);
                 assertThat(client.ok("EXEC").raw()).isEqualTo("*1\r\n:7\r\n");
