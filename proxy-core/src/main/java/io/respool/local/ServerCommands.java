@@ -96,7 +96,10 @@ final class ServerCommands {
     private static String withWaiting(String info, Deployment deployment, int paused) {
         Map<String, Integer> own = deployment.features().figures();
         own.put("blocked_clients", deployment.peers().blocked() + paused);
-        int links = own.getOrDefault("real_blocks", 0) + deployment.router().topology().primaries().stream().mapToInt(node -> node.control().pauseProbes()).sum();
+        int links = own.getOrDefault("real_blocks", 0)
+                + deployment.router().topology().primaries().stream()
+                        .mapToInt(node -> node.control().pauseProbes())
+                        .sum();
         return BLOCKED.matcher(info).replaceAll(field -> {
             String name = field.group(1);
             long others = Math.max(0, Long.parseLong(field.group(2)) - (name.equals("blocked_clients") ? links : 0));
