@@ -138,6 +138,11 @@ public record Release(int redis, int valkey) {
         return since(7, 0);
     }
 
+    /** Whether a client's qbuf includes the command that it is running. */
+    public boolean countsRunningCommand() {
+        return valkey == 0;
+    }
+
     /** Whether a line of CLIENT LIST has that field. */
     public boolean showsClientField(String name) {
         return switch (name) {

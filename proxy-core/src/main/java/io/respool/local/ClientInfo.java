@@ -103,7 +103,10 @@ public final class ClientInfo {
         fields.put("ssub", state.shardChannels);
         fields.put("multi", state.queued);
         fields.put("watch", state.watchedKeys);
-        fields.put("qbuf", facts.inputBytes() + runningBytes);
+        fields.put(
+                "qbuf",
+                facts.inputBytes()
+                        + (client.deployment().server().release().countsRunningCommand() ? runningBytes : 0));
         List.of("qbuf-free", "argv-mem", "multi-mem", "rbs", "rbp", "obl", "oll")
                 .forEach(buffer -> fields.put(buffer, 0));
         fields.put("omem", facts.outputBytes());

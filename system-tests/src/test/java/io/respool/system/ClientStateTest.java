@@ -135,7 +135,7 @@ class ClientStateTest {
         Map<String, String> expected = fields(pair.direct());
         Map<String, String> actual = fields(pair.proxied());
         assertThat(actual.keySet()).containsAll(expected.keySet());
-        assertThat(actual).as("the command itself").containsEntry("qbuf", "26");
+        assertThat(actual).as("the command itself").containsEntry("qbuf", expected.get("qbuf"));
         for (String field :
                 List.of("name", "db", "flags", "sub", "psub", "multi", "user", "redir", "cmd", "lib-name")) {
             if (expected.containsKey(field)) {
