@@ -9,7 +9,7 @@ import java.util.function.LongSupplier;
  * serves many sockets and one write carries many commands, which is what spares both the proxy and Redis. It never
  * waits for replies, so a distant Redis costs no extra round trip. Confined to its loop.
  *
- * <p>A sleep adds to every request's latency. So unless the settings ask for it, a loop sleeps in two cases only: while most
+ * <p>A sleep adds to every request's latency. So unless the settings ask for it, a loop sleeps in two cases only: while
  * requests wait in Redis's queue for longer than the sleep, or while several are always in Redis at once and sleeping has been
  * seen to raise the throughput. Clients that get more done are waiting less.
  *
@@ -56,7 +56,7 @@ public final class Pacer {
     private volatile long longestPeriodNanos;
     private volatile boolean onlyWhileQueued = true;
     private long answers;
-    private long queuedAnswers;
+    private long roundTripsNanos;
     private double queuedShare;
     private long waitsNanos;
     private long periodNanos;
@@ -94,7 +94,7 @@ public final class Pacer {
     public void answered(long waitNanos, long roundTripNanos) {
         answers++;
         waitsNanos += waitNanos;
-        queuedAnswers += waitNanos - roundTripNanos > QUEUED_NANOS + periodNanos ? 1 : 0;
+        roundTripsNanos += roundTripNanos;
     }
 
     /** Notes a read from a client whose last one was that long ago. */
@@ -134,7 +134,8 @@ public final class Pacer {
                     intervalsNanos / Math.max(reads, 1) / PARTS_OF_INTERVAL);
             boolean gathers =
                     commands * period >= FEWEST_COMMANDS * elapsed && reads * period >= FEWEST_READS * elapsed;
-            queuedShare += ((double) queuedAnswers / (double) Math.max(answers, 1) - queuedShare) / 16;
+            boolean slow = waitsNanos - roundTripsNanos > answers * Math.max(QUEUED_NANOS, periodNanos * 5 / 4);
+            queuedShare += ((slow ? 1 : 0) - queuedShare) / 16;
             boolean queued = !onlyWhileQueued || queuedShare > 0.5;
             gathers &= queued || waitsNanos >= FEWEST_IN_REDIS * elapsed;
             periodNanos = (gathers || window >= trialWindow - 2)
@@ -142,7 +143,7 @@ public final class Pacer {
                     ? period
                     : 0;
             answers = 0;
-            queuedAnswers = 0;
+            roundTripsNanos = 0;
             waitsNanos = 0;
             windowStartNanos = nowNanos;
             reads = 0;
@@ -165,7 +166,7 @@ public final class Pacer {
             window = 0;
             trialWindow = (seen > leastGain) != paces
                     ? FEWEST_WINDOWS_PER_TRIAL
-                    : Math.min(2 * trialWindow, paces ? WINDOWS_PER_TRIAL : MOST_WINDOWS_PER_TRIAL);
+                    : Math.min(2 * trialWindow, paces || leastGain < 0 ? WINDOWS_PER_TRIAL : MOST_WINDOWS_PER_TRIAL);
             return gain > leastGain;
         }
         return paces != (window >= trialWindow - 2);
