@@ -339,7 +339,9 @@ final class WaitQueue {
                 : null;
     }
 
-    /** One of its waiters has begun to block on Redis, for this queue or another. */
+    synchronized boolean isBlockingOnRedis() { return blocks > 0; }
+
+/** One of its waiters has begun to block on Redis, for this queue or another. */
     synchronized void blockBegan() {
         blocks++;
         advance();

@@ -1,5 +1,7 @@
 package io.respool.blocking;
 
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -112,19 +114,21 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
         return all.iterator();
     }
 
-    /** How many keys, each counted once in each database, have a waiter in a queue that passes the test. */
-    int countKeys(Predicate<WaitQueue> test) {
-        int count = 0;
-        for (List<WaitQueue> queues : byKey.values()) {
-            Predicate<WaitQueue> counts = queue -> queue.size() > 0 && test.test(queue);
-            count += queues.size() == 1
-                    ? (counts.test(queues.get(0)) ? 1 : 0)
-                    : (int) queues.stream()
-                            .filter(counts)
-                            .mapToInt(queue -> queue.db)
-                            .distinct()
-                            .count();
-        }
-        return count;
-    }
+    /**
+ * How many keys, each counted once in each database, have a waiter in a queue that passes the test. Those on which such a
+ * waiter really blocks are left out, since Redis counts them.
+ */
+int countKeys(Predicate<WaitQueue> test) {
+int count = 0;
+for (List<WaitQueue> queues : byKey.values()) {
+Map<Integer, Boolean> blocksByDb = new HashMap<>(2);
+for (WaitQueue queue : queues) {
+if (queue.size() > 0 && test.test(queue)) {
+blocksByDb.merge(queue.db, queue.isBlockingOnRedis(), Boolean::logicalOr);
+}
+}
+count += Collections.frequency(blocksByDb.values(), false);
+}
+return count;
+}
 }

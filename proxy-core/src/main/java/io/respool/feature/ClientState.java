@@ -28,6 +28,10 @@ public final class ClientState {
     public boolean noTouch;
     public boolean noEvict;
     public boolean readsReplicas;
+
+/** Whether a standalone server, as Valkey does, has accepted its READONLY. That only shows as a flag. */
+public boolean saidReadOnly;
+
     public ReplyMode replyMode = ReplyMode.ON;
 
     /** Whether the reply to the current command is not to be sent. */

@@ -136,7 +136,7 @@ public final class ClientInfo {
                         .mapToObj(Character::toString)
                         .collect(Collectors.joining())
                 + (client.facts().remote() instanceof InetSocketAddress ? "" : "U")
-                + (client.state().readsReplicas ? "r" : "")
+                + (client.state().readsReplicas || client.state().saidReadOnly ? "r" : "")
                 + (client.state().noEvict ? "e" : "")
                 + (client.state().noTouch ? "T" : "");
         return flags.isEmpty() ? "N" : flags;

@@ -1,5 +1,6 @@
 package io.respool.local;
 
+import java.util.function.Function;
 import io.respool.auth.Login;
 import io.respool.command.Capability;
 import io.respool.command.Command;
@@ -205,7 +206,11 @@ final class Handshake {
             // A cluster node behind a plain URL would take these as state of the shared connection.
             Reply hello = server(client).hello();
             if (hello != null && hello.fieldText("mode").equals("standalone")) {
-                client.send(command, request, null, () -> {});
+Function<Reply, byte[]> note = reply -> {
+client.state().saidReadOnly = reply.isError() || command.is("asking") ? client.state().saidReadOnly : command.is("readonly");
+return reply.bytes();
+};
+client.send(command, request, note, () -> client.afterReplies(() -> {}));
                 return;
             }
         }

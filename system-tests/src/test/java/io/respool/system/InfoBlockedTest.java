@@ -1,5 +1,6 @@
 package io.respool.system;
 
+import java.util.Map;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -25,7 +26,13 @@ class InfoBlockedTest {
         try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
             rig.connect().send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
-            awaitCounts(rig, rig.connect(), 1, 1);
+            RespClient observer = rig.connect();
+awaitCounts(rig, observer, 1, 1);
+eventually(() -> {
+Map<String, String> direct = rig.admin().info("clients");
+assertThat(direct).containsEntry("blocked_clients", "1");
+assertThat(observer.info("clients").get("total_blocking_keys")).isEqualTo(direct.get("total_blocking_keys"));
+});
         }
     }
 
@@ -41,7 +48,19 @@ class InfoBlockedTest {
     }
 
     @Test
-    void writersCountWhileWritesArePaused() {
+void aBlockingPopCountsWhileWritesArePaused() {
+try (Rig rig = Rig.start()) {
+RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
+awaitCounts(rig, observer, 1, 0);
+RespClient worker = rig.connect().send("BLPOP", "q", 0);
+awaitCounts(rig, observer, 1, 1);
+observer.pipeline("CLIENT UNPAUSE", "RPUSH q job");
+assertThat(worker.read().texts()).containsExactly("q", "job");
+}
+}
+
+@Test
+void writersCountWhileWritesArePaused() {
         try (Rig rig = Rig.start()) {
             RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
             awaitCounts(rig, observer, 1, 0);
