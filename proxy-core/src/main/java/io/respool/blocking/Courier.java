@@ -75,7 +75,7 @@ record Courier(
             Session session, String key, byte[] command, int traits, BooleanSupplier cutOff, Consumer<Reply> callback) {
         assert loop.isCurrent();
         boolean first = waiter.state() == Waiter.State.ENTERING;
-Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(key), command, 1, traits);
+        Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(key), command, 1, traits);
         Delivery delivery = new Delivery(router, loop, session, parcel, loop.nanos(), new Delivery.Sender() {
 
             private long held;
@@ -113,10 +113,12 @@ Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(key), comman
             }
 
             /** A first attempt follows nothing that is in flight, and counts as its client's while writes are paused. */
-@Override
-public @Nullable Object client() { return first ? waiter : null; }
+            @Override
+            public @Nullable Object client() {
+                return first ? waiter : null;
+            }
 
-/** A write that puts something back outlasts the client. */
+            /** A write that puts something back outlasts the client. */
             @Override
             public boolean isAbandoned() {
                 return waiter.isGone() && (cutOff != ALWAYS || (traits & Command.WRITES) == 0);

@@ -339,9 +339,11 @@ final class WaitQueue {
                 : null;
     }
 
-    synchronized boolean isBlockingOnRedis() { return blocks > 0; }
+    synchronized boolean isBlockingOnRedis() {
+        return blocks > 0;
+    }
 
-/** One of its waiters has begun to block on Redis, for this queue or another. */
+    /** One of its waiters has begun to block on Redis, for this queue or another. */
     synchronized void blockBegan() {
         blocks++;
         advance();

@@ -115,20 +115,20 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
     }
 
     /**
- * How many keys, each counted once in each database, have a waiter in a queue that passes the test. Those on which such a
- * waiter really blocks are left out, since Redis counts them.
- */
-int countKeys(Predicate<WaitQueue> test) {
-int count = 0;
-for (List<WaitQueue> queues : byKey.values()) {
-Map<Integer, Boolean> blocksByDb = new HashMap<>(2);
-for (WaitQueue queue : queues) {
-if (queue.size() > 0 && test.test(queue)) {
-blocksByDb.merge(queue.db, queue.isBlockingOnRedis(), Boolean::logicalOr);
-}
-}
-count += Collections.frequency(blocksByDb.values(), false);
-}
-return count;
-}
+     * How many keys, each counted once in each database, have a waiter in a queue that passes the test. Those on which such a
+     * waiter really blocks are left out, since Redis counts them.
+     */
+    int countKeys(Predicate<WaitQueue> test) {
+        int count = 0;
+        for (List<WaitQueue> queues : byKey.values()) {
+            Map<Integer, Boolean> blocksByDb = new HashMap<>(2);
+            for (WaitQueue queue : queues) {
+                if (queue.size() > 0 && test.test(queue)) {
+                    blocksByDb.merge(queue.db, queue.isBlockingOnRedis(), Boolean::logicalOr);
+                }
+            }
+            count += Collections.frequency(blocksByDb.values(), false);
+        }
+        return count;
+    }
 }

@@ -12,12 +12,15 @@ final class LoopCache {
 
     private static final int MOST_SAVED_FILLS = 20;
 
+    /** With a smaller share of reads for popular keys, their barriers cost more than their hits save. */
+    private static final double LEAST_POPULAR_SHARE = 0.2;
+
     private final Loop loop;
     private final ReadCache cache;
     private final Map<Source, Barrier> gathering = new HashMap<>();
 
     private int credit;
-    private double popularShare;
+    private double popularShare = 1;
 
     LoopCache(Loop loop, ReadCache cache) {
         this.loop = loop;
@@ -32,7 +35,7 @@ final class LoopCache {
         }
         credit = Math.min(credit + 1, READS_PER_FILL * MOST_SAVED_FILLS);
         popularShare += ((popular ? 1 : 0) - popularShare) / 256;
-        return popular;
+        return popular && popularShare > LEAST_POPULAR_SHARE;
     }
 
     /** Whether most reads are of popular keys, so that it pays to stop a pipeline for one. */

@@ -29,8 +29,8 @@ public final class ClientState {
     public boolean noEvict;
     public boolean readsReplicas;
 
-/** Whether a standalone server, as Valkey does, has accepted its READONLY. That only shows as a flag. */
-public boolean saidReadOnly;
+    /** Whether a standalone server, as Valkey does, has accepted its READONLY. That only shows as a flag. */
+    public boolean saidReadOnly;
 
     public ReplyMode replyMode = ReplyMode.ON;
 

@@ -1,6 +1,5 @@
 package io.respool.local;
 
-import java.util.function.Function;
 import io.respool.auth.Login;
 import io.respool.command.Capability;
 import io.respool.command.Command;
@@ -21,6 +20,7 @@ import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** AUTH, HELLO, SELECT, RESET and READONLY: the commands that set a connection up. */
@@ -206,11 +206,13 @@ final class Handshake {
             // A cluster node behind a plain URL would take these as state of the shared connection.
             Reply hello = server(client).hello();
             if (hello != null && hello.fieldText("mode").equals("standalone")) {
-Function<Reply, byte[]> note = reply -> {
-client.state().saidReadOnly = reply.isError() || command.is("asking") ? client.state().saidReadOnly : command.is("readonly");
-return reply.bytes();
-};
-client.send(command, request, note, () -> client.afterReplies(() -> {}));
+                Function<Reply, byte[]> note = reply -> {
+                    if (!reply.isError() && !command.is("asking")) {
+                        client.state().saidReadOnly = command.is("readonly");
+                    }
+                    return reply.bytes();
+                };
+                client.send(command, request, note, () -> client.afterReplies(() -> {}));
                 return;
             }
         }

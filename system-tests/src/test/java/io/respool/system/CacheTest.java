@@ -44,6 +44,20 @@ class CacheTest {
         return reply[0];
     }
 
+    @Test
+    void aFewHotReadsAmongManyColdOnesGoToRedis() {
+        rig.admin().ok("SET", "c:hot", "v");
+        RespClient client = rig.connect();
+        warm(client, "GET c:hot");
+        long hits = 0;
+        for (int i = 0; i < 2000; i++) {
+            hits = i == 1000 ? cache().hits() : hits;
+            client.ok("GET", i % 20 == 0 ? "c:hot" : "c:cold" + i);
+        }
+        assertThat(cache().hits()).isEqualTo(hits);
+        warm(client, "GET c:hot");
+    }
+
     @ParameterizedTest
     @ValueSource(
             strings = {

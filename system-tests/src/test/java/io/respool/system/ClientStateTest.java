@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -30,6 +31,19 @@ class ClientStateTest {
         three.same("HELLO 3");
         for (String command : List.of("HGETALL h", "ZRANGE z 0 -1 WITHSCORES", "GET missing")) {
             assertThat(two.same(command)).isNotEqualTo(three.same(command));
+        }
+    }
+
+    @Test
+    void readOnlyShowsAsAFlagWhereTheServerTakesIt() {
+        for (String command : List.of("READONLY", "READWRITE")) {
+            List<String> flags = Stream.of(rig.connect(), rig.direct())
+                    .map(client -> client.pipeline("READONLY", command, "CLIENT INFO")
+                            .get(2)
+                            .text()
+                            .replaceAll("(?s).* flags=(\\w+) .*", "$1"))
+                    .toList();
+            assertThat(flags.get(0)).isEqualTo(flags.get(1));
         }
     }
 

@@ -1,12 +1,12 @@
 package io.respool.system;
 
-import java.util.Map;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** INFO counts each blocked client once, wherever it waits, and none of the proxy's own connections. */
@@ -27,12 +27,13 @@ class InfoBlockedTest {
             rig.connect().send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
             RespClient observer = rig.connect();
-awaitCounts(rig, observer, 1, 1);
-eventually(() -> {
-Map<String, String> direct = rig.admin().info("clients");
-assertThat(direct).containsEntry("blocked_clients", "1");
-assertThat(observer.info("clients").get("total_blocking_keys")).isEqualTo(direct.get("total_blocking_keys"));
-});
+            awaitCounts(rig, observer, 1, 1);
+            eventually(() -> {
+                Map<String, String> direct = rig.admin().info("clients");
+                assertThat(direct).containsEntry("blocked_clients", "1");
+                assertThat(observer.info("clients").get("total_blocking_keys"))
+                        .isEqualTo(direct.get("total_blocking_keys"));
+            });
         }
     }
 
@@ -48,19 +49,19 @@ assertThat(observer.info("clients").get("total_blocking_keys")).isEqualTo(direct
     }
 
     @Test
-void aBlockingPopCountsWhileWritesArePaused() {
-try (Rig rig = Rig.start()) {
-RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
-awaitCounts(rig, observer, 1, 0);
-RespClient worker = rig.connect().send("BLPOP", "q", 0);
-awaitCounts(rig, observer, 1, 1);
-observer.pipeline("CLIENT UNPAUSE", "RPUSH q job");
-assertThat(worker.read().texts()).containsExactly("q", "job");
-}
-}
+    void aBlockingPopCountsWhileWritesArePaused() {
+        try (Rig rig = Rig.start()) {
+            RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
+            awaitCounts(rig, observer, 1, 0);
+            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            awaitCounts(rig, observer, 1, 1);
+            observer.pipeline("CLIENT UNPAUSE", "RPUSH q job");
+            assertThat(worker.read().texts()).containsExactly("q", "job");
+        }
+    }
 
-@Test
-void writersCountWhileWritesArePaused() {
+    @Test
+    void writersCountWhileWritesArePaused() {
         try (Rig rig = Rig.start()) {
             RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
             awaitCounts(rig, observer, 1, 0);
