@@ -10,8 +10,12 @@ import io.respool.feature.Handler.Rule;
 import io.respool.feature.Handlers;
 import io.respool.feature.Statement;
 import io.respool.net.Countdown;
+import io.respool.resp.Reply;
+import io.respool.resp.Request;
+import io.respool.upstream.Credentials;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 
 /** The commands about a connection or the server. To add one, write its method in this package and name it in {@link #declare}. */
 public final class LocalFeature implements Feature {
@@ -62,13 +66,38 @@ public final class LocalFeature implements Feature {
         return (caller, command, request) -> caller.afterReplies(() -> action.serve(caller, command, request));
     }
 
+    private static boolean pausesWrites(Command command, Request request) {
+        return command.is("failover")
+                || (command.is("client|pause") && request.keyword(3).equals("write"));
+    }
+
+    /** The lanes learn of a pause of writes before its client does, so that reads go on from the first. */
+    @Override
+    public boolean takesForwarded(Caller caller, Command command, Request request) {
+        boolean pauses = pausesWrites(command, request);
+        if (pauses) {
+            Credentials user = caller.state().verified().credentials();
+            Function<Reply, byte[]> note = reply -> {
+                if (!reply.isError()) {
+                    expectPause(caller.deployment(), user);
+                }
+                return reply.bytes();
+            };
+            caller.send(command, request, note, () -> caller.afterReplies(() -> {}));
+        }
+        return pauses;
+    }
+
+    private static void expectPause(Deployment deployment, Credentials user) {
+        deployment.router().topology().primaries().forEach(node -> node.expectWritePause(user));
+    }
+
     @Override
     public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
         boolean reconfigured = false;
         for (Statement sent : statements) {
             Command command = sent.command();
-            if (command.is("failover")
-                    || (command.is("client|pause") && sent.request().keyword(3).equals("write"))) {
+            if (pausesWrites(command, sent.request())) {
                 caller.afterReplies(() -> notePause(caller, sent));
             }
             reconfigured |= command.has(Command.SPECIAL)
@@ -79,16 +108,11 @@ public final class LocalFeature implements Feature {
         }
     }
 
-    /** The lanes learn of a pause of writes before its client does, so that reads go on from the first. */
+    /** For a pause in a transaction, whose own reply is not looked at. */
     private static void notePause(Caller caller, Statement pause) {
         caller.checkRight(pause.command(), pause.request(), caller.await(refusal -> {
             if (refusal.isEmpty()) {
-                caller.deployment()
-                        .router()
-                        .topology()
-                        .primaries()
-                        .forEach(node ->
-                                node.expectWritePause(caller.state().verified().credentials()));
+                expectPause(caller.deployment(), caller.state().verified().credentials());
             }
         }));
     }

@@ -71,7 +71,7 @@ public final class Redirects {
         } else if (from != null
                 && (traits & Command.SCRIPT) != 0
                 && !nameOf(lastCommand(request)).equals("exec")) {
-            listener.inTurn(() -> verify(replies, emptied(lastCommand(request)), from, listener));
+            listener.inTurn(() -> verify(redirect, replies, emptied(lastCommand(request)), from, listener));
         } else {
             follow(redirect, replies.size(), listener);
         }
@@ -97,7 +97,7 @@ public final class Redirects {
                 && (slot < 0 ? (traits & Command.SCRIPT) == 0 : redirect.slot() < 0 || redirect.slot() == slot);
     }
 
-    private void verify(List<Reply> replies, byte[] emptied, Node from, Listener listener) {
+    private void verify(Redirect claimed, List<Reply> replies, byte[] emptied, Node from, Listener listener) {
         List<byte[]> question = asking ? List.of(ASKING, emptied) : List.of(emptied);
         Call call = new Call(question, answers -> {
             Reply answer = answers.get(answers.size() - 1);
@@ -105,9 +105,12 @@ public final class Redirects {
             if (confirmed != null) {
                 follow(confirmed, replies.size(), listener);
             } else {
-                // Without an answer it is not known whether the script ran.
+                // Whether the script ran is not known without an answer, or if the slot may have come to this node
+                // meanwhile.
+                Node named = router.topology().endpoint(claimed.endpoint());
+                boolean overtaken = named != null && named != from && router.wasUnsettledSince(arrivalNanos);
                 listener.answered(
-                        answer.isAnswered() && !answer.isPassingError()
+                        answer.isAnswered() && !answer.isPassingError() && !overtaken
                                 ? replies
                                 : Collections.nCopies(replies.size(), Reply.LOST));
             }
@@ -140,6 +143,7 @@ public final class Redirects {
             return;
         }
         loop.counters.redirects++;
+        router.noteMove();
         Node target = router.topology().endpoint(redirect.endpoint());
         boolean ask = redirect.kind() == Redirect.Kind.ASK && target != null;
         if (!ask) {

@@ -19,15 +19,20 @@ import org.jspecify.annotations.Nullable;
 public final class Router {
     public static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
+    /** For this long after one slot has moved, others may be moving unseen. */
+    private static final long UNSETTLED_NANOS = TimeUnit.SECONDS.toNanos(5);
+
     private final Upstreams upstreams;
     private final List<Runnable> listeners = new ArrayList<>();
     private final Broadcasts broadcasts = new Broadcasts(this);
     private Runnable refresher = () -> {};
     private volatile @Nullable Topology topology;
+    private volatile long unsettledUntilNanos;
     private volatile String problem = "no node has been found yet";
 
     public Router(Upstreams upstreams) {
         this.upstreams = upstreams;
+        unsettledUntilNanos = upstreams.homeLoop().nanos();
     }
 
     public Upstreams upstreams() {
@@ -62,9 +67,19 @@ public final class Router {
         if (old == null || !old.sameAs(next)) {
             topology = next;
             if (old != null && !old.sameOwners(next)) {
+                noteMove();
                 listeners.forEach(Runnable::run);
             }
         }
+    }
+
+    void noteMove() {
+        unsettledUntilNanos = upstreams.homeLoop().nanos() + UNSETTLED_NANOS;
+    }
+
+    /** Whether slots may have been moving at any time since then. */
+    boolean wasUnsettledSince(long nanos) {
+        return unsettledUntilNanos - nanos > 0;
     }
 
     /** Says why there is no topology yet. */

@@ -72,10 +72,21 @@ class PubSubIsolationTest {
             RespClient own = rig.connect("SUBSCRIBE heavy");
             rig.admin().ok("PUBLISH", "heavy", KILOBYTE.repeat(2048));
             own.read();
-            awaitPubSubLinks(rig, 2);
-            // The answer to a PING waits for the move to end.
-            own.call("PING");
             for (int round = 0; round < 2; round++) {
+                // The channel alone has a link, and has left the shared one.
+                eventually(() -> {
+                    assertThat(rig.admin()
+                                    .ok("CLIENT", "LIST", "TYPE", "pubsub")
+                                    .text())
+                            .contains(" sub=1 ");
+                    assertThat(rig.admin()
+                                    .ok("PUBSUB", "NUMSUB", "heavy")
+                                    .get(1)
+                                    .integer())
+                            .isEqualTo(1);
+                });
+                // The answer to a PING waits for the move to end.
+                own.call("PING");
                 rig.admin().ok("EVAL", BURST, 1, "heavy", KILOBYTE);
                 own.readUntilClosed();
                 assertStillListening(rig, quiet);

@@ -87,6 +87,23 @@ class BelievedErrorsTest {
         }
     }
 
+    /** A node that has only just been given the slot answers in the same way: first with a redirect, then without. */
+    @Test
+    void aRedirectThatIsNotRepeatedWhileSlotsMoveNeverReachesTheClient() {
+        try (RedisCluster cluster = RedisCluster.start(2, 0);
+                Front front = Front.start(cluster.url())) {
+            RedisServer old = cluster.nodes().get(0);
+            String key = cluster.keyOn(old, "k");
+            RespClient client = front.connect("GET " + key);
+            cluster.moveSlot(cluster.slot(key), cluster.nodes().get(1));
+
+            client.send("EVAL", COUNT_AND_FAIL, 1, key, "MOVED " + cluster.slot(key) + " " + old.address());
+
+            client.expectClosed();
+            assertThat(front.connect().ok("GET", key).text()).isEqualTo("1");
+        }
+    }
+
     @Test
     void aScriptsRedirectThatCannotBeCheckedClosesItsClientSinceItMayHaveRun() {
         try (RedisCluster cluster = RedisCluster.start(1, 0);

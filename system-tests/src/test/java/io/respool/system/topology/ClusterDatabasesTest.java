@@ -43,7 +43,10 @@ class ClusterDatabasesTest {
     void infoSumsEachDatabaseOverThePrimaries() {
         RespClient client = front.connect("SET a 0", "SELECT 1", "MSET a 1 b 1 c 1", "EXPIRE a 100", "SELECT 3");
         client.pipeline("SET a 3 EX 100", "SET c 3 EX 100");
-        assertThat(client.ok("INFO", "keyspace").text().lines())
+        assertThat(client.ok("INFO", "keyspace")
+                        .text()
+                        .replaceAll("(avg_ttl=0),.*", "$1")
+                        .lines())
                 .containsExactly(
                         "# Keyspace",
                         "db0:keys=1,expires=0,avg_ttl=0",
