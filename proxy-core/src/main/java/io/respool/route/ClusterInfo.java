@@ -3,11 +3,13 @@ package io.respool.route;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.regex.Pattern;
 
@@ -38,7 +40,10 @@ public final class ClusterInfo {
         infos.forEach(info -> collect(info, sections));
         List<String> texts = new ArrayList<>();
         sections.forEach((name, fields) -> {
-            Map<String, String> merged = new LinkedHashMap<>();
+            // Databases are listed by number, whichever nodes have them.
+            Map<String, String> merged = name.equals("Keyspace")
+                    ? new TreeMap<>(Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder()))
+                    : new LinkedHashMap<>();
             fields.forEach(
                     (field, values) -> merged.put(field, isMerged(name, field) ? merge(field, values) : values.get(0)));
             StringBuilder text = new StringBuilder("# " + name + "\r\n");

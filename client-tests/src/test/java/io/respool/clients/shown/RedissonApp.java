@@ -6,15 +6,23 @@ import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
 
 final class RedissonApp extends JavaApp {
+    /** A manual failover that gets no votes makes Redis hold writes for ten seconds, which is over Redisson's default. */
+    private static final int TIMEOUT_MILLIS = 20_000;
+
     private final RedissonClient redisson;
 
     RedissonApp(Target target) {
         super("redisson", target);
         Config config = new Config();
         if (target.isCluster()) {
-            config.useClusterServers().addNodeAddress("redis://" + target.address());
+            config.useClusterServers()
+                    .addNodeAddress("redis://" + target.address())
+                    .setTimeout(TIMEOUT_MILLIS);
         } else {
-            config.useSentinelServers().setMasterName(Target.PRIMARY).addSentinelAddress("redis://" + target.address());
+            config.useSentinelServers()
+                    .setMasterName(Target.PRIMARY)
+                    .addSentinelAddress("redis://" + target.address())
+                    .setTimeout(TIMEOUT_MILLIS);
         }
         redisson = Redisson.create(config);
         redisson.getTopic(channel).addListener(String.class, (from, message) -> messages.add(message));

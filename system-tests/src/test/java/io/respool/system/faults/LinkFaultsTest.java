@@ -162,6 +162,8 @@ class LinkFaultsTest {
             link.acceptAndDrop();
             link.cut();
             front.awaitUnready();
+            // One loop has seen its link go. On another that has not, a command would be lost rather than unsent.
+            Pause.millis(300);
             int attemptsBefore = link.accepted();
             int linesBefore = log.lines().size();
             long start = System.nanoTime();
