@@ -184,7 +184,7 @@ public final class Settings {
     public static final Setting<BatchDelay> BATCH_DELAY = ofProcess(
                     "batch-delay", "DURATION", "auto", RELOAD, BatchDelay::parse)
             .help(
-                    "The longest that a busy event loop gathers requests before handling them together. Auto waits only while they queue anyway.");
+                    "The longest that a busy event loop gathers requests before handling them together. Auto waits while they queue, or while trials show that it raises the throughput.");
     public static final Setting<Boolean> REUSE_PORT = ofProcess("reuse-port", "BOOLEAN", "false", RESTART, Values::bool)
             .help("Let a second process listen on the same ports, for a restart that refuses no client.");
     public static final Setting<Duration> DRAIN_DELAY = ofProcess(
