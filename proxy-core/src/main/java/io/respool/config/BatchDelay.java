@@ -5,7 +5,7 @@ import java.time.Duration;
 /**
  * How long a busy event loop may sleep to gather requests.
  *
- * @param auto whether it sleeps only while requests queue anyway
+ * @param auto whether it sleeps only while requests queue, or while trials show that it raises the throughput
  * @param limit the longest sleep; zero for none
  */
 public record BatchDelay(boolean auto, Duration limit) {

@@ -175,6 +175,16 @@ class BelievedErrorsTest {
         }
     }
 
+    /** Makes it a replica, and writes until the proxy has connected anew to look for a primary. */
+    private static void demote(RedisServer redis, RespClient writer) {
+        redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+        long connections = redis.stat("total_connections_received");
+        eventually(() -> {
+            assertThat(writer.call("SET", "k", "v").text()).startsWith("READONLY");
+            assertThat(redis.stat("total_connections_received")).isGreaterThan(connections + 1);
+        });
+    }
+
     @Test
     void aDemotedServerThatTheAddressStillLeadsToKeepsItsSubscribers() {
         try (RedisServer redis = RedisServer.start();
@@ -182,13 +192,7 @@ class BelievedErrorsTest {
             redis.leaveRoomFor(front.budget());
             RespClient subscriber = front.connect("SUBSCRIBE news");
             RespClient writer = front.connect();
-            redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
-            long connections = redis.stat("total_connections_received");
-
-            eventually(() -> {
-                assertThat(writer.call("SET", "k", "v").text()).startsWith("READONLY");
-                assertThat(redis.stat("total_connections_received")).isGreaterThan(connections + 1);
-            });
+            demote(redis, writer);
 
             redis.admin().ok("PUBLISH", "news", "still here");
             assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
@@ -202,12 +206,7 @@ class BelievedErrorsTest {
                 Front front = Front.start(redis.url())) {
             RespClient subscriber = front.connect("SUBSCRIBE news");
             RespClient writer = front.connect();
-            redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
-            long connections = redis.stat("total_connections_received");
-            eventually(() -> {
-                assertThat(writer.call("SET", "k", "v").text()).startsWith("READONLY");
-                assertThat(redis.stat("total_connections_received")).isGreaterThan(connections + 1);
-            });
+            demote(redis, writer);
             Pause.millis(150);
             writer.call("SET", "k", "v");
             Pause.millis(50);
