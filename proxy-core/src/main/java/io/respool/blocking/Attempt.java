@@ -5,6 +5,7 @@ import io.respool.resp.Reply;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +25,7 @@ final class Attempt {
     /** When each of those keys was due to expire. A pop that empties a key deletes that with it. */
     final Map<String, Long> expiryNanos = new HashMap<>(0);
 
-    /** The client's reply; null if nothing was taken. */
+    /** The client's reply, or its start if it has streamed; null if nothing was taken. */
     byte @Nullable [] taken;
 
     @Nullable
@@ -39,7 +40,8 @@ final class Attempt {
 
     void send() {
         if (waiter.command instanceof BlockingRead read && read.takesNewEntries()) {
-            for (WaitQueue queue : waiter.queues) {
+            for (WaitLine.Place place : waiter.places) {
+                WaitQueue queue = place.queue;
                 List<Leftovers.Entry> entries = Leftovers.takeStranded(queue, read.count());
                 if (!entries.isEmpty()) {
                     claim(read, queue, entries);
@@ -57,9 +59,11 @@ final class Attempt {
                 }
             });
         }
-        courier.take(Courier.TWIN, keys.get(0), waiter.command.twin(keys), reply -> {
+        LargeReply large =
+                new LargeReply(waiter, start -> Objects.requireNonNull(waiter.command.shape(keys, Reply.of(start))));
+        courier.take(Courier.TWIN, keys.get(0), waiter.command.twin(keys), large, reply -> {
             error = reply.isError() ? reply : null;
-            taken = reply.isError() ? null : waiter.command.shape(keys, reply);
+            taken = reply.isError() ? null : large.head() != null ? large.head() : waiter.command.shape(keys, reply);
             callback.accept(this);
         });
     }
@@ -71,7 +75,7 @@ final class Attempt {
         // Redis counts in whole milliseconds, by another clock.
         long idleMillis = Math.max(0, TimeUnit.NANOSECONDS.toMillis(heldNanos - heldNanos / 100) - 1);
         List<String> ids = entries.stream().map(Leftovers.Entry::id).toList();
-        courier.take("XCLAIM", queue.key, read.claim(queue.key, ids, idleMillis), reply -> {
+        courier.take("XCLAIM", queue.key, read.claim(queue.key, ids, idleMillis), null, reply -> {
             taken = BlockingRead.shapeClaimed(queue.key, reply, waiter.session.protocol());
             if (Courier.isRefusedForNow(reply)) {
                 queue.stranded.addAll(entries);

@@ -164,7 +164,7 @@ final class Attempts implements WaitQueue.Driver {
     }
 
     private static void askType(WaitQueue queue, Courier courier, Consumer<Reply> type) {
-        courier.send("TYPE", queue.key, Resp.command("TYPE", queue.key), 0, Courier.ALWAYS, type);
+        courier.send("TYPE", queue.key, Resp.command("TYPE", queue.key), 0, type);
     }
 
     /** Ends an attempt that took nothing: with that error for the waiter, or else with that result for the queue. */

@@ -5,6 +5,7 @@ import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
+import io.respool.feature.PartialReply;
 import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
 import io.respool.resp.Request;
@@ -89,6 +90,7 @@ final class BlockedClient implements ClientPart {
         private final long bytes;
 
         private @Nullable Runnable releasePushes;
+        private @Nullable PartialReply streamed;
         private boolean waited;
 
         Wait(Statement statement, BlockingCommand blocking, List<String> reads, long bytes) {
@@ -107,12 +109,12 @@ final class BlockedClient implements ClientPart {
 
         private boolean release(byte[] reply) {
             boolean released = waiter.release(reply, false);
-            // Redis may have postponed the block, as in a write pause. What it takes later is put back.
+            // Redis may have postponed the block, as in a write pause.
             if (released
                     && waiter.state() == Waiter.State.BLOCKING
                     && (waiter.command.pops() || !waiter.command.consumes())) {
                 client.loop().after(REAL_BLOCK_GRACE_NANOS, () -> {
-                    if (waiter.state() == Waiter.State.BLOCKING) {
+                    if (waiter.answerEarly()) {
                         answer(reply);
                     }
                 });
@@ -128,15 +130,31 @@ final class BlockedClient implements ClientPart {
         }
 
         @Override
+        public void stream(byte[] part) {
+            if (current == this) {
+                streamed = streamed == null ? client.replyInParts() : streamed;
+                streamed.add(part);
+            }
+        }
+
+        @Override
+        public long unread() {
+            return client.isCutOff() ? 0 : client.account().held() - bytes;
+        }
+
+        @Override
         public boolean answer(byte[] reply) {
             if (!resume()) {
                 return false;
             }
-            if (client.isGone() || reply == Waiter.NO_REPLY) {
+            if (streamed != null) {
+                streamed.finish();
+            } else if (client.isGone() || reply == Waiter.NO_REPLY) {
                 client.closeAfterReplies(CloseReason.DRAIN);
                 return false;
+            } else {
+                client.reply(reply);
             }
-            client.reply(reply);
             if (releasePushes != null) {
                 releasePushes.run();
             }
@@ -151,7 +169,12 @@ final class BlockedClient implements ClientPart {
 
         @Override
         public void lost() {
-            if (resume() && !client.isGone()) {
+            if (!resume()) {
+                return;
+            }
+            if (streamed != null) {
+                streamed.lose();
+            } else if (!client.isGone()) {
                 client.lose();
             }
         }

@@ -9,9 +9,9 @@ import io.respool.resp.Resp;
 import io.respool.route.Delivery;
 import io.respool.route.Router;
 import io.respool.upstream.Lane;
+import io.respool.upstream.Relay;
 import io.respool.upstream.Session;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,54 +28,64 @@ record Courier(
 
     private static final long SMALL_REPLY_BYTES = 16 * 1024;
 
-    /** In place of a test for being cut off: the command is sent whatever becomes of the waiter. */
-    static final BooleanSupplier ALWAYS = () -> false;
+    /**
+     * A command for the node of a key.
+     *
+     * @param forWaiter whether it is dropped unsent if the wait ends first
+     */
+    private record Order(
+            String key,
+            byte[] command,
+            int traits,
+            boolean forWaiter,
+            @Nullable Relay relay) {}
 
     /** Sends a read that can be done without. A denial is noted, so that it is not sent again for a while. */
     void read(String name, List<String> keys, Consumer<Reply> callback) {
-        deliver(waiter.session, keys.get(0), Resp.command(name, keys), 0, ALWAYS, reply -> {
+        deliver(waiter.session, new Order(keys.get(0), Resp.command(name, keys), 0, false, null), reply -> {
             waiter.denials.note(name, reply, loop.now());
             callback.accept(reply);
         });
     }
 
     /** Sends a command that takes data for the waiter, unless its wait ends first. */
-    void take(String name, String key, byte[] command, Consumer<Reply> callback) {
-        send(
-                name,
-                key,
-                command,
-                waiter.command.consumes() ? Command.WRITES | Lane.POPS : 0,
-                waiter::isCutOff,
-                callback);
+    void take(String name, String key, byte[] command, @Nullable Relay relay, Consumer<Reply> callback) {
+        int traits = waiter.command.consumes() ? Command.WRITES | Lane.POPS : 0;
+        send(name, new Order(key, command, traits, true, relay), callback);
+    }
+
+    /** Sends a command whatever becomes of the waiter. */
+    void send(String name, String key, byte[] command, int traits, Consumer<Reply> callback) {
+        send(name, new Order(key, command, traits, false, null), callback);
     }
 
     /** Sends a command as the waiter's user. If that user may use the database but not this command, the proxy's own runs it. */
-    void send(String name, String key, byte[] command, int traits, BooleanSupplier cutOff, Consumer<Reply> callback) {
-        Runnable asProxy = () -> new Courier(router, waiter, loop, null)
-                .deliver(
-                        waiter.session.as(router.upstreams().ownCredentials()), key, command, traits, cutOff, callback);
+    private void send(String name, Order order, Consumer<Reply> callback) {
         if (waiter.denials.has(name, loop.now())) {
-            asProxy.run();
+            sendAsProxy(order, callback);
             return;
         }
-        deliver(waiter.session, key, command, traits, cutOff, reply -> {
+        deliver(waiter.session, order, reply -> {
             if (reply.isError("NOPERM")
                     && !reply.isError(Server.DATABASE_DENIED)
                     && router.topology().firstPrimary().control().isPrivileged()
                     && waiter.denials.note(name, reply, loop.now())) {
-                asProxy.run();
+                sendAsProxy(order, callback);
             } else {
                 callback.accept(reply);
             }
         });
     }
 
-    private void deliver(
-            Session session, String key, byte[] command, int traits, BooleanSupplier cutOff, Consumer<Reply> callback) {
+    private void sendAsProxy(Order order, Consumer<Reply> callback) {
+        new Courier(router, waiter, loop, null)
+                .deliver(waiter.session.as(router.upstreams().ownCredentials()), order, callback);
+    }
+
+    private void deliver(Session session, Order order, Consumer<Reply> callback) {
         assert loop.isCurrent();
         boolean first = waiter.state() == Waiter.State.ENTERING;
-        Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(key), command, 1, traits);
+        Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(order.key), order.command, 1, order.traits);
         Delivery delivery = new Delivery(router, loop, session, parcel, loop.nanos(), new Delivery.Sender() {
 
             private long held;
@@ -109,7 +119,12 @@ record Courier(
 
             @Override
             public boolean isCutOff() {
-                return cutOff.getAsBoolean();
+                return order.forWaiter && waiter.isCutOff();
+            }
+
+            @Override
+            public @Nullable Relay relay() {
+                return order.relay;
             }
 
             /** A first attempt follows nothing that is in flight, and counts as its client's while writes are paused. */
@@ -121,10 +136,10 @@ record Courier(
             /** A write that puts something back outlasts the client. */
             @Override
             public boolean isAbandoned() {
-                return waiter.isGone() && (cutOff != ALWAYS || (traits & Command.WRITES) == 0);
+                return waiter.isGone() && (order.forWaiter || (order.traits & Command.WRITES) == 0);
             }
         });
-        if (cutOff != ALWAYS) {
+        if (order.forWaiter) {
             waiter.onRelease(delivery::withdraw);
         }
         if (lane == null) {

@@ -47,7 +47,7 @@ final class FirstAttempt {
         });
         Consumer<String> ask = key -> {
             Runnable answered = answers.add();
-            courier.take("XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), reply -> {
+            courier.take("XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), null, reply -> {
                 if (reply.isError()) {
                     errors.add(reply);
                 }

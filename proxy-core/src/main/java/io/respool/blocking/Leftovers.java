@@ -171,7 +171,7 @@ final class Leftovers {
         }
 
         private void send(String name, byte[] command, int traits, Consumer<Reply> callback) {
-            courier.send(name, key, command, traits, Courier.ALWAYS, callback);
+            courier.send(name, key, command, traits, callback);
         }
 
         private void retry(Reply refusal) {

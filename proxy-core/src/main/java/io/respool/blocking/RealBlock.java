@@ -3,7 +3,9 @@ package io.respool.blocking;
 import io.respool.resp.Reply;
 import io.respool.spare.Spares;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,14 +34,14 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
         if (waiter == null) {
             return null;
         }
-        waiter.queues.forEach(WaitQueue::blockBegan);
-        // A pop for a client that has gone is put back. A move or a group's read cannot be, so it is ended as the
-        // client's own close would have ended it, which loses nothing.
+        waiter.places.forEach(place -> place.queue.blockBegan());
+        boolean rivals = queue.hasRivals();
         waiter.onRelease(() -> {
-            if (waiter.isGone() && waiter.command.consumes() && !waiter.command.pops()) {
+            if (waiter.isGone() && waiter.command.consumes() && !canPassOn(waiter, rivals)) {
                 hangUp.run();
             }
         });
+        LargeReply large = new LargeReply(waiter, UnaryOperator.identity());
         long timeout = waiter.command.timeoutMillis();
         long longest = queue.blockMillis();
         long left = timeout == 0
@@ -51,22 +53,31 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
                 waiter.command.withTimeoutMillis(millis).bytes(),
                 millis,
                 waiter::isCutOff,
-                reply -> ended(waiter, reply));
+                large,
+                reply -> ended(waiter, reply, large));
     }
 
-    private void ended(Waiter waiter, Reply reply) {
+    /**
+     * Whether what it would get after its client has gone can go to another worker. If not, the block is ended as the client's
+     * own close would have ended it: a move or a group's read cannot be undone, and a key that a pop empties loses its time to live.
+     */
+    private static boolean canPassOn(Waiter waiter, boolean rivals) {
+        return waiter.command.pops() && (rivals || waiter.places.stream().allMatch(place -> place.queue.size() > 1));
+    }
+
+    private void ended(Waiter waiter, Reply reply, LargeReply large) {
         WaitQueue.Result result = reply.isError()
                 ? WaitQueue.Result.FAILED
                 : reply.isNull() ? WaitQueue.Result.EMPTY : WaitQueue.Result.SERVED;
         if (result == WaitQueue.Result.SERVED) {
             attempts.serveDestination(queue, waiter);
-            attempts.serve(waiter, reply.bytes(), Map.of());
+            attempts.serve(waiter, Objects.requireNonNullElse(large.head(), reply.bytes()), Map.of());
         } else if (reply.isLost() && waiter.command.consumes()) {
             waiter.fail(reply);
         } else {
             // After an error the queue makes an ordinary attempt, which tells whether it concerns the client.
             waiter.rest();
         }
-        waiter.queues.forEach(each -> each.blockEnded(result));
+        waiter.places.forEach(place -> place.queue.blockEnded(result));
     }
 }

@@ -1,41 +1,94 @@
 package io.respool.blocking;
 
 import java.util.ArrayList;
-import java.util.Iterator;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The waiters of one {@link WaitQueue}, the longest waiting first. One that is busy keeps its place. Guarded by the queue's lock. */
 final class WaitLine {
-    private final Set<Waiter> waiters = new LinkedHashSet<>(2);
+    /** One waiter's place in this line, which it takes when it first becomes idle. */
+    final class Place {
+        final WaitQueue queue;
+        final Waiter waiter;
+        private @Nullable Place ahead;
+        private @Nullable Place behind;
+        private boolean taken;
 
-    void add(Waiter waiter) {
-        if (waiter.state() != Waiter.State.DONE) {
-            waiters.add(waiter);
+        Place(WaitQueue queue, Waiter waiter) {
+            this.queue = queue;
+            this.waiter = waiter;
+        }
+
+        /** Its waiter was busy and is idle again. This needs no lock. */
+        void resumed() {
+            rewind = true;
         }
     }
 
-    void remove(Waiter waiter) {
-        waiters.remove(waiter);
+    private @Nullable Place front;
+    private @Nullable Place back;
+
+    /** Where the search for an idle waiter goes on, since all ahead of it were busy; null if all were. */
+    private @Nullable Place unsearched;
+
+    private volatile boolean rewind;
+
+    void add(Place place) {
+        if (place.taken || place.waiter.state() == Waiter.State.DONE) {
+            return;
+        }
+        place.taken = true;
+        place.ahead = back;
+        if (back == null) {
+            front = place;
+        } else {
+            back.behind = place;
+        }
+        back = place;
+        unsearched = unsearched == null ? place : unsearched;
+    }
+
+    void remove(Place place) {
+        if (!place.taken) {
+            return;
+        }
+        place.taken = false;
+        unsearched = unsearched == place ? place.behind : unsearched;
+        if (place.ahead == null) {
+            front = place.behind;
+        } else {
+            place.ahead.behind = place.behind;
+        }
+        if (place.behind == null) {
+            back = place.ahead;
+        } else {
+            place.behind.ahead = place.ahead;
+        }
+        place.ahead = null;
+        place.behind = null;
     }
 
     @Nullable
     Waiter first() {
-        return waiters.isEmpty() ? null : waiters.iterator().next();
+        return front == null ? null : front.waiter;
     }
 
     @Nullable
     Waiter firstIdle() {
-        for (Iterator<Waiter> line = waiters.iterator(); line.hasNext(); ) {
-            Waiter waiter = line.next();
-            if (waiter.state() == Waiter.State.IDLE) {
-                return waiter;
-            } else if (waiter.state() == Waiter.State.DONE) {
+        if (rewind) {
+            rewind = false;
+            unsearched = front;
+        }
+        for (Place place; (place = unsearched) != null; ) {
+            Waiter.State state = place.waiter.state();
+            if (state == Waiter.State.IDLE) {
+                return place.waiter;
+            }
+            unsearched = place.behind;
+            if (state == Waiter.State.DONE) {
                 // Removing it now keeps the work linear when thousands of waiters leave together.
-                line.remove();
+                remove(place);
             }
         }
         return null;
@@ -43,13 +96,9 @@ final class WaitLine {
 
     /** Claims idle waiters from the front for an attempt, up to the first that does not pass the test. */
     List<Waiter> claim(int most, Predicate<Waiter> test) {
-        List<Waiter> claimed = new ArrayList<>();
-        for (Waiter waiter : waiters) {
-            boolean idle = waiter.state() == Waiter.State.IDLE;
-            if (claimed.size() == most || (idle && !test.test(waiter))) {
-                break;
-            }
-            if (idle && waiter.claim(Waiter.State.TRYING)) {
+        List<Waiter> claimed = new ArrayList<>(1);
+        for (Waiter waiter; claimed.size() < most && (waiter = firstIdle()) != null && test.test(waiter); ) {
+            if (waiter.claim(Waiter.State.TRYING)) {
                 claimed.add(waiter);
             }
         }

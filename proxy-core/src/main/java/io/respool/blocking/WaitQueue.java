@@ -166,13 +166,13 @@ final class WaitQueue {
     synchronized boolean join(Waiter waiter) {
         if (state != State.CLOSED) {
             size++;
-            waiter.queues.add(this);
+            waiter.places.add(line.new Place(this, waiter));
         }
         return state != State.CLOSED;
     }
 
-    synchronized void leave(Waiter waiter) {
-        line.remove(waiter);
+    synchronized void leave(WaitLine.Place place) {
+        line.remove(place);
         size--;
         usedNanos = loop.nanos();
         advance();
@@ -188,8 +188,8 @@ final class WaitQueue {
     }
 
     /** One of its waiters has become idle. It keeps its place if it has one. */
-    synchronized void idle(Waiter waiter) {
-        line.add(waiter);
+    synchronized void idle(WaitLine.Place place) {
+        line.add(place);
         advance();
     }
 
@@ -422,7 +422,8 @@ final class WaitQueue {
 
     /** As on Redis, a key that became ready first is served to the end before another key of the same waiter. */
     private boolean defers(Waiter first) {
-        for (WaitQueue other : first.isNarrow() ? first.queues : List.<WaitQueue>of()) {
+        for (WaitLine.Place place : first.isNarrow() ? first.places : List.<WaitLine.Place>of()) {
+            WaitQueue other = place.queue;
             if (other.state == State.SERVING) {
                 other.deferring.add(this);
                 if (other.state == State.SERVING) {

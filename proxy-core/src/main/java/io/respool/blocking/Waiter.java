@@ -25,7 +25,16 @@ final class Waiter {
         /** Counts bytes of a reply for it in or out. Returns false if there is no memory for them. */
         boolean charge(long bytes);
 
-        /** Returns false if the client has gone, so that the reply is not delivered. */
+        /** Takes the next part of a reply that streams. */
+        void stream(byte[] part);
+
+        /** About how many bytes the client has yet to read. Any thread may ask. */
+        long unread();
+
+        /**
+         * Returns false if the client has gone, so that the reply is not delivered. A reply that has streamed is only
+         * ended, and counts as delivered.
+         */
         boolean answer(byte[] reply);
 
         /** A command may have taken something for it, but the reply was lost. */
@@ -62,7 +71,7 @@ final class Waiter {
     final Countdown unresolved = new Countdown(() -> resolved.complete(null));
 
     /** These two are fixed while it is entering. */
-    final List<WaitQueue> queues = new ArrayList<>(1);
+    final List<WaitLine.Place> places = new ArrayList<>(1);
 
     BlockingCommand command;
 
@@ -72,6 +81,11 @@ final class Waiter {
     private volatile byte @Nullable [] verdict;
 
     private volatile boolean gone;
+
+    // At most one of these is ever set.
+    private boolean streaming;
+    private boolean answeredEarly;
+
     private volatile Runnable interrupt = () -> {};
 
     Waiter(Owner owner, Loop loop, Session session, BlockingCommand command, Denials denials) {
@@ -121,21 +135,40 @@ final class Waiter {
         interrupt = takeBack;
     }
 
-    /** The command in flight found nothing. */
+    /** Lets the reply to the command in flight stream, unless the client can no longer take it. */
+    synchronized boolean beginStreaming() {
+        streaming = state != State.DONE && !gone && !answeredEarly;
+        return streaming;
+    }
+
+    /** Whether the client may be answered although its command still blocks on Redis. What that takes later is put back. */
+    synchronized boolean answerEarly() {
+        answeredEarly = state == State.BLOCKING && !streaming;
+        return answeredEarly;
+    }
+
+    /** The command in flight found nothing, or may be sent again. */
     synchronized void rest() {
         byte[] reply = verdict;
         boolean first = state == State.ENTERING;
+        if (streaming) {
+            fail(Reply.LOST);
+            return;
+        }
         if (reply != null) {
             finish("its wait was ended meanwhile", () -> owner.answer(reply));
             return;
         }
         interrupt = () -> {};
         moveTo(State.IDLE, "nothing was found");
+        if (!first) {
+            places.forEach(WaitLine.Place::resumed);
+        }
         loop.execute(() -> {
             if (first) {
                 owner.parked();
             }
-            Slices.each(loop, queues, queue -> queue.idle(this), () -> {});
+            Slices.each(loop, places, place -> place.queue.idle(place), () -> {});
         });
     }
 
@@ -183,7 +216,7 @@ final class Waiter {
         loop.execute(() -> {
             outcome.run();
             unresolved.start();
-            Slices.each(loop, queues, queue -> queue.leave(this), owner::ended);
+            Slices.each(loop, places, place -> place.queue.leave(place), owner::ended);
         });
     }
 }

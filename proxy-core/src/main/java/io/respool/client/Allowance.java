@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * How much one client may have in flight, so that it cannot crowd others out. The window shrinks when its replies are
- * large, which is what bounds them, since a shared connection is never left unread.
+ * large, which is what bounds them, since a shared connection must be read at once.
  */
 final class Allowance {
     private static final int FIRST_WINDOW = 32;

@@ -14,6 +14,7 @@ import io.respool.command.CommandException;
 import io.respool.feature.Batch;
 import io.respool.feature.ClientState;
 import io.respool.feature.Deployment;
+import io.respool.feature.PartialReply;
 import io.respool.feature.Parts;
 import io.respool.feature.Peer;
 import io.respool.feature.Pushes;
@@ -269,6 +270,11 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         if (!state.muted) {
             output.reply(reply);
         }
+    }
+
+    @Override
+    public PartialReply replyInParts() {
+        return new ReplyParts(this);
     }
 
     @Override

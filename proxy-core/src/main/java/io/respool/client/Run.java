@@ -215,6 +215,13 @@ final class Run extends Exchange implements Redirects.Listener {
     }
 
     @Override
+    protected long backlog() {
+        return currentReplyBytes == 0
+                ? 0
+                : Math.min(currentReplyBytes, client().output.backlog());
+    }
+
+    @Override
     protected void failed(int index) {
         if (isPlain()) {
             client().usage.failed(ids[index]);

@@ -4,6 +4,7 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import java.math.BigDecimal;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A command that waits for data, seen as its twin: the command that does the same without waiting. Immutable. */
@@ -37,6 +38,10 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
     /** The keys that it waits on, in the order given. */
     public final List<String> keys() {
         return keys;
+    }
+
+    public final int requestBytes() {
+        return request.bytes().length;
     }
 
     public final long timeoutMillis() {
@@ -86,13 +91,16 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
     /** The command that tries those keys without waiting. */
     public abstract byte[] twin(List<String> tried);
 
-    /** The reply that the client gets for the twin's, which is no error; null if the twin found nothing. */
+    /**
+     * The reply that the client gets for the twin's, which is no error; null if the twin found nothing. Only headers change,
+     * so the start of a reply can be shaped before the rest has come.
+     */
     public byte @Nullable [] shape(List<String> tried, Reply reply) {
         return reply.isNull() ? null : reply.bytes();
     }
 
-    /** The key that a reply came from. */
-    public String source(Reply shaped) {
-        return keys.get(0);
+    /** The key that a reply came from. The start of the reply will do. */
+    public final String source(Reply shaped) {
+        return keys.size() == 1 ? keys.get(0) : Objects.requireNonNullElse(shaped.firstString(), keys.get(0));
     }
 }

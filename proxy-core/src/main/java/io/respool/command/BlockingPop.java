@@ -93,17 +93,12 @@ public final class BlockingPop extends BlockingCommand {
         if (count > 0 || reply.isNull()) {
             return super.shape(tried, reply);
         }
-        List<byte[]> flat = new ArrayList<>();
-        if (tried.size() == 1) {
-            flat.add(Resp.bulk(tried.get(0)));
-        }
-        leaves(reply).forEach(leaf -> flat.add(leaf.bytes()));
-        return flat.size() == 1 ? null : Resp.array(flat);
-    }
-
-    @Override
-    public String source(Reply shaped) {
-        return shaped.elements().get(0).text();
+        boolean named = tried.size() > 1;
+        byte[] element = reply.withoutHeaders(named);
+        return element.length == 0
+                ? null
+                : Resp.concat(List.of(
+                        Resp.header('*', isList() ? 2 : 3), Resp.bulk(named ? source(reply) : tried.get(0)), element));
     }
 
     /** The command that puts back what a reply holds. */

@@ -126,11 +126,6 @@ public final class BlockingRead extends BlockingCommand {
         return Resp.command(arguments);
     }
 
-    @Override
-    public String source(Reply shaped) {
-        return streams(shaped).keySet().stream().findFirst().orElse(keys().get(0));
-    }
-
     /** The entries in a reply, by their stream. */
     public static Map<String, Reply> streams(Reply reply) {
         List<Reply> flat = reply.type() == '%'

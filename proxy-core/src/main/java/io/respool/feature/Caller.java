@@ -37,6 +37,9 @@ public interface Caller {
     /** Answers the current command, unless CLIENT REPLY has turned that off. */
     void reply(byte[] reply);
 
+    /** The same, for a reply that is too large to be held whole. */
+    PartialReply replyInParts();
+
     /**
      * Notes, for the statistics, that a command which a feature served has its outcome now.
      *

@@ -128,8 +128,8 @@ public final class Reply {
             return "";
         }
         int from = switch (type()) {
-            case '$', '!' -> afterHeader();
-            case '=' -> afterHeader() + "txt:".length();
+            case '$', '!' -> pastLine(start);
+            case '=' -> pastLine(start) + "txt:".length();
             default -> start + 1;
         };
         return new String(bytes, from, Math.max(0, end - 2 - from), Resp.BYTES);
@@ -143,7 +143,43 @@ public final class Reply {
 
     /** The elements of an aggregate, a map's keys and values in turn; none for anything else. */
     public List<Reply> elements() {
-        return isAggregate() ? split(bytes, afterHeader(), end) : List.of();
+        return isAggregate() ? split(bytes, pastLine(start), end) : List.of();
+    }
+
+    /** The text of the first string in it, however deep; null if there is none. Nothing after that string has to be there. */
+    public @Nullable String firstString() {
+        int at = pastHeaders(start);
+        return at < end && bytes[at] == '$' && bytes[at + 1] != '-'
+                ? new Reply(bytes, at, pastString(at)).text()
+                : null;
+    }
+
+    /**
+     * What follows the headers of the aggregates that it begins with. Only those have to be there.
+     *
+     * @param named whether a name comes next, which is left out with the headers that follow it
+     */
+    public byte[] withoutHeaders(boolean named) {
+        int at = pastHeaders(start);
+        at = named ? pastHeaders(pastString(at)) : at;
+        return at == start ? bytes() : Arrays.copyOfRange(bytes, at, end);
+    }
+
+    private int pastHeaders(int from) {
+        int at = from;
+        while (at < end && (bytes[at] == '*' || bytes[at] == '%')) {
+            at = pastLine(at);
+        }
+        return at;
+    }
+
+    private int pastString(int header) {
+        int content = pastLine(header);
+        int length = 0;
+        for (int at = header + 1; at < content - 2; at++) {
+            length = 10 * length + (bytes[at] - '0');
+        }
+        return content + length + 2;
     }
 
     /** The value of a key in a map, or in an array of keys and values. */
@@ -191,8 +227,8 @@ public final class Reply {
         return start == 0 && end == bytes.length ? bytes : Arrays.copyOfRange(bytes, start, end);
     }
 
-    private int afterHeader() {
-        int at = start;
+    private int pastLine(int from) {
+        int at = from;
         while (bytes[at] != '\n') {
             at++;
         }

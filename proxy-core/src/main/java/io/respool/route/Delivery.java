@@ -8,6 +8,7 @@ import io.respool.resp.Resp;
 import io.respool.upstream.Call;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
+import io.respool.upstream.Relay;
 import io.respool.upstream.Session;
 import io.respool.upstream.Traffic;
 import java.util.List;
@@ -38,6 +39,11 @@ public final class Delivery implements Consumer<List<Reply>> {
         /** Takes each change in the bytes of reply that are held, as in {@link Call#chargedTo}. */
         default boolean charge(long bytes) {
             return true;
+        }
+
+        /** What takes the last reply if that is large, as in {@link Call#relayedBy}. */
+        default @Nullable Relay relay() {
+            return null;
         }
 
         /** The client in whose order it stands, if any. */
@@ -129,7 +135,8 @@ public final class Delivery implements Consumer<List<Reply>> {
                 .unless(() -> withdrawn || sender.isCutOff())
                 .abandonedIf(sender::isAbandoned)
                 .from(sender.client())
-                .chargedTo(sender::charge);
+                .chargedTo(sender::charge)
+                .relayedBy(sender.relay());
         this.lane = lane;
         lane.add(call, traits);
     }

@@ -6,6 +6,7 @@ import io.respool.resp.Reply;
 import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
+import io.respool.upstream.Relay;
 import io.respool.upstream.Session;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayDeque;
@@ -47,7 +48,12 @@ public final class Spares implements OwnConnection.Listener {
 
     /** A client's command that blocks for at most that many milliseconds. It is not sent once it is cut off. */
     public record Block(
-            Session session, byte[] command, long millis, BooleanSupplier cutOff, Consumer<Reply> callback) {}
+            Session session,
+            byte[] command,
+            long millis,
+            BooleanSupplier cutOff,
+            Relay relay,
+            Consumer<Reply> callback) {}
 
     /** A wish to block. Equal bids count once. */
     public interface Bid {
@@ -316,7 +322,7 @@ public final class Spares implements OwnConnection.Listener {
             link.expectSilence(true);
             Future<?> overdue = home.after(
                     TimeUnit.MILLISECONDS.toNanos(started.millis()) + LATE_NANOS, () -> link.expectSilence(false));
-            link.popIn(started.session(), started.command(), started.cutOff(), reply -> {
+            link.popIn(started.session(), started.command(), started.cutOff(), started.relay(), reply -> {
                 overdue.cancel(false);
                 link.expectSilence(false);
                 block = null;

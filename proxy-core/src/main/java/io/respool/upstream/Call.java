@@ -1,6 +1,7 @@
 package io.respool.upstream;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import io.respool.memory.Account;
 import io.respool.resp.ProtocolException;
 import io.respool.resp.Reply;
@@ -35,6 +36,8 @@ public final class Call extends Exchange {
     private long charged;
     private boolean refused;
     private @Nullable ArraySplitter splitter;
+    private @Nullable Relay relay;
+    private boolean relaying;
 
     /** Takes that many encoded commands in one array. */
     public Call(byte[] request, int commands, long arrivalNanos, Consumer<List<Reply>> callback) {
@@ -94,6 +97,20 @@ public final class Call extends Exchange {
         return this;
     }
 
+    /**
+     * Offers its last reply to that relay, if there is one. Once the relay has taken it, the callback gets an OK in its
+     * place. Each earlier reply must be one line.
+     */
+    public Call relayedBy(@Nullable Relay taker) {
+        relay = taker;
+        return this;
+    }
+
+    @Override
+    protected long backlog() {
+        return relay == null ? 0 : relay.backlog();
+    }
+
     @Override
     protected boolean hold(int bytes) {
         return payer.test(bytes);
@@ -125,11 +142,32 @@ public final class Call extends Exchange {
 
     @Override
     protected void received(ByteBuf in, int index, int more) {
-        if (splitter == null) {
-            gather(in, index, more);
-        } else {
+        if (splitter != null) {
             splitter.take(in.slice(index, more));
+        } else if (relay != null && !refused && (relaying || handOver(relay, more))) {
+            refused = !relay.add(ByteBufUtil.getBytes(in, index, more));
+        } else {
+            gather(in, index, more);
         }
+    }
+
+    /** Makes the offer whenever the array would have to grow, and says whether it was taken. */
+    private boolean handOver(Relay taker, int more) {
+        if (more <= replies.length - length) {
+            return false;
+        }
+        int start = 0;
+        for (int lines = commands - 1; lines > 0 && start < length; ) {
+            lines -= replies[start++] == '\n' ? 1 : 0;
+        }
+        relaying = taker.begin(replies, start, length);
+        if (relaying) {
+            replies = Resp.concat(List.of(Arrays.copyOf(replies, start), Resp.OK));
+            length = replies.length;
+            letGo(charged);
+            charged = 0;
+        }
+        return relaying;
     }
 
     void gather(ByteBuf in, int index, int more) {

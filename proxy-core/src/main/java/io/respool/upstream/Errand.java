@@ -23,6 +23,10 @@ final class Errand {
     @Nullable
     Session session;
 
+    /** For a pop, what takes its reply if that is large. */
+    @Nullable
+    Relay relay;
+
     private final BooleanSupplier cutOff;
     private final Consumer<List<Reply>> callback;
     private boolean done;

@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import io.respool.memory.Holding;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -146,7 +147,9 @@ final class Errands {
         } else {
             away.useProtocol(link, wanted.protocol());
             inFlight.add(errand);
-            link.write(errand.first, Lane.POPS, replies -> finish(errand, replies));
+            Call pop = new Call(errand.first, replies -> finish(errand, replies));
+            pop.traits = Lane.POPS;
+            link.write(pop.chargedTo(new Holding(owner.loop.book)::charge).relayedBy(errand.relay));
         }
     }
 

@@ -77,6 +77,11 @@ public abstract class Exchange {
     /** Says that bytes given to {@link #hold}, whatever it answered, are no longer held. */
     protected void letGo(long bytes) {}
 
+    /** How much of the reply that is arriving its client has yet to read. */
+    protected long backlog() {
+        return 0;
+    }
+
     /** The node that it was written to; null while it is unsent. */
     public final @Nullable Node sentTo() {
         return sentTo;

@@ -6,7 +6,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.util.concurrent.Future;
-import io.respool.memory.Holding;
 import io.respool.net.ByteQueue;
 import io.respool.net.Failures;
 import io.respool.net.Loop;
@@ -46,6 +45,7 @@ final class Link extends ChannelInboundHandlerAdapter {
     private final Loop loop;
     private final Connection owner;
     private final ReplyMatcher replies;
+    private final Brake brake;
     private final ByteQueue unwritten = new ByteQueue(256);
     private State state = State.CONNECTING;
     private @Nullable Future<Channel> connecting;
@@ -60,6 +60,12 @@ final class Link extends ChannelInboundHandlerAdapter {
         this.owner = owner;
         progress = new Progress(loop.nanos());
         replies = new ReplyMatcher(loop, owner, owner instanceof DataConnection, this::send);
+        brake = new Brake(
+                loop,
+                owner.upstreams,
+                replies,
+                () -> owner instanceof DataConnection data
+                        && !data.waitingLanes().isEmpty());
     }
 
     /** The first reason for closing is the one that is reported. */
@@ -172,10 +178,7 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     /** Queues commands of the proxy's own, among which may be AUTHs. The callback gets one reply for each. */
     void write(List<byte[]> commands, Consumer<List<Reply>> callback) {
-        write(commands, 0, callback);
-    }
 
-    void write(List<byte[]> commands, int traits, Consumer<List<Reply>> callback) {
         List<Reply> all = new ArrayList<>(commands.size());
         Consumer<List<Reply>> collect = some -> {
             all.addAll(some);
@@ -195,9 +198,7 @@ final class Link extends ChannelInboundHandlerAdapter {
                 while (to < commands.size() && !AuthCall.isAuth(commands.get(to))) {
                     to++;
                 }
-                Call call = new Call(commands.subList(from, to), collect);
-                call.traits = traits;
-                write(call.has(Lane.POPS) ? call.chargedTo(new Holding(loop.book)::charge) : call);
+                write(new Call(commands.subList(from, to), collect));
             }
         }
     }
@@ -312,6 +313,7 @@ final class Link extends ChannelInboundHandlerAdapter {
             if (state != State.ENDED && context.channel().isOpen()) {
                 setStalled(false);
                 replies.read(in);
+                brake.wasRead(context.channel());
                 owner.wasRead();
             }
         } finally {

@@ -111,10 +111,11 @@ public class OwnConnection extends Connection {
      * Runs a command with the trait {@link Lane#POPS} in a client's session. The link stays in that session until it is
      * needed in another, so the next such command is written alone.
      */
-    public void popIn(Session session, byte[] command, BooleanSupplier cutOff, Consumer<Reply> callback) {
+    public void popIn(Session session, byte[] command, BooleanSupplier cutOff, Relay relay, Consumer<Reply> callback) {
         Errand errand =
                 new Errand(null, List.of(command), List.of(), cutOff, replies -> callback.accept(replies.get(0)));
         errand.session = session;
+        errand.relay = relay;
         submit(errand);
     }
 

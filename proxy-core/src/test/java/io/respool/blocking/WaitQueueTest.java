@@ -157,6 +157,14 @@ class WaitQueueTest {
         }
 
         @Override
+        public void stream(byte[] part) {}
+
+        @Override
+        public long unread() {
+            return 0;
+        }
+
+        @Override
         public void lost() {
             answers.add("lost");
         }

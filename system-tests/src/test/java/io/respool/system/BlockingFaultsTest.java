@@ -324,18 +324,18 @@ class BlockingFaultsTest {
     }
 
     @Test
-    void aReplyThatPassesTheMemoryLimitClosesOnlyItsClient() {
-        try (Rig rig = Rig.start("buffer-limit=16mb", "workers=2")) {
-            RespClient bystander = rig.connect().send("BLPOP", "q", 0);
-            for (int i = 0; i < 40; i++) {
-                rig.admin().ok("XADD", "s", "*", "f", "v".repeat(1 << 20));
-            }
-            assertThat(rig.connect()
-                            .send("XREAD", "BLOCK", 0, "STREAMS", "s", 0)
-                            .readUntilClosed())
-                    .doesNotContain("vvv");
-            rig.admin().ok("RPUSH", "q", "job");
-            assertThat(bystander.read().texts()).containsExactly("q", "job");
+    void aPushAfterALoneWorkerHasLeftItsBlockOnRedisKeepsItsTimeToLive() {
+        try (Rig rig = untracked()) {
+            RespClient waiter = rig.connect().send("BLPOP", "q", 0);
+            awaitBlockedOnRedis(rig, 1);
+            waiter.close();
+            rig.awaitClosed("client", 1);
+            // Far less than the block's own timeout.
+            Io.run(() -> Thread.sleep(200));
+            rig.admin().pipeline("MULTI", "RPUSH q reply", "EXPIRE q 1000", "EXEC");
+            awaitBlockedOnRedis(rig, 0);
+            assertThat(rig.admin().ok("TTL", "q").integer()).isBetween(900L, 1000L);
+            assertThat(rig.admin().ok("LRANGE", "q", 0, -1).texts()).containsExactly("reply");
         }
     }
 
