@@ -7,7 +7,6 @@ import io.respool.memory.Book;
 import io.respool.resp.Window;
 import io.respool.stats.Counters;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -16,6 +15,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One event loop as one pool sees it, with that pool's counters and tickers. Only {@link #nanos}, {@link #execute},
@@ -40,6 +40,9 @@ public final class Loop implements Executor {
     private final Set<LongConsumer> tickers = new LinkedHashSet<>();
     private final AtomicLong offeredBytes = new AtomicLong();
     private final Future<?> ticks;
+
+    /** The tickers as they were last listed; null if they have changed since. */
+    private LongConsumer @Nullable [] listed;
 
     /** @param index its place among its pool's loops */
     public Loop(int index, LoopThread thread, Counters counters) {
@@ -116,6 +119,11 @@ public final class Loop implements Executor {
         thread.atEndOfTurn(task);
     }
 
+    /** The same, but ahead of the other tasks, unless those have begun to run. */
+    public void firstAtEndOfTurn(Runnable task) {
+        thread.firstAtEndOfTurn(task);
+    }
+
     public Future<?> after(long nanos, Runnable task) {
         return events.schedule(() -> LoopThread.run(task), nanos, TimeUnit.NANOSECONDS);
     }
@@ -123,11 +131,11 @@ public final class Loop implements Executor {
     /** Calls the ticker forty times a second with the time in nanoseconds. */
     public void startTicking(LongConsumer ticker) {
         assert isCurrent();
-        tickers.add(ticker);
+        listed = tickers.add(ticker) ? null : listed;
     }
 
     public void stopTicking(LongConsumer ticker) {
-        tickers.remove(ticker);
+        listed = tickers.remove(ticker) ? null : listed;
     }
 
     /** Lets a channel read into the loop's own buffer. Its pipeline must hold no handler that keeps what it reads. */
@@ -142,7 +150,9 @@ public final class Loop implements Executor {
 
     private void tick() {
         long now = readClock();
-        for (LongConsumer ticker : List.copyOf(tickers)) {
+        LongConsumer[] due = listed == null ? tickers.toArray(LongConsumer[]::new) : listed;
+        listed = due;
+        for (LongConsumer ticker : due) {
             LoopThread.run(() -> ticker.accept(now));
         }
     }

@@ -7,6 +7,7 @@ import io.respool.memory.Book;
 import io.respool.memory.Ledger;
 import io.respool.resp.Window;
 import java.util.ArrayDeque;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
@@ -31,17 +32,23 @@ public final class LoopThread {
     long nowNanos;
 
     private final Transport transport;
+    private final Executor lateInTurn;
     final ReadBuffer clientReads = new ReadBuffer(CLIENT_READ_BYTES, true);
     private final ReadBuffer upstreamReads = new ReadBuffer(UPSTREAM_READ_BYTES, false);
     private final ArrayDeque<Runnable> putOff = new ArrayDeque<>();
     private final Runnable endTurn = this::endTurn;
 
     private boolean endScheduled;
+    private boolean ending;
     private boolean clockRead;
 
-    /** @param clock gives nanoseconds, and must agree with the timers of the event loop */
-    public LoopThread(EventLoop events, Transport transport, Ledger ledger, LongSupplier clock) {
+    /**
+     * @param lateInTurn runs a step on the loop, after the socket events of its present turn
+     * @param clock gives nanoseconds, and must agree with the timers of the event loop
+     */
+    public LoopThread(EventLoop events, Executor lateInTurn, Transport transport, Ledger ledger, LongSupplier clock) {
         this.events = events;
+        this.lateInTurn = lateInTurn;
         this.transport = transport;
         this.clock = clock;
         nowNanos = clock.getAsLong();
@@ -69,6 +76,16 @@ public final class LoopThread {
         scheduleEnd();
     }
 
+    void firstAtEndOfTurn(Runnable task) {
+        assert events.inEventLoop();
+        if (ending) {
+            putOff.add(task);
+        } else {
+            putOff.addFirst(task);
+        }
+        scheduleEnd();
+    }
+
     long noteRead() {
         if (!clockRead) {
             clockRead = true;
@@ -81,7 +98,7 @@ public final class LoopThread {
     private void scheduleEnd() {
         if (!endScheduled) {
             endScheduled = true;
-            submit(endTurn);
+            lateInTurn.execute(endTurn);
         }
     }
 
@@ -100,9 +117,11 @@ public final class LoopThread {
     }
 
     private void endTurn() {
+        ending = true;
         for (Runnable task; (task = putOff.poll()) != null; ) {
             run(task);
         }
+        ending = false;
         endScheduled = false;
         clockRead = false;
         pacer.endTurn(nowNanos);

@@ -1,9 +1,6 @@
 package io.respool.pool;
 
-import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
@@ -12,6 +9,7 @@ import io.respool.net.Dialer;
 import io.respool.net.Loop;
 import io.respool.net.LoopThread;
 import io.respool.net.Transport;
+import io.respool.net.TurnLoop;
 import io.respool.stats.Counters;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,18 +41,21 @@ public final class EventLoops {
         transport = Transport.named(settings.get(Settings.TRANSPORT));
         group = newGroup(settings.workers(), "respool-loop");
         for (EventExecutor executor : group) {
-            threads.add(new LoopThread((EventLoop) executor, transport, ledger, clock));
+            threads.add(newThread((TurnLoop) executor, clock));
         }
         homeThread = threads.size() == 1
                 ? null
-                : new LoopThread(newGroup(1, "respool-home").next(), transport, ledger, clock);
+                : newThread((TurnLoop) newGroup(1, "respool-home").next(), clock);
         dialer = new Dialer(transport);
         apply(settings);
     }
 
+    private LoopThread newThread(TurnLoop events, LongSupplier clock) {
+        return new LoopThread(events, events::endTurnWith, transport, ledger, clock);
+    }
+
     private EventLoopGroup newGroup(int size, String name) {
-        EventLoopGroup made =
-                new MultiThreadIoEventLoopGroup(size, new DefaultThreadFactory(name), transport.handler());
+        EventLoopGroup made = TurnLoop.group(size, name, transport);
         groups.add(made);
         return made;
     }

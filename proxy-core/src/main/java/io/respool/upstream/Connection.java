@@ -235,10 +235,11 @@ abstract class Connection implements ReplyMatcher.Listener {
         return known == null ? "" : known.id();
     }
 
+    /** Commands are written before the turn's replies, so that Redis has work meanwhile. */
     final void flushSoon() {
         if (!flushScheduled) {
             flushScheduled = true;
-            loop.atEndOfTurn(flusher);
+            loop.firstAtEndOfTurn(flusher);
         }
     }
 

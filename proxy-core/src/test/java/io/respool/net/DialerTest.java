@@ -26,7 +26,9 @@ class DialerTest {
     private final Transport transport = Transport.named("auto");
     private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, transport.handler());
     private final Loop loop = new Loop(
-            0, new LoopThread(group.next(), transport, new Ledger(1L << 30), System::nanoTime), new Counters(1));
+            0,
+            new LoopThread(group.next(), group.next(), transport, new Ledger(1L << 30), System::nanoTime),
+            new Counters(1));
     private volatile String hosts = "";
 
     @AutoClose

@@ -19,6 +19,7 @@ public final class ManualLoop {
                 0,
                 new LoopThread(
                         channel.eventLoop(),
+                        channel.eventLoop(),
                         Transport.NIO,
                         ledger,
                         channel.eventLoop().ticker()::nanoTime),
