@@ -20,7 +20,7 @@ import java.util.function.LongSupplier;
 public final class Pacer {
     static final long WINDOW_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
-    private static final int PARTS_OF_INTERVAL = 3;
+    private static final int PARTS_OF_INTERVAL = 5;
 
     /** The period for each command a second: 100 microseconds for 10,000. */
     private static final long NANOS_PER_RATE = 10;
@@ -39,6 +39,9 @@ public final class Pacer {
 
     /** A change of the rate that is above the noise of the trials, as a natural logarithm. */
     private static final double CLEAR_CHANGE = 0.12;
+
+    /** A rate this many times that of the last trial brings the next one on. */
+    private static final double OTHER_LOAD = 1.5;
 
     private static final int FEWEST_IN_REDIS = 2;
 
@@ -67,6 +70,7 @@ public final class Pacer {
     private long intervalsNanos;
     private int window;
     private double usualRate;
+    private double triedRate;
     private int trialWindow = FEWEST_WINDOWS_PER_TRIAL;
 
     /** How much higher the rate is with pacing, as a natural logarithm. */
@@ -158,12 +162,17 @@ public final class Pacer {
         window++;
         if (window < trialWindow - 1) {
             usualRate += (rate - usualRate) / 8;
+            // What was found at one load says little about another.
+            if (window >= FEWEST_WINDOWS_PER_TRIAL && usualRate > OTHER_LOAD * triedRate) {
+                trialWindow = Math.min(trialWindow, window + 2);
+            }
         } else if (window == trialWindow) {
             // One odd trial, as when the load itself has just changed, must not decide alone.
             double change = Math.max(-0.3, Math.min(0.3, Math.log((rate + 1) / (usualRate + 1))));
             double seen = paces ? -change : change;
             gain += (seen - gain) / 4;
             window = 0;
+            triedRate = usualRate;
             trialWindow = (seen > leastGain) != paces
                     ? FEWEST_WINDOWS_PER_TRIAL
                     : Math.min(2 * trialWindow, paces || leastGain < 0 ? WINDOWS_PER_TRIAL : MOST_WINDOWS_PER_TRIAL);

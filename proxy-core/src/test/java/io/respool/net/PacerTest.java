@@ -62,6 +62,19 @@ class PacerTest {
     }
 
     @Test
+    void byDefaultAHigherLoadIsTriedAtOnceThoughTrialsHadGrownRare() {
+        int[] window = {0};
+        // Without that, the next trial would be seconds away when the load grows, shortly before the second half.
+        assertThat(pacedShare(
+                        500 * MICROS,
+                        true,
+                        200 * MICROS,
+                        200,
+                        period -> (++window[0] < 900 ? 6000 : period > 0 ? 1800 : 2700) * MICROS))
+                .isGreaterThan(0.95);
+    }
+
+    @Test
     void byDefaultRequestsThatQueueInRedisArePaced() {
         assertThat(pacedShare(500 * MICROS, true, 1000 * MICROS, 200, period -> 2500 * MICROS))
                 .isGreaterThan(0.95);
