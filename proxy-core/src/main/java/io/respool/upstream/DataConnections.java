@@ -4,6 +4,7 @@ import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -278,7 +279,11 @@ public final class DataConnections {
             loop.stopTicking(ticker);
         }
         retireLanes(lane -> now - lane.usedNanos > UNUSED_LANE_NANOS && !lane.queued && !lane.hasInFlight());
-        for (DataConnection connection : List.copyOf(connections)) {
+        boolean ready = false;
+        // Avoiding one may add another.
+        for (int i = 0; i < connections.size(); i++) {
+            DataConnection connection = connections.get(i);
+            ready |= connection.readyLink() != null;
             if (connection.readyLink() != null && !connection.isHealthy()) {
                 avoid(connection);
             }
@@ -286,7 +291,7 @@ public final class DataConnections {
         spread(now);
         shrink(now);
         tickedNanos = now;
-        node.setDataReady(loop, connections.stream().anyMatch(connection -> connection.readyLink() != null));
+        node.setDataReady(loop, ready);
     }
 
     /** Has the clients that have nothing in flight on a slow connection take new lanes, which can move. */
@@ -306,32 +311,39 @@ public final class DataConnections {
         }
     }
 
-    /** Moves one of the lanes that keep sharing a connection to one that is unused, opening it if need be. */
+    /** Moves one of the lanes that keep sharing a connection to one that is less crowded, and opens another if none is unused. */
     private void spread(long now) {
-        Map<DataConnection, Lane> seen = new HashMap<>();
-        Lane mover = null;
-        for (Lane lane : lanes.values()) {
-            Lane other = lane.usedNanos - tickedNanos >= 0 ? seen.put(lane.connection, lane) : null;
-            if (other != null) {
-                mover = other.traffic.compareTo(lane.traffic) > 0 ? other : lane;
-            }
-        }
         if (now - sharedSinceNanos > ACTIVE_NANOS || sharedSinceNanos - now > 0) {
             sharedSinceNanos = now;
             sharedTicks = 0;
         }
+        Lane mover = lanes.size() < 2 ? null : mostInTheWay();
         if (mover == null || ++sharedTicks < SHARED_TICKS) {
             return;
         }
-        Lane moving = mover;
-        int loops = node.upstreams.loops().size();
-        if (connections.stream()
-                .anyMatch(each -> each.isHealthy() && crowding(each, moving.session, moving.traffic) == 0)) {
-            sharedTicks = 0;
-            retireLanes(lane -> lane == moving);
-        } else if (loans * loops < node.budget.optionalPlaces()) {
+        DataConnection best = best(mover.session, mover.traffic, DataConnection::isHealthy);
+        long there = best == null ? Long.MAX_VALUE : crowding(best, mover.session, mover.traffic);
+        // The lane itself counts as one where it is.
+        if (there < crowding(mover.connection, mover.session, mover.traffic) - 1) {
+            retireLanes(lane -> lane == mover);
+        }
+        if (there > 0 && loans * node.upstreams.loops().size() < node.budget.optionalPlaces()) {
             grow();
         }
+    }
+
+    /** Of the lanes that were used since the last tick, one from the connection that has most; null if none has two. */
+    private @Nullable Lane mostInTheWay() {
+        Map<DataConnection, List<Lane>> used = new HashMap<>();
+        List<Lane> most = List.of();
+        for (Lane lane : lanes.values()) {
+            if (lane.usedNanos - tickedNanos >= 0) {
+                List<Lane> sharers = used.computeIfAbsent(lane.connection, unused -> new ArrayList<>());
+                sharers.add(lane);
+                most = sharers.size() > most.size() ? sharers : most;
+            }
+        }
+        return most.size() < 2 ? null : Collections.max(most, Comparator.comparing(lane -> lane.traffic));
     }
 
     /** Closes an optional connection that has long been unused, or whose place is needed. */

@@ -2,9 +2,14 @@ package io.respool.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -44,6 +49,31 @@ class IsolationTest {
             })) {
                 crowd.awaitRounds(30);
             }
+        }
+    }
+
+    @Test
+    void sessionsThatOutnumberTheConnectionsShareThemEvenly() {
+        try (Rig rig = Rig.before(RedisServer.startLocal(), "workers=1", "budget=7");
+                Crowd crowd = Crowd.repeat(12, db -> {
+                    RespClient client = rig.connect("SELECT " + db);
+                    return () -> client.ok("INCR", "n");
+                })) {
+            crowd.awaitRounds(1);
+            Rig.eventually(() -> {
+                try (RespClient monitor = rig.direct("MONITOR")) {
+                    Map<String, Set<String>> databasesByLink = new HashMap<>();
+                    for (Reply line : monitor.read(1000)) {
+                        String[] words = line.text().split(" ", -1);
+                        if (words[3].equals("\"INCR\"")) {
+                            databasesByLink
+                                    .computeIfAbsent(words[2], link -> new HashSet<>())
+                                    .add(words[1]);
+                        }
+                    }
+                    assertThat(databasesByLink.values()).extracting(Set::size).containsExactly(3, 3, 3, 3);
+                }
+            });
         }
     }
 
