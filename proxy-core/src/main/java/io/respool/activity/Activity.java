@@ -11,16 +11,14 @@ import io.respool.resp.Request;
 import io.respool.stats.CloseReason;
 import io.respool.stats.Counters;
 import io.respool.upstream.Upstreams;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** What one pool's clients do on one loop. It samples their keys at a pace that does not grow with the load. Confined to its loop. */
 public final class Activity {
     private static final int SAMPLES_PER_TICK = 4;
-
-    /** Past this, clients are settled at the next tick, so that those that have left are not kept in memory. */
-    private static final int MOST_CLOSED = 256;
 
     final PoolActivity pool;
     final Loop loop;
@@ -35,9 +33,9 @@ public final class Activity {
     long pausedNanos;
 
     private final Upstreams upstreams;
-    private final ArrayDeque<Usage> unsettled = new ArrayDeque<>();
+    private final List<Usage> unsettled = new ArrayList<>();
     private @Nullable Usage first;
-    private int closed;
+
     private long period;
     private long refusedSeen;
     private int untilSample = 1;
@@ -78,7 +76,13 @@ public final class Activity {
         }
         usage.previous = null;
         usage.next = null;
-        closed++;
+        if (usage.unsettledAt >= 0) {
+            Usage last = unsettled.remove(unsettled.size() - 1);
+            if (last != usage) {
+                last.unsettledAt = usage.unsettledAt;
+                unsettled.set(last.unsettledAt, last);
+            }
+        }
     }
 
     @Nullable
@@ -117,7 +121,7 @@ public final class Activity {
 
     public void tick(long now) {
         readThreshold();
-        if (Rate.periodOf(now) != period || closed > MOST_CLOSED) {
+        if (Rate.periodOf(now) != period) {
             settle();
         }
         if (upstreams.isPaused()) {
@@ -148,15 +152,14 @@ public final class Activity {
     }
 
     void settleSoon(Usage usage) {
+        usage.unsettledAt = unsettled.size();
         unsettled.add(usage);
     }
 
     /** Brings the pool's totals up to date with this loop's clients, and returns the time. */
     long settle() {
-        for (Usage usage; (usage = unsettled.poll()) != null; ) {
-            usage.settle();
-        }
-        closed = 0;
+        unsettled.forEach(Usage::settle);
+        unsettled.clear();
         long now = loop.nanos();
         period = Rate.periodOf(now);
         pool.hotKeys.age(now);

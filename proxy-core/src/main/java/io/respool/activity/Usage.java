@@ -38,6 +38,9 @@ public final class Usage {
     @Nullable
     Usage next;
 
+    /** Its index among the loop's unsettled clients; -1 if it is not one. */
+    int unsettledAt = -1;
+
     private final Activity activity;
     private final Rate rate = new Rate();
     private @Nullable Trace unbounded;
@@ -47,9 +50,10 @@ public final class Usage {
     private String name = "";
     private long settledCommands;
     private long settledErrors;
+    private boolean closed;
 
     // What has not been settled yet.
-    private boolean unsettled;
+
     private long commands;
     private long errors;
     private long bytesIn;
@@ -145,8 +149,9 @@ public final class Usage {
 
     /** Takes it out of the loop's clients. What it is still to be charged with reaches its user and its name. */
     public void close() {
-        followIdentity();
+        closed = true;
         activity.remove(this);
+        settle();
     }
 
     /** How many commands it has sent. */
@@ -185,8 +190,10 @@ public final class Usage {
     }
 
     private void touch() {
-        if (!unsettled) {
-            unsettled = true;
+        if (closed) {
+            // To wait with the others would keep the whole client in memory.
+            activity.loop.atEndOfTurn(this::moveCounts);
+        } else if (unsettledAt < 0) {
             activity.settleSoon(this);
         }
     }
@@ -213,11 +220,10 @@ public final class Usage {
         name = nextName;
     }
 
-    /** Called once for each {@link Activity#settleSoon}. */
     void settle() {
         followIdentity();
         moveCounts();
-        unsettled = false;
+        unsettledAt = -1;
     }
 
     private void moveCounts() {
