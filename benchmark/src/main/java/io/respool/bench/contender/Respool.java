@@ -6,6 +6,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** respool through its launcher, so with the JVM flags that ship. */
 public record Respool(String name, Path launcher, List<String> flags) implements Target {
@@ -32,7 +34,9 @@ public record Respool(String name, Path launcher, List<String> flags) implements
         List<String> command = new ArrayList<>(List.of(
                 "env",
                 "RESPOOL_UPSTREAM=" + scheme + site.redis().address(""),
-                "RESPOOL_LISTEN=" + site.listen().address("unix:"),
+                setup.pools() == 1
+                        ? "RESPOOL_LISTEN=" + site.listen().address("unix:")
+                        : "RESPOOL_CONFIG=" + site.write("respool.yml", pools(site)),
                 "RESPOOL_ADMIN=" + Endpoint.HOST + ":" + site.adminPort(),
                 "RESPOOL_WORKERS=" + setup.workers()));
         setup.budget().ifPresent(budget -> command.add("RESPOOL_BUDGET=" + budget));
@@ -48,5 +52,12 @@ public record Respool(String name, Path launcher, List<String> flags) implements
         command.add(launcher.toString());
         command.addAll(flags);
         return command;
+    }
+
+    private static String pools(Site site) {
+        return IntStream.range(0, site.setup().pools())
+                .mapToObj(pool -> "  p%d: {listen: '%s'}\n"
+                        .formatted(pool, pool == 0 ? site.listen().address("unix:") : Endpoint.HOST + ":0"))
+                .collect(Collectors.joining("", "pools:\n", ""));
     }
 }

@@ -223,6 +223,7 @@ public final class Loads {
         Traffic features =
                 JobQueue.waiting(1, 1).beside(Scripts.QUIET_SUBSCRIBER).beside(Scripts.QUIET_WATCHER);
         Traffic plain = new ClosedLoop(50, PIPELINE_16);
+        Traffic everyday = new FixedRate(200, 30_000, Scripts::getOwnKey);
         Traffic pushes = new ClosedLoop(50, Scripts::pushes);
         Traffic publishes = new ClosedLoop(50, Scripts::publishes);
         Traffic scripts = new ClosedLoop(50, Scripts::evalshas);
@@ -239,6 +240,17 @@ public final class Loads {
                 group.load("plain", "50 clients, pipeline 16", plain),
                 group.load(
                         "plain-beside", "The same beside a waiter, a subscriber and a watcher", plain.beside(features)),
+                group.load("everyday", "200 clients, 30,000 GETs a second at random moments", everyday)
+                        .after(Scripts.SET_OWN_KEYS),
+                group.load(
+                                "everyday-beside",
+                                "The same beside a waiter, a subscriber and a watcher",
+                                everyday.beside(features))
+                        .after(Scripts.SET_OWN_KEYS),
+                group.load("everyday-pools", "The same beside 99 idle pools", everyday)
+                        .on(DEFAULT.withPools(100))
+                        .after(Scripts.SET_OWN_KEYS)
+                        .forRespoolOnly(),
                 group.load("lpush", "50 clients, LPUSH and RPOP at pipeline 16", pushes),
                 group.load(
                         "lpush-beside",
