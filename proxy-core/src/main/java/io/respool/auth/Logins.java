@@ -343,8 +343,12 @@ public final class Logins {
     }
 
     private void tick(long now) {
-        Set<Quota> active = new HashSet<>(quotas.values());
-        active.removeIf(quota -> !quota.takeActive());
+        Set<Quota> active = new HashSet<>();
+        for (Quota quota : quotas.values()) {
+            if (quota.takeActive()) {
+                active.add(quota);
+            }
+        }
         List<Login> due = new ArrayList<>();
         for (Login login : List.copyOf(logins.values())) {
             if (login.takeUsed() || login.credentials() == upstreams.ownCredentials()) {

@@ -78,14 +78,22 @@ final class Attempts implements WaitQueue.Driver {
     @Override
     public void attempt(WaitQueue queue, List<Waiter> waiters, @Nullable Lane lane) {
         // One loop sends them all, so that they reach Redis in their order.
-        Loop loop =
-                upstreams.loops().stream().filter(Loop::isCurrent).findFirst().orElse(waiters.get(0).loop);
+        Loop loop = currentLoopOr(waiters.get(0).loop);
         Runnable send = () -> waiters.forEach(waiter -> attempt(queue, new Courier(router, waiter, loop, lane)));
         if (loop.isCurrent()) {
             send.run();
         } else {
             loop.execute(send);
         }
+    }
+
+    private Loop currentLoopOr(Loop other) {
+        for (Loop loop : upstreams.loops()) {
+            if (loop.isCurrent()) {
+                return loop;
+            }
+        }
+        return other;
     }
 
     private void attempt(WaitQueue queue, Courier courier) {

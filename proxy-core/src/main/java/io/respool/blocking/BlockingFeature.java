@@ -29,7 +29,7 @@ import java.util.concurrent.TimeUnit;
 public final class BlockingFeature implements Lookout, KeyTracker.Listener {
     private static final long LONGEST_HOLD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    private final WaitQueues queues = new WaitQueues();
+    private final WaitQueues queues;
     private final Loop home;
     private final Spares spares;
     private final Leftovers leftovers;
@@ -40,6 +40,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         Router router = deployment.router();
         home = deployment.upstreams().homeLoop();
         this.spares = spares;
+        queues = new WaitQueues(deployment.features().names);
         leftovers = new Leftovers(router, queues);
         figures = new QueueFigures(router, queues);
         Attempts attempts = new Attempts(router, tracker, spares, queues, leftovers, figures);
@@ -77,6 +78,11 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
     }
 
     @Override
+    public int traitsToSeeUnnamed() {
+        return 0;
+    }
+
+    @Override
     public boolean needsToSee(Caller caller, Command command, Request request) {
         if (!command.has(Command.NOT_ONE_KEY)) {
             return request.size() > 1 && queues.isWanted(request.get(1));
@@ -94,28 +100,33 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         if (!queues.hasWaiters()) {
             return;
         }
-        List<WaitQueue> fed = new ArrayList<>();
+        List<WaitQueue> fed = new ArrayList<>(1);
+        // A transaction may select another database, and MOVE and COPY may name one.
+        boolean anyDb = inTransaction;
         for (Statement sent : statements) {
             Command command = sent.command();
+            anyDb |= command.is("move") || command.is("copy");
             if (command.is("swapdb")) {
                 settle(caller, queues);
                 return;
             } else if (command.is("blmove") || command.is("brpoplpush")) {
                 fed.addAll(sent.request().size() > 2 ? queues.on(sent.request().get(2)) : List.of());
             } else if (command.has(Command.FEEDS)) {
-                Keys.of(command, sent.request()).forEach(key -> fed.addAll(queues.on(key)));
+                for (int position : Keys.positions(command, sent.request())) {
+                    fed.addAll(queues.on(sent.request().get(position)));
+                }
             }
         }
-        // A transaction may select another database, and MOVE and COPY may name one.
-        boolean anyDb = inTransaction
-                || statements.stream()
-                        .anyMatch(sent ->
-                                sent.command().is("move") || sent.command().is("copy"));
-        fed.removeIf(queue -> queue.size() == 0
-                || (!anyDb && queue.db != caller.state().db)
-                || (!inTransaction && follow(caller, statements.get(0), queue)));
-        if (!fed.isEmpty()) {
-            settle(caller, fed);
+        List<WaitQueue> unserved = new ArrayList<>();
+        for (WaitQueue queue : fed) {
+            if (queue.size() > 0
+                    && (anyDb || queue.db == caller.state().db)
+                    && (inTransaction || !follow(caller, statements.get(0), queue))) {
+                unserved.add(queue);
+            }
+        }
+        if (!unserved.isEmpty()) {
+            settle(caller, unserved);
         }
     }
 

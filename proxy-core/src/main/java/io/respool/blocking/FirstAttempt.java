@@ -63,7 +63,8 @@ final class FirstAttempt {
     private void join() {
         Set<String> joined = new HashSet<>();
         Consumer<String> join = key -> {
-            if (!joined.add(key) || !attempts.join(waiter, key).isKnownEmpty()) {
+            if ((waiter.command.keys().size() > 1 && !joined.add(key))
+                    || !attempts.join(waiter, key).isKnownEmpty()) {
                 untried.add(key);
             }
         };

@@ -41,6 +41,9 @@ final class Poller {
     void tick(long now) {
         assert router.upstreams().homeLoop().isCurrent();
         next = next.hasNext() ? next : queues.iterator();
+        if (!next.hasNext()) {
+            return;
+        }
         Map<Batch, List<Look>> batches = new HashMap<>();
         int commands = 0;
         for (int i = 0; i < QUEUES_PER_TICK && commands < COMMANDS_PER_TICK && next.hasNext(); i++) {

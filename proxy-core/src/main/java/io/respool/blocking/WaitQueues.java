@@ -1,5 +1,6 @@
 package io.respool.blocking;
 
+import io.respool.resp.Sieve;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -26,6 +27,13 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
 
     private final Set<WaitQueue> all = ConcurrentHashMap.newKeySet();
     private final AtomicInteger waiters = new AtomicInteger();
+
+    private final Sieve names;
+
+    /** @param names is kept told of the queues' keys */
+    WaitQueues(Sieve names) {
+        this.names = names;
+    }
 
     /** Counts waiters in or out, from before their first attempt until they have left their queues. */
     void count(int change) {
@@ -86,6 +94,7 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
 
     private List<WaitQueue> with(@Nullable List<WaitQueue> others, WaitQueue added) {
         all.add(added);
+        names.add(added.key);
         return others == null
                 ? List.of(added)
                 : Stream.concat(others.stream(), Stream.of(added)).toList();
@@ -102,6 +111,7 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
     @Override
     public void remove(WaitQueue queue) {
         all.remove(queue);
+        names.remove(queue.key);
         byKey.computeIfPresent(queue.key, (key, queues) -> {
             List<WaitQueue> others =
                     queues.stream().filter(other -> other != queue).toList();

@@ -209,7 +209,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
 
     /** Looks at a client that holds a buffer or has left, and says whether it needs another look. */
     boolean tick(long now) {
-        output.flush();
+        output.flushIfOverdue(now);
 
         output.checkLimit(now);
         lifecycle.tick(now);

@@ -7,6 +7,7 @@ import io.respool.feature.Batch;
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
+import io.respool.resp.Resp;
 import io.respool.route.Plan;
 import io.respool.route.Slots;
 import io.respool.route.Splits;
@@ -157,25 +158,19 @@ final class Forwarder {
                 && client.state.watchedKeys == 0
                 && !client.state.isTracking();
         // What covers whole nodes must not overtake an earlier command that is about to be redirected.
-        if (!allowance.isUnused()
-                && !targets.stream()
-                        .allMatch(target -> target.node() == null
-                                && routes.keepOrder(target.batch().slot(), replicas))) {
+        if (!allowance.isUnused() && !keepOrder(targets, replicas)) {
             client.afterReplies(() -> send(statement, targets, fragile, assembler, sent));
             return;
         }
         Assembly assembly = assembler == null ? null : assembler.get();
         for (int i = 0; i < targets.size(); i++) {
             Batch batch = targets.get(i).batch();
-            Run run = assembly == null ? client.clients.newRun(client) : new Run().reset(client);
+            Run run = assembly == null ? client.clients.newRun(client) : new Run().takenBy(client);
             run.carry(batch, routesEach());
             if (assembly != null) {
                 run.joinAssembly(assembly, i);
             }
-            int traits = start(
-                    run,
-                    batch.commands().stream().mapToInt(bytes -> bytes.length).sum(),
-                    replicas);
+            int traits = start(run, Resp.length(batch.commands()), replicas);
             if (fragile && batch.slot() >= 0) {
                 routes.markFragile(batch.slot());
             }
@@ -191,6 +186,15 @@ final class Forwarder {
             assembly.partDone();
         }
         sent.run();
+    }
+
+    private boolean keepOrder(List<Target> targets, boolean replicas) {
+        for (Target target : targets) {
+            if (target.node() != null || !routes.keepOrder(target.batch().slot(), replicas)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private Node node(Target target, boolean replicas) {

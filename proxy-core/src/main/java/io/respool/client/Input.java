@@ -9,6 +9,7 @@ import io.respool.command.Command;
 import io.respool.command.CommandTable;
 import io.respool.command.Server;
 import io.respool.config.Settings;
+import io.respool.feature.Features;
 import io.respool.resp.ProtocolException;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
@@ -177,7 +178,9 @@ final class Input {
         boolean authenticated = client.identity.mayBeAuthenticated();
         int toSee = client.dispatcher.traitsToSee();
         BitSet denied = client.clients.denied.of(client.deployment.settings(), table);
-        int ofInterest = client.deployment.features().traitsToSee();
+        Features features = client.deployment.features();
+        int ofInterest = features.traitsToSee();
+        int evenUnnamed = ofInterest == 0 ? 0 : features.traitsToSeeUnnamed();
         int room = client.forwarder.room();
         boolean byKey = client.deployment.upstreams().isCluster();
         int start = in.readerIndex();
@@ -196,7 +199,10 @@ final class Input {
                         || denied.get(id)
                         || (length > PAUSE_BYTES && !fits(length))
                         || (byKey && scanner.firstOffset() == 0)
-                        || ((traits & ofInterest) != 0 && isOfInterest(in, end, table.get(id)))) {
+                        || ((traits & ofInterest) != 0
+                                && ((traits & evenUnnamed) != 0
+                                        || scanner.mayName(end, features.names, (traits & Command.NOT_ONE_KEY) != 0))
+                                && isOfInterest(in, end, table.get(id)))) {
                     return found;
                 }
                 if (activity.count(id)) {

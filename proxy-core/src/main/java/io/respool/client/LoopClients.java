@@ -80,12 +80,12 @@ public final class LoopClients {
 
     Run newRun(Client client) {
         Run run = spareRuns.pollLast();
-        return (run == null ? new Run() : run).reset(client);
+        return (run == null ? new Run() : run).takenBy(client);
     }
 
     private void recycle(Run run) {
         if (spareRuns.size() < SPARE_RUNS) {
-            spareRuns.add(run.reset(null));
+            spareRuns.add(run.emptied());
         }
     }
 

@@ -17,6 +17,9 @@ final class Output implements Pushes, Runnable {
     /** Replies wait for the rest of their pipeline only while they are smaller than this. */
     private static final int GATHERED_BYTES = 8 * 1024;
 
+    /** And only until the first tick after this time. */
+    private static final long GATHERED_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
     /** So much is written at once, not at the end of the turn, in which many clients could each be given as much. */
     private static final int WRITTEN_AT_ONCE_BYTES = 128 * 1024;
 
@@ -153,7 +156,7 @@ final class Output implements Pushes, Runnable {
         }
     }
 
-    /** Flushes, unless more replies to the same read are coming. As on Redis they share a write, though no longer than a tick. */
+    /** Flushes, unless more replies to the same read are coming. As on Redis they share a write. */
     @Override
     public void run() {
         flushScheduled = false;
@@ -172,7 +175,13 @@ final class Output implements Pushes, Runnable {
         }
     }
 
-    void flush() {
+    void flushIfOverdue(long now) {
+        if (now - client.readNanos > GATHERED_NANOS || !client.isAmidOneRead()) {
+            flush();
+        }
+    }
+
+    private void flush() {
         long bytes = order.ready.size();
         if (bytes > 0) {
             written += bytes;

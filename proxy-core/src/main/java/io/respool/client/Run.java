@@ -48,7 +48,7 @@ final class Run extends Exchange implements Redirects.Listener {
     private int shown;
     private int size;
     private int traits;
-    private int slot;
+    private int slot = Slots.NONE;
     private int requestBytes;
     private long arrivalNanos;
     private long replyBytes;
@@ -67,9 +67,14 @@ final class Run extends Exchange implements Redirects.Listener {
     private @Nullable Assembly assembly;
     private int part;
 
-    /** Empties it for that client; null to keep none alive. */
-    Run reset(@Nullable Client client) {
+    /** Gives an empty run to that client. */
+    Run takenBy(Client client) {
         owner = client;
+        return this;
+    }
+
+    Run emptied() {
+        owner = null;
         trace.clear();
         shown = 0;
         size = 0;
@@ -112,7 +117,9 @@ final class Run extends Exchange implements Redirects.Listener {
 
     /** Makes it carry a batch, which it keeps if it may be redirected. */
     void carry(Batch batch, boolean redirectable) {
-        batch.shown().forEach(command -> add(command.id(), 0));
+        for (Command command : batch.shown()) {
+            add(command.id(), 0);
+        }
         ids[0] = shown == 0 ? (char) batch.statement().command().id() : ids[0];
         trace.nameAfter(batch.statement(), batch.inner());
         size = batch.commands().size();
@@ -314,7 +321,7 @@ final class Run extends Exchange implements Redirects.Listener {
 
     /** Gives a lane its commands, copied once into memory that the socket can send from. */
     void addTo(Lane lane, List<byte[]> commands, int laneTraits) {
-        int length = commands.stream().mapToInt(command -> command.length).sum();
+        int length = Resp.length(commands);
         ByteBuf bytes = ByteQueue.join(commands, length);
         try {
             lane.add(this, bytes, 0, length, laneTraits);

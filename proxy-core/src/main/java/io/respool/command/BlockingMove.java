@@ -31,7 +31,6 @@ final class BlockingMove extends BlockingCommand {
 
     @Override
     public byte[] twin(List<String> tried) {
-        return Resp.command(
-                request.keyword(0).substring(1), request.arguments(1).subList(0, request.size() - 2));
+        return Resp.command(request.keyword(0).substring(1), request.arguments(1, request.size() - 1));
     }
 }

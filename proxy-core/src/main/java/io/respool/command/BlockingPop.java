@@ -33,7 +33,7 @@ public final class BlockingPop extends BlockingCommand {
         };
         return end.isEmpty()
                 ? parseCounted(request, command.is("blmpop") ? List.of("left", "right") : List.of("min", "max"))
-                : new BlockingPop(request, request.arguments(1).subList(0, last - 1), last, end, 0);
+                : new BlockingPop(request, request.arguments(1, last), last, end, 0);
     }
 
     private static BlockingPop parseCounted(Request request, List<String> ends) {
@@ -50,7 +50,7 @@ public final class BlockingPop extends BlockingCommand {
             count = positive(request.get(at + 1), "count");
         }
         return new BlockingPop(
-                request, request.arguments(3).subList(0, (int) keys), 1, request.keyword(endIndex), Math.max(count, 1));
+                request, request.arguments(3, endIndex), 1, request.keyword(endIndex), Math.max(count, 1));
     }
 
     private static long positive(String text, String what) {

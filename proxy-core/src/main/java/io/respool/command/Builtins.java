@@ -59,6 +59,7 @@ final class Builtins {
             }
         }
         mark(commands, SCRIPTS, Command.SCRIPT | Command.FENCED | Command.FEEDS);
+        mark(commands, "eval eval_ro", Command.SCRIPT_TEXT);
         mark(commands, "script function", Command.FENCED);
         mark(commands, "publish spublish pfcount eval evalsha fcall", Command.MAY_REPLICATE);
         mark(commands, "scan sscan hscan zscan eval_ro evalsha_ro", Command.SAME_SERVER);

@@ -33,6 +33,9 @@ public final class Command {
     /** Relies on what an earlier command got from, or left on, the same server. */
     public static final int SAME_SERVER = 1 << 12;
 
+    /** Its first argument is the text of a script. */
+    public static final int SCRIPT_TEXT = 1 << 13;
+
     final Map<String, Command> subcommands = new HashMap<>();
     private final String name;
     private final int id;
@@ -53,7 +56,8 @@ public final class Command {
     Command blockingForm;
 
     Command(String name, int id) {
-        this.name = name;
+        // Comparing it with an equal literal then takes one step.
+        this.name = name.intern();
         this.id = id;
     }
 

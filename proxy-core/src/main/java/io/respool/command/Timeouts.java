@@ -17,7 +17,10 @@ public final class Timeouts {
 
     public static long ofSeconds(String text) {
         BigDecimal seconds;
-        if (text.length() <= LONGEST_TEXT && DECIMAL.matcher(text).matches()) {
+        Long whole = Resp.integerOrNull(text);
+        if (whole != null) {
+            seconds = BigDecimal.valueOf(whole);
+        } else if (text.length() <= LONGEST_TEXT && DECIMAL.matcher(text).matches()) {
             seconds = new BigDecimal(text);
         } else if (text.length() <= LONGEST_TEXT && HEX.matcher(text).matches()) {
             seconds = BigDecimal.valueOf(Double.parseDouble(text.matches(".*[pP].*") ? text : text + "p0"));

@@ -202,6 +202,8 @@ public final class Settings {
     /** The values that were set, by the name of their setting. */
     private final Map<String, Object> given;
 
+    private final Map<String, Object> values = new HashMap<>(DEFAULT_VALUES);
+
     /** What each named pool sets for itself, in the order given. */
     private final Map<String, Settings> namedPools;
 
@@ -210,6 +212,7 @@ public final class Settings {
 
     private Settings(Map<String, Object> given, Map<String, Settings> namedPools, @Nullable String poolName) {
         this.given = given;
+        values.putAll(given);
         this.namedPools = namedPools;
         this.poolName = poolName;
     }
@@ -323,8 +326,7 @@ public final class Settings {
 
     @SuppressWarnings("unchecked") // Each value came from the parser of the setting with its name.
     public <T> T get(Setting<T> setting) {
-        Object value = given.get(setting.name());
-        return (T) (value != null ? value : Objects.requireNonNull(DEFAULT_VALUES.get(setting.name())));
+        return (T) Objects.requireNonNull(values.get(setting.name()));
     }
 
     /** The name of the pool that these settings are for. */

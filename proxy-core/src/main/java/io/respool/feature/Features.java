@@ -3,6 +3,7 @@ package io.respool.feature;
 import io.respool.command.Command;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
+import io.respool.resp.Sieve;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -12,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A pool's features, asked together. They are added before the first client comes; from then on it is thread-safe. */
 public final class Features {
+    /** The keys and channels that some {@link Lookout} cares about. */
+    public final Sieve names = new Sieve();
+
     private final Handlers handlers = new Handlers();
     private Feature[] all = {};
     private Lookout[] lookouts = {};
@@ -41,6 +45,14 @@ public final class Features {
         int traits = 0;
         for (Lookout feature : lookouts) {
             traits |= feature.traitsToSee();
+        }
+        return traits;
+    }
+
+    public int traitsToSeeUnnamed() {
+        int traits = 0;
+        for (Lookout feature : lookouts) {
+            traits |= feature.traitsToSeeUnnamed();
         }
         return traits;
     }

@@ -8,6 +8,11 @@ public interface Lookout extends Feature {
     /** The traits of the forwarded commands that it may have to see just now, whoever sends them. */
     int traitsToSee();
 
+    /** Those of its traits that matter even in a command with no argument in {@link Features#names}. */
+    default int traitsToSeeUnnamed() {
+        return traitsToSee();
+    }
+
     /** Whether it has to see this command, which has one of those traits. If none does, it takes the plain path. */
     boolean needsToSee(Caller caller, Command command, Request request);
 }

@@ -11,16 +11,20 @@ public final class Parts implements ClientPart {
     private static final ClientPart ABSENT = new ClientPart() {};
     private static final ClientPart[] NONE = {};
 
+    private ClientPart[] byIndex = NONE;
+
+    /** Those that are there, in the same order. */
     private ClientPart[] parts = NONE;
 
     ClientPart get(int index) {
-        return index < parts.length ? parts[index] : ABSENT;
+        return index < byIndex.length ? byIndex[index] : ABSENT;
     }
 
     void set(int index, ClientPart part) {
-        ClientPart[] grown = new ClientPart[Math.max(parts.length, index + 1)];
+        ClientPart[] grown = new ClientPart[Math.max(byIndex.length, index + 1)];
         Arrays.setAll(grown, i -> i == index ? part : get(i));
-        parts = grown;
+        byIndex = grown;
+        parts = Arrays.stream(grown).filter(each -> each != ABSENT).toArray(ClientPart[]::new);
     }
 
     @Override
@@ -123,6 +127,7 @@ public final class Parts implements ClientPart {
         for (ClientPart part : parts) {
             part.end(ended.add());
         }
+        byIndex = NONE;
         parts = NONE;
         ended.start();
     }

@@ -22,7 +22,7 @@ public final class Refusals {
                 return "'" + rule + "' is denied (see deny)";
             }
         }
-        if (!command.has(Command.SPECIAL)) {
+        if (command.kind() != Kind.REFUSED && command.kind() != Kind.GUARDED && !command.is("config|set")) {
             return null;
         }
         List<String> allowed = settings.get(Settings.ALLOW);

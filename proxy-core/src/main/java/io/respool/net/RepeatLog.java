@@ -45,6 +45,9 @@ public final class RepeatLog {
 
     /** Prints the counts of topics whose period is over. */
     public synchronized void tick(long nowNanos) {
+        if (topics.isEmpty()) {
+            return;
+        }
         topics.replaceAll((name, topic) -> {
             if (topic.repeats == 0 || nowNanos - topic.sinceNanos < PERIOD_NANOS) {
                 return topic;

@@ -101,7 +101,7 @@ final class Admission {
         Settings settings = pool.settings();
         boolean tcp = channel instanceof SocketChannel;
         if (tcp) {
-            channel.config().setOption(ChannelOption.TCP_NODELAY, true);
+
             transport.keepAlive(channel, settings.get(Settings.TCP_KEEPALIVE));
         }
         if (tcp && settings.get(Settings.PROXY_PROTOCOL)) {

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class Feeds {
     private static final long UPKEEP_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    final Taps taps = new Taps();
+    final Taps taps;
     final Couriers couriers;
     final Isolation isolation;
 
@@ -30,8 +30,9 @@ final class Feeds {
     private final List<Feed> borrowed = new ArrayList<>();
     private long upkeepNanos;
 
-    Feeds(Upstreams upstreams, Couriers couriers) {
+    Feeds(Upstreams upstreams, Couriers couriers, Taps taps) {
         this.upstreams = upstreams;
+        this.taps = taps;
         this.couriers = couriers;
         home = upstreams.homeLoop();
         isolation = new Isolation(this, upstreams);

@@ -81,10 +81,15 @@ final class Foresight {
         return topics;
     }
 
+    /** Whether it knows of a script that publishes. */
+    boolean knowsScripts() {
+        return scripts.estimatedSize() > 0;
+    }
+
     /** Any string in the script or among its arguments may be the channel. */
     List<Topic> heavyTopicsOfScript(Command command, Request request) {
-        boolean hasText = command.is("eval") || command.is("eval_ro");
-        if (request.size() < 3 || (!hasText && scripts.estimatedSize() == 0)) {
+        boolean hasText = command.has(Command.SCRIPT_TEXT);
+        if (request.size() < 3 || (!hasText && !knowsScripts())) {
             return List.of();
         }
         ScriptText script = hasText ? read(request, 1) : scripts.getIfPresent(request.keyword(1));

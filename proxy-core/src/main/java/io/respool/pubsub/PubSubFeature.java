@@ -39,7 +39,7 @@ public final class PubSubFeature implements Lookout {
         this.deployment = deployment;
         Upstreams upstreams = deployment.upstreams();
         Couriers couriers = new Couriers(upstreams.homeLoop(), upstreams.loops());
-        feeds = new Feeds(upstreams, couriers);
+        feeds = new Feeds(upstreams, couriers, new Taps(deployment.features().names));
         counts = new Counts(deployment.router(), feeds.taps);
         foresight = new Foresight(feeds.taps, feeds.isolation);
         Subscriptions subscriptions = new Subscriptions(deployment.router(), feeds);
@@ -156,7 +156,17 @@ public final class PubSubFeature implements Lookout {
 
     @Override
     public int traitsToSee() {
-        return feeds.taps.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | (mayHaveBystanders() ? Command.SCRIPT : 0);
+        return feeds.taps.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | scriptTraits();
+    }
+
+    @Override
+    public int traitsToSeeUnnamed() {
+        return (feeds.taps.hasPatterns() ? Command.COUNTS_SUBSCRIBERS : 0) | scriptTraits();
+    }
+
+    /** A script may name its channel in its text. One that is called by name matters only if some known script publishes. */
+    private int scriptTraits() {
+        return !mayHaveBystanders() ? 0 : foresight.knowsScripts() ? Command.SCRIPT : Command.SCRIPT_TEXT;
     }
 
     /** With one topic, whatever is published concerns every subscriber. */

@@ -1,6 +1,7 @@
 package io.respool.pubsub;
 
 import io.respool.resp.Glob;
+import io.respool.resp.Sieve;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +14,17 @@ import org.jspecify.annotations.Nullable;
 final class Taps {
     private final Map<Topic, Tap> first = new ConcurrentHashMap<>();
     private final Set<Topic> patterns = ConcurrentHashMap.newKeySet();
+
+    private final Sieve names;
+
+    /** @param names is kept told of the topics' names */
+    Taps(Sieve names) {
+        this.names = names;
+    }
+
+    boolean hasPatterns() {
+        return !patterns.isEmpty();
+    }
 
     /** How many topics have a tap. */
     int size() {
@@ -71,6 +83,9 @@ final class Taps {
             Tap head = first.get(topic);
             tap = new Tap(head == null ? topic : head.topic, feed);
             tap.next = head;
+            if (head == null) {
+                names.add(topic.name());
+            }
             first.put(tap.topic, tap);
             if (topic.kind() == Topic.Kind.PATTERN) {
                 patterns.add(tap.topic);
@@ -88,6 +103,7 @@ final class Taps {
         Tap next = tap.next;
         if (head == tap && next == null) {
             first.remove(tap.topic);
+            names.remove(tap.topic.name());
             patterns.remove(tap.topic);
         } else if (head == tap && next != null) {
             first.put(tap.topic, next);

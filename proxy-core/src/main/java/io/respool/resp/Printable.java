@@ -24,7 +24,10 @@ public final class Printable {
 
     /** Takes a string that holds one byte in each char. */
     public static String of(String text) {
-        boolean plain = text.length() <= LONGEST && text.chars().allMatch(c -> c >= ' ' && c <= '~');
+        boolean plain = text.length() <= LONGEST;
+        for (int i = 0; plain && i < text.length(); i++) {
+            plain = text.charAt(i) >= ' ' && text.charAt(i) <= '~';
+        }
         return plain ? text : of(text.getBytes(ISO_8859_1));
     }
 

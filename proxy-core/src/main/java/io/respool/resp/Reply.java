@@ -60,7 +60,7 @@ public final class Reply {
      * @throws ProtocolException if it holds anything else
      */
     public static List<Reply> split(byte[] bytes, int from, int to) {
-        List<Reply> frames = new ArrayList<>();
+        List<Reply> frames = new ArrayList<>(4);
         ReplyScanner scanner = new ReplyScanner();
         for (int at = from; at < to; ) {
             int after = scanner.next(bytes, at, to);
@@ -71,6 +71,16 @@ public final class Reply {
             at = after;
         }
         return frames;
+    }
+
+    /** Null if none of them is an error. */
+    public static @Nullable Reply firstError(List<Reply> replies) {
+        for (Reply reply : replies) {
+            if (reply.isError()) {
+                return reply;
+            }
+        }
+        return null;
     }
 
     public Outcome outcome() {
@@ -119,7 +129,8 @@ public final class Reply {
     }
 
     public boolean isAggregate() {
-        return "*~>%".indexOf(type()) >= 0 && !isNull();
+        byte type = type();
+        return (type == '*' || type == '~' || type == '>' || type == '%') && !isNull();
     }
 
     /** The content of a string, error or number; empty for a null. */

@@ -48,14 +48,22 @@ public final class ReplyScanner {
 
     int next(byte[] bytes, int from, int end) {
         int at = from;
+        long left = owed;
         long payload = payloadLeft;
         long value = number;
         byte type = lineType;
         while (at < end) {
             if (payload == 0) {
                 if (type == 0) {
-                    type = startLine(bytes[at++]);
+                    type = bytes[at++];
                     value = 0;
+                    if (type == 0) {
+                        throw unknownType();
+                    }
+                    if (left == 0) {
+                        left = 1;
+                        frameType = type;
+                    }
                 }
                 byte b = 0;
                 while (at < end && (b = bytes[at++]) != '\n') {
@@ -68,7 +76,17 @@ public final class ReplyScanner {
                 if (b != '\n') {
                     break;
                 }
-                payload = endLine(type, value);
+                if (negative) {
+                    negative = false;
+                    left += elements(type, 0);
+                } else if (type == '$' || type == '=' || type == '!') {
+                    payload = count(value) + 2;
+                } else {
+                    left += elements(type, value);
+                }
+                if (left >>> 60 != 0) {
+                    throw impossibleLength();
+                }
                 type = 0;
             }
             if (payload > end - at) {
@@ -77,50 +95,40 @@ public final class ReplyScanner {
             }
             at += (int) payload;
             payload = 0;
-            if (--owed == 0) {
+            if (--left == 0) {
+                owed = 0;
                 payloadLeft = 0;
                 lineType = 0;
                 return at;
             }
         }
+        owed = left;
         payloadLeft = payload;
         number = value;
         lineType = type;
         return INCOMPLETE;
     }
 
-    private byte startLine(byte type) {
-        if (type == 0) {
-            throw unknownType();
-        }
-        negative = false;
-        if (owed == 0) {
-            owed = 1;
-            frameType = type;
-        }
-        return type;
-    }
-
-    /** Counts in the elements that the line announces, and returns the bytes of payload that follow it. */
-    private long endLine(byte type, long value) {
-        if (type == '$' || type == '=' || type == '!') {
-            return negative ? 0 : count(value) + 2;
-        }
-        switch (type) {
-            case '+', '-', ':', '_', ',', '#', '(' -> {}
-            case '*', '~', '>' -> owed += negative ? 0 : count(value);
-            case '%' -> owed += 2 * count(value);
-            case '|' -> owed += 2 * count(value) + 1;
+    /** How many elements a line of that type announces. */
+    private static long elements(byte type, long value) {
+        return switch (type) {
+            case '+', '-', ':', '_', ',', '#', '(', '$', '=', '!' -> 0;
+            case '*', '~', '>' -> count(value);
+            case '%' -> 2 * count(value);
+            case '|' -> 2 * count(value) + 1;
             default -> throw unknownType();
-        }
-        return 0;
+        };
     }
 
-    private long count(long value) {
-        if (value >>> 40 != 0 || owed >>> 60 != 0) {
-            throw new ProtocolException("impossible length in a reply");
+    private static long count(long value) {
+        if (value >>> 40 != 0) {
+            throw impossibleLength();
         }
         return value;
+    }
+
+    private static ProtocolException impossibleLength() {
+        return new ProtocolException("impossible length in a reply");
     }
 
     private static ProtocolException unknownType() {

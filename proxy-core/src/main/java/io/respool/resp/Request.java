@@ -74,8 +74,12 @@ public final class Request {
 
     /** The arguments from that index on, in a list that the caller may change. */
     public List<String> arguments(int from) {
-        List<String> arguments = new ArrayList<>(size() - from);
-        for (int i = from; i < size(); i++) {
+        return arguments(from, size());
+    }
+
+    public List<String> arguments(int from, int to) {
+        List<String> arguments = new ArrayList<>(to - from);
+        for (int i = from; i < to; i++) {
             arguments.add(get(i));
         }
         return arguments;

@@ -79,6 +79,32 @@ public final class RequestScanner {
     }
 
     /**
+     * Whether an argument of the canonical command just found, which starts at that index, may be in the sieve.
+     *
+     * @param any false to look only at the one after its name
+     */
+    public boolean mayName(int start, Sieve sieve, boolean any) {
+        if (start < window.base || end > window.base + window.length) {
+            return true;
+        }
+        byte[] bytes = window.bytes;
+        int at = start + firstOffset - window.base;
+        int length = firstLength;
+        for (int left = any ? arguments - 1 : Math.min(1, arguments - 1); left > 0; at += 2) {
+            if (sieve.mayHold(bytes, at, length)) {
+                return true;
+            }
+            if (--left > 0) {
+                at += length + 3;
+                for (length = 0; bytes[at] != '\r'; at++) {
+                    length = length * 10 + (bytes[at] - '0');
+                }
+            }
+        }
+        return false;
+    }
+
+    /**
      * Scans the command that starts at that index. Between calls of {@link Window#clear}, indexes only grow.
      *
      * @throws ProtocolException after which the connection must close

@@ -3,6 +3,7 @@ package io.respool.resp;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +37,9 @@ public final class Resp {
     }
 
     public static byte[] bulk(String text) {
-        return raw("$" + text.length() + "\r\n" + text + "\r\n");
+        byte[] frame = new byte[bulkBytes(text)];
+        writeBulk(frame, 0, text);
+        return frame;
     }
 
     public static byte[] verbatim(String text, int protocol) {
@@ -72,11 +75,13 @@ public final class Resp {
     }
 
     public static byte[] header(char type, long count) {
-        return raw(type + Long.toString(count) + "\r\n");
+        byte[] line = new byte[headerBytes(count)];
+        writeHeader(line, 0, type, count);
+        return line;
     }
 
     public static byte[] command(String... arguments) {
-        return command(List.of(arguments));
+        return command(Arrays.asList(arguments));
     }
 
     public static byte[] select(int db) {
@@ -91,27 +96,68 @@ public final class Resp {
     }
 
     public static byte[] command(List<String> arguments) {
-        StringBuilder text =
-                new StringBuilder(64).append('*').append(arguments.size()).append("\r\n");
+        int length = headerBytes(arguments.size());
         for (String argument : arguments) {
-            text.append('$')
-                    .append(argument.length())
-                    .append("\r\n")
-                    .append(argument)
-                    .append("\r\n");
+            length = Math.addExact(length, bulkBytes(argument));
         }
-        return raw(text.toString());
+        byte[] frame = new byte[length];
+        int at = writeHeader(frame, 0, '*', arguments.size());
+        for (String argument : arguments) {
+            at = writeBulk(frame, at, argument);
+        }
+        return frame;
+    }
+
+    private static int bulkBytes(String text) {
+        return headerBytes(text.length()) + text.length() + 2;
+    }
+
+    private static int headerBytes(long number) {
+        int length = number < 0 ? 5 : 4;
+        for (long rest = number / 10; rest != 0; rest /= 10) {
+            length++;
+        }
+        return length;
+    }
+
+    @SuppressWarnings("deprecation") // Taking the low byte of each char is just what is wanted.
+    private static int writeBulk(byte[] frame, int from, String text) {
+        int at = writeHeader(frame, from, '$', text.length());
+        text.getBytes(0, text.length(), frame, at);
+        return writeLineEnd(frame, at + text.length());
+    }
+
+    private static int writeHeader(byte[] frame, int from, char type, long number) {
+        int end = from + headerBytes(number) - 2;
+        frame[from] = (byte) type;
+        frame[from + 1] = (byte) (number < 0 ? '-' : '0');
+        int at = end;
+        for (long rest = number; rest != 0; rest /= 10) {
+            frame[--at] = (byte) ('0' + Math.abs(rest % 10));
+        }
+        return writeLineEnd(frame, end);
+    }
+
+    private static int writeLineEnd(byte[] frame, int at) {
+        frame[at] = '\r';
+        frame[at + 1] = '\n';
+        return at + 2;
+    }
+
+    /** The length of all those arrays. */
+    public static int length(List<byte[]> parts) {
+        int length = 0;
+        for (byte[] part : parts) {
+            length = Math.addExact(length, part.length);
+        }
+        return length;
     }
 
     public static byte[] concat(List<byte[]> parts) {
         if (parts.size() == 1) {
             return parts.get(0);
         }
-        int length = 0;
-        for (byte[] part : parts) {
-            length = Math.addExact(length, part.length);
-        }
-        byte[] whole = new byte[length];
+        byte[] whole = new byte[length(parts)];
         int at = 0;
         for (byte[] part : parts) {
             System.arraycopy(part, 0, whole, at, part.length);
@@ -122,13 +168,18 @@ public final class Resp {
 
     /** Reads an integer as strictly as Redis does: no plus sign, spaces or leading zeros. */
     public static @Nullable Long integerOrNull(String text) {
-        if (text.isEmpty() || text.length() > 20) {
+        int first = text.startsWith("-") ? 1 : 0;
+        if (text.length() == first || text.length() > 20 || (text.charAt(first) == '0' && text.length() > 1)) {
             return null;
         }
+        for (int i = first; i < text.length(); i++) {
+            if (text.charAt(i) < '0' || text.charAt(i) > '9') {
+                return null;
+            }
+        }
         try {
-            long value = Long.parseLong(text);
-            return Long.toString(value).equals(text) ? value : null;
-        } catch (NumberFormatException e) {
+            return Long.valueOf(text);
+        } catch (NumberFormatException tooLarge) {
             return null;
         }
     }

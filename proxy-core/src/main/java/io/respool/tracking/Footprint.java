@@ -1,5 +1,6 @@
 package io.respool.tracking;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
@@ -59,14 +60,20 @@ final class Footprint {
 
     /** Takes places for all the keys, or returns false and takes none. */
     boolean reserve(List<String> wanted, Allowance allowance) {
-        List<String> fresh =
-                wanted.stream().filter(key -> !keys.containsKey(key)).toList();
+        List<String> fresh = new ArrayList<>(1);
+        long freshBytes = 0;
+        for (String key : wanted) {
+            if (!keys.containsKey(key)) {
+                fresh.add(key);
+                freshBytes += cost(key);
+            }
+        }
         boolean usesReserve = busy.containsAll(fresh);
         long keptKeys = usesReserve ? 0 : Math.min(busy.size(), allowance.keys() / RESERVE);
         long keptBytes = usesReserve ? 0 : Math.min(busyBytes, allowance.bytes() / RESERVE);
         if (!fresh.isEmpty()
                 && (keys.size() + fresh.size() > allowance.keys() - keptKeys
-                        || bytes + fresh.stream().mapToLong(Footprint::cost).sum() > allowance.bytes() - keptBytes)) {
+                        || bytes + freshBytes > allowance.bytes() - keptBytes)) {
             return false;
         }
         fresh.forEach(key -> put(key, State.ASKED));

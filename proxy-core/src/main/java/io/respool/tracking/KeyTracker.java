@@ -20,7 +20,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -171,9 +170,11 @@ public final class KeyTracker implements OwnConnection.Listener {
 
     /** Cuts a list into pieces of at most {@link #MOST_KEYS}. */
     public static List<List<String>> inChunks(List<String> keys) {
-        return IntStream.iterate(0, from -> from < keys.size(), from -> from + MOST_KEYS)
-                .mapToObj(from -> List.copyOf(keys.subList(from, Math.min(keys.size(), from + MOST_KEYS))))
-                .toList();
+        List<List<String>> chunks = new ArrayList<>(1);
+        for (int from = 0; from < keys.size(); from += MOST_KEYS) {
+            chunks.add(new ArrayList<>(keys.subList(from, Math.min(keys.size(), from + MOST_KEYS))));
+        }
+        return chunks;
     }
 
     /**
@@ -188,7 +189,8 @@ public final class KeyTracker implements OwnConnection.Listener {
             List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size() - 1));
             // Any answer to the no-op will do, even an error.
             Reply end = replies.get(all.size() - 1);
-            own.add(firstError(replies.subList(0, all.size() - 1)).orElse(end.isAnswered() ? Reply.of(Resp.OK) : end));
+            Reply error = Reply.firstError(replies.subList(0, all.size() - 1));
+            own.add(error != null ? error : end.isAnswered() ? Reply.of(Resp.OK) : end);
             callback.accept(own);
         }));
     }
@@ -216,8 +218,8 @@ public final class KeyTracker implements OwnConnection.Listener {
         node.control().send(all, replies -> {
             List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size()));
             own.remove(own.size() - 2);
-            callback.accept(
-                    firstError(replies).map(error -> failure(error)).orElseGet(() -> new Arming(Result.ARMED, own)));
+            Reply error = Reply.firstError(replies);
+            callback.accept(error == null ? new Arming(Result.ARMED, own) : failure(error));
         });
     }
 
@@ -232,13 +234,12 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     private static List<byte[]> inDatabase(int db, List<byte[]> commands) {
-        List<byte[]> all = new ArrayList<>(db == ANY_DB ? List.of() : List.of(Resp.select(db)));
+        List<byte[]> all = new ArrayList<>(commands.size() + 2);
+        if (db != ANY_DB) {
+            all.add(Resp.select(db));
+        }
         all.addAll(commands);
         return all;
-    }
-
-    private static Optional<Reply> firstError(List<Reply> replies) {
-        return replies.stream().filter(Reply::isError).findFirst();
     }
 
     private void armCanary(Node node, Table table) {
@@ -273,7 +274,11 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     static List<String> keys(Reply invalidation) {
-        return invalidation.elements().stream().map(Reply::text).toList();
+        List<String> keys = new ArrayList<>(1);
+        for (Reply key : invalidation.elements()) {
+            keys.add(key.text());
+        }
+        return keys;
     }
 
     @Override

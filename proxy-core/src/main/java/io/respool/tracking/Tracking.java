@@ -242,10 +242,13 @@ public final class Tracking implements ClientPart {
 
     /** The keys that these commands may bring into the client's cache. */
     public List<String> keysRead(List<Statement> commands) {
-        return commands.stream()
-                .filter(entry -> mode.tracks(entry.command()))
-                .flatMap(entry -> Keys.of(entry.command(), entry.request()).stream())
-                .toList();
+        List<String> keys = new ArrayList<>();
+        for (Statement entry : commands) {
+            if (mode.tracks(entry.command())) {
+                keys.addAll(Keys.of(entry.command(), entry.request()));
+            }
+        }
+        return keys;
     }
 
     /** Those of the keys that it has cached, and that are armed. */

@@ -9,12 +9,8 @@ import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /**
  * One turn on a leased link, in which transactions are sent under a real WATCH. A real watch has that already. For
@@ -124,9 +120,8 @@ final class Commit<M extends Commit.Member> {
     }
 
     void start() {
-        List<WatchedKey> keys = members.stream()
-                .flatMap(member -> member.keysToWatch().stream())
-                .toList();
+        List<WatchedKey> keys = new ArrayList<>();
+        members.forEach(member -> keys.addAll(member.keysToWatch()));
         List<byte[]> change = WatchedKey.change(wire.session(), members.get(0).session());
         if (keys.isEmpty() && change.isEmpty()) {
             run();
@@ -136,9 +131,9 @@ final class Commit<M extends Commit.Member> {
         switched = !change.isEmpty() || keys.stream().anyMatch(key -> key.isOutside(wire.session()));
         wire.setExclusive(switched);
         wire.prepare(keys.isEmpty() ? change : WatchedKey.watchCommands(keys, wire.session()), replies -> {
-            Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
-            if (error.isPresent()) {
-                notPrepared(error.get());
+            Reply error = Reply.firstError(replies);
+            if (error != null) {
+                notPrepared(error);
             } else if (keys.isEmpty()) {
                 run();
             } else {
@@ -164,8 +159,10 @@ final class Commit<M extends Commit.Member> {
 
     private void run() {
         boolean sharedWatch = members.size() > 1;
-        Map<Boolean, List<M>> byVoid = members.stream().collect(Collectors.partitioningBy(Member::isVoid));
-        members = new ArrayList<>(Objects.requireNonNull(byVoid.get(false)));
+        List<M> all = members;
+        List<M> voided = new ArrayList<>();
+        members = new ArrayList<>(all.size());
+        all.forEach(member -> (member.isVoid() ? voided : members).add(member));
         if (members.isEmpty()) {
             moveTo(State.DONE, "no member is left");
             wire.unwatch(switched);
@@ -178,7 +175,7 @@ final class Commit<M extends Commit.Member> {
             wire.runAndRelease(
                     members.get(0), switched || members.get(0).selects(), replies -> answered(replies, false));
         }
-        Objects.requireNonNull(byVoid.get(true)).forEach(Member::abort);
+        voided.forEach(Member::abort);
     }
 
     private List<byte[]> sharedCommands() {
@@ -190,11 +187,9 @@ final class Commit<M extends Commit.Member> {
 
     private void ran(M member, List<Reply> results) {
         members.remove(member);
-        member.finish(List.of(
-                Reply.of(Resp.OK),
-                results.get(0).isLost()
-                        ? Reply.LOST
-                        : Reply.of(Resp.array(results.stream().map(Reply::bytes).toList()))));
+        List<byte[]> frames = new ArrayList<>(results.size());
+        results.forEach(result -> frames.add(result.bytes()));
+        member.finish(List.of(Reply.of(Resp.OK), results.get(0).isLost() ? Reply.LOST : Reply.of(Resp.array(frames))));
     }
 
     /** Ends the members that have not had their results. */

@@ -102,9 +102,11 @@ final class Commits {
 
     /** It runs after the members, so none of their commands may touch a key that it watches. */
     private static boolean mayJoin(Exec exec, List<Exec> members, Set<String> touched) {
-        return members.size() < MOST_SHARED
-                && !exec.keysIfShared().isEmpty()
-                && !touched.isEmpty()
-                && exec.keysToWatch().stream().map(WatchedKey::name).noneMatch(touched::contains);
+        for (WatchedKey key : exec.keysToWatch()) {
+            if (touched.contains(key.name())) {
+                return false;
+            }
+        }
+        return members.size() < MOST_SHARED && !exec.keysIfShared().isEmpty() && !touched.isEmpty();
     }
 }

@@ -24,10 +24,8 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +41,12 @@ final class Exec implements Commit.Member {
     private final Statement multi;
     private final Statement exec;
     private final List<Queued> queued;
+
+    /** All the queued commands, and those of them that are not the proxy's own. */
+    private final List<Statement> statements;
+
     private final List<Statement> forRedis;
+    private final List<byte[]> body = new ArrayList<>();
     private final Transaction.Answers answers;
     private final @Nullable Watch watch;
     private final @Nullable TrackedUnit tracked;
@@ -57,6 +60,7 @@ final class Exec implements Commit.Member {
     private int slot = Slots.NONE;
     private long chargedBytes;
 
+    private boolean selects;
     private boolean real;
     private Runnable onEnd = () -> {};
 
@@ -70,12 +74,19 @@ final class Exec implements Commit.Member {
         queued = open.queued;
         answers = open.answers;
         chargedBytes = open.bytes;
-        forRedis = queued.stream()
-                .filter(entry -> !entry.local())
-                .map(Queued::statement)
-                .toList();
+        statements = new ArrayList<>(queued.size());
+        forRedis = new ArrayList<>(queued.size());
+        for (Queued entry : queued) {
+            Statement statement = entry.statement();
+            statements.add(statement);
+            if (!entry.local()) {
+                forRedis.add(statement);
+                body.add(entry.request().bytes());
+                selects |= entry.command().is("select");
+            }
+        }
         tracked = client.state().isTracking() || forRedis.size() < queued.size()
-                ? shared.tracking().of(client).beginTransaction(statements())
+                ? shared.tracking().of(client).beginTransaction(statements)
                 : null;
         session = client.state().session();
         arrivalNanos = client.loop().nanos();
@@ -84,11 +95,14 @@ final class Exec implements Commit.Member {
     /** Whether Redis's replies to these commands can go to the client unread. */
     static boolean isPlain(Caller client, List<Queued> queued) {
         Features features = client.deployment().features();
-        return !client.state().isTracking()
-                && queued.stream()
-                        .noneMatch(entry -> entry.local()
-                                || entry.command().is("select")
-                                || features.editOf(entry.command(), entry.request()) != null);
+        for (Queued entry : queued) {
+            if (entry.local()
+                    || entry.command().is("select")
+                    || features.editOf(entry.command(), entry.request()) != null) {
+                return false;
+            }
+        }
+        return !client.state().isTracking();
     }
 
     /** Runs the task once it holds nothing more. */
@@ -107,22 +121,20 @@ final class Exec implements Commit.Member {
                     slot, Slots.of(watch.keys.stream().map(WatchedKey::name).toList()));
         }
         // The settings may have been reloaded since a command was queued.
-        Optional<String> refusal = queued.stream()
-                .flatMap(entry ->
-                        Stream.ofNullable(Refusals.of(deployment.settings(), entry.command(), entry.request())))
-                .findFirst();
+        String refusal = null;
+        for (int i = 0; refusal == null && i < queued.size(); i++) {
+            refusal = Refusals.of(
+                    deployment.settings(),
+                    queued.get(i).command(),
+                    queued.get(i).request());
+        }
         if (slot == Slots.SEVERAL) {
             refuse(Slots.CROSS_SLOT);
-        } else if (refusal.isPresent() && answers != Transaction.Answers.NONE) {
-            refuse(Refusals.ofExec(Resp.OWN_ERROR + refusal.get()));
-        } else if (!deployment.features().delays(client, statements(), this::checkMulti)) {
+        } else if (refusal != null && answers != Transaction.Answers.NONE) {
+            refuse(Refusals.ofExec(Resp.OWN_ERROR + refusal));
+        } else if (!deployment.features().delays(client, statements, this::checkMulti)) {
             checkMulti();
         }
-    }
-
-    /** All the queued commands, the proxy's own too. */
-    private List<Statement> statements() {
-        return queued.stream().map(Queued::statement).toList();
     }
 
     private void refuse(byte[] error) {
@@ -215,10 +227,7 @@ final class Exec implements Commit.Member {
             return;
         }
         // A commit joins the commands in one array, and the link copies that.
-        charge(2
-                * forRedis.stream()
-                        .mapToLong(entry -> entry.request().bytes().length)
-                        .sum());
+        charge(2L * Resp.length(body));
         client.state().wrote(traits, client.deployment());
         if (watch == null) {
             shared.commits().add(this);
@@ -297,19 +306,19 @@ final class Exec implements Commit.Member {
 
     @Override
     public boolean selects() {
-        return forRedis.stream().anyMatch(entry -> entry.command().is("select"));
+        return selects;
     }
 
     @Override
     public List<byte[]> body() {
-        return forRedis.stream().map(entry -> entry.request().bytes()).toList();
+        return body;
     }
 
     @Override
     public List<byte[]> commands() {
-        List<byte[]> commands = new ArrayList<>(tracked == null ? List.of() : tracked.prelude());
+        List<byte[]> commands = tracked == null ? new ArrayList<>(body.size() + 2) : new ArrayList<>(tracked.prelude());
         commands.add(multi.request().bytes());
-        forRedis.forEach(entry -> commands.add(entry.request().bytes()));
+        commands.addAll(body);
         commands.add(exec.request().bytes());
         return commands;
     }

@@ -36,7 +36,7 @@ final class ExecReply {
             return Reply.error(Resp.OWN_ERROR
                     + "Redis refused MULTI, so the commands may have run outside a transaction: " + first.text());
         }
-        Reply refusal = replies.stream().filter(Reply::isError).findFirst().orElse(last);
+        Reply refusal = Objects.requireNonNullElse(Reply.firstError(replies), last);
         return (last.isError("EXECABORT") && refusal != last) || Refusal.of(last) == Refusal.BUSY
                 ? Reply.of(Refusals.ofExec(refusal.text()))
                 : last;

@@ -22,7 +22,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /**
  * WATCH without a connection. Redis invalidates an armed key wherever it would dirty a watcher, except in SWAPDB, which a
@@ -43,7 +42,7 @@ final class VirtualWatches implements KeyTracker.Listener {
     /** One client's armed keys, all on one node. */
     static final class Mark {
         private final Node node;
-        private final List<Armed> armed = new ArrayList<>();
+        private final List<Armed> armed = new ArrayList<>(1);
         private volatile boolean dirty;
         private boolean released;
 
@@ -84,14 +83,17 @@ final class VirtualWatches implements KeyTracker.Listener {
 
     /** Adds keys to a mark, and says whether all were armed. */
     void arm(Mark mark, Collection<WatchedKey> keys, Consumer<Boolean> callback) {
-        Map<Integer, List<String>> byDb = keys.stream()
-                .collect(Collectors.groupingBy(
-                        WatchedKey::db, Collectors.mapping(WatchedKey::name, Collectors.toList())));
+        Map<Integer, List<String>> byDb = new HashMap<>(2);
+        for (WatchedKey key : keys) {
+            byDb.computeIfAbsent(key.db(), unused -> new ArrayList<>(1)).add(key.name());
+        }
         home.execute(() -> {
             List<Arming> failures = new ArrayList<>();
             Countdown answers = new Countdown(() -> {
-                if (failures.stream().anyMatch(failure -> failure.result() == Result.UNAVAILABLE)) {
-                    refusedUntilNanos = home.nanos() + REFUSED_NANOS;
+                for (Arming failure : failures) {
+                    if (failure.result() == Result.UNAVAILABLE) {
+                        refusedUntilNanos = home.nanos() + REFUSED_NANOS;
+                    }
                 }
                 callback.accept(failures.isEmpty());
             });
@@ -140,15 +142,18 @@ final class VirtualWatches implements KeyTracker.Listener {
     void confirm(List<Mark> confirming, Node node, Runnable done) {
         home.execute(() -> {
             List<byte[]> commands = new ArrayList<>();
-            Map<Integer, Consumer<Reply>> checks = new HashMap<>();
+            List<Consumer<List<Reply>>> checks = new ArrayList<>();
             int db = KeyTracker.ANY_DB;
             for (Mark mark : confirming) {
                 mark.dirty |= mark.node != node;
                 for (Armed armed : mark.dirty ? List.<Armed>of() : mark.armed) {
-                    commands.addAll(armed.db == db ? List.of() : List.of(Resp.select(armed.db)));
+                    if (armed.db != db) {
+                        commands.add(Resp.select(armed.db));
+                    }
                     db = armed.db;
                     // A key that is past its time has sent no invalidation yet.
-                    checks.put(commands.size(), existing -> mark.dirty |= existing.integer() != armed.existing);
+                    int index = commands.size();
+                    checks.add(replies -> mark.dirty |= replies.get(index).integer() != armed.existing);
                     commands.add(Resp.command("EXISTS", armed.keys));
                 }
             }
@@ -157,12 +162,22 @@ final class VirtualWatches implements KeyTracker.Listener {
             tracker.barrier(node, KeyTracker.ANY_DB, commands, replies -> {
                 boolean failed =
                         replies.get(commands.size()).isError() || (counts && !count(replies.get(commands.size() - 1)));
-                checks.forEach((index, check) -> check.accept(replies.get(index)));
-                confirming.forEach(mark ->
-                        mark.dirty |= failed || mark.armed.stream().anyMatch(armed -> armed.swaps != counter.swaps()));
+                checks.forEach(check -> check.accept(replies));
+                for (Mark mark : confirming) {
+                    mark.dirty |= failed || wasSwapped(mark);
+                }
                 done.run();
             });
         });
+    }
+
+    private boolean wasSwapped(Mark mark) {
+        for (Armed armed : mark.armed) {
+            if (armed.swaps != counter.swaps()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     void release(Mark mark) {

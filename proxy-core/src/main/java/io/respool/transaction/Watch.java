@@ -17,7 +17,6 @@ import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -38,7 +37,7 @@ final class Watch implements Lease.Holder {
         VOID
     }
 
-    final Set<WatchedKey> keys = new LinkedHashSet<>();
+    final Set<WatchedKey> keys = new LinkedHashSet<>(2);
     private final Caller client;
     private final LeaseHolders holders;
     private final VirtualWatches virtual;
@@ -102,13 +101,13 @@ final class Watch implements Lease.Holder {
     /** Serves WATCH. If that fails the watch is void, so that a client that has pipelined its EXEC cannot commit unguarded. */
     void add(List<String> names) {
         ClientState now = client.state();
-        List<WatchedKey> fresh = names.stream()
-                .distinct()
-                .map(name -> new WatchedKey(now.verified().credentials(), now.db, name))
-                .filter(key -> !keys.contains(key))
-                .toList();
+        Set<WatchedKey> fresh = new LinkedHashSet<>(2);
+        long bytes = 0;
+        for (String name : names) {
+            WatchedKey key = new WatchedKey(now.verified().credentials(), now.db, name);
+            bytes += !keys.contains(key) && fresh.add(key) ? key.cost() : 0;
+        }
         Settings settings = client.deployment().settings();
-        long bytes = fresh.stream().mapToLong(WatchedKey::cost).sum();
         if (client.deployment().upstreams().isCluster() && Slots.of(names) == Slots.SEVERAL) {
             refuse(Slots.CROSS_SLOT);
         } else if (keys.size() + fresh.size() > settings.get(Settings.MAX_WATCHED_KEYS)) {
@@ -154,8 +153,11 @@ final class Watch implements Lease.Holder {
         steps.forEach(this::inTurn);
     }
 
-    private void guard(List<WatchedKey> fresh, Consumer<byte[]> answer) {
-        Node owner = client.deployment().router().topology().owner(fresh.get(0).name());
+    private void guard(Set<WatchedKey> fresh, Consumer<byte[]> answer) {
+        Node owner = client.deployment()
+                .router()
+                .topology()
+                .owner(fresh.iterator().next().name());
         if (node != null && node != owner) {
             spoil("its keys are on several nodes");
         }
@@ -245,14 +247,14 @@ final class Watch implements Lease.Holder {
             held.suspend();
         }
         held.prepare(WatchedKey.watchCommands(more, held.session()), replies -> {
-            Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
-            if (error.isEmpty() && state == State.REAL) {
+            Reply error = Reply.firstError(replies);
+            if (error == null && state == State.REAL) {
                 lease = held;
                 held.resume();
                 placed.accept(Resp.OK);
             } else {
                 new LeasedLink(held).unwatch(switches);
-                failed(error.orElse(Reply.LOST));
+                failed(error == null ? Reply.LOST : error);
             }
         });
     }

@@ -9,6 +9,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A watched key, with the user and database of its WATCH. */
 record WatchedKey(Credentials user, int db, String name) {
@@ -17,6 +18,16 @@ record WatchedKey(Credentials user, int db, String name) {
 
     long cost() {
         return (long) ENTRY_BYTES + name.length();
+    }
+
+    @Override
+    public int hashCode() {
+        return name.hashCode() + db;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof WatchedKey that && name.equals(that.name) && db == that.db && user.equals(that.user);
     }
 
     /** The commands that watch these keys on a link in that session, and leave it in that session. */

@@ -87,6 +87,9 @@ final class Errands {
 
     /** Answers with that error the unsent errands that pass the test. */
     void refuse(Predicate<Errand> which, Reply error) {
+        if (unsent.isEmpty()) {
+            return;
+        }
         List<Errand> refused = new ArrayList<>();
         unsent.removeIf(errand -> which.test(errand) && refused.add(errand));
         refused.forEach(errand -> errand.fail(error));
@@ -189,10 +192,10 @@ final class Errands {
     }
 
     private void writeGuarded(Credentials user, Errand errand, Link link, List<Reply> earlier) {
-        Reply failure = earlier.stream()
-                .filter(Reply::isError)
-                .findFirst()
-                .orElse(errand.isUnwanted() ? Lane.WITHDRAWN : owner.isDeposed() ? Node.LEFT : null);
+        Reply failure = Reply.firstError(earlier);
+        if (failure == null) {
+            failure = errand.isUnwanted() ? Lane.WITHDRAWN : owner.isDeposed() ? Node.LEFT : null;
+        }
         if (failure == null) {
             link.write(errand.guarded, later -> {
                 List<Reply> all = new ArrayList<>(earlier.subList(1, earlier.size()));

@@ -77,7 +77,9 @@ final class SessionSwitch {
         Credentials wanted = target.credentials();
         boolean wasUnrestricted = wanted.isUnrestricted();
         List<Step> steps = steps(target);
-        link.write(steps.stream().map(Step::command).toList(), replies -> {
+        List<byte[]> commands = new ArrayList<>(steps.size());
+        steps.forEach(step -> commands.add(step.command()));
+        link.write(commands, replies -> {
             if (!link.isOpen()) {
                 return;
             }

@@ -9,6 +9,7 @@ import io.respool.net.Countdown;
 import io.respool.net.ManualLoop;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.resp.Sieve;
 import io.respool.upstream.Credentials;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Session;
@@ -38,7 +39,7 @@ class WaitQueueTest {
     private static final byte[] NIL = "nil".getBytes(Resp.BYTES);
 
     private final ManualLoop manual = new ManualLoop();
-    private final WaitQueues queues = new WaitQueues();
+    private final WaitQueues queues = new WaitQueues(new Sieve());
     private final Model redis = new Model();
 
     /** One link: the commands that Redis has yet to run, and what it has sent that the proxy has yet to read. */
