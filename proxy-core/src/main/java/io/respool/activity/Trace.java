@@ -6,6 +6,7 @@ import io.respool.command.Keys;
 import io.respool.feature.Statement;
 import io.respool.resp.Printable;
 import io.respool.resp.Request;
+import io.respool.resp.Window;
 import io.respool.route.Slots;
 import java.util.Arrays;
 import java.util.List;
@@ -48,9 +49,9 @@ public final class Trace {
     }
 
     /** Names it after a command whose first argument is at that place in the buffer, and is kept if it is a key. */
-    public void nameAfter(Command costliest, ByteBuf in, int argumentIndex, int length) {
+    public void nameAfter(Command costliest, Window window, ByteBuf in, int argumentIndex, int length) {
         makeRoom(costliest, costliest.firstKey() == 1 ? length : 0);
-        in.getBytes(argumentIndex, key, 0, keyLength);
+        window.copy(in, argumentIndex, key, keyLength);
     }
 
     public void nameAfter(Command named, Request request) {

@@ -247,7 +247,11 @@ final class Input {
             trace.nameAfter(command, request(in, start, Found.CANONICAL));
         } else {
             trace.nameAfter(
-                    command, in, start + scanner.firstOffset(), scanner.firstOffset() == 0 ? 0 : scanner.firstLength());
+                    command,
+                    client.loop.requestWindow,
+                    in,
+                    start + scanner.firstOffset(),
+                    scanner.firstOffset() == 0 ? 0 : scanner.firstLength());
         }
     }
 

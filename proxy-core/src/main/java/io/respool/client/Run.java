@@ -110,7 +110,7 @@ final class Run extends Exchange implements Redirects.Listener {
     /** Makes it a cluster's: keeps its one plain command, whose key is at that offset. */
     void routeByKey(ByteBuf in, int index, int length, int keyOffset, int keyLength) {
         keptPlain = keptPlain.length < length ? new byte[length] : keptPlain;
-        in.getBytes(index, keptPlain, 0, length);
+        client().loop.requestWindow.copy(in, index, keptPlain, length);
         slot = Slots.of(keptPlain, keyOffset, keyLength);
         keptSession = client().state.session();
     }

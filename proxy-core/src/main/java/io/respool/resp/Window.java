@@ -33,6 +33,15 @@ public final class Window {
         return index - base;
     }
 
+    /** Copies a stretch of the buffer that is being scanned to the start of an array, from here if it can. */
+    public void copy(ByteBuf in, int index, byte[] to, int count) {
+        if (index >= base && index + count <= base + length) {
+            System.arraycopy(bytes, index - base, to, 0, count);
+        } else {
+            in.getBytes(index, to, 0, count);
+        }
+    }
+
     private void load(ByteBuf in, int index) {
         int available = in.writerIndex() - index;
         base = index;
