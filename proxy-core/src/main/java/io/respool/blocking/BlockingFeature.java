@@ -20,8 +20,10 @@ import io.respool.tracking.TrackingFeature;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
@@ -100,7 +102,8 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         if (!queues.hasWaiters()) {
             return;
         }
-        List<WaitQueue> fed = new ArrayList<>(1);
+        // Each key once, or a wide transaction would cost its pushes times the queues on their key.
+        Set<String> fed = new LinkedHashSet<>(2);
         // A transaction may select another database, and MOVE and COPY may name one.
         boolean anyDb = inTransaction;
         for (Statement sent : statements) {
@@ -110,19 +113,21 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
                 settle(caller, queues);
                 return;
             } else if (command.is("blmove") || command.is("brpoplpush")) {
-                fed.addAll(sent.request().size() > 2 ? queues.on(sent.request().get(2)) : List.of());
+                fed.addAll(sent.request().size() > 2 ? List.of(sent.request().get(2)) : List.of());
             } else if (command.has(Command.FEEDS)) {
                 for (int position : Keys.positions(command, sent.request())) {
-                    fed.addAll(queues.on(sent.request().get(position)));
+                    fed.add(sent.request().get(position));
                 }
             }
         }
         List<WaitQueue> unserved = new ArrayList<>();
-        for (WaitQueue queue : fed) {
-            if (queue.size() > 0
-                    && (anyDb || queue.db == caller.state().db)
-                    && (inTransaction || !follow(caller, statements.get(0), queue))) {
-                unserved.add(queue);
+        for (String key : fed) {
+            for (WaitQueue queue : queues.on(key)) {
+                if (queue.size() > 0
+                        && (anyDb || queue.db == caller.state().db)
+                        && (inTransaction || !follow(caller, statements.get(0), queue))) {
+                    unserved.add(queue);
+                }
             }
         }
         if (!unserved.isEmpty()) {

@@ -1,16 +1,16 @@
 package io.respool.blocking;
 
 import io.respool.resp.Sieve;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Every open {@link WaitQueue} of a pool, by its key. Thread-safe; looking a key up takes no lock. */
@@ -22,10 +22,25 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
 
     private static final int CROWD = 1000;
 
-    /** Each list is immutable. */
+    /** What tells one queue from another. Its order keeps a look-up quick among names that have the same hash. */
+    private record Id(String key, int db, String rivalry) implements Comparable<Id> {
+        private static final Comparator<Id> ORDER =
+                Comparator.comparing(Id::key).thenComparingInt(Id::db).thenComparing(Id::rivalry);
+
+        static Id of(Waiter like, String key) {
+            return new Id(key, like.session.db(), like.command.rivalry(key));
+        }
+
+        @Override
+        public int compareTo(Id other) {
+            return ORDER.compare(this, other);
+        }
+    }
+
+    /** No list changes once it is here. A stream has a queue for each group and for each id that is read after. */
     private final Map<String, List<WaitQueue>> byKey = new ConcurrentHashMap<>();
 
-    private final Set<WaitQueue> all = ConcurrentHashMap.newKeySet();
+    private final Map<Id, WaitQueue> all = new ConcurrentHashMap<>();
     private final AtomicInteger waiters = new AtomicInteger();
 
     private final Sieve names;
@@ -68,36 +83,29 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
     /** The queue that a waiter like this one joins for that key; null if it is not open. */
     @Nullable
     WaitQueue find(Waiter like, String key) {
-        String rivalry = like.command.rivalry(key);
-        for (WaitQueue queue : on(key)) {
-            if (queue.db == like.session.db() && queue.rivalry.equals(rivalry)) {
-                return queue;
-            }
-        }
-        return null;
+        return all.get(Id.of(like, key));
     }
 
     /** Puts the waiter into the queue for one of its keys, which is opened if need be. */
     WaitQueue join(Waiter waiter, String key, WaitQueue.Driver driver) {
         while (true) {
-            WaitQueue queue = find(waiter, key);
-            if (queue != null && queue.join(waiter)) {
+            WaitQueue queue =
+                    all.computeIfAbsent(Id.of(waiter, key), id -> listed(new WaitQueue(waiter, key, driver, this)));
+            if (queue.join(waiter)) {
                 return queue;
             }
-            byKey.compute(
-                    key,
-                    (unused, others) -> find(waiter, key) != null
-                            ? others
-                            : with(others, new WaitQueue(waiter, key, driver, this)));
         }
     }
 
-    private List<WaitQueue> with(@Nullable List<WaitQueue> others, WaitQueue added) {
-        all.add(added);
-        names.add(added.key);
-        return others == null
-                ? List.of(added)
-                : Stream.concat(others.stream(), Stream.of(added)).toList();
+    /** Lets pushes and invalidations find a queue, before any waiter can join it. */
+    private WaitQueue listed(WaitQueue queue) {
+        names.add(queue.key);
+        byKey.merge(queue.key, List.of(queue), (others, added) -> {
+            List<WaitQueue> more = new ArrayList<>(others);
+            more.add(queue);
+            return more;
+        });
+        return queue;
     }
 
     @Override
@@ -110,18 +118,18 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
 
     @Override
     public void remove(WaitQueue queue) {
-        all.remove(queue);
+        all.remove(new Id(queue.key, queue.db, queue.rivalry));
         names.remove(queue.key);
         byKey.computeIfPresent(queue.key, (key, queues) -> {
-            List<WaitQueue> others =
-                    queues.stream().filter(other -> other != queue).toList();
+            List<WaitQueue> others = new ArrayList<>(queues);
+            others.remove(queue);
             return others.isEmpty() ? null : others;
         });
     }
 
     @Override
     public Iterator<WaitQueue> iterator() {
-        return all.iterator();
+        return all.values().iterator();
     }
 
     /**

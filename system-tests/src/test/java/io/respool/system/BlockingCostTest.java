@@ -3,16 +3,21 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.ThreadMXBean;
 import io.respool.proxy.Proxy;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Io;
 import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -41,6 +46,40 @@ class BlockingCostTest {
                         .mapToObj(i -> "RPUSH q" + i + " job")
                         .toArray(String[]::new));
         waiters.forEach(waiter -> assertThat(waiter.read().get(1).text()).isEqualTo("job"));
+    }
+
+    /** What the event loops have allocated: a measure of their work that a busy machine does not change. */
+    private static long allocatedByLoops() {
+        ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+        return Arrays.stream(threads.dumpAllThreads(false, false, 0))
+                .filter(thread -> thread.getThreadName().startsWith("respool-loop"))
+                .mapToLong(thread -> threads.getThreadAllocatedBytes(thread.getThreadId()))
+                .sum();
+    }
+
+    @Test
+    void aTransactionDoesNotCostItsPushesTimesTheGroupsThatWait() {
+        try (Rig rig = Rig.start()) {
+            RespClient producer = rig.connect();
+            String[] transaction = Stream.of(
+                            List.of("MULTI"), Collections.nCopies(10_000, "XADD s * f v"), List.of("EXEC"))
+                    .flatMap(List::stream)
+                    .toArray(String[]::new);
+            long start = allocatedByLoops();
+            producer.pipeline(transaction);
+            long alone = allocatedByLoops() - start;
+
+            List<RespClient> readers = IntStream.range(0, 300)
+                    .mapToObj(i -> rig.connect("XGROUP CREATE s g" + i + " $")
+                            .send("XREADGROUP", "GROUP", "g" + i, "c", "COUNT", 1, "BLOCK", 0, "STREAMS", "s", ">"))
+                    .toList();
+            rig.awaitBlocked(readers.size());
+            start = allocatedByLoops();
+            producer.pipeline(transaction);
+            readers.forEach(
+                    reader -> assertThat(reader.read().get(0).get(0).text()).isEqualTo("s"));
+            assertThat(allocatedByLoops() - start).isLessThan(2 * alone);
+        }
     }
 
     @Test
