@@ -18,6 +18,9 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
     /** Some servers round a timeout down, and take 0 as for ever. */
     private static final long SHORTEST_MILLIS = 10;
 
+    /** On a busy queue an element comes within this time, and closing the link just as it comes would lose it. */
+    private static final long PASS_ON_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
     @Override
     public boolean isWanted() {
         return queue.wantsToBlock();
@@ -37,7 +40,12 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
         waiter.places.forEach(place -> place.queue.blockBegan());
         boolean rivals = queue.hasRivals();
         waiter.onRelease(() -> {
-            if (waiter.isGone() && waiter.command.consumes() && !canPassOn(waiter, rivals)) {
+            if (!waiter.isPastServing() || !waiter.command.consumes()) {
+                return;
+            }
+            if (canPassOn(waiter, rivals)) {
+                waiter.loop.after(PASS_ON_NANOS, hangUp);
+            } else {
                 hangUp.run();
             }
         });
@@ -58,8 +66,9 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
     }
 
     /**
-     * Whether what it would get after its client has gone can go to another worker. If not, the block is ended as the client's
-     * own close would have ended it: a move or a group's read cannot be undone, and a key that a pop empties loses its time to live.
+     * Whether what it would get after its client has gone can go to another worker. Even then the block is soon ended, as
+     * the client's own close would have ended it: a move or a group's read cannot be undone, a key that a pop empties loses its
+     * time to live, and a huge element cannot be held.
      */
     private static boolean canPassOn(Waiter waiter, boolean rivals) {
         return waiter.command.pops() && (rivals || waiter.places.stream().allMatch(place -> place.queue.size() > 1));

@@ -144,7 +144,15 @@ final class Waiter {
     /** Whether the client may be answered although its command still blocks on Redis. What that takes later is put back. */
     synchronized boolean answerEarly() {
         answeredEarly = state == State.BLOCKING && !streaming;
+        if (answeredEarly) {
+            interrupt.run();
+        }
         return answeredEarly;
+    }
+
+    /** Whether its client would not get what the command in flight takes. */
+    synchronized boolean isPastServing() {
+        return gone || answeredEarly;
     }
 
     /** The command in flight found nothing, or may be sent again. */
@@ -195,7 +203,7 @@ final class Waiter {
      * @param left whether its client has gone
      */
     synchronized boolean release(byte[] reply, boolean left) {
-        boolean waiting = state != State.DONE && verdict == null;
+        boolean waiting = state != State.DONE && verdict == null && !streaming;
         boolean news = waiting || (left && !gone && state != State.DONE);
         gone |= left;
         verdict = waiting ? reply : verdict;

@@ -14,6 +14,9 @@ final class Brake {
     /** It acts once this part of buffer-limit is unread: one in so many. */
     private static final int SHARE = 4;
 
+    /** While the ledger is tight, it acts on the reply to a write from this part on, since many may be behind at once. */
+    private static final int TIGHT_SHARE = 64;
+
     private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     /** The longest stop for a read, which its client can send again. */
@@ -30,9 +33,10 @@ final class Brake {
     private final ReplyMatcher replies;
     private final BooleanSupplier othersAreUnsent;
 
-    /** The number of the exchange that the next two are about. */
+    /** The number of the exchange that the next three are about. */
     private long exchange = -1;
 
+    private long mostUnread;
     private long othersWaitedNanos;
     private boolean spent;
     private boolean on;
@@ -48,15 +52,20 @@ final class Brake {
 
     void wasRead(Channel channel) {
         Exchange head = replies.head();
-        if (head == null || on || !isBehind(head)) {
+        if (head == null || on) {
             return;
         }
         if (exchange != replies.answered()) {
             exchange = replies.answered();
+            mostUnread = loop.book.limit() / SHARE;
             othersWaitedNanos = 0;
             spent = false;
         }
-        if (!spent) {
+        if (head.has(Lane.PAUSABLE) && loop.book.isTight()) {
+            // What is unread only stops growing. A slow client could not work it all off within one stop.
+            mostUnread = Math.min(mostUnread, Math.max(head.backlog(), loop.book.limit() / TIGHT_SHARE));
+        }
+        if (!spent && isBehind(head)) {
             on = true;
             stoppedNanos = loop.nanos();
             checkedNanos = stoppedNanos;
@@ -67,8 +76,7 @@ final class Brake {
 
     private boolean isBehind(Exchange head) {
         for (Exchange taker = head; taker != null; taker = taker.follower) {
-            long backlog = taker.backlog();
-            if (backlog > 0 && backlog > loop.book.limit() / SHARE) {
+            if (taker.backlog() > mostUnread) {
                 return true;
             }
         }

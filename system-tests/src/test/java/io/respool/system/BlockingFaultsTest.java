@@ -324,19 +324,39 @@ class BlockingFaultsTest {
     }
 
     @Test
+    void aPushAfterAWorkerWasUnblockedFromItsBlockOnRedisKeepsItsTimeToLive() {
+        try (Rig rig = untracked()) {
+            rig.admin().pipeline("ACL SETUSER operator on >p ~* +@all");
+            RespClient operator = rig.connect("AUTH operator p");
+            RespClient waiter = rig.connect("AUTH operator p");
+            long id = waiter.ok("CLIENT", "ID").integer();
+            waiter.send("BLPOP", "q", 0);
+            awaitBlockedOnRedis(rig, 1);
+            operator.ok("CLIENT", "UNBLOCK", id);
+            assertThat(waiter.read().raw()).isEqualTo("*-1\r\n");
+            assertALaterPushKeepsItsTimeToLive(rig);
+            waiter.ok("PING");
+        }
+    }
+
+    @Test
     void aPushAfterALoneWorkerHasLeftItsBlockOnRedisKeepsItsTimeToLive() {
         try (Rig rig = untracked()) {
             RespClient waiter = rig.connect().send("BLPOP", "q", 0);
             awaitBlockedOnRedis(rig, 1);
             waiter.close();
             rig.awaitClosed("client", 1);
-            // Far less than the block's own timeout.
-            Io.run(() -> Thread.sleep(200));
-            rig.admin().pipeline("MULTI", "RPUSH q reply", "EXPIRE q 1000", "EXEC");
-            awaitBlockedOnRedis(rig, 0);
-            assertThat(rig.admin().ok("TTL", "q").integer()).isBetween(900L, 1000L);
-            assertThat(rig.admin().ok("LRANGE", "q", 0, -1).texts()).containsExactly("reply");
+            assertALaterPushKeepsItsTimeToLive(rig);
         }
+    }
+
+    private static void assertALaterPushKeepsItsTimeToLive(Rig rig) {
+        // Far less than the block's own timeout.
+        Io.run(() -> Thread.sleep(200));
+        rig.admin().pipeline("MULTI", "RPUSH q reply", "EXPIRE q 1000", "EXEC");
+        awaitBlockedOnRedis(rig, 0);
+        assertThat(rig.admin().ok("TTL", "q").integer()).isBetween(900L, 1000L);
+        assertThat(rig.admin().ok("LRANGE", "q", 0, -1).texts()).containsExactly("reply");
     }
 
     private static Object[] waitOnKeys(int count) {

@@ -11,6 +11,7 @@ import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -111,6 +112,59 @@ class HugeReplyTest {
             assertThat(stuck.readUntilClosed().length()).isLessThan(JOB.length());
             bystander.ok("RPUSH", "small", "job");
             assertThat(waiter.read().texts()).containsExactly("small", "job");
+        }
+    }
+
+    @Test
+    void workersThatAreSlowTogetherAllGetTheirs() {
+        String job = JOB.substring(0, 7 << 20);
+        try (Rig rig = Rig.start("buffer-limit=32mb", "workers=1")) {
+            List<RespClient> workers = Stream.generate(() -> rig.connect().send("BLPOP", "q", 0))
+                    .limit(16)
+                    .toList();
+            rig.awaitBlocked(workers.size());
+            List<CompletableFuture<Boolean>> served = workers.stream()
+                    .map(worker -> CompletableFuture.supplyAsync(
+                            () -> {
+                                assertThat(worker.hasInput(Duration.ofSeconds(20)))
+                                        .isTrue();
+                                Io.run(() -> Thread.sleep(700));
+                                return worker.read().raw().endsWith(job + "\r\n");
+                            },
+                            task -> new Thread(task).start()))
+                    .toList();
+            rig.admin().ok("EVAL", "for i = 1, 16 do redis.call('RPUSH', KEYS[1], ARGV[1]) end", 1, "q", job);
+            assertThat(served).allMatch(CompletableFuture::join);
+        }
+    }
+
+    @Test
+    void itGoesToTheNextWorkerIfTheOneThatBlockedOnRedisHasLeft() {
+        try (Rig rig = untracked(LIMIT)) {
+            RespClient first = rig.connect().send("BLPOP", "q", 0);
+            awaitBlockedOnRedis(rig, 1);
+            RespClient next = rig.connect().send("BLPOP", "q", 0);
+            rig.awaitBlocked(2);
+            first.close();
+            // Far less than the block's own timeout.
+            Io.run(() -> Thread.sleep(300));
+            push(rig, "RPUSH q");
+            assertThat(next.read().raw().endsWith(JOB + "\r\n")).isTrue();
+        }
+    }
+
+    @Test
+    void aWorkerThatIsGettingItCannotBeUnblocked() {
+        try (Rig rig = Rig.start("buffer-limit=16mb", "workers=1")) {
+            RespClient other = rig.connect("PING");
+            RespClient worker = rig.connect();
+            long id = worker.ok("CLIENT", "ID").integer();
+            worker.send("BLPOP", "q", 0);
+            rig.awaitBlocked(1);
+            push(rig, "RPUSH q");
+            assertThat(worker.hasInput(Duration.ofSeconds(5))).isTrue();
+            assertThat(other.ok("CLIENT", "UNBLOCK", id).integer()).isZero();
+            assertThat(worker.read().raw().endsWith(JOB + "\r\n")).isTrue();
         }
     }
 
