@@ -75,9 +75,10 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
     }
 
     private void ended(Waiter waiter, Reply reply, LargeReply large) {
-        WaitQueue.Result result = reply.isError()
-                ? WaitQueue.Result.FAILED
-                : reply.isNull() ? WaitQueue.Result.EMPTY : WaitQueue.Result.SERVED;
+        boolean hungUp = reply.isLost() && waiter.isPastServing();
+        WaitQueue.Result result = hungUp || reply.isNull()
+                ? WaitQueue.Result.EMPTY
+                : reply.isError() ? WaitQueue.Result.FAILED : WaitQueue.Result.SERVED;
         if (result == WaitQueue.Result.SERVED) {
             attempts.serveDestination(queue, waiter);
             attempts.serve(waiter, Objects.requireNonNullElse(large.head(), reply.bytes()), Map.of());

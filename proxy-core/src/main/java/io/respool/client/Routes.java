@@ -85,7 +85,7 @@ final class Routes {
         return Arrays.stream(routes).anyMatch(route -> route.lane().isHeld());
     }
 
-    /** Drops what is unsent, for a client that is cut off. */
+    /** Drops what is unsent, for a client that is cut off, or has left while it is held. */
     void purge() {
         for (Route route : routes) {
             route.lane().purgeSoon();

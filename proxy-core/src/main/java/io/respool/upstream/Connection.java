@@ -221,6 +221,10 @@ abstract class Connection implements ReplyMatcher.Listener {
         failure = reason;
     }
 
+    final void resetBackoff() {
+        backoffNanos = FIRST_BACKOFF_NANOS;
+    }
+
     final @Nullable Link link() {
         return link;
     }

@@ -127,6 +127,7 @@ public class OwnConnection extends Connection {
         Link link = link();
         if (link != null) {
             silenceExpected = false;
+            resetBackoff();
             link.hangUp("hung up");
         }
     }

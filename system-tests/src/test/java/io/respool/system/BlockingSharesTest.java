@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -56,6 +57,31 @@ class BlockingSharesTest {
                     .allMatch(share -> share >= even / 2);
         } finally {
             proxies.forEach(Proxy::close);
+        }
+    }
+
+    @Test
+    void workersThatKeepLeavingDoNotCostOneThatStaysItsShare() {
+        try (Rig rig = Rig.before(RedisServer.startLocal(), "workers=1")) {
+            AtomicIntegerArray shares = new AtomicIntegerArray(2);
+            List<RespClient> stayers = List.of(rig.connect(), rig.direct());
+            Crowd.run(3, index -> {
+                if (index < 2) {
+                    while (stayers.get(index).ok("BLPOP", "q", 0).get(1).text().equals("job")) {
+                        shares.incrementAndGet(index);
+                    }
+                    return;
+                }
+                for (int job = 0; job < 40; job++) {
+                    RespClient leaver = rig.connect().send("BLPOP", "q", 0);
+                    Io.run(() -> Thread.sleep(10));
+                    leaver.close();
+                    Io.run(() -> Thread.sleep(100));
+                    rig.admin().ok("RPUSH", "q", "job");
+                }
+                rig.admin().ok("RPUSH", "q", "stop", "stop");
+            });
+            assertThat(shares.get(0)).as("%s", shares).isGreaterThanOrEqualTo(10);
         }
     }
 

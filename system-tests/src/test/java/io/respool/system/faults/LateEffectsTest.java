@@ -93,6 +93,24 @@ class LateEffectsTest {
     }
 
     @Test
+    void nothingRunsForAClientThatLeftJustBeforeThePauseEnded() {
+        try (Rig rig = Rig.start("workers=1")) {
+            RespClient stayer = rig.connect("PING");
+            for (int i = 0; i < 10; i++) {
+                RespClient leaver = rig.connect("PING");
+                rig.proxy().pause().join();
+                leaver.send("INCR", "n").close();
+                // The proxy answers these itself, so after them its loop has seen the close.
+                for (int turn = 0; turn < 3; turn++) {
+                    stayer.ok("CLIENT", "ID");
+                }
+                rig.proxy().resume();
+                assertThat(stayer.ok("EXISTS", "n").integer()).isZero();
+            }
+        }
+    }
+
+    @Test
     void aClientThatSendsAndLeavesWhileRedisIsHealthyIsServed() {
         try (Rig rig = Rig.start()) {
             rig.connect("PING");
