@@ -1,5 +1,6 @@
 package io.respool.blocking;
 
+import io.respool.command.BlockingCommand;
 import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Caller;
@@ -60,16 +61,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
     public void declare(Handlers handlers) {
         handlers.serve(
                         (caller, command, request) -> parts.of(caller).block(command, request),
-                        "blpop",
-                        "brpop",
-                        "blmove",
-                        "brpoplpush",
-                        "bzpopmin",
-                        "bzpopmax",
-                        "blmpop",
-                        "bzmpop",
-                        "xread",
-                        "xreadgroup")
+                        BlockingCommand.NAMES.toArray(String[]::new))
                 .inMulti(Handler.InMulti.SENT_TO_REDIS);
         handlers.observe("swapdb");
     }

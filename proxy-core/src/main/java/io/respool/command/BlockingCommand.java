@@ -5,10 +5,23 @@ import io.respool.resp.Request;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A command that waits for data, seen as its twin: the command that does the same without waiting. Immutable. */
 public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, BlockingRead {
+    public static final Set<String> NAMES = Set.of(
+            "blpop",
+            "brpop",
+            "blmove",
+            "brpoplpush",
+            "bzpopmin",
+            "bzpopmax",
+            "blmpop",
+            "bzmpop",
+            "xread",
+            "xreadgroup");
+
     final Request request;
     private final List<String> keys;
     private final int timeoutIndex;

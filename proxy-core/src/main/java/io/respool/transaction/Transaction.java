@@ -19,7 +19,6 @@ import io.respool.stats.CloseReason;
 import io.respool.tracking.TrackingFeature;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,18 +28,6 @@ import org.jspecify.annotations.Nullable;
 final class Transaction implements ClientPart {
     static final byte[] QUEUED = Resp.status("QUEUED");
     private static final byte[] DOOMED = Resp.error("EXECABORT Transaction discarded because of previous errors.");
-
-    private static final Set<String> BLOCKING = Set.of(
-            "blpop",
-            "brpop",
-            "blmove",
-            "brpoplpush",
-            "bzpopmin",
-            "bzpopmax",
-            "blmpop",
-            "bzmpop",
-            "xread",
-            "xreadgroup");
 
     /** What the transactions of one loop share. */
     record Shared(LeaseHolders holders, Commits commits, MultiRight multiRight, TrackingFeature tracking) {}
@@ -185,7 +172,9 @@ final class Transaction implements ClientPart {
 
     /** Inside EXEC nothing blocks. This is for the case that Redis refuses the MULTI and runs the rest regardless. */
     private static Request unableToBlock(Command command, Request request) {
-        if (!BLOCKING.contains(command.name()) || !command.exists() || !command.acceptsArgumentsOf(request)) {
+        if (!BlockingCommand.NAMES.contains(command.name())
+                || !command.exists()
+                || !command.acceptsArgumentsOf(request)) {
             return request;
         }
         try {
