@@ -299,7 +299,8 @@ class CacheTest {
                 client.ok("GET", "c:" + i);
             }
         }
-        assertThat(cache().bytes()).isBetween(500_000L, 1L << 20);
+        // Entries make room for newly armed keys at the next tick.
+        Rig.eventually(() -> assertThat(cache().bytes()).isBetween(500_000L, 1L << 20));
         assertThat(rig.redis().stat("tracking_total_keys") * 160).isLessThan((10 << 20) / 100);
     }
 

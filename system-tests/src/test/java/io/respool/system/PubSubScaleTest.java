@@ -31,9 +31,16 @@ class PubSubScaleTest {
         return Integer.parseInt(client.info("respool").get("respool_subscriptions"));
     }
 
+    /** The serial collector leaves some garbage in place, except in every fourth full collection. */
     private static long heapInUse() {
-        System.gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+        long least = Long.MAX_VALUE;
+        for (int i = 0; i < 4; i++) {
+            System.gc();
+            least = Math.min(
+                    least,
+                    ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+        }
+        return least;
     }
 
     /** A client that asks again and again, and counts the answers that it gets while the work is only partly done. */

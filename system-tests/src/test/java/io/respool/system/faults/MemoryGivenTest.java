@@ -187,7 +187,8 @@ class MemoryGivenTest {
             RespClient reader = connect(proxy).send("XREAD", "BLOCK", 0, "STREAMS", "s", 0);
             eventually(() -> assertThat(redis.stat("blocked_clients")).isEqualTo(1));
             redis.admin().ok("XADD", "s", "*", "f", "x".repeat(70 * MB));
-            reader.expectClosed();
+            assertThat(reader.read().raw().endsWith("x".repeat(70 * MB) + "\r\n"))
+                    .isTrue();
         });
     }
 
