@@ -173,10 +173,11 @@ final class Waiter {
             places.forEach(WaitLine.Place::resumed);
         }
         loop.execute(() -> {
+            Slices.each(loop, places, place -> place.queue.idle(place), () -> {});
+            // Only now, or a push on another loop could miss a client that is reported as blocked.
             if (first) {
                 owner.parked();
             }
-            Slices.each(loop, places, place -> place.queue.idle(place), () -> {});
         });
     }
 

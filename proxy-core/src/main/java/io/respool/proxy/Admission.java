@@ -101,7 +101,6 @@ final class Admission {
         Settings settings = pool.settings();
         boolean tcp = channel instanceof SocketChannel;
         if (tcp) {
-
             transport.keepAlive(channel, settings.get(Settings.TCP_KEEPALIVE));
         }
         if (tcp && settings.get(Settings.PROXY_PROTOCOL)) {

@@ -134,6 +134,7 @@ class WaitQueueTest {
         final List<String> answers = new ArrayList<>();
         int inFlight;
         boolean ended;
+        Runnable onParked = () -> {};
 
         Client(String... keys) {
             Request request = Request.of(("BLPOP " + String.join(" ", keys) + " 0").split(" ", -1));
@@ -145,7 +146,9 @@ class WaitQueueTest {
         }
 
         @Override
-        public void parked() {}
+        public void parked() {
+            onParked.run();
+        }
 
         @Override
         public boolean charge(long bytes) {
@@ -211,6 +214,15 @@ class WaitQueueTest {
         manual.advance(Duration.ofMillis(millis));
         queues.forEach(queue -> queue.tend(manual.loop.nanos()));
         settle();
+    }
+
+    @Test
+    void aWaiterHasItsPlacesBeforeOthersCanSeeThatItIsBlocked() {
+        Client client = new Client("a", "b");
+        List<Waiter> first = new ArrayList<>();
+        client.onParked = () -> queues.forEach(queue -> first.add(queue.tend(manual.loop.nanos())));
+        settle();
+        assertThat(first).containsExactly(client.waiter, client.waiter);
     }
 
     @Test
