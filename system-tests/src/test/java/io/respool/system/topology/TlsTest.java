@@ -193,7 +193,10 @@ class TlsTest {
                     () -> assertThat(front.snapshot().upstream().nodes().get(0).problem())
                             .containsPattern(problem));
             assertThat(redis.calls("incr")).isZero();
+            // A greeting that Redis never answers counts as in flight, and the front checks that nothing is.
+            redis.kill();
         }
+        redis.restart();
     }
 
     @Test
