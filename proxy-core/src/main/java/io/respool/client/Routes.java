@@ -82,7 +82,12 @@ final class Routes {
 
     /** Whether what it has sent waits for an outage, a failover or a pause. */
     boolean areHeld() {
-        return Arrays.stream(routes).anyMatch(route -> route.lane().isHeld());
+        for (Route route : routes) {
+            if (route.lane().isHeld()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Drops what is unsent, for a client that is cut off, or has left while it is held. */
