@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A queue's wish to have its first waiter block on Redis itself, on a spare connection. The block has a short timeout
- * and is repeated, so it never has to be interrupted: CLIENT UNBLOCK aborts a Redis that has postponed the command.
+ * and is repeated, so it needs no CLIENT UNBLOCK, which aborts a Redis that has postponed the command.
  * Confined to the home loop.
  */
 record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Shares each node's spare connection among the few things that really block. The proxy's own {@link Job jobs} come
  * first, and MONITOR takes the connection for itself. Waiters {@link Bid bid} for what time is left, and for a few
- * connections that are borrowed while the budget and Redis have room. Nothing is ever interrupted, since every block
+ * connections that are borrowed while the budget and Redis have room. No block needs CLIENT UNBLOCK, since each
  * has a short timeout. Confined to the home loop, but for {@link #bid}.
  */
 public final class Spares implements OwnConnection.Listener {
