@@ -233,6 +233,11 @@ abstract class Connection implements ReplyMatcher.Listener {
         return state == State.READY && link != null && link.isOpen() ? link : null;
     }
 
+    /** How Redis knows the link; null if that is not known. */
+    final Budget.@Nullable Ghost identity() {
+        return identity;
+    }
+
     /** Redis's id of the link; empty if it is not known. */
     final String serverId() {
         Budget.Ghost known = identity;

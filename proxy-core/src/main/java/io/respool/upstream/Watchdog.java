@@ -167,11 +167,19 @@ final class Watchdog {
                         reply -> owner.loop.execute(() -> {
                             boolean gone = reply.isError()
                                     ? outOfPatience && !reply.isPassingError()
-                                    : !reply.text().matches("(?s).*( flags=\\w*b| (qbuf|obl|oll)=[1-9]).*");
+                                    : !isBusyWithIt(reply.text());
                             if (gone && link.isStalled() && firstHeardNanos != null) {
                                 giveUp(link);
                             }
                         }));
+    }
+
+    /** After a restart of Redis another client may have the link's id, so the address has to match too. */
+    private boolean isBusyWithIt(String listing) {
+        Budget.Ghost known = owner.identity();
+        return known != null
+                && listing.contains(" addr=" + known.address() + " ")
+                && listing.matches("(?s).*( flags=\\w*b| (qbuf|obl|oll)=[1-9]).*");
     }
 
     private void giveUp(Link link) {

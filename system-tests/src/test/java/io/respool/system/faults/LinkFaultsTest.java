@@ -11,6 +11,7 @@ import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -54,6 +55,27 @@ class LinkFaultsTest {
             found[0] = carrying("strlen");
         });
         return found[0];
+    }
+
+    @Test
+    void aPopOnASilentLinkEndsAfterARestartThoughAnotherClientHasTheLinksId() {
+        try (Front front = Front.start(link.url(), "workers=1", "timeout=500ms")) {
+            RespClient worker = front.connect("PING").timeout(Duration.ofSeconds(20));
+            dataConnection(worker).silence();
+            worker.send("BLPOP", "q", 0);
+            eventually(() -> assertThat(front.snapshot().upstream().inFlight()).isGreaterThan(1));
+            link.acceptAndDrop();
+            redis.restart();
+            List<RespClient> others = Stream.generate(() -> redis.connect().send("BLPOP", "other", 0))
+                    .limit(30)
+                    .toList();
+            try {
+                link.restore();
+                worker.expectClosed();
+            } finally {
+                others.forEach(RespClient::close);
+            }
+        }
     }
 
     @Test

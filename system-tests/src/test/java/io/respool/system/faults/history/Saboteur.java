@@ -27,6 +27,9 @@ final class Saboteur {
     /** When a silenced connection that nobody has killed is ended, as TCP keepalive would in the end. */
     private static final Duration KEEPALIVE = Duration.ofSeconds(3);
 
+    /** The same for the proxy's end, once Redis has let go of its own. A worker's pop waits for that if Redis cannot be asked. */
+    private static final Duration PROXY_KEEPALIVE = Duration.ofSeconds(10);
+
     private final Site site;
     private final Random random;
     private final Map<Fault, Integer> struck = new EnumMap<>(Fault.class);
@@ -73,7 +76,7 @@ final class Saboteur {
             LinkConnection victim = whole.get(random.nextInt(whole.size()));
             Direction direction = random.nextBoolean() ? Direction.TO_SERVER : Direction.TO_CLIENT;
             int bytes = random.nextInt(1 << random.nextInt(12));
-            long silences = silencedAt.size()
+            long silences = open().stream().filter(silencedAt::containsKey).count()
                     + armed.values().stream().filter(Fault.SILENCE::equals).count();
             if (choice >= 88 && silences < MOST_SILENCED) {
                 victim.silenceAfter(direction, bytes);
@@ -85,10 +88,14 @@ final class Saboteur {
         }
     }
 
-    private void survey() {
-        List<LinkConnection> open = site.links().stream()
+    private List<LinkConnection> open() {
+        return site.links().stream()
                 .flatMap(link -> link.connections().stream())
                 .toList();
+    }
+
+    private void survey() {
+        List<LinkConnection> open = open();
         long now = System.nanoTime();
         Map.copyOf(armed).forEach((connection, fault) -> {
             if (connection.isBroken()) {
@@ -100,11 +107,13 @@ final class Saboteur {
             }
         });
         armed.keySet().retainAll(open);
-        silencedAt.keySet().retainAll(open);
-        silencedAt.forEach((connection, since) -> {
-            if (now - since > KEEPALIVE.toNanos()) {
-                connection.cut();
+        silencedAt.entrySet().removeIf(silence -> {
+            boolean due = now - silence.getValue()
+                    > (open.contains(silence.getKey()) ? KEEPALIVE : PROXY_KEEPALIVE).toNanos();
+            if (due) {
+                silence.getKey().cut();
             }
+            return due;
         });
     }
 
