@@ -21,6 +21,10 @@ public final class Soak {
     private static final int THREADS = 8;
     private static final int PAUSE_MILLIS = 25;
     private static final int SAMPLES = 20;
+
+    /** The proxy's control connection, one for data, and this program's own. Any others open when they are used. */
+    private static final int NEEDED_CONNECTIONS = 3;
+
     private static final List<Visit> VISITS = List.of(Visit.values());
 
     private final Deployment proxy;
@@ -92,8 +96,8 @@ public final class Soak {
                     descriptors.get(descriptors.size() - 1));
             Rig.eventually(() -> assertThat(proxy.stats().upstream().inFlight()).isZero());
             proxy.redis().admin().pipeline("CLIENT KILL TYPE pubsub", "CLIENT KILL TYPE normal");
-            Rig.eventually(
-                    () -> assertThat(proxy.redis().stat("connected_clients")).isGreaterThan(Deployment.BUDGET - 2));
+            Rig.eventually(() ->
+                    assertThat(proxy.redis().stat("connected_clients")).isGreaterThanOrEqualTo(NEEDED_CONNECTIONS));
             proxy.awaitReady();
         } finally {
             turn.writeLock().unlock();
