@@ -5,6 +5,7 @@ import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
 import io.respool.net.Dialer;
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.route.Router;
 import io.respool.route.Topology;
@@ -37,6 +38,7 @@ final class StandaloneDiscovery implements Discovery {
     private @Nullable Node scout;
     private boolean wasPrimary;
     private boolean refused;
+    private boolean scoutedForRefusal;
     private boolean seemedPromoted;
     private long waitNanos;
     private long scoutedNanos;
@@ -93,6 +95,7 @@ final class StandaloneDiscovery implements Discovery {
         } else if (!refused && !demoted) {
             waitNanos = now - scoutedNanos > IDLE_WAIT_NANOS ? 0 : waitNanos;
         } else if (now - scoutedNanos >= (refused ? Math.min(waitNanos, REFUSED_WAIT_NANOS) : waitNanos)) {
+            scoutedForRefusal = refused;
             refused = false;
             scoutedNanos = now;
             waitNanos = Math.min(Math.max(2 * waitNanos, FIRST_WAIT_NANOS), IDLE_WAIT_NANOS);
@@ -125,15 +128,19 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     /**
-     * The primary that the scout found may be the present server, promoted again. Control's word for that is taken only
-     * once, since control may be the one link that has already reconnected to another server.
+     * The primary that the scout found may be the present server, promoted again. Control's word for that is taken until a
+     * client is refused again, since control may be the one link that has already reconnected to another server.
      */
     private void leaveUnlessPromoted(Node node) {
         node.control().send(node.roleQuestion(), role -> {
-            if (role.isError() || Node.saysReplica(role) || seemedPromoted) {
+            if (role.isLost() || role.isNotSent(NotSent.UNREACHABLE)) {
+                // Silence is no reason to close subscribers, so it asks again.
+                refused |= !node.isRetired();
+            } else if (role.isError() || Node.saysReplica(role) || (seemedPromoted && scoutedForRefusal)) {
                 leave(node);
             } else {
                 seemedPromoted = true;
+                refused = false;
             }
         });
     }

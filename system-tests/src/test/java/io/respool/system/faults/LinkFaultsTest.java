@@ -79,6 +79,25 @@ class LinkFaultsTest {
     }
 
     @Test
+    void aServerThatIsPromotedAgainKeepsItsSubscribersHoweverLongItWasDemoted() {
+        try (Front front = Front.start(link.url(), "workers=1")) {
+            RespClient subscriber = front.connect("SUBSCRIBE news");
+            RespClient writer = front.connect("PING");
+            for (int millis : new int[] {100, 500, 1200}) {
+                redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+                for (int i = 0; i < millis / 20; i++) {
+                    assertThat(writer.call("SET", "k", "v").text()).startsWith("READONLY");
+                    Pause.millis(20);
+                }
+                redis.admin().ok("REPLICAOF", "NO", "ONE");
+                assertThat(subscriber.hasInput(Duration.ofMillis(2500))).isFalse();
+                writer.ok("PUBLISH", "news", "still here");
+                assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
+            }
+        }
+    }
+
+    @Test
     void aWriteWhoseReplyIsLostRunsOnceAndClosesItsClient() {
         try (Front front = start()) {
             RespClient idle = front.connect("PING");
