@@ -35,7 +35,6 @@ public final class Activity {
     private final Upstreams upstreams;
     private final List<Usage> unsettled = new ArrayList<>();
     private @Nullable Usage first;
-
     private long period;
     private long refusedSeen;
     private int untilSample = 1;

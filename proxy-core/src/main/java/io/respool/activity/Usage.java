@@ -53,7 +53,6 @@ public final class Usage {
     private boolean closed;
 
     // What has not been settled yet.
-
     private long commands;
     private long errors;
     private long bytesIn;

@@ -88,7 +88,7 @@ final class SwapWitness {
     }
 
     private void renewed(List<Integer> databases, List<Reply> replies) {
-        Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
+        Optional<Reply> error = Optional.ofNullable(Reply.firstError(replies));
         Set<Integer> before = covered;
         long swaps = counter.swaps();
         covered = IntStream.range(0, databases.size())

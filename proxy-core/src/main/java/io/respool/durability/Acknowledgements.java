@@ -313,7 +313,7 @@ final class Acknowledgements {
         }
         commands.add(Resp.command("WAITAOF", "0", "0", "0"));
         spares.submit(node, new Spares.Job(commands, replies -> {
-            Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
+            Reply failure = Reply.firstError(replies);
             poller.markedLink = mark ? spares.links(node) : poller.markedLink;
             // A new link has written nothing, so it would report success at once.
             if (failure == null && poller.markedLink != spares.links(node)) {

@@ -42,7 +42,7 @@ final class ServerCommands {
     }
 
     private static void answerInfo(Caller client, Request request, List<Reply> replies, int paused) {
-        Reply failure = replies.stream().filter(Reply::isError).findFirst().orElse(null);
+        Reply failure = Reply.firstError(replies);
         if (failure != null && (replies.stream().allMatch(Reply::isError) || !failure.isPassingError())) {
             client.reply(failure.bytes());
             return;

@@ -60,10 +60,9 @@ public record Plan(
 
     /** A merge that gives the first error, if there is one, in place of its own result. */
     static Function<List<Reply>, byte[]> unlessFailed(Function<List<Reply>, byte[]> merge) {
-        return replies -> replies.stream()
-                .filter(Reply::isError)
-                .findFirst()
-                .map(Reply::bytes)
-                .orElseGet(() -> merge.apply(replies));
+        return replies -> {
+            Reply error = Reply.firstError(replies);
+            return error == null ? merge.apply(replies) : error.bytes();
+        };
     }
 }

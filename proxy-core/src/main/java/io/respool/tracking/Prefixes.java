@@ -194,7 +194,7 @@ final class Prefixes {
                         Resp.command(Stream.concat(Stream.of("CLIENT", "TRACKING", "on", "BCAST"), chunk.stream())
                                 .toList())));
         feed.connection.send(commands, replies -> {
-            Optional<Reply> error = replies.stream().filter(Reply::isError).findFirst();
+            Optional<Reply> error = Optional.ofNullable(Reply.firstError(replies));
             if (error.isPresent()) {
                 close(feed);
             }

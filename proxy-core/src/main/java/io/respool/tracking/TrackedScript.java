@@ -15,6 +15,7 @@ import io.respool.upstream.Lane;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
 
 /**
@@ -111,7 +112,7 @@ final class TrackedScript {
             // Either MULTI was refused and the script ran by itself, or nothing ran.
             return replies.get(0).isError()
                     ? replies.get(1 + count)
-                    : replies.stream().filter(Reply::isError).findFirst().orElseThrow();
+                    : Objects.requireNonNull(Reply.firstError(replies));
         }
         for (int i = 0; i < count; i++) {
             Reply before = results.get(i);

@@ -178,7 +178,6 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     /** Queues commands of the proxy's own, among which may be AUTHs. The callback gets one reply for each. */
     void write(List<byte[]> commands, Consumer<List<Reply>> callback) {
-
         List<Reply> all = new ArrayList<>(commands.size());
         Consumer<List<Reply>> collect = some -> {
             all.addAll(some);

@@ -9,7 +9,6 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Finds out what one server can do, by commands that change no data. A question that the server cannot answer for now,
@@ -217,7 +216,7 @@ final class Survey {
                 Resp.command("CLIENT", "CACHING", "yes"),
                 node.control().manners().noOp());
         sender.send(commands, steps.then(replies -> {
-            Reply refusal = firstError(replies.subList(0, 2));
+            Reply refusal = Reply.firstError(replies.subList(0, 2));
             if (refusal != null && refusal.isPassingError()) {
                 open.add(Question.TRACKING);
             }
@@ -240,9 +239,5 @@ final class Survey {
 
     private static boolean isUnknownCommand(Reply reply) {
         return reply.isError("ERR unknown command");
-    }
-
-    private static @Nullable Reply firstError(List<Reply> replies) {
-        return replies.stream().filter(Reply::isError).findFirst().orElse(null);
     }
 }
