@@ -66,6 +66,13 @@ groups:
           summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} refuses new clients"
           description: "respool_client_name_connections shows who holds the connections."
 
+      - alert: RespoolInternalError
+        expr: respool_problem{reason="internal_error"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has met a fault of its own"
+          description: "Report it, with the stack trace from the log."
+
       - alert: RespoolCertificateExpiring
         expr: respool_certificate_expiry_timestamp_seconds - time() < 7 * 86400
         labels: {severity: warning}

@@ -1,5 +1,6 @@
 package io.respool.activity;
 
+import io.respool.net.InternalErrors;
 import io.respool.stats.Condition;
 import io.respool.stats.Health;
 import io.respool.stats.Health.Reason;
@@ -84,6 +85,16 @@ public final class Problems {
                     Reason.MAX_CLIENTS,
                     "",
                     "Every place for a client is taken, so new ones are refused (see max-clients).");
+        }
+    }
+
+    public void internalErrors(InternalErrors errors) {
+        if (errors.isAnyRecent()) {
+            add(
+                    Reason.INTERNAL_ERROR,
+                    "",
+                    "respool has met a fault of its own (" + errors.count()
+                            + " since its start). The log has the stack trace.");
         }
     }
 

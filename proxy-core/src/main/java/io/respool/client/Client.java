@@ -33,13 +33,9 @@ import java.net.SocketAddress;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One client's connection. It joins the parts that read, order, forward and answer its commands, and is what features see of them. Confined to its loop. */
 final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequencer.Owner {
-    private static final Logger LOG = LoggerFactory.getLogger(Client.class);
-
     final LoopClients clients;
     final Deployment deployment;
     final Loop loop;
@@ -257,7 +253,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     }
 
     private void fail(Throwable cause) {
-        LOG.error("internal error; closing client {}", ClientInfo.describe(this), cause);
+        loop.errors.report("that closes client " + ClientInfo.describe(this), cause);
         close(CloseReason.INTERNAL_ERROR);
     }
 

@@ -72,8 +72,8 @@ public final class Dialer implements AutoCloseable {
         // A reload may release the context before the socket is connected, so the handler is made now.
         SslHandler encryption =
                 tls == null ? null : tls.newHandler(ByteBufAllocator.DEFAULT, serverName, address.port());
-        result.addListener(done -> {
-            if (encryption != null && !done.isSuccess()) {
+        loop.whenDone(result, () -> {
+            if (encryption != null && !result.isSuccess()) {
                 ReferenceCountUtil.release(encryption.engine());
             }
         });
@@ -90,9 +90,9 @@ public final class Dialer implements AutoCloseable {
             return result;
         }
         Future<List<InetSocketAddress>> lookup = resolveAll(loop, address);
-        lookup.addListener(done -> {
-            if (!done.isSuccess()) {
-                result.tryFailure(done.cause());
+        loop.whenDone(lookup, () -> {
+            if (!lookup.isSuccess()) {
+                result.tryFailure(lookup.cause());
             } else if (!result.isDone()) {
                 Set<SocketAddress> last = Set.copyOf(failed);
                 attempt(
@@ -123,16 +123,16 @@ public final class Dialer implements AutoCloseable {
             bootstrap.option(ChannelOption.TCP_NODELAY, true).option(ChannelOption.SO_KEEPALIVE, true);
         }
         ChannelFuture connecting = bootstrap.connect(address);
-        result.addListener(done -> {
-            if (done.isCancelled() && connecting.channel().isRegistered()) {
+        loop.whenDone(result, () -> {
+            if (result.isCancelled() && connecting.channel().isRegistered()) {
                 connecting.channel().close();
             }
         });
-        connecting.addListener(done -> {
+        loop.whenDone(connecting, () -> {
             if (result.isDone()) {
                 return;
             }
-            if (done.isSuccess()) {
+            if (connecting.isSuccess()) {
                 failed.remove(address);
                 equip.accept(connecting.channel());
                 result.trySuccess(connecting.channel());
@@ -143,7 +143,7 @@ public final class Dialer implements AutoCloseable {
                 failed.add(address);
                 attempt(loop, addresses, equip, result);
             } else {
-                result.tryFailure(done.cause());
+                result.tryFailure(connecting.cause());
             }
         });
     }

@@ -30,6 +30,7 @@ public final class Loop implements Executor {
 
     public final int index;
     public final Counters counters;
+    public final InternalErrors errors;
     public final Pacer pacer;
     public final Book book;
     public final Window requestWindow;
@@ -50,6 +51,7 @@ public final class Loop implements Executor {
         this.thread = thread;
         this.counters = counters;
         events = thread.events;
+        errors = thread.errors;
         pacer = thread.pacer;
         book = thread.book;
         requestWindow = thread.requestWindow;
@@ -68,7 +70,7 @@ public final class Loop implements Executor {
 
     /** Reads the clock. */
     public long nanos() {
-        return thread.clock.getAsLong();
+        return thread.clock.nanoTime();
     }
 
     /** Reads the clock, and keeps the reading for {@link #now}. */
@@ -125,7 +127,12 @@ public final class Loop implements Executor {
     }
 
     public Future<?> after(long nanos, Runnable task) {
-        return events.schedule(() -> LoopThread.run(task), nanos, TimeUnit.NANOSECONDS);
+        return events.schedule(() -> errors.run(task), nanos, TimeUnit.NANOSECONDS);
+    }
+
+    /** Runs the task when one of Netty's operations on this loop ends. Netty itself would only log what it throws. */
+    public void whenDone(io.netty.util.concurrent.Future<?> operation, Runnable task) {
+        operation.addListener(done -> errors.run(task));
     }
 
     /** Calls the ticker forty times a second with the time in nanoseconds. */
@@ -153,7 +160,7 @@ public final class Loop implements Executor {
         LongConsumer[] due = listed == null ? tickers.toArray(LongConsumer[]::new) : listed;
         listed = due;
         for (LongConsumer ticker : due) {
-            LoopThread.run(() -> ticker.accept(now));
+            errors.run(() -> ticker.accept(now));
         }
     }
 }

@@ -2,6 +2,7 @@ package io.respool.net;
 
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Ticker;
 import io.respool.config.BatchDelay;
 import io.respool.memory.Book;
 import io.respool.memory.Ledger;
@@ -9,7 +10,6 @@ import io.respool.resp.Window;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,7 +23,8 @@ public final class LoopThread {
     private static final int UPSTREAM_READ_BYTES = 256 * 1024;
 
     final EventLoop events;
-    final LongSupplier clock;
+    final Ticker clock;
+    final InternalErrors errors;
     final Book book;
     final Pacer pacer;
     final Window requestWindow = new Window();
@@ -44,16 +45,17 @@ public final class LoopThread {
 
     /**
      * @param lateInTurn runs a step on the loop, after the socket events of its present turn
-     * @param clock gives nanoseconds, and must agree with the timers of the event loop
      */
-    public LoopThread(EventLoop events, Executor lateInTurn, Transport transport, Ledger ledger, LongSupplier clock) {
+    public LoopThread(
+            EventLoop events, Executor lateInTurn, Transport transport, Ledger ledger, InternalErrors errors) {
         this.events = events;
         this.lateInTurn = lateInTurn;
         this.transport = transport;
-        this.clock = clock;
-        nowNanos = clock.getAsLong();
+        this.errors = errors;
+        clock = events.ticker();
+        nowNanos = clock.nanoTime();
         book = new Book(ledger, this::execute);
-        pacer = new Pacer(clock);
+        pacer = new Pacer(clock::nanoTime);
     }
 
     /** Any thread may call this. */
@@ -89,7 +91,7 @@ public final class LoopThread {
     long noteRead() {
         if (!clockRead) {
             clockRead = true;
-            nowNanos = clock.getAsLong();
+            nowNanos = clock.nanoTime();
             scheduleEnd();
         }
         return nowNanos;
@@ -119,19 +121,11 @@ public final class LoopThread {
     private void endTurn() {
         ending = true;
         for (Runnable task; (task = putOff.poll()) != null; ) {
-            run(task);
+            errors.run(task);
         }
         ending = false;
         endScheduled = false;
         clockRead = false;
         pacer.endTurn(nowNanos);
-    }
-
-    static void run(Runnable task) {
-        try {
-            task.run();
-        } catch (RuntimeException | Error e) {
-            LOG.error("internal error", e);
-        }
     }
 }

@@ -7,6 +7,7 @@ import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.Ticker;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Netty's event loop, with a step at the end of each turn. At light load a turn serves one request, and an ordinary task for
  * that step would have Netty read the clock six more times in each.
  */
-public final class TurnLoop extends SingleThreadIoEventLoop {
+public abstract class TurnLoop extends SingleThreadIoEventLoop {
     private final IoHandlerContext context = new IoHandlerContext() {
         /** A timer that is due needs no look, since the wait for it ends at once. */
         @Override
@@ -40,11 +41,17 @@ public final class TurnLoop extends SingleThreadIoEventLoop {
     }
 
     /** That many of them, on threads of that name. */
-    public static IoEventLoopGroup group(int size, String name, Transport transport) {
+    public static IoEventLoopGroup group(int size, String name, Transport transport, Ticker clock) {
         return new MultiThreadIoEventLoopGroup(size, new DefaultThreadFactory(name), transport.handler()) {
             @Override
             protected IoEventLoop newChild(Executor threads, IoHandlerFactory handlers, Object... unused) {
-                return new TurnLoop(this, threads, handlers);
+                // Netty's constructor asks for the clock, before a field could be set.
+                return new TurnLoop(this, threads, handlers) {
+                    @Override
+                    public Ticker ticker() {
+                        return clock;
+                    }
+                };
             }
         };
     }

@@ -2,10 +2,12 @@ package io.respool.pool;
 
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.Ticker;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
 import io.respool.memory.Ledger;
 import io.respool.net.Dialer;
+import io.respool.net.InternalErrors;
 import io.respool.net.Loop;
 import io.respool.net.LoopThread;
 import io.respool.net.Transport;
@@ -16,7 +18,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class EventLoops {
     public final Transport transport;
     public final EventLoopGroup group;
+    public final InternalErrors errors;
     public final Ledger ledger = new Ledger(Runtime.getRuntime().maxMemory());
 
     final Dialer dialer;
@@ -36,26 +38,26 @@ public final class EventLoops {
     private final List<EventLoopGroup> groups = new ArrayList<>();
     private final AtomicInteger nextThread = new AtomicInteger();
 
-    /** @param clock gives nanoseconds */
-    public EventLoops(Settings settings, LongSupplier clock) {
+    public EventLoops(Settings settings, Ticker clock) {
+        errors = new InternalErrors(clock);
         transport = Transport.named(settings.get(Settings.TRANSPORT));
-        group = newGroup(settings.workers(), "respool-loop");
+        group = newGroup(settings.workers(), "respool-loop", clock);
         for (EventExecutor executor : group) {
-            threads.add(newThread((TurnLoop) executor, clock));
+            threads.add(newThread((TurnLoop) executor));
         }
         homeThread = threads.size() == 1
                 ? null
-                : newThread((TurnLoop) newGroup(1, "respool-home").next(), clock);
+                : newThread((TurnLoop) newGroup(1, "respool-home", clock).next());
         dialer = new Dialer(transport);
         apply(settings);
     }
 
-    private LoopThread newThread(TurnLoop events, LongSupplier clock) {
-        return new LoopThread(events, events::endTurnWith, transport, ledger, clock);
+    private LoopThread newThread(TurnLoop events) {
+        return new LoopThread(events, events::endTurnWith, transport, ledger, errors);
     }
 
-    private EventLoopGroup newGroup(int size, String name) {
-        EventLoopGroup made = TurnLoop.group(size, name, transport);
+    private EventLoopGroup newGroup(int size, String name, Ticker clock) {
+        EventLoopGroup made = TurnLoop.group(size, name, transport, clock);
         groups.add(made);
         return made;
     }

@@ -8,6 +8,7 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.haproxy.HAProxyMessage;
 import io.netty.handler.codec.haproxy.HAProxyMessageDecoder;
 import io.netty.handler.ssl.SslContext;
@@ -20,6 +21,7 @@ import io.respool.net.Transport;
 import io.respool.pool.Pool;
 import io.respool.resp.Resp;
 import io.respool.stats.CloseReason;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -56,6 +58,12 @@ final class Admission {
             @Override
             protected void initChannel(Channel registered) {
                 admit(clients, channel, port.isUnix() ? transport.unixAddress(port.host()) : channel.remoteAddress());
+            }
+
+            @Override
+            public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+                clients.loop.errors.report("while a client is admitted", cause);
+                context.close();
             }
         });
         clients.loop.events().register(channel);
@@ -168,6 +176,9 @@ final class Admission {
         /** The cause quotes the bytes, which may hold a password. */
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            if (!(cause instanceof DecoderException || cause instanceof IOException)) {
+                clients.loop.errors.report("while a client is admitted", cause);
+            }
             giveUp();
         }
 

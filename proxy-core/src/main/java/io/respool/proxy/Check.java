@@ -1,5 +1,6 @@
 package io.respool.proxy;
 
+import io.netty.util.concurrent.Ticker;
 import io.respool.config.Settings;
 import io.respool.pool.EventLoops;
 import io.respool.pool.Pool;
@@ -15,7 +16,7 @@ final class Check {
         settings.validate().withAdminTokenFromFile();
         List<PoolConfig> configs =
                 settings.pools().values().stream().map(PoolConfig::read).toList();
-        EventLoops loops = new EventLoops(settings, System::nanoTime);
+        EventLoops loops = new EventLoops(settings, Ticker.systemTicker());
         List<Pool> pools = configs.stream()
                 .map(config -> new Pool(loops, config.settings(), config.tls(), false))
                 .toList();

@@ -1,5 +1,6 @@
 package io.respool.proxy;
 
+import io.netty.util.concurrent.Ticker;
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
@@ -38,10 +39,10 @@ final class Engine implements Proxy {
     private FileWatch tokenWatch;
     private Stage stage = Stage.SERVING;
 
-    Engine(Settings given) {
+    Engine(Settings given, Ticker clock) {
         tokenWatch = tokenWatch(given);
         settings = given.validate().withAdminTokenFromFile();
-        loops = new EventLoops(settings, System::nanoTime);
+        loops = new EventLoops(settings, clock);
         pools = new PoolSet(loops, BACKGROUND);
         try {
             pools.match(settings);
@@ -186,7 +187,7 @@ final class Engine implements Proxy {
         if (stage == Stage.DRAINING) {
             List<ServedPool> draining =
                     pools.all().stream().filter(pool -> !pool.hasStopped()).toList();
-            all(draining, pool -> pool.dismissClients(limit)).thenRunAsync(this::stop, BACKGROUND);
+            loops.errors.watch(all(draining, pool -> pool.dismissClients(limit)).thenRunAsync(this::stop, BACKGROUND));
         }
     }
 
@@ -204,7 +205,9 @@ final class Engine implements Proxy {
     private synchronized void stop() {
         if (moveTo(Stage.STOPPED, "a stop was asked for")) {
             tokenWatch.stop();
-            all(pools.all(), ServedPool::stop).thenCompose(done -> loops.stop()).thenRun(() -> stopped.complete(null));
+            loops.errors.watch(all(pools.all(), ServedPool::stop)
+                    .thenCompose(done -> loops.stop())
+                    .thenRun(() -> stopped.complete(null)));
         }
     }
 

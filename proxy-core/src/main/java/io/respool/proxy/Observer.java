@@ -86,6 +86,7 @@ final class Observer {
             problems.noPrimary(pool.deployment.router().problem());
         }
         problems.clients(pool.roster.admitted() >= clientLimit || activity.wasFull(now()));
+        problems.internalErrors(upstreams.homeLoop().errors);
         return problems.health();
     }
 
@@ -145,6 +146,7 @@ final class Observer {
                 held.get(),
                 pool.ledger.limit(),
                 health(clientLimit, census),
+                home.errors.count(),
                 upstreams.isPaused() ? TimeUnit.NANOSECONDS.toSeconds(now - activity.lastUnpausedNanos()) : 0,
                 activity.users(census, now),
                 activity.names(census, now),

@@ -1,5 +1,6 @@
 package io.respool.proxy;
 
+import io.netty.util.concurrent.Ticker;
 import io.respool.config.Settings;
 import java.time.Duration;
 import java.util.List;
@@ -14,7 +15,7 @@ public interface Proxy extends Scope, AutoCloseable {
      * @throws io.respool.config.ConfigException if the settings are unusable or a port is taken
      */
     static Proxy start(Settings settings) {
-        return new Engine(settings);
+        return new Engine(settings, Ticker.systemTicker());
     }
 
     /** Checks each pool's Redis for reachability, rights and limits, over one connection to each node. */

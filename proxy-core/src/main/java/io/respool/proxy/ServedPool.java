@@ -60,11 +60,11 @@ final class ServedPool implements Scope {
         listeners.forEach(listener -> listener.serve(admission));
         watchFiles();
         config.tls().expired().forEach(expired -> log(Level.WARN, expired));
-        pool.when(pool::isConnected)
+        loops.errors.watch(pool.when(pool::isConnected)
                 .thenCompose(connected -> Inspection.of(pool))
                 .thenAccept(findings -> findings.stream()
                         .filter(finding -> finding.level() != Finding.Level.OK && stage != Stage.STOPPED)
-                        .forEach(finding -> log(Level.WARN, finding.message())));
+                        .forEach(finding -> log(Level.WARN, finding.message()))));
     }
 
     @Override

@@ -28,7 +28,9 @@ public record Health(List<Problem> problems) {
         /** Redis refuses commands because of some other state, such as a failed save. */
         REFUSING,
         /** The proxy has as many clients as it may, and refuses more. */
-        MAX_CLIENTS;
+        MAX_CLIENTS,
+        /** The proxy has lately caught an exception that only a fault in it explains. */
+        INTERNAL_ERROR;
 
         public String label() {
             return name().toLowerCase(Locale.ROOT);

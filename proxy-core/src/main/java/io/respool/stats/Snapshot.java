@@ -9,6 +9,7 @@ import java.util.Map;
  *
  * @param state serving, paused, draining or stopped
  * @param bufferBytes bytes held for clients, in both directions
+ * @param internalErrors the exceptions that the whole proxy has caught, which only a fault in it explains
  * @param pausedSeconds for how long it has been paused; 0 if it is not
  * @param users what each user's clients have done
  * @param names the same, by the name that clients give themselves
@@ -28,6 +29,7 @@ public record Snapshot(
         long bufferBytes,
         long bufferLimitBytes,
         Health health,
+        long internalErrors,
         long pausedSeconds,
         Map<String, Use> users,
         Map<String, Use> names,

@@ -42,6 +42,7 @@ public final class Totals {
                 fold(all, Snapshot::bufferBytes, Long::sum),
                 fold(all, Snapshot::bufferLimitBytes, Math::max),
                 new Health(join(all, pool -> pool.health().problems())),
+                fold(all, Snapshot::internalErrors, Math::max),
                 fold(all, Snapshot::pausedSeconds, Math::max),
                 fold(all, Snapshot::users, (a, b) -> merge(a, b, Totals::add)),
                 fold(all, Snapshot::names, (a, b) -> merge(a, b, Totals::add)),

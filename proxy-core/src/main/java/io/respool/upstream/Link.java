@@ -9,6 +9,7 @@ import io.netty.util.concurrent.Future;
 import io.respool.net.ByteQueue;
 import io.respool.net.Failures;
 import io.respool.net.Loop;
+import io.respool.resp.ProtocolException;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.io.IOException;
@@ -19,12 +20,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One socket to Redis, from its connect to its close, and the exchanges in flight on it. Confined to its loop. */
 final class Link extends ChannelInboundHandlerAdapter {
-    private static final Logger LOG = LoggerFactory.getLogger(Link.class);
     private static final long QUIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** A link only ever moves down this list. */
@@ -290,7 +288,7 @@ final class Link extends ChannelInboundHandlerAdapter {
         if (silent > 0) {
             try {
                 replies.checkStalledFence();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 fail(e);
             }
         }
@@ -344,10 +342,10 @@ final class Link extends ChannelInboundHandlerAdapter {
     }
 
     private void fail(Throwable cause) {
-        if (!(cause instanceof IOException)
-                && !(cause.getCause() instanceof IOException)
-                && cause.getStackTrace().length > 0) {
-            LOG.error("internal error on a connection to Redis", cause);
+        if (!(cause instanceof IOException
+                || cause.getCause() instanceof IOException
+                || cause instanceof ProtocolException)) {
+            loop.errors.report("on a connection to Redis", cause);
         }
         abort(Failures.describe(cause));
     }

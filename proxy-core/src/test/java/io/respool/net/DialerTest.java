@@ -27,7 +27,8 @@ class DialerTest {
     private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, transport.handler());
     private final Loop loop = new Loop(
             0,
-            new LoopThread(group.next(), group.next(), transport, new Ledger(1L << 30), System::nanoTime),
+            new LoopThread(
+                    group.next(), group.next(), transport, new Ledger(1L << 30), new InternalErrors(group.ticker())),
             new Counters(1));
     private volatile String hosts = "";
 

@@ -1,5 +1,7 @@
 package io.respool.net;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.respool.command.CommandTable;
 import io.respool.memory.Ledger;
@@ -22,13 +24,14 @@ public final class ManualLoop {
                         channel.eventLoop(),
                         Transport.NIO,
                         ledger,
-                        channel.eventLoop().ticker()::nanoTime),
+                        new InternalErrors(channel.eventLoop().ticker())),
                 new Counters(CommandTable.CAPACITY));
     }
 
     /** Runs the tasks that are due. */
     public void run() {
         channel.runPendingTasks();
+        assertThat(loop.errors.count()).as("internal errors; see the log").isZero();
     }
 
     /** Moves time on a millisecond at a time, running timers and ticks. */

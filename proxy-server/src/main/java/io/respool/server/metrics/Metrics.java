@@ -72,6 +72,11 @@ public final class Metrics {
         gauge("workers", "Event loops that serve clients", now.workers(), Tags.empty());
         gauge("buffer.bytes", "Bytes held for clients", (double) now.bufferBytes(), Tags.empty());
         gauge("buffer.limit.bytes", "The buffer-limit setting", (double) now.bufferLimitBytes(), Tags.empty());
+        counter(
+                "internal.errors",
+                "Exceptions that only a fault in the proxy explains",
+                (double) now.internalErrors(),
+                Tags.empty());
     }
 
     void gauge(String name, String help, double value, Tags tags) {
