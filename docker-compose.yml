@@ -23,7 +23,9 @@ services:
     image: redis:7.2-alpine
     # Redis lives on the proxy's loopback, so nothing can reach it but the proxy, and it can restart during a pause.
     network_mode: "service:respool"
-    command: ["redis-server", "--bind", "127.0.0.1", "--maxclients", "16", "--requirepass", "${REDIS_PASSWORD:-respool}"]
+    # Subscribers share a connection, so the limit on each is the proxy's subscriber-output-limit and not Redis's own.
+    command: ["redis-server", "--bind", "127.0.0.1", "--maxclients", "16", "--requirepass", "${REDIS_PASSWORD:-respool}",
+              "--client-output-buffer-limit", "pubsub", "0", "0", "0"]
 
   load:
     profiles: [load]

@@ -72,11 +72,6 @@ public record Release(int redis, int valkey) {
         return since(7, 2);
     }
 
-    /** Whether it can close the clients that use most memory, unless they have sent CLIENT NO-EVICT. */
-    public boolean evictsClients() {
-        return since(7, 0);
-    }
-
     public boolean resetsNoEvict() {
         return since(7, 2);
     }

@@ -51,13 +51,6 @@ final class FeatureReport {
         Release release = server.release();
         need("commands and scripts", Effect.LIMITED, "one that is not in the built-in table needs allow", "COMMAND");
         need("commands and scripts", Effect.LIMITED, "requests fail while a restarted Redis loads its data", "PING");
-        if (release.evictsClients()) {
-            need(
-                    "commands and scripts",
-                    Effect.LIMITED,
-                    "maxmemory-clients can close a connection that many share",
-                    "CLIENT NO-EVICT on");
-        }
         if (cluster && server.commands().exists(Request.of("FCALL")) && release.hasSubcommands()) {
             need("commands and scripts", Effect.LIMITED, "a function must be passed a key", "FUNCTION LIST");
         }

@@ -122,7 +122,7 @@ final class Inspection {
                         }
                         findings.add(room(node, can, replies.get(0)));
                         findings.add(requestLimit(can));
-                        findings.add(outputLimits(can));
+                        findings.addAll(outputLimits(can));
                         features.findings(verdicts).stream()
                                 .filter(finding -> inFull || finding.level() != Level.OK)
                                 .forEach(findings::add);
@@ -202,38 +202,45 @@ final class Inspection {
                         : "the server does not tell its limits; " + longest + " unless upstream-max-request says less");
     }
 
-    private Finding outputLimits(Capabilities can) {
-        if (can.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0)
-                        + can.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0)
-                > 0) {
-            return new Finding(
-                    Level.WARNING,
-                    "a client-output-buffer-limit for normal clients can close a connection that many share;"
-                            + " set it to 'normal 0 0 0' and use client-output-limit");
+    /** No fixed budget keeps these limits from closing a connection that many share, so each gets a warning with its cure. */
+    private List<Finding> outputLimits(Capabilities can) {
+        List<String> warnings = new ArrayList<>();
+        if (isSet(can, Limit.NORMAL_OUTPUT_HARD_BYTES) || isSet(can, Limit.NORMAL_OUTPUT_SOFT_BYTES)) {
+            warnings.add("a reply over the client-output-buffer-limit for normal clients closes a connection that many"
+                    + " share; set it to 'normal 0 0 0' and use client-output-limit");
         }
-        boolean known = can.limit(Limit.PUBSUB_OUTPUT_HARD_BYTES).isPresent();
-        long hard = can.limit(Limit.PUBSUB_OUTPUT_HARD_BYTES).orElse(0);
-        long soft = can.limit(Limit.PUBSUB_OUTPUT_SOFT_BYTES).orElse(0);
-        if (known && hard + soft == 0) {
-            return new Finding(Level.OK, "Redis has no output limit that could close a shared connection");
+        if (isSet(can, Limit.CLIENTS_MEMORY_BYTES)) {
+            warnings.add("a reply or a burst of messages over maxmemory-clients closes a connection that many share;"
+                    + " if all clients come through respool, set it to 0 and use buffer-limit");
         }
-        Settings settings = upstreams.settings();
+        if (can.limit(Limit.PUBSUB_OUTPUT_HARD_BYTES).isEmpty()) {
+            warnings.add(sharedBySubscribers(", which the server does not tell")
+                    + "; to rule that out, have that limit lifted");
+        } else if (isSet(can, Limit.PUBSUB_OUTPUT_HARD_BYTES) || isSet(can, Limit.PUBSUB_OUTPUT_SOFT_BYTES)) {
+            String figures = " (%d bytes, or %d for %d s)"
+                    .formatted(
+                            can.limit(Limit.PUBSUB_OUTPUT_HARD_BYTES).orElse(0),
+                            can.limit(Limit.PUBSUB_OUTPUT_SOFT_BYTES).orElse(0),
+                            can.limit(Limit.PUBSUB_OUTPUT_SOFT_SECONDS).orElse(0));
+            warnings.add(sharedBySubscribers(figures)
+                    + "; to rule that out, set it to 'pubsub 0 0 0' and use subscriber-output-limit");
+        }
+        return warnings.isEmpty()
+                ? List.of(new Finding(Level.OK, "Redis has no output limit that could close a shared connection"))
+                : warnings.stream()
+                        .map(warning -> new Finding(Level.WARNING, warning))
+                        .toList();
+    }
+
+    private static boolean isSet(Capabilities can, Limit limit) {
+        return can.limit(limit).orElse(0) > 0;
+    }
+
+    private String sharedBySubscribers(String figures) {
         int least = upstreams.loops().size() + Settings.RESERVED_CONNECTIONS + 1;
-        String figures = !known
-                ? ""
-                : " (%d bytes, or %d for %d s)"
-                        .formatted(
-                                hard,
-                                soft,
-                                can.limit(Limit.PUBSUB_OUTPUT_SOFT_SECONDS).orElse(0));
-        return new Finding(
-                hard != 0 && hard < settings.get(Settings.SUBSCRIBER_OUTPUT_LIMIT) ? Level.WARNING : Level.OK,
-                "subscribers share the client-output-buffer-limit for pubsub" + figures
-                        + ". A heavy channel gets a connection of its own"
-                        + (settings.get(Settings.BUDGET) < least ? " only if budget is at least " + least : "")
-                        + ", but a first burst over the limit that the proxy cannot foresee closes them all"
-                        + (known
-                                ? "; to rule that out, set it to 'pubsub 0 0 0' and use subscriber-output-limit"
-                                : ""));
+        return "subscribers share the client-output-buffer-limit for pubsub" + figures
+                + ". A heavy channel gets a connection of its own"
+                + (upstreams.settings().get(Settings.BUDGET) < least ? " only if budget is at least " + least : "")
+                + ", but a first burst over the limit that the proxy cannot foresee closes them all";
     }
 }

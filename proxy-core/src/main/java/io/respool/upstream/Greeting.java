@@ -144,9 +144,6 @@ final class Greeting {
         if (use == Budget.Use.CONTROL) {
             node.control().greetedWith(new Manners(bareHello.type() == hello.type(), !auth.isError()));
         }
-        if (node.role() != Node.Role.SENTINEL && release.evictsClients() && !clientInfo.isError("ERR unknown")) {
-            link.write(Call.ignoring(Resp.command("CLIENT", "NO-EVICT", "on")));
-        }
         if (node.role() == Node.Role.REPLICA && upstreams.isCluster()) {
             link.write(Call.ignoring(Resp.command("READONLY")));
         }

@@ -28,10 +28,17 @@ class CheckTest {
                 .toList();
     }
 
+    /** A server with those arguments that is otherwise set as a check advises. */
+    private static RedisServer fitting(String... arguments) {
+        RedisServer redis = RedisServer.startLocal(arguments);
+        redis.admin().ok("CONFIG", "SET", "client-output-buffer-limit", "pubsub 0 0 0");
+        return redis;
+    }
+
     @ParameterizedTest
-    @ValueSource(strings = {"PING", "SSUBSCRIBE", "SUNSUBSCRIBE", "MONITOR", "CLIENT NO-EVICT"})
+    @ValueSource(strings = {"PING", "SSUBSCRIBE", "SUNSUBSCRIBE", "MONITOR"})
     void namesAMissingRight(String command) {
-        try (RedisServer redis = RedisServer.startLocal()) {
+        try (RedisServer redis = fitting()) {
             assumeTrue(redis.isAtLeast(7, 0), "ACL DRYRUN");
             redis.admin()
                     .ok("ACL", "SETUSER", "pool", "on", ">p", "~*", "&*", "+@all", "-" + command.replace(' ', '|'));
@@ -44,7 +51,7 @@ class CheckTest {
 
     @Test
     void blamesTheRightToInfoAndNotTheServerForWait() {
-        try (RedisServer redis = RedisServer.startLocal()) {
+        try (RedisServer redis = fitting()) {
             redis.admin().ok("ACL", "SETUSER", "pool", "on", ">p", "~*", "&*", "+@all", "-info");
             assertThat(report(redis.url("pool", "p")))
                     .contains("WAIT: refused, because the proxy's own user may not run INFO");
@@ -53,7 +60,7 @@ class CheckTest {
 
     @Test
     void findsMissingRightsThoughItIsDeniedTheDryRun() {
-        try (RedisServer redis = RedisServer.startLocal()) {
+        try (RedisServer redis = fitting()) {
             assumeTrue(redis.isAtLeast(7, 0), "subcommands have rights of their own");
             redis.admin().ok("ACL", "SETUSER", "pool", "on", ">p", "~*", "&*", "+@all", "-@admin");
             assertThat(report(redis.url("pool", "p")))
@@ -68,7 +75,7 @@ class CheckTest {
 
     @Test
     void opensOneConnection() {
-        try (RedisServer redis = RedisServer.startLocal()) {
+        try (RedisServer redis = fitting()) {
             long before = redis.stat("total_connections_received");
             assertThat(problems(redis.url())).isEmpty();
             assertThat(redis.stat("total_connections_received")).isEqualTo(before + 1);
@@ -77,7 +84,7 @@ class CheckTest {
 
     @Test
     void saysWhatToLookAtWhenTheServerIsSilent() {
-        try (RedisServer redis = RedisServer.startLocal()) {
+        try (RedisServer redis = fitting()) {
             redis.freeze();
             assertThat(problems(redis.url())).singleElement().asString().contains("no answer", "rediss");
             redis.thaw();
@@ -86,7 +93,7 @@ class CheckTest {
 
     @Test
     void blamesACommandThatTheServerLacksAndNotTheDryRun() {
-        try (RedisServer redis = RedisServer.startLocal("--rename-command", "WAIT", "OTHER")) {
+        try (RedisServer redis = fitting("--rename-command", "WAIT", "OTHER")) {
             assumeTrue(redis.isAtLeast(7, 0), "ACL DRYRUN");
             assertThat(problems(redis.url())).singleElement().asString().contains("may not run WAIT");
         }
@@ -94,7 +101,7 @@ class CheckTest {
 
     @Test
     void namesADatabaseThatDoesNotExist() {
-        try (RedisServer redis = RedisServer.startLocal()) {
+        try (RedisServer redis = fitting()) {
             assertThat(problems(redis.url() + "/15")).isEmpty();
             assertThat(problems(redis.url() + "/16"))
                     .singleElement()

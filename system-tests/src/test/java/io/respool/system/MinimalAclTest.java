@@ -18,7 +18,7 @@ class MinimalAclTest {
                 .filter(line -> line.startsWith("ACL SETUSER respool on "))
                 .findFirst()
                 .orElseThrow();
-        try (RedisServer redis = RedisServer.start()) {
+        try (RedisServer redis = RedisServer.start("--client-output-buffer-limit", "pubsub", "0", "0", "0")) {
             String acl =
                     redis.isAtLeast(7, 0) ? documented : documented.replaceAll(" \\+(ssubscribe|sunsubscribe)", "");
             redis.admin().ok(Twins.words(acl));
