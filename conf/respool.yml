@@ -43,6 +43,9 @@ budget: 8
 # Redis's proto-max-bulk-len, for a server that does not tell it. No default.
 #upstream-max-request: 10mb
 
+# Redis's timeout for idle connections, for a server that does not tell it. No default.
+#upstream-idle-timeout: 60s
+
 # ---- What clients are shown ----
 
 # What clients are shown, whatever the upstream is: standalone, cluster or sentinel.

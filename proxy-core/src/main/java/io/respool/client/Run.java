@@ -4,6 +4,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.respool.activity.Trace;
 import io.respool.command.Command;
+import io.respool.command.CommandTable;
 import io.respool.feature.Batch;
 import io.respool.net.ByteQueue;
 import io.respool.resp.NotSent;
@@ -226,6 +227,17 @@ final class Run extends Exchange implements Redirects.Listener {
         return currentReplyBytes == 0
                 ? 0
                 : Math.min(currentReplyBytes, client().output.backlog());
+    }
+
+    @Override
+    protected boolean hasSmallReplies(ByteBuf in, int index, int length) {
+        CommandTable table = client().deployment.upstreams().server().commands();
+        for (int i = 0; i < shown; i++) {
+            if (!table.get(ids[i]).has(Command.SMALL_REPLY)) {
+                return false;
+            }
+        }
+        return shown == size && !GetOption.mayBeIn(in, index, length);
     }
 
     @Override

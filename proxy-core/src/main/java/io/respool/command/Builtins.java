@@ -41,6 +41,14 @@ final class Builtins {
                     + " zrevrank zrange zrevrange zrangebyscore zrevrangebyscore xlen xrange xrevrange substr lcs bitcount"
                     + " bitpos bitfield_ro hstrlen lpos sinter sunion sdiff sintercard zlexcount zrangebylex zrevrangebylex zunion"
                     + " zinter zdiff zintercard geopos geodist geohash geosearch";
+    private static final String SMALL_REPLIES =
+            "ping echo set setex psetex setnx mset msetnx append setrange strlen incr incrby decr decrby setbit getbit"
+                    + " bitcount bitpos bitop del unlink exists type touch copy move rename renamenx restore dbsize expire"
+                    + " pexpire expireat pexpireat persist ttl pttl expiretime pexpiretime hset hsetnx hmset hdel hexists"
+                    + " hincrby hlen hstrlen lpush rpush lpushx rpushx linsert lset lrem ltrim llen sadd srem smove scard"
+                    + " sismember smismember sinterstore sunionstore sdiffstore zadd zincrby zrem zcard zcount zlexcount"
+                    + " zscore zrank zrevrank zremrangebyrank zremrangebyscore zremrangebylex zunionstore zinterstore"
+                    + " zdiffstore zrangestore geoadd pfadd pfcount pfmerge xadd xack xdel xlen xtrim publish spublish";
 
     private Builtins() {}
 
@@ -65,6 +73,7 @@ final class Builtins {
         mark(commands, "scan sscan hscan zscan eval_ro evalsha_ro", Command.SAME_SERVER);
         mark(commands, FEEDERS, Command.FEEDS);
         mark(commands, COALESCING, Command.COALESCES);
+        mark(commands, SMALL_REPLIES, Command.SMALL_REPLY);
         mark(commands, "publish spublish pubsub", Command.COUNTS_SUBSCRIBERS);
     }
 

@@ -36,6 +36,9 @@ public final class Command {
     /** Its first argument is the text of a script. */
     public static final int SCRIPT_TEXT = 1 << 13;
 
+    /** Its reply is a number, a status or a part of its request, unless it has the option GET. */
+    public static final int SMALL_REPLY = 1 << 20;
+
     final Map<String, Command> subcommands = new HashMap<>();
     private final String name;
     private final int id;

@@ -64,6 +64,9 @@ public final class Settings {
     public static final Setting<Optional<Long>> UPSTREAM_MAX_REQUEST = ofPool(
                     "upstream-max-request", "SIZE", "", RELOAD, optional(Values::size))
             .help("Redis's proto-max-bulk-len, for a server that does not tell it.");
+    public static final Setting<Optional<Duration>> UPSTREAM_IDLE_TIMEOUT = ofPool(
+                    "upstream-idle-timeout", "DURATION", "", RELOAD, optional(Values::duration))
+            .help("Redis's timeout for idle connections, for a server that does not tell it.");
 
     public static final Setting<UpstreamUrl.Mode> PRESENT_AS = ofPool(
                     "present-as", "KIND", "standalone", RELOAD, oneOf(UpstreamUrl.Mode.class))

@@ -3,51 +3,58 @@ package io.respool.upstream;
 import io.netty.channel.Channel;
 import io.respool.net.Loop;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 
 /**
  * Leaves a link unread while one reply arrives so much faster than its client reads that it would fill the ledger. Redis
- * then keeps the rest, as it would for a direct client. Others may be waiting behind that reply, so it stops the link only
- * while the client keeps reading, and then for a limited time. Confined to its loop.
+ * then keeps the rest, as it would for a direct client. Nothing more is written to the link, so other clients go to another
+ * connection if there is one. What is limited is the time for which any of them waits. Confined to its loop.
  */
 final class Brake {
     /** It acts once this part of buffer-limit is unread: one in so many. */
-    private static final int SHARE = 4;
+    private static final int PART = 4;
 
     /** While the ledger is tight, it acts on the reply to a write from this part on, since many may be behind at once. */
-    private static final int TIGHT_SHARE = 64;
+    private static final int TIGHT_PART = 64;
 
     private static final long CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
-    /** The longest stop for a read, which its client can send again. */
-    private static final long READ_STOP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    /** The longest that others wait for a client that reads nothing, or for a read that keeps them all from Redis. */
+    private static final long SHORT_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** The longest stop for a write, whose reply may be the only copy of what it took. */
-    private static final long WRITE_STOP_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** The longest that they wait for a write, whose reply may be the only copy of what it took, or with a way past it open. */
+    private static final long LONG_WAIT_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    /** One reply may hold others up for as long as this many of its longest stops. */
-    private static final int MOST_STOPS = 10;
-
+    private final Connection owner;
     private final Loop loop;
-    private final Upstreams upstreams;
     private final ReplyMatcher replies;
-    private final BooleanSupplier othersAreUnsent;
 
-    /** The number of the exchange that the next three are about. */
+    /** The number of the exchange that the next four are about. */
     private long exchange = -1;
 
     private long mostUnread;
     private long othersWaitedNanos;
+    private boolean used;
     private boolean spent;
+
     private boolean on;
     private long stoppedNanos;
     private long checkedNanos;
+    private long waitedBeforeStopNanos;
 
-    Brake(Loop loop, Upstreams upstreams, ReplyMatcher replies, BooleanSupplier othersAreUnsent) {
-        this.loop = loop;
-        this.upstreams = upstreams;
+    Brake(Connection owner, ReplyMatcher replies) {
+        this.owner = owner;
         this.replies = replies;
-        this.othersAreUnsent = othersAreUnsent;
+        loop = owner.loop;
+    }
+
+    /** Whether the link is being left unread just now, so that its silence says nothing of Redis. */
+    boolean isOn() {
+        return on;
+    }
+
+    /** Whether the link goes at one client's pace. That ends with the reply, or when others have waited too long. */
+    boolean setsPace() {
+        return used && !spent && exchange == replies.answered();
     }
 
     void wasRead(Channel channel) {
@@ -57,18 +64,21 @@ final class Brake {
         }
         if (exchange != replies.answered()) {
             exchange = replies.answered();
-            mostUnread = loop.book.limit() / SHARE;
+            mostUnread = loop.book.limit() / PART;
             othersWaitedNanos = 0;
+            used = false;
             spent = false;
         }
         if (head.has(Lane.PAUSABLE) && loop.book.isTight()) {
             // What is unread only stops growing. A slow client could not work it all off within one stop.
-            mostUnread = Math.min(mostUnread, Math.max(head.backlog(), loop.book.limit() / TIGHT_SHARE));
+            mostUnread = Math.min(mostUnread, Math.max(head.backlog(), loop.book.limit() / TIGHT_PART));
         }
         if (!spent && isBehind(head)) {
             on = true;
+            used = true;
             stoppedNanos = loop.nanos();
             checkedNanos = stoppedNanos;
+            waitedBeforeStopNanos = othersWaitedNanos;
             channel.config().setAutoRead(false);
             check(channel);
         }
@@ -95,12 +105,20 @@ final class Brake {
 
     private boolean isSpent(Exchange head) {
         long now = loop.nanos();
-        othersWaitedNanos += replies.load() > head.commands || othersAreUnsent.getAsBoolean() ? now - checkedNanos : 0;
+        othersWaitedNanos += holdsOthersUp(head) ? now - checkedNanos : 0;
         checkedNanos = now;
-        // A stop must end well before the link would be taken for dead.
-        long longest =
-                Math.min(head.has(Lane.PAUSABLE) ? WRITE_STOP_NANOS : READ_STOP_NANOS, upstreams.timeoutNanos() / 2);
-        spent = now - stoppedNanos > longest || othersWaitedNanos > MOST_STOPS * longest;
+        boolean patient = head.has(Lane.PAUSABLE) || (owner instanceof DataConnection data && data.canBeBypassed());
+        // Whatever waits behind it is answered before it would time out.
+        long longest = owner.upstreams.timeoutNanos() / 2;
+        spent = now - stoppedNanos > longest
+                || othersWaitedNanos - waitedBeforeStopNanos > SHORT_WAIT_NANOS
+                || othersWaitedNanos > Math.min(longest, patient ? LONG_WAIT_NANOS : SHORT_WAIT_NANOS);
         return spent;
+    }
+
+    private boolean holdsOthersUp(Exchange head) {
+        Object reader = head.sender();
+        return replies.anyMatch(other -> other != head && (reader == null || !reader.equals(other.sender())))
+                || (owner instanceof DataConnection data && !data.waitingLanes().isEmpty());
     }
 }

@@ -8,9 +8,10 @@ import io.respool.config.Settings;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +40,6 @@ public final class Control extends OwnConnection {
 
     private final Survey survey;
     private final Description description;
-    private final Hangups hangups = new Hangups();
     private volatile Capabilities capabilities = Capabilities.UNKNOWN;
     private volatile Manners manners = Manners.UNKNOWN;
     private volatile boolean up;
@@ -130,32 +130,6 @@ public final class Control extends OwnConnection {
         };
         long idleSeconds = capabilities.limit(Limit.IDLE_SECONDS).orElse(0);
         return idleSeconds == 0 ? usual : Math.min(usual, Math.min(idleSeconds, 3600) * QUICK_HEARTBEAT_NANOS);
-    }
-
-    /**
-     * Notes that the server closed one of the node's links unasked. Any thread may call it.
-     *
-     * @param unusedNanos for how long nothing had been in flight on it
-     * @param requestBytes the size of the largest request that was in flight, or had just been refused
-     */
-    void hungUp(long unusedNanos, long requestBytes) {
-        loop.execute(() -> {
-            hangups.closedIdle(unusedNanos, loop.nanos());
-            if (requestBytes > LimitReader.LEAST_BYTES
-                    && up
-                    && survey.found().limit(Limit.QUERY_BUFFER_BYTES).isEmpty()) {
-                // If this link still answers, the server has neither gone nor closed all its clients.
-                Link witness = readyLink();
-                refresh(() -> {
-                    OptionalLong bulk = survey.found().limit(Limit.BULK_BYTES);
-                    if (witness != null && witness.isOpen() && bulk.orElse(Long.MAX_VALUE) >= requestBytes) {
-                        hangups.closedOver(requestBytes, loop.nanos());
-                        publish();
-                    }
-                });
-            }
-            publish();
-        });
     }
 
     @Override
@@ -288,22 +262,20 @@ public final class Control extends OwnConnection {
         }
     }
 
-    /** Makes known what the server has said, with the settings and the guesses in place of what it has not. */
+    /** Makes known what the server has said, with the settings in place of what it has not. */
     private void publish() {
-        long now = loop.nanos();
         settings = upstreams.settings();
         Capabilities found = survey.found();
         long given = settings.get(Settings.UPSTREAM_MAX_REQUEST).orElse(-1L);
         if (given >= 0 && given < found.limit(Limit.BULK_BYTES).orElse(Long.MAX_VALUE)) {
             found = found.with(Limit.BULK_BYTES, given);
         }
-        found = orElse(found, Limit.QUERY_BUFFER_BYTES, hangups.requestBytes(now));
-        capabilities = orElse(found, Limit.IDLE_SECONDS, hangups.idleSeconds(now));
-        description.publish(capabilities);
-    }
-
-    private static Capabilities orElse(Capabilities found, Limit limit, OptionalLong guess) {
-        return found.limit(limit).isPresent() ? found : found.with(limit, guess.orElse(-1));
+        Optional<Duration> idle = settings.get(Settings.UPSTREAM_IDLE_TIMEOUT);
+        if (idle.isPresent() && found.limit(Limit.IDLE_SECONDS).orElse(0) == 0) {
+            found = found.with(Limit.IDLE_SECONDS, Math.max(1, idle.get().toSeconds()));
+        }
+        capabilities = found;
+        description.publish(found);
     }
 
     @Override

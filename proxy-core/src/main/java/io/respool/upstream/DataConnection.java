@@ -78,7 +78,15 @@ final class DataConnection extends Connection {
     /** Whether a request sent now would not have to wait behind a slow one. */
     boolean isHealthy() {
         Link link = readyLink();
-        return link != null && !link.isStalled() && link.progress.blockedNanos() < node.overdueNanos();
+        return link != null
+                && !link.isStalled()
+                && !link.isBraked()
+                && link.progress.blockedNanos() < node.overdueNanos();
+    }
+
+    /** Whether new requests can go to another connection while this one is slow. */
+    boolean canBeBypassed() {
+        return group.hasHealthy();
     }
 
     /** Whether requests wait here for an outage, a failover or a pause of the proxy to end. */
@@ -179,6 +187,9 @@ final class DataConnection extends Connection {
             waiting.forEach(Lane::delayed);
             return;
         }
+        if (link.isBraked()) {
+            group.avoid(this);
+        }
         full = false;
         boolean shutOut = false;
         for (int turns = waiting.size(); turns > 0 && !switching && !full && link.isWritable(); turns--) {
@@ -197,7 +208,7 @@ final class DataConnection extends Connection {
         }
         if (!waiting.isEmpty()) {
             waiting.forEach(Lane::delayed);
-            if (shutOut || link.isStalled()) {
+            if (shutOut || link.isStalled() || link.isBraked()) {
                 group.reroute(this);
             }
         }
@@ -215,7 +226,13 @@ final class DataConnection extends Connection {
     private void write(Lane lane, Link link) {
         usedNanos = loop.now();
         session.useProtocol(link, lane.session.protocol());
+        long written = link.written();
         full = !lane.writeTo(link);
+        if (full && link.written() == written) {
+            // It keeps its turn. What needs an idle link would otherwise never find one.
+            waiting.addFirst(lane);
+            return;
+        }
         if (lease == null && !full) {
             lane.grantLease(link);
         }

@@ -183,6 +183,10 @@ public final class DataConnections {
         connections.forEach(DataConnection::flushSoon);
     }
 
+    boolean hasHealthy() {
+        return connections.stream().anyMatch(DataConnection::isHealthy);
+    }
+
     /** Whether the loop can do without that connection: another has a link, or is ahead of it in waiting for one. */
     boolean canDoWithout(DataConnection connection) {
         int index = connections.indexOf(connection);
@@ -295,7 +299,7 @@ public final class DataConnections {
     }
 
     /** Has the clients that have nothing in flight on a slow connection take new lanes, which can move. */
-    private void avoid(DataConnection slow) {
+    void avoid(DataConnection slow) {
         for (Lane lane : lanes.values()) {
             if (lane.connection == slow && lane.traffic == Traffic.SCRIPTS) {
                 node.upstreams.expectRefusals();
@@ -305,7 +309,7 @@ public final class DataConnections {
             retireLanes(lane -> lane.connection == slow && (lane.hasInFlight() || !lane.queued));
             Link link = slow.readyLink();
             // A large reply that keeps arriving is no stall, but others should not queue behind it.
-            if (link != null && !link.isStalled() && connections.stream().noneMatch(DataConnection::isHealthy)) {
+            if (link != null && !link.isStalled() && !hasHealthy()) {
                 grow();
             }
         }

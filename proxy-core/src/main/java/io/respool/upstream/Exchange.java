@@ -29,6 +29,9 @@ public abstract class Exchange {
     int traits;
     long arrivalNanos;
 
+    /** What {@link #hasSmallReplies} said; false if it was not asked. */
+    boolean smallReplies;
+
     private long sentNanos;
     private @Nullable Node sentTo;
 
@@ -38,6 +41,7 @@ public abstract class Exchange {
         repliesOwed = commandCount;
         arrivalNanos = arrival;
         traits = 0;
+        smallReplies = false;
         next = null;
         follower = null;
         fence = null;
@@ -67,6 +71,11 @@ public abstract class Exchange {
     /** The client in whose order it stands; null if it must stay behind everything in its lane. */
     protected @Nullable Object sender() {
         return null;
+    }
+
+    /** Whether no reply to those bytes, which are its commands, can be much longer than its request. */
+    protected boolean hasSmallReplies(ByteBuf in, int index, int length) {
+        return false;
     }
 
     /** Asks to hold more bytes of its replies. After a refusal the rest is skipped, and it ends as lost. */

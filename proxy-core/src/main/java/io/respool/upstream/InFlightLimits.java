@@ -10,45 +10,99 @@ import java.util.stream.LongStream;
  * share it, and passing one would close them all. Thread-safe.
  */
 final class InFlightLimits {
-    /** The size of a reply is not known beforehand, so each is taken to be at least this large. */
+    static final int ALL = Integer.MAX_VALUE;
+
+    /** Most replies may be of any size, so each is taken to be at least this large. */
     private static final long ASSUMED_REPLY_BYTES = 1280 * 1024;
 
-    private static final long MEMORY_NANOS = TimeUnit.MINUTES.toNanos(1);
+    /** More than a number, a status or an error takes. */
+    private static final long SMALL_REPLY_BYTES = 256;
 
-    /** The limit on a link's output buffer that those capabilities give; 0 for none. */
-    private record OutputLimit(Capabilities server, long bytes) {}
+    private static final long MEMORY_NANOS = TimeUnit.MINUTES.toNanos(1);
+    private static final long NONE = Long.MAX_VALUE;
+
+    /**
+     * What those capabilities allow one link.
+     *
+     * @param input the requests that may pile up in Redis's query buffer while it is busy or has paused the link
+     * @param output the replies that may wait in Redis
+     * @param safeRequest a larger request may pass a limit that the server does not tell, so it travels alone
+     */
+    private record Bytes(Capabilities server, long input, long output, long safeRequest) {
+        static Bytes of(Capabilities server) {
+            // All clients share maxmemory-clients, so one link keeps to a part of it.
+            long shared = server.limit(Limit.CLIENTS_MEMORY_BYTES).orElse(0);
+            long query = server.limit(Limit.QUERY_BUFFER_BYTES).orElse(0);
+            return new Bytes(
+                    server,
+                    lowest(shared / 4),
+                    lowest(
+                            server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0),
+                            server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0),
+                            shared / 2),
+                    query > 0 ? NONE : LimitReader.LEAST_BYTES);
+        }
+
+        private static long lowest(long... limits) {
+            return LongStream.of(limits).filter(bytes -> bytes > 0).min().orElse(NONE);
+        }
+    }
 
     private final Node node;
     private volatile long replyBytes = ASSUMED_REPLY_BYTES;
     private volatile long sawNanos;
-    private volatile OutputLimit output = new OutputLimit(Capabilities.UNKNOWN, 0);
+    private volatile Bytes known = Bytes.of(Capabilities.UNKNOWN);
 
     InFlightLimits(Node node) {
         this.node = node;
     }
 
-    /** Requests pile up in Redis's query buffer while it is busy or has paused the link. */
-    long requestBytes() {
-        return node.upstreams.server().queryBufferBytes() / 2;
+    private Bytes allowed() {
+        Capabilities server = node.control().capabilities();
+        Bytes allowed = known;
+        if (allowed.server() != server) {
+            allowed = Bytes.of(server);
+            known = allowed;
+        }
+        return allowed;
     }
 
-    /** How many replies fit in the output buffer that Redis allows. */
-    long commands() {
-        Capabilities server = node.control().capabilities();
-        OutputLimit known = output;
-        if (known.server() != server) {
-            // All clients share maxmemory-clients, so one link keeps to a part of it.
-            long lowest = LongStream.of(
-                            server.limit(Limit.NORMAL_OUTPUT_HARD_BYTES).orElse(0),
-                            server.limit(Limit.NORMAL_OUTPUT_SOFT_BYTES).orElse(0),
-                            server.limit(Limit.CLIENTS_MEMORY_BYTES).orElse(0) / 2)
-                    .filter(bytes -> bytes > 0)
-                    .min()
-                    .orElse(0);
-            known = new OutputLimit(server, lowest);
-            output = known;
+    /** Whether the size of replies matters. */
+    boolean limitsOutput() {
+        return allowed().output() != NONE;
+    }
+
+    /** How many exchanges from the front of the batch may follow those in flight, or {@link #ALL}. An idle link takes any one. */
+    int fitting(Unsent batch, ReplyMatcher inFlight) {
+        Bytes allowed = allowed();
+        long input = Math.min(allowed.input(), node.upstreams.server().queryBufferBytes() / 2);
+        long requests = inFlight.requestBytes();
+        if (allowed.output() == NONE && requests + batch.bytes.size() <= Math.min(input, allowed.safeRequest())) {
+            return ALL;
         }
-        return known.bytes() == 0 ? Integer.MAX_VALUE : known.bytes() / replyBytes;
+        Exchange head = inFlight.head();
+        long replies = 0;
+        for (Exchange sent = head; sent != null && allowed.output() != NONE; sent = sent.next) {
+            replies += expectedBytes(sent, allowed.output());
+        }
+        boolean alone = head != null && head.requestBytes > allowed.safeRequest();
+        int count = 0;
+        for (Exchange next = batch.exchanges.peek(); next != null; next = next.next, count++) {
+            requests += next.requestBytes;
+            replies += allowed.output() == NONE ? 0 : expectedBytes(next, allowed.output());
+            alone |= next.requestBytes > allowed.safeRequest();
+            if ((alone || requests > input || replies > allowed.output()) && (head != null || count > 0)) {
+                return count;
+            }
+        }
+        return ALL;
+    }
+
+    /** A reply of unknown size gets an even part of the limit. Where only one fits it travels alone, and can close nobody else. */
+    private long expectedBytes(Exchange exchange, long limit) {
+        return exchange.smallReplies
+                ? exchange.commands * SMALL_REPLY_BYTES + exchange.requestBytes
+                : exchange.commands * (limit / Math.max(1, limit / replyBytes));
     }
 
     /** Takes the size of the largest recent reply. */

@@ -119,6 +119,7 @@ public final class Lane {
     public void add(Exchange exchange, ByteBuf in, int index, int length, int traits) {
         assert loop.isCurrent();
         exchange.traits = traits | FOR_CLIENT;
+        exchange.smallReplies = connection.node.limits.limitsOutput() && exchange.hasSmallReplies(in, index, length);
         loop.counters.waiting += exchange.commands;
         if (exchange.has(Command.COALESCES)
                 && connection.upstreams.coalescesReads()

@@ -58,12 +58,7 @@ final class Link extends ChannelInboundHandlerAdapter {
         this.owner = owner;
         progress = new Progress(loop.nanos());
         replies = new ReplyMatcher(loop, owner, owner instanceof DataConnection, this::send);
-        brake = new Brake(
-                loop,
-                owner.upstreams,
-                replies,
-                () -> owner instanceof DataConnection data
-                        && !data.waitingLanes().isEmpty());
+        brake = new Brake(owner, replies);
     }
 
     /** The first reason for closing is the one that is reported. */
@@ -118,8 +113,13 @@ final class Link extends ChannelInboundHandlerAdapter {
         return stalled;
     }
 
+    /** Whether it is read only as fast as one client takes a large reply. */
+    boolean isBraked() {
+        return brake.setsPace();
+    }
+
     boolean isWritable() {
-        return !stalled && channel != null && channel.isWritable();
+        return !stalled && !isBraked() && channel != null && channel.isWritable();
     }
 
     /** How many exchanges have been written. */
@@ -202,22 +202,14 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     /** Takes from the front of the batch as much as Redis's limits on one connection allow. */
     void write(Unsent batch) {
-        InFlightLimits limits = owner.node.limits;
-        long bytes = limits.requestBytes() - replies.requestBytes();
-        long commands = limits.commands() - replies.load();
-        if (batch.bytes.size() <= bytes && batch.exchanges.load() <= commands) {
+        int fitting = owner.node.limits.fitting(batch, replies);
+        if (fitting == InFlightLimits.ALL) {
             writeAll(batch);
-            return;
-        }
-        Unsent part = new Unsent();
-        for (Exchange first; (first = batch.exchanges.peek()) != null; batch.moveFirstTo(part)) {
-            bytes -= first.requestBytes;
-            commands -= first.commands;
-            if ((bytes < 0 || commands < 0) && !(part.isEmpty() && isIdle())) {
-                break;
+        } else if (fitting > 0) {
+            Unsent part = new Unsent();
+            for (int i = 0; i < fitting; i++) {
+                batch.moveFirstTo(part);
             }
-        }
-        if (!part.isEmpty()) {
             writeAll(part);
         }
     }
@@ -276,7 +268,7 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     void tick(long now) {
         long unsent = channel == null ? 0 : channel.bytesBeforeWritable();
-        if (progress.sample(now, reads, replies.answered(), unsent, isIdle())) {
+        if (progress.sample(now, reads, replies.answered(), unsent, isIdle() || brake.isOn())) {
             // A block times out even while Redis is paused, so a spare's reply does not show that it serves commands.
             if (owner.use != Budget.Use.SPARE) {
                 owner.node.pulse.heard(now);
@@ -309,8 +301,12 @@ final class Link extends ChannelInboundHandlerAdapter {
             loop.noteRead();
             if (state != State.ENDED && context.channel().isOpen()) {
                 setStalled(false);
+                boolean braked = isBraked();
                 replies.read(in);
                 brake.wasRead(context.channel());
+                if (braked != isBraked()) {
+                    owner.flushSoon();
+                }
                 owner.wasRead();
             }
         } finally {
@@ -327,18 +323,7 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        if (cause instanceof IOException) {
-            noteClosedByServer();
-        }
         fail(cause);
-    }
-
-    /** The server may have closed it for a limit that it does not tell. */
-    private void noteClosedByServer() {
-        if (state == State.OPEN) {
-            long largest = owner instanceof DataConnection ? replies.largestUnacceptedRequest() : 0;
-            owner.node.control().hungUp(isIdle() ? progress.unusedNanos(loop.nanos()) : 0, largest);
-        }
     }
 
     private void fail(Throwable cause) {
@@ -352,7 +337,6 @@ final class Link extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        noteClosedByServer();
         moveTo(state == State.HUNG_UP ? State.DISMISSED : state, null);
         end(true);
     }

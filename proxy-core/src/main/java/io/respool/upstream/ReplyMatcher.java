@@ -66,7 +66,6 @@ final class ReplyMatcher {
     private long expected;
     private long answered;
     private long requestBytes;
-    private long failedRequestBytes;
     private long headBytes;
     private long largestReply;
 
@@ -101,11 +100,6 @@ final class ReplyMatcher {
         return answered;
     }
 
-    /** The commands in flight. */
-    int load() {
-        return waiting.load();
-    }
-
     /** The size of the requests in flight. */
     long requestBytes() {
         return requestBytes;
@@ -115,15 +109,6 @@ final class ReplyMatcher {
     long takeLargestReply() {
         long largest = largestReply;
         largestReply = 0;
-        return largest;
-    }
-
-    /** The size of the largest request that is in flight, or whose error was the last reply. */
-    long largestUnacceptedRequest() {
-        long largest = failedRequestBytes;
-        for (Exchange exchange = waiting.peek(); exchange != null; exchange = exchange.next) {
-            largest = Math.max(largest, exchange.requestBytes);
-        }
         return largest;
     }
 
@@ -349,7 +334,6 @@ final class ReplyMatcher {
                 largestReply = headBytes / head.commands;
             }
             headBytes = 0;
-            failedRequestBytes = scanner.frameType() == '-' ? head.requestBytes : 0;
             countInFlight(waiting.load() - load);
             head.end(whole);
         }

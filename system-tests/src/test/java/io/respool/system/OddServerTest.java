@@ -1,6 +1,5 @@
 package io.respool.system;
 
-import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -109,21 +108,6 @@ class OddServerTest {
         try (Hosted hosted = Hosted.by(Provider.ELASTICACHE, "upstream-max-request=1kb")) {
             hosted.connect().ok("SET", "k", "x".repeat(1024));
             assertRefusedByTheProxy(hosted, "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1025\r\n", "invalid bulk length");
-        }
-    }
-
-    @Test
-    void aLimitThatHasBeenHitIsLearnt() {
-        RedisServer redis = RedisServer.start("--client-query-buffer-limit", "1mb");
-        try (Hosted hosted = Hosted.with(redis, Quirk.without("config"))) {
-            String request = RespClient.encode("SET", "k", "x".repeat(1_500_000));
-            assertThat(sendUntilClosed(hosted, request)).doesNotContain("+OK");
-            eventually(() -> {
-                long before = hosted.rig().proxy().snapshot().clients().closed().get("input_limit");
-                sendUntilClosed(hosted, request);
-                assertThat(hosted.rig().proxy().snapshot().clients().closed()).containsEntry("input_limit", before + 1);
-            });
-            hosted.connect().ok("SET", "k", "x".repeat(900_000));
         }
     }
 

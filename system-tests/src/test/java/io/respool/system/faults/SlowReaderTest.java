@@ -1,0 +1,46 @@
+package io.respool.system.faults;
+
+import static io.respool.system.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.system.Rig;
+import io.respool.testkit.RespClient;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+/** A client may take its time over a reply that is larger than buffer-limit, as it may directly. */
+class SlowReaderTest {
+    private static final int BYTES = 30_000_000;
+    private static final int LIMIT = 8 << 20;
+
+    private static RespClient readerThatIsBehind(Rig rig) {
+        RespClient reader = rig.connect("SETRANGE big " + (BYTES - 1) + " v").send("GET", "big");
+        eventually(() -> assertThat(rig.proxy().snapshot().bufferBytes()).isGreaterThan(LIMIT / 4));
+        return reader;
+    }
+
+    @Test
+    void whileNobodyElseNeedsItsConnection() {
+        try (Rig rig = Rig.start("buffer-limit=" + LIMIT + "b", "workers=1", "budget=4")) {
+            RespClient reader = readerThatIsBehind(rig);
+            Pause.millis(1200);
+
+            assertThat(rig.proxy().snapshot().health().problems()).isEmpty();
+            assertThat(reader.read().text().length()).isEqualTo(BYTES);
+        }
+    }
+
+    @Test
+    void whileTheOthersAreServedOverAnother() {
+        try (Rig rig = Rig.start("buffer-limit=" + LIMIT + "b", "workers=1", "budget=8", "headroom=0")) {
+            RespClient other = rig.connect("PING").timeout(Duration.ofSeconds(20));
+            RespClient reader = readerThatIsBehind(rig);
+
+            for (int i = 1; i <= 100; i++) {
+                assertThat(other.ok("INCR", "n").integer()).isEqualTo(i);
+            }
+
+            assertThat(reader.read().text().length()).isEqualTo(BYTES);
+        }
+    }
+}
