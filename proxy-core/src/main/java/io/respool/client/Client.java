@@ -60,6 +60,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     private final long id;
     private final Runnable awake = this::awake;
     private boolean wakeScheduled;
+    private long listenerChangesAtRead;
 
     /** Whether all that it is owed was asked for in its latest read. */
     private boolean oneRead;
@@ -100,6 +101,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
             if (lifecycle.isReading()) {
                 loop.pacer.read(loop.noteRead() - readNanos);
                 readNanos = loop.now();
+                listenerChangesAtRead = deployment.features().listenerChanges.get();
                 oneRead = output.isIdle() && !sequencer.isBusy() && input.size() == 0;
                 usage.read(in.readableBytes());
                 input.read(in);
@@ -182,6 +184,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
                 }
             }
         }
+        input.lookAhead();
         if (!isClosed()) {
             input.recount();
             output.reconsider();
@@ -425,6 +428,11 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     @Override
     public void lose() {
         lifecycle.lose(output.reserve(new PendingReply()));
+    }
+
+    @Override
+    public long listenerChangesAtRead() {
+        return listenerChangesAtRead;
     }
 
     @Override

@@ -39,6 +39,7 @@ final class Input {
 
     private final Client client;
     private final RequestScanner scanner;
+    private final ReadAhead readAhead;
     private @Nullable CompositeByteBuf kept;
 
     /** Whether what is kept is only the start of a command. */
@@ -47,6 +48,7 @@ final class Input {
     /** What the copy of the current command costs, if it is large. */
     private long commandBytes;
 
+    private long receivedBytes;
     private long charged;
     private boolean scanning;
     private boolean discarding;
@@ -54,6 +56,7 @@ final class Input {
     Input(Client client) {
         this.client = client;
         scanner = new RequestScanner(client.loop.requestWindow);
+        readAhead = new ReadAhead(client);
     }
 
     int size() {
@@ -89,6 +92,7 @@ final class Input {
             return;
         }
         starved = false;
+        receivedBytes += in.readableBytes();
         if (kept == null && client.mayServe()) {
             scan(in);
         }
@@ -130,6 +134,11 @@ final class Input {
             buffer.discardReadComponents();
             checkSize(buffer.readableBytes());
         }
+    }
+
+    /** Call it once the client has gone as far as it can for now. */
+    void lookAhead() {
+        readAhead.review(kept, receivedBytes - size());
     }
 
     private boolean checkSize(long bytes) {
@@ -282,7 +291,9 @@ final class Input {
         in.readerIndex(scanner.end());
         if (request != null && request.size() > 0) {
             CommandTable table = client.deployment.upstreams().server().commands();
-            client.dispatcher.accept(found == Found.INLINE ? table.get(request) : table.get(scanner.name()), request);
+            Command command = found == Found.INLINE ? table.get(request) : table.get(scanner.name());
+            readAhead.starting(command, request, receivedBytes - in.readableBytes());
+            client.dispatcher.accept(command, request);
         }
     }
 

@@ -88,6 +88,7 @@ final class Lifecycle {
     /** The client has closed its end. What it sent is served, unless that would have to wait for Redis. */
     void left() {
         left = true;
+        client.parts.left();
         if (client.forwarder.routes.areHeld()) {
             // The wait may end before the lanes' next tick.
             client.forwarder.routes.purge();

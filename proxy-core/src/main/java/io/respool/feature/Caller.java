@@ -95,6 +95,9 @@ public interface Caller {
     /** The current command may have run, but its reply will never come. As on Redis, the client learns that by a close. */
     void lose();
 
+    /** What {@link Features#listenerChanges} was when it was last read from. */
+    long listenerChangesAtRead();
+
     /** Whether it is owed no reply. */
     boolean isIdle();
 

@@ -50,6 +50,9 @@ public interface ClientPart {
      */
     default void stopWaiting(boolean gone) {}
 
+    /** The client has closed its end just now. What it sent before may still be served. */
+    default void left() {}
+
     /** Its letters among the flags of CLIENT LIST. */
     default String flags() {
         return "";

@@ -5,6 +5,7 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,14 @@ public interface Feature {
     default boolean takesWithoutLogin(Caller caller, Command command, Request request) {
         return false;
     }
+
+    /**
+     * Is shown commands by which a client may begin or cease to listen, such as SUBSCRIBE or MONITOR, as soon as they have
+     * been read. They have not been checked, and their turn may not have come.
+     *
+     * @param served completes, on the client's loop, once they have been served or are no longer about to be
+     */
+    default void listenerChanging(Caller caller, List<Statement> commands, CompletableFuture<Void> served) {}
 
     /** Says whether it holds back commands that are about to be sent. If so it has suspended the client, and runs the task on its loop when they may go. */
     default boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {

@@ -8,6 +8,8 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 public final class Features {
     /** The keys and channels that some {@link Lookout} cares about. */
     public final Sieve names = new Sieve();
+
+    /** Numbers the changes to what clients listen to, in the order in which they were read. */
+    public final AtomicLong listenerChanges = new AtomicLong();
 
     private final Handlers handlers = new Handlers();
     private Feature[] all = {};
@@ -77,6 +82,12 @@ public final class Features {
             }
         }
         return false;
+    }
+
+    public void listenerChanging(Caller caller, List<Statement> commands, CompletableFuture<Void> served) {
+        for (Feature feature : all) {
+            feature.listenerChanging(caller, commands, served);
+        }
     }
 
     public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {

@@ -116,6 +116,13 @@ public final class Parts implements ClientPart {
     }
 
     @Override
+    public void left() {
+        for (ClientPart part : parts) {
+            part.left();
+        }
+    }
+
+    @Override
     public String flags() {
         return Arrays.stream(parts).map(ClientPart::flags).collect(Collectors.joining());
     }

@@ -18,6 +18,7 @@ import io.respool.stats.CloseReason;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -32,21 +33,27 @@ final class Listening implements ClientPart, Recipient {
     /** What a kept message costs beside its bytes. */
     private static final long KEPT_BYTES = 32;
 
+    final Member member = new Member(this);
+
     private final Caller client;
     private final Subscriptions subscriptions;
     private final Monitors monitors;
-    private final Member member = new Member(this);
+    private final PendingChanges pending;
 
     /** The messages that have come while it listens ahead of a transaction; null at other times. */
     private @Nullable List<byte[]> kept;
 
+    /** Completes once it has left every audience; null until it begins to leave. */
+    private @Nullable CompletableFuture<Void> departure;
+
     private long chargedBytes;
     private volatile boolean cutOff;
 
-    Listening(Caller client, Subscriptions subscriptions, Monitors monitors) {
+    Listening(Caller client, Subscriptions subscriptions, Monitors monitors, PendingChanges pending) {
         this.client = client;
         this.subscriptions = subscriptions;
         this.monitors = monitors;
+        this.pending = pending;
     }
 
     @Override
@@ -235,8 +242,20 @@ final class Listening implements ClientPart, Recipient {
     }
 
     @Override
+    public void left() {
+        if (departure == null && client.state().isSubscribed()) {
+            departure = new CompletableFuture<>();
+            pending.add(ListenerChange.departureOf(client.id(), member), departure);
+        }
+    }
+
+    @Override
     public void end(Runnable done) {
+        left();
         Countdown ended = new Countdown(() -> {
+            if (departure != null) {
+                departure.complete(null);
+            }
             ClientState state = client.state();
             state.monitor = false;
             state.channels = 0;

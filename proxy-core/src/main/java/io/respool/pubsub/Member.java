@@ -76,6 +76,17 @@ final class Member {
         return silent.contains(topic);
     }
 
+    /** Whether it is in the topic's audience, as it is until Redis has been told that it leaves. */
+    boolean listensTo(Topic topic) {
+        for (Seat seat : seats) {
+            Tap tap = seat.feed.taps.find(topic, seat.feed);
+            if (tap != null && tap.recipients().contains(seat)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Whether it is subscribed as far as its client knows. */
     boolean isSubscribedTo(Topic topic) {
         return holds(topic) && !ahead.contains(topic);

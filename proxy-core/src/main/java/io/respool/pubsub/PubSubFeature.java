@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,7 @@ public final class PubSubFeature implements Lookout {
     private final Feeds feeds;
     private final Counts counts;
     private final Foresight foresight;
+    private final PendingChanges pending;
     private final PartKey<Listening> parts;
 
     public PubSubFeature(Deployment deployment, Spares spares, Caching caching) {
@@ -42,11 +44,12 @@ public final class PubSubFeature implements Lookout {
         feeds = new Feeds(upstreams, couriers, new Taps(deployment.features().names));
         counts = new Counts(deployment.router(), feeds.taps);
         foresight = new Foresight(feeds.taps, feeds.isolation);
+        pending = new PendingChanges(deployment, feeds.taps);
         Subscriptions subscriptions = new Subscriptions(deployment.router(), feeds);
         Monitors monitors = new Monitors(deployment.router(), spares, couriers);
         parts = deployment
                 .features()
-                .newPartKey(Listening.class, caller -> new Listening(caller, subscriptions, monitors));
+                .newPartKey(Listening.class, caller -> new Listening(caller, subscriptions, monitors, pending));
         deployment.router().onMove(subscriptions::moved);
         deployment.router().onMove(monitors::moved);
         spares.listen(monitors);
@@ -95,12 +98,19 @@ public final class PubSubFeature implements Lookout {
         handlers.serve((caller, command, request) -> caller.afterReplies(parts.of(caller)::monitor), "monitor")
                 .inMulti(Handler.InMulti.REFUSED);
         for (String name : List.of("pubsub|numsub", "pubsub|shardnumsub")) {
-            handlers.serveOwn(counts::numSub, name, -2);
+            handlers.serveOwn(this::numSub, name, -2);
         }
         for (String name : List.of("pubsub|channels", "pubsub|shardchannels")) {
             handlers.serveOwn(Caller::forward, name, -2)
                     .inMulti(Handler.InMulti.SENT_TO_REDIS)
                     .with(Handler.Rule.CHECKED_BY_REDIS);
+        }
+    }
+
+    private void numSub(Caller caller, Command command, Request request) {
+        Runnable ask = () -> counts.numSub(caller, command, request);
+        if (caller.state().inExec || !pending.delays(caller, List.of(new Statement(command, request)), ask)) {
+            ask.run();
         }
     }
 
@@ -156,12 +166,12 @@ public final class PubSubFeature implements Lookout {
 
     @Override
     public int traitsToSee() {
-        return feeds.taps.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | scriptTraits();
+        return (feeds.taps.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | scriptTraits()) | pending.traits();
     }
 
     @Override
     public int traitsToSeeUnnamed() {
-        return (feeds.taps.hasPatterns() ? Command.COUNTS_SUBSCRIBERS : 0) | scriptTraits();
+        return (feeds.taps.hasPatterns() ? Command.COUNTS_SUBSCRIBERS : 0) | scriptTraits() | pending.traits();
     }
 
     /** A script may name its channel in its text. One that is called by name matters only if some known script publishes. */
@@ -176,6 +186,9 @@ public final class PubSubFeature implements Lookout {
 
     @Override
     public boolean needsToSee(Caller caller, Command command, Request request) {
+        if (pending.mayDelay(caller, List.of(new Statement(command, request)))) {
+            return true;
+        }
         if (command.has(Command.SCRIPT)) {
             return !foresight.heavyTopicsOfScript(command, request).isEmpty();
         }
@@ -186,9 +199,24 @@ public final class PubSubFeature implements Lookout {
                         : counts.editOfPublish(channel) != null);
     }
 
-    /** Subscribe commands come here only as part of a transaction. */
+    @Override
+    public void listenerChanging(Caller caller, List<Statement> commands, CompletableFuture<Void> served) {
+        Listening listening = parts.find(caller);
+        pending.add(ListenerChange.of(caller.id(), commands, listening == null ? null : listening.member), served);
+    }
+
     @Override
     public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
+        Runnable next = () -> {
+            if (!listensAhead(caller, statements, proceed)) {
+                proceed.run();
+            }
+        };
+        return pending.delays(caller, statements, next) || listensAhead(caller, statements, proceed);
+    }
+
+    /** Subscribe commands come here only as part of a transaction. */
+    private boolean listensAhead(Caller caller, List<Statement> statements, Runnable proceed) {
         List<Statement> subscribing = null;
         for (Statement statement : statements) {
             Command command = statement.command();

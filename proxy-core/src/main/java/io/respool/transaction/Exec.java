@@ -138,12 +138,17 @@ final class Exec implements Commit.Member {
     }
 
     private void refuse(byte[] error) {
+        answerQueued();
+        client.reply(error);
+        end();
+    }
+
+    /** Answers MULTI and the queued commands, if that was left to Redis but its replies will not be passed on. */
+    private void answerQueued() {
         if (answers == Transaction.Answers.NONE) {
             client.reply(Resp.OK);
             queued.forEach(entry -> client.reply(Transaction.QUEUED));
         }
-        client.reply(error);
-        end();
     }
 
     /** A client that sent EXEC before it had any answer would have met a refused MULTI in the same way directly. */
@@ -169,6 +174,8 @@ final class Exec implements Commit.Member {
             sendPlain();
             return;
         }
+        // It may have been plain when it came, before a subscriber did.
+        answerQueued();
         client.afterReplies(() -> {
             releasePushes = client.pushes().hold();
             if (tracked == null) {
