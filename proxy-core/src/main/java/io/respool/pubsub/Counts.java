@@ -37,10 +37,9 @@ final class Counts {
                 : null;
     }
 
-    /** How to correct the reply to a PUBLISH for this proxy's clients; null if it needs no change. */
+    /** How to correct the reply to a PUBLISH, which reaches those topics, for this proxy's clients; null if it needs no change. */
     @Nullable
-    Function<Reply, byte[]> editOfPublish(Topic channel) {
-        List<Topic> topics = taps.matching(channel);
+    Function<Reply, byte[]> editOfPublish(Topic channel, List<Topic> topics) {
         if (topics.isEmpty()) {
             return null;
         }

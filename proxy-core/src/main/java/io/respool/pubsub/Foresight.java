@@ -57,8 +57,8 @@ final class Foresight {
         return scripts.get(Sha1.of(text), unused -> ScriptText.of(text));
     }
 
-    /** The topics with subscribers here that these commands together may make heavy. */
-    Set<Topic> heavyTopics(List<Statement> statements) {
+    /** What these commands together may publish to the topics that have subscribers here. */
+    Burst burstOf(List<Statement> statements) {
         Set<Topic> topics = new LinkedHashSet<>();
         Map<Topic, Long> published = new HashMap<>();
         for (Statement statement : statements) {
@@ -78,7 +78,8 @@ final class Foresight {
                 topics.add(topic);
             }
         });
-        return topics;
+        long total = received.values().stream().mapToLong(Long::longValue).sum();
+        return new Burst(topics, total >= isolation.heavyBytes() ? received : Map.of());
     }
 
     /** Whether it knows of a script that publishes. */

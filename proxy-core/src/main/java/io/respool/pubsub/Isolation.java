@@ -21,10 +21,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Redis closes a link whose unread messages pass its limit, and with it go all the subscribers of that feed. So the
  * subscribers of a <i>heavy</i> topic, one that has carried much in a second or is about to, are kept on a borrowed feed,
- * away from the others. Confined to the home loop.
+ * away from the others. And a {@link Burst} that is too much for one link, though no topic of it is heavy, is spread over
+ * borrowed feeds before it is sent. Confined to the home loop.
  */
 final class Isolation {
     private static final long HEAVY_BYTES = 1 << 20;
+
+    /** Redis's default, for a server that does not tell its limit. */
+    private static final long USUAL_LIMIT_BYTES = 32 << 20;
+
     private static final long REMEMBERED_NANOS = TimeUnit.HOURS.toNanos(1);
     private static final int MOST_REMEMBERED = 1024;
     private static final int MOST_BORROWED_PER_NODE = 3;
@@ -42,7 +47,7 @@ final class Isolation {
     private static final long RETRY_BORROW_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     /** A publisher that waits until the subscribers of its topics are apart. */
-    private record Publisher(Collection<Topic> topics, long sinceNanos, Runnable proceed) {}
+    private record Publisher(Burst burst, long sinceNanos, Runnable proceed) {}
 
     private final Feeds feeds;
     private final Upstreams upstreams;
@@ -50,6 +55,9 @@ final class Isolation {
 
     /** When each topic was last heavy, the longest ago first. */
     private final Map<Topic, Long> heavy = new LinkedHashMap<>();
+
+    /** When each borrowed feed last took a share of a burst. It keeps its members for as long as a heavy topic's does. */
+    private final Map<Feed, Long> loadedNanos = new HashMap<>();
 
     private final Map<Move, Long> startedNanos = new HashMap<>();
     private final Map<Feed, Long> failedNanos = new HashMap<>();
@@ -87,13 +95,13 @@ final class Isolation {
         }
     }
 
-    /** Runs the task once the subscribers of these topics are apart from the rest, or cannot soon be. */
-    void expect(Collection<Topic> topics, Runnable proceed) {
-        topics.forEach(this::remember);
-        if (separate(topics, new HashSet<>())) {
+    /** Runs the task once the feeds are ready for the burst, or cannot soon be. */
+    void expect(Burst burst, Runnable proceed) {
+        burst.heavy().forEach(this::remember);
+        if (prepare(burst, new HashSet<>())) {
             proceed.run();
         } else {
-            publishers.add(new Publisher(topics, home.nanos(), proceed));
+            publishers.add(new Publisher(burst, home.nanos(), proceed));
         }
     }
 
@@ -149,17 +157,14 @@ final class Isolation {
     /** Starts the moves that are due, lets publishers go on, and gives back the feeds that have no more use. */
     void review() {
         long now = home.nanos();
-        long limit = upstreams
-                .server()
-                .capabilities()
-                .limit(Capabilities.Limit.PUBSUB_OUTPUT_HARD_BYTES)
-                .orElse(0);
-        heavyBytes = limit == 0 ? HEAVY_BYTES : Math.min(HEAVY_BYTES, Math.max(1, limit / 8));
+        heavyBytes = Math.min(HEAVY_BYTES, Math.max(1, limitBytes() / 8));
+        loadedNanos.values().removeIf(last -> now - last > REMEMBERED_NANOS);
+        loadedNanos.keySet().removeIf(feed -> feed.seats.isEmpty());
         heavy.values().removeIf(last -> now - last > REMEMBERED_NANOS);
         failedNanos.values().removeIf(last -> now - last > RETRY_MOVE_NANOS);
-        Set<Feed> needed = new HashSet<>();
+        Set<Feed> needed = new HashSet<>(loadedNanos.keySet());
         for (Publisher publisher : List.copyOf(publishers)) {
-            if (separate(publisher.topics(), needed) || now - publisher.sinceNanos() > PUBLISHER_NANOS) {
+            if (prepare(publisher.burst(), needed) || now - publisher.sinceNanos() > PUBLISHER_NANOS) {
                 publishers.remove(publisher);
                 publisher.proceed().run();
             }
@@ -172,6 +177,54 @@ final class Isolation {
                 start(feed, feeds.shared(feed.node), feed.seats);
             }
         }
+    }
+
+    /** What Redis lets one link leave unread. */
+    private long limitBytes() {
+        long limit = upstreams
+                .server()
+                .capabilities()
+                .limit(Capabilities.Limit.PUBSUB_OUTPUT_HARD_BYTES)
+                .orElse(USUAL_LIMIT_BYTES);
+        return limit == 0 ? Long.MAX_VALUE : limit;
+    }
+
+    private boolean prepare(Burst burst, Set<Feed> needed) {
+        return separate(burst.heavy(), needed) && spread(burst, needed);
+    }
+
+    /** Moves members from the feeds that would get too much of the burst, and says whether no more can be done. */
+    private boolean spread(Burst burst, Set<Feed> needed) {
+        // The rest is for Redis's own overhead, and for other messages.
+        long most = limitBytes() / 4 * 3;
+        Map<Feed, Long> loads = burst.loads(feeds.taps);
+        if (loads.values().stream().mapToLong(Long::longValue).sum() <= most) {
+            return true;
+        }
+        loads.keySet().stream().filter(feeds::isBorrowed).forEach(feed -> loadedNanos.put(feed, home.nanos()));
+        needed.addAll(loadedNanos.keySet());
+        if (loads.keySet().stream().anyMatch(feed -> feed.move != null)) {
+            return false;
+        }
+        for (Feed source : loads.keySet()) {
+            if (loads.getOrDefault(source, 0L) <= most
+                    || !mayMoveFrom(source)
+                    || burst.seatsToMove(source, null, most).isEmpty()) {
+                continue;
+            }
+            Feed target = Optional.ofNullable(emptyFeed(source.node))
+                    .or(() -> usable(source.node)
+                            .filter(feed -> feed != source)
+                            .min(Comparator.comparingLong(feed -> loads.getOrDefault(feed, 0L))))
+                    .orElse(null);
+            List<Seat> seats = target == null ? List.of() : burst.seatsToMove(source, target, most);
+            if (target != null && !seats.isEmpty()) {
+                needed.add(target);
+                start(source, target, seats);
+                return false;
+            }
+        }
+        return true;
     }
 
     /**

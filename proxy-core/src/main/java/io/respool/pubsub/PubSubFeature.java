@@ -22,7 +22,6 @@ import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -193,10 +192,12 @@ public final class PubSubFeature implements Lookout {
             return !foresight.heavyTopicsOfScript(command, request).isEmpty();
         }
         Topic channel = Counts.channelOf(command, request);
-        return channel != null
-                && (request.bytes().length >= feeds.isolation.heavyBytes()
-                        ? !feeds.taps.matching(channel).isEmpty()
-                        : counts.editOfPublish(channel) != null);
+        if (channel == null) {
+            return false;
+        }
+        List<Topic> topics = feeds.taps.matching(channel);
+        return (long) request.bytes().length * topics.size() >= feeds.isolation.heavyBytes()
+                || counts.editOfPublish(channel, topics) != null;
     }
 
     @Override
@@ -236,19 +237,19 @@ public final class PubSubFeature implements Lookout {
         return true;
     }
 
-    /** What is about to make a topic heavy waits until that topic's subscribers are apart from the others. */
+    /** What is about to publish much waits until its subscribers are on links that can take it. */
     private boolean awaitsIsolation(Caller caller, List<Statement> statements, Runnable proceed) {
         boolean mayPublish = false;
         for (Statement statement : statements) {
             foresight.learn(statement.command(), statement.request());
             mayPublish |= statement.command().has(Command.COUNTS_SUBSCRIBERS | Command.SCRIPT);
         }
-        Set<Topic> topics = mayPublish && mayHaveBystanders() ? foresight.heavyTopics(statements) : Set.of();
-        if (topics.isEmpty()) {
+        Burst burst = mayPublish && mayHaveBystanders() ? foresight.burstOf(statements) : Burst.NONE;
+        if (burst.isEmpty()) {
             return false;
         }
         Runnable resume = caller.await(proceed);
-        deployment.upstreams().homeLoop().execute(() -> feeds.isolation.expect(topics, resume));
+        deployment.upstreams().homeLoop().execute(() -> feeds.isolation.expect(burst, resume));
         return true;
     }
 
@@ -258,6 +259,6 @@ public final class PubSubFeature implements Lookout {
             return Counts::withoutMarkers;
         }
         Topic channel = feeds.taps.isEmpty() ? null : Counts.channelOf(command, request);
-        return channel == null ? null : counts.editOfPublish(channel);
+        return channel == null ? null : counts.editOfPublish(channel, feeds.taps.matching(channel));
     }
 }
