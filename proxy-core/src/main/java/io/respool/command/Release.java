@@ -57,6 +57,11 @@ public record Release(int redis, int valkey) {
         return since(7, 0);
     }
 
+    /** Whether it finds a connection's pattern in constant time, where older ones search a list. */
+    public boolean hashesPatterns() {
+        return since(7, 2);
+    }
+
     /** Whether it has LMPOP and ZMPOP, which try several keys at once. */
     public boolean popsFromSeveralKeys() {
         return since(7, 0);

@@ -59,6 +59,7 @@ final class Feed {
     private final Upstreams upstreams;
     private final Loop home;
     private final Consumer<Feed> orphaned;
+    private final PatternQueue patterns;
     private Set<Tap> touched = new LinkedHashSet<>();
     private List<Runnable> syncs = new ArrayList<>();
 
@@ -77,6 +78,7 @@ final class Feed {
         this.upstreams = upstreams;
         this.orphaned = orphaned;
         home = upstreams.homeLoop();
+        patterns = new PatternQueue(() -> upstreams.server().release().hashesPatterns() ? 0 : taps.patterns());
     }
 
     void moveTo(State next) {
@@ -265,19 +267,41 @@ final class Feed {
                     .add(name);
         }
         groups.forEach((group, all) -> {
-            for (int from = 0; from < all.size(); from += Slicer.TOPICS) {
-                List<Name> some = all.subList(from, Math.min(all.size(), from + Slicer.TOPICS));
+            boolean paced = group.kind() == Topic.Kind.PATTERN;
+            int size = paced ? Math.min(Slicer.TOPICS, patterns.window()) : Slicer.TOPICS;
+            for (int from = 0; from < all.size(); from += size) {
+                List<Name> some = all.subList(from, Math.min(all.size(), from + size));
                 Runnable answered = answers.add();
-                String word = subscribe ? group.kind().subscribe : group.kind().unsubscribe;
-                wire.send(word, some.stream().map(Name::text).toList(), reply -> {
-                    if (subscribe && isEnded() && !reply.isError()) {
-                        doubtful.addAll(some);
-                        orphaned.accept(this);
-                    }
+                Consumer<Reply> done = reply -> {
                     callback.accept(some, reply);
                     answered.run();
-                });
+                };
+                if (paced) {
+                    patterns.add(some.size(), next -> sendPatterns(subscribe, some, done.andThen(reply -> next.run())));
+                } else {
+                    sendOne(subscribe, some, done);
+                }
             }
+        });
+    }
+
+    /** What has queued for a link that has gone is not sent on the next. */
+    private void sendPatterns(boolean subscribe, List<Name> names, Consumer<Reply> callback) {
+        if (isEnded()) {
+            home.execute(() -> callback.accept(Reply.LOST));
+        } else {
+            sendOne(subscribe, names, callback);
+        }
+    }
+
+    private void sendOne(boolean subscribe, List<Name> names, Consumer<Reply> callback) {
+        Topic.Kind kind = names.get(0).topic().kind();
+        wire.send(subscribe ? kind.subscribe : kind.unsubscribe, names.stream().map(Name::text).toList(), reply -> {
+            if (subscribe && isEnded() && !reply.isError()) {
+                doubtful.addAll(names);
+                orphaned.accept(this);
+            }
+            callback.accept(reply);
         });
     }
 }

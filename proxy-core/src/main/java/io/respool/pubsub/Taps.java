@@ -26,6 +26,10 @@ final class Taps {
         return !patterns.isEmpty();
     }
 
+    int patterns() {
+        return patterns.size();
+    }
+
     /** How many topics have a tap. */
     int size() {
         return first.size();
