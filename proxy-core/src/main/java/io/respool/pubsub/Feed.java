@@ -296,12 +296,15 @@ final class Feed {
 
     private void sendOne(boolean subscribe, List<Name> names, Consumer<Reply> callback) {
         Topic.Kind kind = names.get(0).topic().kind();
-        wire.send(subscribe ? kind.subscribe : kind.unsubscribe, names.stream().map(Name::text).toList(), reply -> {
-            if (subscribe && isEnded() && !reply.isError()) {
-                doubtful.addAll(names);
-                orphaned.accept(this);
-            }
-            callback.accept(reply);
-        });
+        wire.send(
+                subscribe ? kind.subscribe : kind.unsubscribe,
+                names.stream().map(Name::text).toList(),
+                reply -> {
+                    if (subscribe && isEnded() && !reply.isError()) {
+                        doubtful.addAll(names);
+                        orphaned.accept(this);
+                    }
+                    callback.accept(reply);
+                });
     }
 }

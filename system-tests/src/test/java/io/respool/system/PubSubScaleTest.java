@@ -44,10 +44,10 @@ class PubSubScaleTest {
     }
 
     /** A client that asks again and again, and counts the answers that it gets while the work is only partly done. */
-    private static Crowd bystander(Rig rig, int total, AtomicInteger servedMidway) {
+    private static Crowd bystander(Rig rig, String section, String field, int total, AtomicInteger servedMidway) {
         RespClient client = rig.connect();
         return Crowd.repeat(1, index -> () -> {
-            int now = subscriptions(client);
+            int now = Integer.parseInt(client.info(section).get(field));
             servedMidway.addAndGet(now > 0 && now < total ? 1 : 0);
         });
     }
@@ -59,7 +59,7 @@ class PubSubScaleTest {
             RespClient subscriber = rig.connect();
             AtomicInteger servedMidway = new AtomicInteger();
             long before = heapInUse();
-            try (Crowd other = bystander(rig, channels, servedMidway)) {
+            try (Crowd other = bystander(rig, "respool", "respool_subscriptions", channels, servedMidway)) {
                 readAcknowledgements(subscriber.sendRaw(subscribe("channel:", channels)), channels);
             }
             assertThat(servedMidway).hasValueGreaterThan(50);
@@ -71,17 +71,10 @@ class PubSubScaleTest {
         }
     }
 
+    /** Progress is read from Redis's count. The proxy's own falls later, once Redis has answered for the whole crowd. */
     @Test
     void aCrowdLeavesInSlicesAndFewCommands() {
         int clients = Integer.getInteger("subscribers", 1000);
-        // On a busy machine the bystander itself may not get to run, so it has three tries.
-        assertThat(IntStream.range(0, 3)
-                        .map(attempt -> answersWhileACrowdLeaves(clients))
-                        .anyMatch(answers -> answers > 5))
-                .isTrue();
-    }
-
-    private static int answersWhileACrowdLeaves(int clients) {
         try (Rig rig = Rig.start()) {
             List<RespClient> crowd = new ArrayList<>();
             for (int i = 0; i < clients; i++) {
@@ -89,13 +82,13 @@ class PubSubScaleTest {
             }
             crowd.forEach(client -> readAcknowledgements(client, 200));
             AtomicInteger servedMidway = new AtomicInteger();
-            try (Crowd other = bystander(rig, 200 * clients, servedMidway)) {
+            try (Crowd other = bystander(rig, "stats", "pubsub_channels", 200 * clients, servedMidway)) {
                 other.awaitRounds(10);
                 crowd.forEach(RespClient::close);
                 eventually(() -> assertThat(rig.redis().stat("pubsub_channels")).isZero());
             }
             assertThat(rig.redis().calls("unsubscribe")).isLessThanOrEqualTo(clients);
-            return servedMidway.get();
+            assertThat(servedMidway).hasValueGreaterThan(5);
         }
     }
 
