@@ -33,6 +33,10 @@ final class Allowance {
         return commands == 0;
     }
 
+    boolean hasLargeRequest() {
+        return bytes > Input.PAUSE_BYTES;
+    }
+
     /** How many more commands it may send. */
     int room() {
         if (commands < window && bytes < REQUEST_BYTES && (commands == 0 || !client.loop.book.isTight())) {
@@ -80,8 +84,8 @@ final class Allowance {
         }
         commands -= answeredCommands;
         bytes -= requestBytes;
-        if (requestBytes > BULK_BYTES / 4) {
-            client.loop.atEndOfTurn(client.clients.largeRequests::advance);
+        if (requestBytes > Input.PAUSE_BYTES) {
+            client.loop.atEndOfTurn(() -> client.clients.largeRequests.advance(client.loop));
         }
     }
 

@@ -7,51 +7,71 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * While memory is short, lets one loop's clients finish their large requests in turn. Read side by side, they could fill
- * the ledger before any was whole. Confined to its loop.
+ * While memory is short, lets one pool's clients finish their large requests in turn, whichever loops they are on. Read side
+ * by side, they could fill the ledger before any was whole. A turn lasts until Redis has answered, since only then is the
+ * memory free again. Each method is called on the loop that it is about.
  */
 final class LargeRequests {
-    /** A slow sender, or a slow Redis, holds the others up for no longer than this. */
-    private static final long TURN_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    /** A sender loses its turn if it takes longer than this over {@link Input#PAUSE_BYTES}. */
+    private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    private final Loop loop;
     private final Set<Client> waiting = new LinkedHashSet<>();
 
-    private @Nullable Client current;
-    private long sinceNanos;
+    private volatile @Nullable Client current;
 
-    LargeRequests(Loop loop) {
-        this.loop = loop;
-    }
+    // When the current client's request last grew by enough, and to what size. Its loop owns both.
+    private long grownNanos;
+    private int grownBytes;
 
     /** Whether more may be read from a client that has sent part of a large request. If not, it is woken in its turn. */
-    boolean mayGrow(Client client) {
-        if (client == current || !loop.book.isTight()) {
+    synchronized boolean mayGrow(Client client) {
+        if (client == current) {
+            if (client.input.size() - grownBytes >= Input.PAUSE_BYTES) {
+                grownBytes = client.input.size();
+                grownNanos = client.loop.now();
+            }
+            return true;
+        }
+        if (!client.loop.book.isTight()) {
+            waiting.remove(client);
             return true;
         }
         waiting.add(client);
-        advance();
+        if (current == null) {
+            passOn();
+        }
         return client == current;
     }
 
-    /** Passes the turn on, if it is over. */
-    void advance() {
+    /** Passes the turn on, if a client of that loop has it and it is over. */
+    void advance(Loop loop) {
         Client holder = current;
-        if (holder != null
-                && loop.now() - sinceNanos < TURN_NANOS
-                && (holder.input.size() > 0 || !holder.output.isIdle())) {
-            return;
-        }
-        current = waiting.isEmpty() ? null : waiting.iterator().next();
-        if (current != null) {
-            sinceNanos = loop.now();
-            waiting.remove(current);
-            current.wake();
+        if (holder != null && holder.loop == loop && (!loop.book.isTight() || isOver(holder))) {
+            passOn();
         }
     }
 
-    void forget(Client client) {
+    /** An outage is not waited for. What it leaves no room for is refused. */
+    private boolean isOver(Client holder) {
+        return (holder.input.size() == 0 || holder.loop.now() - grownNanos > PATIENCE_NANOS)
+                && (!holder.forwarder.allowance.hasLargeRequest() || holder.forwarder.routes.areHeld());
+    }
+
+    private synchronized void passOn() {
+        Client next = waiting.isEmpty() ? null : waiting.iterator().next();
+        if (next != null) {
+            waiting.remove(next);
+            grownNanos = next.loop.nanos();
+            grownBytes = 0;
+            next.loop.execute(next::wake);
+        }
+        current = next;
+    }
+
+    synchronized void forget(Client client) {
         waiting.remove(client);
-        current = current == client ? null : current;
+        if (current == client) {
+            passOn();
+        }
     }
 }

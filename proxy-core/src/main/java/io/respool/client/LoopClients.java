@@ -54,7 +54,7 @@ public final class LoopClients {
         this.loop = loop;
         this.deployment = deployment;
         this.roster = roster;
-        largeRequests = new LargeRequests(loop);
+        largeRequests = roster.largeRequests;
         sweptNanos = loop.nanos();
         pausedNanos = sweptNanos;
         activity = new Activity(loop, deployment.upstreams(), roster.activity);
@@ -138,7 +138,7 @@ public final class LoopClients {
 
     private void tick(long now) {
         activity.tick(now);
-        largeRequests.advance();
+        largeRequests.advance(loop);
         for (Client client : holding.isEmpty() ? List.<Client>of() : List.copyOf(holding)) {
             if (!client.tick(now)) {
                 holding.remove(client);

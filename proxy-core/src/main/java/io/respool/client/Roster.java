@@ -25,6 +25,8 @@ public final class Roster implements Peers {
     final ReadOnlyScripts scripts = new ReadOnlyScripts();
 
     private final List<LoopClients> loops = new CopyOnWriteArrayList<>();
+    final LargeRequests largeRequests = new LargeRequests();
+
     private final Map<Long, Client> byId = new ConcurrentHashMap<>();
     private final AtomicLong ids = new AtomicLong();
     private final AtomicInteger admitted = new AtomicInteger();
