@@ -66,6 +66,13 @@ groups:
           summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} refuses new clients"
           description: "respool_client_name_connections shows who holds the connections."
 
+      - alert: RespoolAtBufferLimit
+        expr: respool_problem{reason="buffer_limit"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} has used up its share of buffer-limit"
+          description: "It refuses requests or closes clients. Look for an outage of its Redis, or in /views for clients that do not read."
+
       - alert: RespoolInternalError
         expr: respool_problem{reason="internal_error"} == 1
         labels: {severity: warning}

@@ -1,5 +1,6 @@
 package io.respool.activity;
 
+import io.respool.memory.Share;
 import io.respool.net.InternalErrors;
 import io.respool.stats.Condition;
 import io.respool.stats.Health;
@@ -85,6 +86,15 @@ public final class Problems {
                     Reason.MAX_CLIENTS,
                     "",
                     "Every place for a client is taken, so new ones are refused (see max-clients).");
+        }
+    }
+
+    public void memory(Share share, long now) {
+        if (share.isFull() || share.hasLatelyOverflowed(now)) {
+            add(
+                    Reason.BUFFER_LIMIT,
+                    "",
+                    "The pool has used up its memory, so requests are refused or clients closed (see buffer-limit).");
         }
     }
 

@@ -123,17 +123,17 @@ final class BlockedClient implements ClientPart {
         }
 
         @Override
-        public boolean charge(long replyBytes) {
-            // What was popped for a client that has gone is still needed, to be put back.
-            return client.account().charge(replyBytes)
-                    || (waiter.isGone() && !client.loop().book.isTight());
-        }
-
-        @Override
         public void stream(byte[] part) {
             if (current == this) {
                 streamed = streamed == null ? client.replyInParts() : streamed;
+                markIfTaken();
                 streamed.add(part);
+            }
+        }
+
+        private void markIfTaken() {
+            if (waiter.command.consumes()) {
+                client.account().setOnlyCopy(true);
             }
         }
 
@@ -153,6 +153,7 @@ final class BlockedClient implements ClientPart {
                 client.closeAfterReplies(CloseReason.DRAIN);
                 return false;
             } else {
+                markIfTaken();
                 client.reply(reply);
             }
             if (releasePushes != null) {

@@ -2,6 +2,7 @@ package io.respool.blocking;
 
 import io.respool.command.Command;
 import io.respool.command.Server;
+import io.respool.memory.Holding;
 import io.respool.net.Loop;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
@@ -25,8 +26,6 @@ record Courier(
         Router router, Waiter waiter, Loop loop, @Nullable Lane lane) {
     /** The name under which {@link Denials} remembers a twin. */
     static final String TWIN = "twin";
-
-    private static final long SMALL_REPLY_BYTES = 16 * 1024;
 
     /**
      * A command for the node of a key.
@@ -87,24 +86,14 @@ record Courier(
         boolean first = waiter.state() == Waiter.State.ENTERING;
         Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(order.key), order.command, 1, order.traits);
         Delivery delivery = new Delivery(router, loop, session, parcel, loop.nanos(), new Delivery.Sender() {
-
+            private final Holding reading = new Holding(loop.book, (order.traits & Lane.POPS) != 0);
             private long held;
-            private long charged;
-            private volatile boolean fits = true;
 
-            /** A small reply is charged only once it is in its client's output. */
+            /** The reply is not charged to its client. If that is closed meanwhile, what was popped is still needed, to be put back. */
             @Override
             public boolean charge(long bytes) {
                 held += bytes;
-                long change = (held > SMALL_REPLY_BYTES ? held : 0) - charged;
-                charged += change;
-                if (change != 0 && waiter.loop == loop) {
-                    fits = waiter.owner.charge(change);
-                } else if (change != 0) {
-                    waiter.loop.execute(() -> fits = waiter.owner.charge(change));
-                }
-                // Another loop's verdict comes late, and a client that has gone has no account to refuse.
-                return fits && held <= loop.book.limit() / (waiter.isGone() ? 2 : 1);
+                return reading.resize(held) && held <= loop.book.limit() / (waiter.isGone() ? 2 : 1);
             }
 
             @Override

@@ -116,6 +116,7 @@ final class Leftovers {
             this.expiryNanos = expiryNanos;
             courier = new Courier(router, gone, gone.loop, null);
             account = gone.loop.book.open(bytes -> evicted = true);
+            account.setOnlyCopy(true);
             account.charge(reply.length);
             held.incrementAndGet();
             resolve = gone.unresolved.add();

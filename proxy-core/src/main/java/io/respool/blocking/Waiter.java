@@ -22,9 +22,6 @@ final class Waiter {
         /** Nothing could be had at once, so the waiting has begun. */
         void parked();
 
-        /** Counts bytes of a reply for it in or out. Returns false if there is no memory for them. */
-        boolean charge(long bytes);
-
         /** Takes the next part of a reply that streams. */
         void stream(byte[] part);
 

@@ -130,7 +130,7 @@ final class ReadCache implements KeyTracker.Listener {
             turnOff("it needs CLIENT TRACKING, but Redis said: " + refusal.text());
         }
         charge(store.limitTo(
-                wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.limit() / 4) : 0));
+                wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.share.bytes() / 4) : 0));
         if (wanted
                 && stalenessNanos > 0
                 && problem.isEmpty()

@@ -78,7 +78,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         lifecycle = new Lifecycle(this);
         account = loop.book.open(held -> lifecycle.closeForLimit(
                 CloseReason.BUFFER_LIMIT,
-                "it held " + held + " bytes, the most of all, when the total passed buffer-limit"));
+                "it held " + held + " bytes when the total passed buffer-limit, and its pool was over its share"));
         sequencer = new Sequencer(loop, this);
         input = new Input(this);
         output = new Output(this, channel, loop);

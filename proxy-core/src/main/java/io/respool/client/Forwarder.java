@@ -5,6 +5,8 @@ import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Batch;
 import io.respool.feature.Statement;
+import io.respool.memory.Share;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -20,6 +22,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends one client's commands to Redis, within its {@link Allowance} and along its {@link Routes}. */
 final class Forwarder {
+    /** So little is part of what any connection costs. */
+    private static final int SMALL_BYTES = 1024;
+
+    private static final Reply NO_ROOM =
+            Reply.notSent(NotSent.NO_ROOM, "no room to hold more requests for Redis (see buffer-limit)");
+
     /** A batch, for that node or else for the owner of its slot. */
     private record Target(Batch batch, @Nullable Node node) {}
 
@@ -66,7 +74,21 @@ final class Forwarder {
     /** Sends a run of plain commands to the primary of its slot, borrowing its bytes. The forwarder must be {@link #isReady ready}. */
     void send(Run run, ByteBuf in, int index, int length) {
         int traits = start(run, length, false);
-        routes.to(routes.topology().owner(run.slot())).add(run, in, index, length, traits);
+        Lane lane = routes.to(routes.topology().owner(run.slot()));
+        if (!refuseIfNoRoom(run, lane, length)) {
+            lane.add(run, in, index, length, traits);
+        }
+    }
+
+    /** What would wait for Redis while the pool's memory is full gets an error, which loses less than a close would. */
+    private boolean refuseIfNoRoom(Run run, Lane lane, int bytes) {
+        Share share = client.loop.book.share;
+        if (bytes <= SMALL_BYTES || !share.isFull() || !lane.isHeld()) {
+            return false;
+        }
+        share.countOverflow(client.loop.now());
+        run.refuse(NO_ROOM);
+        return true;
     }
 
     /** Counts a run as in flight, and returns the traits that its lane is to be told. */
@@ -170,7 +192,8 @@ final class Forwarder {
             if (assembly != null) {
                 run.joinAssembly(assembly, i);
             }
-            int traits = start(run, Resp.length(batch.commands()), replicas);
+            int bytes = Resp.length(batch.commands());
+            int traits = start(run, bytes, replicas);
             if (fragile && batch.slot() >= 0) {
                 routes.markFragile(batch.slot());
             }
@@ -179,7 +202,10 @@ final class Forwarder {
             if (client.isCutOff()) {
                 run.lost();
             } else {
-                run.addTo(routes.to(node(targets.get(i), replicas)), batch.commands(), traits);
+                Lane lane = routes.to(node(targets.get(i), replicas));
+                if (!refuseIfNoRoom(run, lane, bytes)) {
+                    run.addTo(lane, batch.commands(), traits);
+                }
             }
         }
         if (assembly != null) {

@@ -194,7 +194,11 @@ final class Output implements Pushes, Runnable {
     }
 
     private void recount() {
-        long change = backlog() - charged;
+        long backlog = backlog();
+        if (backlog == 0) {
+            client.account.setOnlyCopy(false);
+        }
+        long change = backlog - charged;
         if (change != 0) {
             charged += change;
             if (!client.account.charge(change)) {

@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Run extends Exchange implements Redirects.Listener {
     private static final int LARGEST_KEPT = 1024;
+    private static final int ACKNOWLEDGEMENT_BYTES = 128;
 
     final Trace trace = new Trace();
 
@@ -202,6 +203,7 @@ final class Run extends Exchange implements Redirects.Listener {
     protected void received(ByteBuf in, int index, int length) {
         Client client = client();
         replyBytes += length;
+        markIfOnlyCopy(replyBytes);
         int from = index;
         if (!screen.isStreaming()) {
             from = screen.take(in, index, index + length, client.account);
@@ -219,6 +221,13 @@ final class Run extends Exchange implements Redirects.Listener {
         if (repliesOwed() != owedBefore) {
             owedBefore = repliesOwed();
             currentReplyBytes = 0;
+        }
+    }
+
+    /** {@link Output} takes the mark off once the client has read everything. A mere acknowledgement earns none. */
+    private void markIfOnlyCopy(long bytes) {
+        if (bytes > (long) ACKNOWLEDGEMENT_BYTES * size && (traits & (Command.WRITES | Command.MAY_REPLICATE)) != 0) {
+            client().account.setOnlyCopy(true);
         }
     }
 
@@ -390,6 +399,7 @@ final class Run extends Exchange implements Redirects.Listener {
 
     @Override
     protected boolean hold(int bytes) {
+        markIfOnlyCopy(bytes);
         return client().account.charge(bytes);
     }
 

@@ -2,15 +2,16 @@ package io.respool.memory;
 
 import java.util.function.LongConsumer;
 
-/** The bytes held for one client. Confined to that client's loop, but for {@link #held}. */
+/** The bytes held for one client. Confined to that client's loop, but for {@link #held} and {@link #hasOnlyCopy}. */
 public final class Account {
-    private final Book book;
+    final Book book;
     private final LongConsumer closer;
 
     /** What it held when the ledger chose it for closing; 0 before. */
     volatile long evictedBytes;
 
     private long held;
+    private boolean onlyCopy;
     private boolean closed;
 
     Account(Book book, LongConsumer closer) {
@@ -36,13 +37,22 @@ public final class Account {
         return held;
     }
 
+    /** Says whether it holds the reply to a pop or another write, which Redis cannot give again. */
+    public void setOnlyCopy(boolean value) {
+        onlyCopy = value;
+    }
+
+    boolean hasOnlyCopy() {
+        return onlyCopy;
+    }
+
     /** Releases everything. Later charges count for nothing. */
     public void close() {
         if (!closed) {
             release(held);
             closed = true;
             book.post();
-            book.ledger.remove(this);
+            book.share.ledger.remove(book.share, this);
         }
     }
 
@@ -52,7 +62,7 @@ public final class Account {
 
     void evict(long bytes) {
         evictedBytes = bytes;
-        book.evict(this);
+        book.evictions.add(this);
     }
 
     void closeClient() {

@@ -1,44 +1,43 @@
 package io.respool.memory;
 
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
 
-/** One event loop's part of the {@link Ledger}. It reports in steps, so that small charges touch nothing shared. Confined to its loop. */
+/** One event loop's part of a pool's {@link Share}. It reports in steps, so that small charges touch nothing shared. Confined to its loop. */
 public final class Book {
-    private static final long STEP_BYTES = 64 * 1024;
+    private static final long LARGEST_STEP_BYTES = 64 * 1024;
 
-    final Ledger ledger;
+    public final Share share;
 
-    private final Executor loop;
-    private final Queue<Account> evicted = new ConcurrentLinkedQueue<>();
+    final Evictions evictions;
+
     private long unposted;
+    private long stepBytes;
 
-    /** @param loop runs a task on the loop, never within the caller */
-    public Book(Ledger ledger, Executor loop) {
-        this.ledger = ledger;
-        this.loop = loop;
+    public Book(Share share, Evictions evictions) {
+        this.share = share;
+        this.evictions = evictions;
     }
 
     /** Opens an account. The callback closes its client, and is given the bytes that it held. */
     public Account open(LongConsumer evict) {
         Account account = new Account(this, evict);
-        ledger.add(account);
+        share.accounts.add(account);
         return account;
     }
 
+    /** That of the whole ledger. */
     public long limit() {
-        return ledger.limit();
+        return share.ledger.limit();
     }
 
+    /** See {@link Share#isTight}. */
     public boolean isTight() {
-        return ledger.isTight();
+        return share.isTight();
     }
 
     void add(long bytes) {
         unposted += bytes;
-        if (Math.abs(unposted) > STEP_BYTES) {
+        if (Math.abs(unposted) > stepBytes) {
             post();
         }
     }
@@ -46,19 +45,12 @@ public final class Book {
     void post() {
         long bytes = unposted;
         unposted = 0;
-        ledger.post(bytes);
-    }
-
-    /** Any thread may call this. */
-    void evict(Account account) {
-        evicted.add(account);
-        loop.execute(this::closeEvicted);
+        stepBytes = Math.min(LARGEST_STEP_BYTES, share.bytes() / 64);
+        share.ledger.post(share, bytes);
     }
 
     /** Closes the clients that the ledger has chosen. A loop calls it before each read, since one turn can read a lot. */
     public void closeEvicted() {
-        for (Account account; (account = evicted.poll()) != null; ) {
-            account.closeClient();
-        }
+        evictions.closeAll();
     }
 }

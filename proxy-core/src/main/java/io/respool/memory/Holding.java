@@ -10,11 +10,18 @@ public final class Holding {
     private static final long UNCHARGED_BYTES = 64 * 1024;
 
     private final Book book;
+    private final boolean onlyCopy;
     private @Nullable Account account;
     private long held;
 
     public Holding(Book book) {
+        this(book, false);
+    }
+
+    /** @param onlyCopy see {@link Account#setOnlyCopy} */
+    public Holding(Book book, boolean onlyCopy) {
         this.book = book;
+        this.onlyCopy = onlyCopy;
     }
 
     /** Counts bytes in or out. Returns false if they should be dropped. */
@@ -27,6 +34,7 @@ public final class Holding {
         held = bytes;
         if (bytes > UNCHARGED_BYTES) {
             account = account == null ? book.open(evicted -> {}) : account;
+            account.setOnlyCopy(onlyCopy);
             return account.charge(bytes - account.held());
         }
         if (account != null) {

@@ -4,6 +4,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.respool.memory.Book;
+import io.respool.memory.Share;
 import io.respool.resp.Window;
 import io.respool.stats.Counters;
 import java.util.LinkedHashSet;
@@ -45,23 +46,29 @@ public final class Loop implements Executor {
     /** The tickers as they were last listed; null if they have changed since. */
     private LongConsumer @Nullable [] listed;
 
+    /** The only loop of a pool. */
+    Loop(int index, LoopThread thread, Counters counters) {
+        this(index, thread, counters, thread.ledger.openShare());
+    }
+
     /** @param index its place among its pool's loops */
-    public Loop(int index, LoopThread thread, Counters counters) {
+    public Loop(int index, LoopThread thread, Counters counters, Share share) {
         this.index = index;
         this.thread = thread;
         this.counters = counters;
         events = thread.events;
         errors = thread.errors;
         pacer = thread.pacer;
-        book = thread.book;
+        book = new Book(share, thread.evictions);
         requestWindow = thread.requestWindow;
         replyWindow = thread.replyWindow;
         ticks = events.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
-    /** Ends the ticks, when its pool has stopped. */
+    /** Ends the ticks and gives back the memory, when its pool has stopped. */
     public void stop() {
         ticks.cancel(false);
+        book.share.close();
     }
 
     public EventLoop events() {
@@ -101,7 +108,7 @@ public final class Loop implements Executor {
 
     /** Like {@link #execute} for a task that holds that many bytes, but returns false if the loop is too far behind. */
     public boolean offer(Runnable task, int bytes) {
-        if (offeredBytes.get() > MOST_OFFERED_BYTES) {
+        if (offeredBytes.get() > Math.min(MOST_OFFERED_BYTES, book.share.bytes() / 2)) {
             return false;
         }
         offeredBytes.addAndGet(bytes + TASK_BYTES);

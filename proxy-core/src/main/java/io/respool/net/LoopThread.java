@@ -4,7 +4,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Ticker;
 import io.respool.config.BatchDelay;
-import io.respool.memory.Book;
+import io.respool.memory.Evictions;
 import io.respool.memory.Ledger;
 import io.respool.resp.Window;
 import java.util.ArrayDeque;
@@ -25,7 +25,8 @@ public final class LoopThread {
     final EventLoop events;
     final Ticker clock;
     final InternalErrors errors;
-    final Book book;
+    final Ledger ledger;
+    final Evictions evictions;
     final Pacer pacer;
     final Window requestWindow = new Window();
     final Window replyWindow = new Window();
@@ -51,10 +52,11 @@ public final class LoopThread {
         this.events = events;
         this.lateInTurn = lateInTurn;
         this.transport = transport;
+        this.ledger = ledger;
         this.errors = errors;
         clock = events.ticker();
         nowNanos = clock.nanoTime();
-        book = new Book(ledger, this::execute);
+        evictions = new Evictions(this::execute, clock::nanoTime);
         pacer = new Pacer(clock::nanoTime);
     }
 

@@ -6,6 +6,7 @@ import io.netty.util.concurrent.Ticker;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
 import io.respool.memory.Ledger;
+import io.respool.memory.Share;
 import io.respool.net.Dialer;
 import io.respool.net.InternalErrors;
 import io.respool.net.Loop;
@@ -75,9 +76,13 @@ public final class EventLoops {
     /** That many loops for a new pool. Each pool's first loop is on the thread after that of the pool before. */
     List<Loop> newLoops(int count) {
         int first = nextThread.getAndIncrement();
+        Share share = ledger.openShare();
         return IntStream.range(0, count)
                 .mapToObj(index -> new Loop(
-                        index, threads.get((first + index) % threads.size()), new Counters(CommandTable.CAPACITY)))
+                        index,
+                        threads.get((first + index) % threads.size()),
+                        new Counters(CommandTable.CAPACITY),
+                        share))
                 .toList();
     }
 
@@ -85,7 +90,7 @@ public final class EventLoops {
     Loop homeOf(List<Loop> loops) {
         return homeThread == null || loops.size() == 1
                 ? loops.get(0)
-                : new Loop(loops.size(), homeThread, new Counters(CommandTable.CAPACITY));
+                : new Loop(loops.size(), homeThread, new Counters(CommandTable.CAPACITY), loops.get(0).book.share);
     }
 
     /** Ends the threads. Call it once every pool has stopped. */

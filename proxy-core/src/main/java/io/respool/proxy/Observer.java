@@ -86,6 +86,7 @@ final class Observer {
             problems.noPrimary(pool.deployment.router().problem());
         }
         problems.clients(pool.roster.admitted() >= clientLimit || activity.wasFull(now()));
+        problems.memory(upstreams.homeLoop().book.share, now());
         problems.internalErrors(upstreams.homeLoop().errors);
         return problems.health();
     }
@@ -145,6 +146,7 @@ final class Observer {
                 pool.cache.figures(),
                 held.get(),
                 pool.ledger.limit(),
+                home.book.share.overflows(),
                 health(clientLimit, census),
                 home.errors.count(),
                 upstreams.isPaused() ? TimeUnit.NANOSECONDS.toSeconds(now - activity.lastUnpausedNanos()) : 0,

@@ -29,6 +29,8 @@ public record Health(List<Problem> problems) {
         REFUSING,
         /** The proxy has as many clients as it may, and refuses more. */
         MAX_CLIENTS,
+        /** The pool has used up its share of buffer-limit, and the others leave it no more. */
+        BUFFER_LIMIT,
         /** The proxy has lately caught an exception that only a fault in it explains. */
         INTERNAL_ERROR;
 

@@ -9,6 +9,7 @@ import java.util.Map;
  *
  * @param state serving, paused, draining or stopped
  * @param bufferBytes bytes held for clients, in both directions
+ * @param bufferOverflows the requests refused, clients closed and caches emptied for want of room in buffer-limit
  * @param internalErrors the exceptions that the whole proxy has caught, which only a fault in it explains
  * @param pausedSeconds for how long it has been paused; 0 if it is not
  * @param users what each user's clients have done
@@ -28,6 +29,7 @@ public record Snapshot(
         Cache cache,
         long bufferBytes,
         long bufferLimitBytes,
+        long bufferOverflows,
         Health health,
         long internalErrors,
         long pausedSeconds,

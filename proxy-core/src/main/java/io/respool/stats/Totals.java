@@ -41,6 +41,7 @@ public final class Totals {
                 fold(all, Snapshot::cache, Totals::add),
                 fold(all, Snapshot::bufferBytes, Long::sum),
                 fold(all, Snapshot::bufferLimitBytes, Math::max),
+                fold(all, Snapshot::bufferOverflows, Long::sum),
                 new Health(join(all, pool -> pool.health().problems())),
                 fold(all, Snapshot::internalErrors, Math::max),
                 fold(all, Snapshot::pausedSeconds, Math::max),

@@ -2,6 +2,7 @@ package io.respool.upstream;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.respool.command.Command;
 import io.respool.memory.Account;
 import io.respool.resp.ProtocolException;
 import io.respool.resp.Reply;
@@ -82,7 +83,12 @@ public final class Call extends Exchange {
      * and the call ends as lost.
      */
     public Call chargedTo(Account account) {
-        return chargedTo(account::charge);
+        return chargedTo(bytes -> {
+            if (bytes > 0 && (has(Lane.PAUSABLE) || !has(Command.READS))) {
+                account.setOnlyCopy(true);
+            }
+            return account.charge(bytes);
+        });
     }
 
     /** The same, for a payer that is given each change in the bytes held, and answers as {@link Account#charge} does. */

@@ -152,7 +152,7 @@ final class Errands {
             inFlight.add(errand);
             Call pop = new Call(errand.first, replies -> finish(errand, replies));
             pop.traits = Lane.POPS;
-            link.write(pop.chargedTo(new Holding(owner.loop.book)::charge).relayedBy(errand.relay));
+            link.write(pop.chargedTo(new Holding(owner.loop.book, true)::charge).relayedBy(errand.relay));
         }
     }
 

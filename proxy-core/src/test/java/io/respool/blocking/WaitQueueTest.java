@@ -151,11 +151,6 @@ class WaitQueueTest {
         }
 
         @Override
-        public boolean charge(long bytes) {
-            return true;
-        }
-
-        @Override
         public boolean answer(byte[] reply) {
             return answers.add(new String(reply, Resp.BYTES));
         }

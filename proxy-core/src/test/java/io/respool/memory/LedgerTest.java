@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -30,7 +31,8 @@ class LedgerTest {
         Random random = new Random(seed);
         Ledger ledger = new Ledger(1024 * MB);
         ledger.limitTo(20 * MB);
-        List<Book> books = List.of(new Book(ledger, task -> {}), new Book(ledger, task -> {}));
+        Share share = ledger.openShare();
+        List<Book> books = List.of(book(share), book(share));
         List<Account> open = new ArrayList<>();
         List<Long> closedSizes = new ArrayList<>();
         for (int step = 0; step < 2000; step++) {
@@ -52,5 +54,71 @@ class LedgerTest {
             assertThat(open.stream().mapToLong(Account::held).sum()).isLessThan(20 * MB + MB / 4);
         }
         assertThat(closedSizes).isNotEmpty();
+    }
+
+    private static Book book(Share share) {
+        return new Book(share, new Evictions(task -> {}, () -> 0));
+    }
+
+    private static Ledger ofMegabytes(long megabytes) {
+        Ledger ledger = new Ledger(1024 * MB);
+        ledger.limitTo(megabytes * MB);
+        return ledger;
+    }
+
+    private static Account holding(Book book, long megabytes, boolean onlyCopy) {
+        Account account = book.open(held -> {});
+        account.setOnlyCopy(onlyCopy);
+        account.charge(megabytes * MB);
+        return account;
+    }
+
+    private static List<Account> megabyteEach(Book book, int count) {
+        return Stream.generate(() -> holding(book, 1, false)).limit(count).toList();
+    }
+
+    @Test
+    void aPoolBorrowsWhatIsFreeAndGivesItBackDownToItsShare() {
+        Ledger ledger = ofMegabytes(20);
+        Book a = book(ledger.openShare());
+        Book b = book(ledger.openShare());
+        List<Account> borrowers = megabyteEach(a, 20);
+        assertThat(borrowers).noneMatch(Account::isEvicted);
+        assertThat(b.isTight()).isFalse();
+
+        Account large = holding(b, 10, false);
+        assertThat(large.isEvicted()).isFalse();
+        assertThat(borrowers).filteredOn(Account::isEvicted).hasSize(10);
+
+        assertThat(large.charge(MB)).isFalse();
+        assertThat(borrowers).filteredOn(Account::isEvicted).hasSize(10);
+    }
+
+    @Test
+    void anOnlyCopyGoesLastButLeavesTheRestAFloor() {
+        Book book = book(ofMegabytes(20).openShare());
+        List<Account> rest = megabyteEach(book, 20);
+
+        Account job = holding(book, 15, true);
+        assertThat(job.isEvicted()).isFalse();
+        assertThat(rest).filteredOn(Account::isEvicted).hasSize(15);
+
+        assertThat(job.charge(MB)).isFalse();
+        assertThat(rest).filteredOn(Account::isEvicted).hasSize(15);
+    }
+
+    @Test
+    void aStoppedPoolHoldsNothingWhateverItsAccountsDo() {
+        Ledger ledger = ofMegabytes(20);
+        Share staying = ledger.openShare();
+        Book stopped = book(ledger.openShare());
+        Account leftOpen = holding(stopped, 5, false);
+
+        stopped.share.close();
+        leftOpen.charge(MB);
+        holding(stopped, 5, false).close();
+
+        assertThat(ledger.total()).isZero();
+        assertThat(staying.bytes()).isEqualTo(20 * MB);
     }
 }

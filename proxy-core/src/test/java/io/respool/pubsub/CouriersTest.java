@@ -70,10 +70,10 @@ class CouriersTest {
         Client client = new Client();
         for (int round = 0; round < 20; round++) {
             client.publish(600_000);
-            assertThat(home.ledger.isTight()).isTrue();
+            assertThat(home.loop.book.isTight()).isTrue();
             behind.run();
             home.run();
-            assertThat(home.ledger.isTight()).isFalse();
+            assertThat(home.loop.book.isTight()).isFalse();
         }
         assertThat(client.cutOff).isFalse();
         assertThat(client.lengths).hasSize(20);

@@ -40,6 +40,10 @@ final class PoolMetrics {
                     reason.label());
         }
         gauge("pool.buffer.bytes", "Bytes held for the pool's clients", now.bufferBytes());
+        counter(
+                "pool.buffer.overflows",
+                "Requests refused, clients closed and caches emptied for buffer-limit",
+                now.bufferOverflows());
         now.certificates()
                 .forEach((setting, expiry) -> gauge(
                         "certificate.expiry.timestamp.seconds",

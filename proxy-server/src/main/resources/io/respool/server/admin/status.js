@@ -11,6 +11,7 @@ const HEADLINES = {
   out_of_memory: 'Redis is full',
   refusing: 'Redis is refusing',
   max_clients: 'At max-clients',
+  buffer_limit: 'At buffer-limit',
   internal_error: 'Internal error',
 };
 const MOST_PROBLEMS = 5;
