@@ -1,5 +1,7 @@
 package io.respool.auth;
 
+import io.respool.command.Capabilities;
+import java.util.function.BooleanSupplier;
 import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Server;
@@ -136,7 +138,21 @@ public final class Rights {
             router.upstreams().homeLoop().after(PAUSE_POLL_NANOS, () -> probe(login, db, command, request, callback));
             return;
         }
-        if (control.capabilities().has(Capability.STRICT_EXEC)) {
+        Capabilities can = control.capabilities();
+        if (can.has(Capability.STRICT_EXEC) && !can.has(Capability.EXEC_DISCARDS)) {
+            control.surveyDiscardAs(login.credentials(), () -> probeSafely(login, db, command, request, callback));
+        } else {
+            probeSafely(login, db, command, request, callback);
+        }
+    }
+
+    private boolean execDiscards() {
+        return router.topology().firstPrimary().control().capabilities().has(Capability.EXEC_DISCARDS);
+    }
+
+    private void probeSafely(
+            Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
+        if (execDiscards()) {
             queue(login, db, command, request, REJECTED_EXEC, callback);
             return;
         }
@@ -170,8 +186,18 @@ public final class Rights {
         // With no login for that, the user queues the SELECT. A refusal for the wrong database would hide any other.
         List<byte[]> queued =
                 byDatabase && !selects ? List.of(Resp.select(db), request.bytes(), end) : List.of(request.bytes(), end);
-        router.askAs(user, opening, queued, replies -> {
-            if (replies.get(replies.size() - 1).isError("NOPERM")
+        // By the time it is written, the link may lead to another server.
+        BooleanSupplier unsafe = () -> ending == REJECTED_EXEC && !execDiscards();
+        router.askAs(user, opening, queued, unsafe, replies -> {
+            Reply ended = replies.get(replies.size() - 1);
+            if (ended.isNotSent(NotSent.WITHDRAWN)) {
+                probe(login, db, command, request, callback);
+                return;
+            }
+            if (end == DISCARD
+                    && ended.isAnswered()
+                    && ended.isError()
+                    && !ended.isError("ERR DISCARD")
                     && !replies.get(0).isError()) {
                 router.topology().firstPrimary().control().abort("a transaction could not be discarded");
             }

@@ -24,8 +24,11 @@ public enum Capability {
     MONITOR,
     /** INFO gives the primary's replication offset and, for each replica, an offset that can be compared with it. */
     REPLICATION_OFFSETS,
-    /** An EXEC with an argument ends a transaction without running it, whatever the user's rights. */
+    /** It refuses an EXEC with an argument as Redis does, as far as has been seen. */
     STRICT_EXEC,
+
+    /** Such an EXEC has been seen to throw a queued command away. It does so whatever the user's rights. */
+    EXEC_DISCARDS,
     /** A connection stays in its database when it logs in. */
     AUTH_KEEPS_DATABASE
 }

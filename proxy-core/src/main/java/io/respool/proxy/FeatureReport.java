@@ -123,7 +123,7 @@ final class FeatureReport {
         if (can.has(Capability.ACL_DRYRUN)) {
             control.send(
                     asked.stream().map(this::dryRun).toList(), replies -> callback.accept(verdicts(asked, replies)));
-        } else if (refusal != null && refusal.isError("NOPERM") && can.has(Capability.STRICT_EXEC)) {
+        } else if (refusal != null && refusal.isError("NOPERM") && can.has(Capability.EXEC_DISCARDS)) {
             List<byte[]> queued = new ArrayList<>();
             asked.forEach(command -> queued.add(Resp.command(words(command))));
             queued.add(Resp.command("EXEC", "never"));

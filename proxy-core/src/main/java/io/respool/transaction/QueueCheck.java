@@ -1,5 +1,6 @@
 package io.respool.transaction;
 
+import io.respool.command.Capability;
 import io.respool.auth.Login;
 import io.respool.auth.Rights;
 import io.respool.command.Command;
@@ -117,11 +118,12 @@ final class QueueCheck {
         return !isWellFormed(entry) || mayBeRefusedForState();
     }
 
-    /** A probe of a write would stall in a pause, and be redirected in a cluster. */
+    /** A probe of a write would stall in a pause, and be redirected in a cluster. Other servers refuse in other ways. */
     private boolean mayBeRefusedForState() {
         Deployment deployment = client.deployment();
         return deployment.upstreams().expectsRefusals()
                 && !deployment.upstreams().isCluster()
+                && deployment.server().capabilities().has(Capability.STRICT_EXEC)
                 && !deployment
                         .router()
                         .topology()

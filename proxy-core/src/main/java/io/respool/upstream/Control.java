@@ -181,6 +181,15 @@ public final class Control extends OwnConnection {
         });
     }
 
+    /** Tries to find out about {@link Capability#EXEC_DISCARDS} as that user, and then runs the task on the home loop. */
+    public void surveyDiscardAs(Credentials user, Runnable done) {
+        sendAs(user, List.of(), survey.discardQuestion(), replies -> {
+            survey.noteDiscard(replies);
+            publish();
+            done.run();
+        });
+    }
+
     /** Reads the server's limits and commands again, and then runs the task on the home loop. */
     public void refresh(Runnable done) {
         send(manners.noOp(), inTurn -> {
@@ -282,6 +291,8 @@ public final class Control extends OwnConnection {
     void linkLost(boolean wasReady) {
         up = false;
         quickUntilNanos = loop.nanos() + 2 * QUICK_HEARTBEAT_NANOS;
+        survey.forgetDiscard();
+        capabilities = capabilities.with(Capability.EXEC_DISCARDS, survey.found().refusal(Capability.EXEC_DISCARDS));
         super.linkLost(wasReady);
     }
 }

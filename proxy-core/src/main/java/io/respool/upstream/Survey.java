@@ -16,6 +16,8 @@ import java.util.function.Consumer;
  */
 final class Survey {
     private static final byte[] MALFORMED_EXEC = Resp.command("EXEC", "never");
+    private static final byte[] MULTI = Resp.command("MULTI");
+    private static final String UNLIKE_REDIS = "the server does not refuse EXEC as Redis does";
 
     enum Question {
         EXEC,
@@ -76,6 +78,11 @@ final class Survey {
         open.addAll(EnumSet.allOf(Question.class));
     }
 
+    /** What an EXEC was seen to do holds for one link only, since the next may lead to another server. */
+    void forgetDiscard() {
+        found = found.with(Capability.EXEC_DISCARDS, Capabilities.UNKNOWN.refusal(Capability.EXEC_DISCARDS));
+    }
+
     /** Opens the questions whose answers an operator can change: the limits, and what the proxy's user was denied. */
     void reconsider() {
         open.add(Question.LIMITS);
@@ -119,10 +126,39 @@ final class Survey {
 
     /** Even outside a transaction, and for a user who may run nothing, Redis answers a malformed EXEC with EXECABORT. */
     private void askExec(Steps steps) {
-        ask(Question.EXEC, steps, List.of(MALFORMED_EXEC), replies -> {
+        byte[] mayMulti = Resp.command("ACL", "DRYRUN", node.ownCredentials().user(), "MULTI");
+        ask(Question.EXEC, steps, List.of(MALFORMED_EXEC, mayMulti), replies -> {
             noteExec(replies.get(0));
             askMonitor(steps);
+            // A user that is known to lack MULTI would only fill the ACL LOG. A client's user is asked when it matters.
+            if (found.has(Capability.STRICT_EXEC) && (replies.get(1).isError() || replies.get(1).type() == '+')) {
+                ask(Question.EXEC, steps, discardQuestion(), this::noteDiscard);
+            }
         });
+    }
+
+    /** Aborts a transaction, and commits an empty one to see whether anything is left. No server stays inside one. */
+    List<byte[]> discardQuestion() {
+        return List.of(MULTI, node.control().manners().noOp(), MALFORMED_EXEC, MULTI, Resp.command("EXEC"));
+    }
+
+    /** Nothing is shown unless the command was queued, which it is not without rights, or on a full server. */
+    void noteDiscard(List<Reply> replies) {
+        Reply left = replies.get(4);
+        if (replies.get(1).text().equals("QUEUED") && left.isAggregate()) {
+            boolean discards = replies.get(2).isError("EXECABORT")
+                    && !replies.get(3).isError()
+                    && left.elements().isEmpty();
+            note(Capability.EXEC_DISCARDS, discards, UNLIKE_REDIS);
+            note(Capability.STRICT_EXEC, discards, UNLIKE_REDIS);
+            distrustTrackingUnlessRedis();
+        }
+    }
+
+    private void distrustTrackingUnlessRedis() {
+        if (found.has(Capability.TRACKING) && found.lacks(Capability.STRICT_EXEC)) {
+            note(Capability.TRACKING, false, "the server is not Redis, and may send invalidations late");
+        }
     }
 
     /** A server that counts arguments refuses this one, which any other might run. */
@@ -143,7 +179,7 @@ final class Survey {
     }
 
     void noteExec(Reply reply) {
-        note(Capability.STRICT_EXEC, reply.isError("EXECABORT"), "the server does not refuse EXEC as Redis does");
+        note(Capability.STRICT_EXEC, reply.isError("EXECABORT"), UNLIKE_REDIS);
     }
 
     private void askDatabases(Steps steps) {
@@ -221,9 +257,7 @@ final class Survey {
                 open.add(Question.TRACKING);
             }
             found = found.with(Capability.TRACKING, refusal);
-            if (refusal == null && found.lacks(Capability.STRICT_EXEC)) {
-                note(Capability.TRACKING, false, "the server is not Redis, and may send invalidations late");
-            }
+            distrustTrackingUnlessRedis();
         }));
     }
 

@@ -107,7 +107,8 @@ public final class Imitation implements AutoCloseable {
             String hex = frame.text().replaceFirst(".*" + FAIL + "(\\p{XDigit}*).*", "$1");
             return "-" + new String(HexFormat.of().parseHex(hex), ISO_8859_1) + "\r\n";
         }
-        return frame.isError() ? frame.raw().replace(GONE, "") : first(quirk -> quirk.reply(frame), frame);
+        String passed = first(quirk -> quirk.reply(frame), frame);
+        return frame.isError() ? passed.replace(GONE, "") : passed;
     }
 
     private String first(Function<Quirk, @Nullable String> rewrite, Reply frame) {

@@ -25,6 +25,7 @@ public enum Provider {
     REDIS_ENTERPRISE_6,
     ALIBABA_PROXY,
     AZURE_CACHE,
+    /** From 1.22 on. */
     DRAGONFLY,
     /** Without a password. */
     GARNET,
@@ -69,7 +70,7 @@ public enum Provider {
                         version("6.0.14"));
             case DRAGONFLY ->
                 List.of(
-                        refusing(named("exec", 2, 9), "ERR wrong number of arguments for 'exec' command"),
+                        Quirk.keepingAbortedQueue(),
                         rewriting(
                                 named("auth", 2, 3),
                                 command -> RespClient.encode(command.toArray()) + Imitation.unanswered("SELECT", 0)),

@@ -82,6 +82,11 @@ public interface Quirk {
         };
     }
 
+    /** An EXEC with an argument gets EXECABORT, but what was queued stays, and runs with the next transaction. */
+    static Quirk keepingAbortedQueue() {
+        return new KeptQueue();
+    }
+
     /** The text of INFO is changed. */
     static Quirk info(UnaryOperator<String> change) {
         return new Quirk() {
