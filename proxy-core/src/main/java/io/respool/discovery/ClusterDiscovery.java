@@ -1,5 +1,6 @@
 package io.respool.discovery;
 
+import java.util.stream.Collectors;
 import io.netty.util.NetUtil;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
@@ -227,9 +228,9 @@ final class ClusterDiscovery implements Discovery {
         }
     }
 
-    /** CLUSTER SLOTS calls each node by its preferred endpoint. */
+    /** CLUSTER SLOTS calls each node by its preferred endpoint. Without it, TLS goes by names, as certificates do. */
     private void learnNaming(Node seed, Reply slots) {
-        naming = Naming.ADDRESS;
+        naming = slots.isError() && tls ? Naming.HOST_NAME : Naming.ADDRESS;
         seedHost = seed.address().host();
         for (Reply range : slots.elements()) {
             Reply endpoint = range.elements().get(2).elements().get(0);
@@ -282,6 +283,9 @@ final class ClusterDiscovery implements Discovery {
     }
 
     private void publish(List<ClusterNodes.Entry> entries, boolean fresh) {
+        upstreams.announce(entries.stream()
+                .filter(entry -> !entry.hostName().isEmpty())
+                .collect(Collectors.toMap(this::address, ClusterNodes.Entry::hostName, (one, other) -> one)));
         List<Node> departed = new ArrayList<>(fresh ? members.takeAll() : List.of());
         List<Node> primaries = new ArrayList<>();
         @Nullable Node[] owners = new Node[Slots.COUNT];
@@ -298,7 +302,8 @@ final class ClusterDiscovery implements Discovery {
                 .forEach(entry -> targets.put(entry.id(), entry.targets()));
         for (ClusterNodes.Entry entry : sorted) {
             Node primary = members.get(address(entry), Node.Role.PRIMARY);
-            for (String host : List.of(entry.address().host(), entry.hostName())) {
+            // A redirect names no host where the cluster leaves that to its clients.
+            for (String host : List.of(entry.address().host(), naming == Naming.SEED_HOST ? "" : entry.hostName())) {
                 endpoints.put(host + ":" + entry.address().port(), primary);
             }
             if (!entry.slots().isEmpty() || targets.values().stream().anyMatch(ids -> ids.contains(entry.id()))) {
@@ -319,8 +324,12 @@ final class ClusterDiscovery implements Discovery {
             }
         }
         router.publish(new Topology(primaries, owners, replicas, endpoints));
+        List<Address> alive =
+                entries.stream().filter(entry -> !entry.isFailing()).map(this::address).toList();
+        alive.forEach(members::keepSubscribersAt);
         departed.addAll(members.takeDeparted());
-        departed.forEach(node -> node.retire(null, !fresh));
+        // A node that only has another role redirects what it must not run, so its replies are awaited as usual.
+        departed.forEach(node -> node.retire(null, !fresh && !alive.contains(node.address())));
     }
 
     /** A host that vanishes closes no socket, and until the timeout would still be chosen for all that has no key. */
@@ -333,12 +342,11 @@ final class ClusterDiscovery implements Discovery {
         }
     }
 
-    /** With TLS the announced name is always used, since the certificate is for it. */
     private Address address(ClusterNodes.Entry entry) {
         if (naming == Naming.SEED_HOST) {
             return new Address(seedHost, entry.address().port());
         }
-        return (tls || naming == Naming.HOST_NAME) && !entry.hostName().isEmpty()
+        return naming == Naming.HOST_NAME && !entry.hostName().isEmpty()
                 ? new Address(entry.hostName(), entry.address().port())
                 : entry.address();
     }

@@ -26,10 +26,21 @@ final class Members {
     Node get(Address address, Node.Role role) {
         Node node = nodes.computeIfAbsent(new Member(address, role), member -> upstreams.node(address, role));
         named.add(node);
+        if (node.isRetired()) {
+            node.reinstate();
+        }
         if (role == Node.Role.REPLICA && upstreams.settings().get(Settings.REPLICA_READS)) {
             node.open();
         }
         return node;
+    }
+
+    /** If the replica at that address has subscribers from its time as a primary, keeps that node until the next topology. */
+    void keepSubscribersAt(Address replica) {
+        Node former = nodes.get(new Member(replica, Node.Role.PRIMARY));
+        if (former != null && former.hasSubscribers() && named.add(former)) {
+            former.demote();
+        }
     }
 
     boolean isAt(Address address) {

@@ -122,8 +122,10 @@ final class Subscribing {
             Node first = topic.kind() == Topic.Kind.SHARD ? topology.owner(topic.name()) : main;
             byNode.computeIfAbsent(first, unused -> new ArrayList<>()).add(topic);
             if (topology.primaries().size() > 1 && topic.mayMatchNotifications()) {
+                // A replica repeats its primary's notifications.
+                Node covered = topology.primaryOf(first);
                 topology.primaries().stream()
-                        .filter(node -> node != first)
+                        .filter(node -> node != covered)
                         .forEach(node -> byNode.computeIfAbsent(node, unused -> new ArrayList<>())
                                 .add(topic));
             }

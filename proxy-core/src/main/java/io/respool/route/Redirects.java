@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
  * that it did not run, and only to nodes that the cluster itself lists. Confined to its loop.
  *
  * <p>A script can return a redirect of its own making. So when a script's answer reads as one, the same node is sent an
- * empty script with the same keys, and only the answer to that is believed.
+ * empty script with the same keys, and only the answer to that is believed. If that node is no longer a primary, the
+ * cluster's layout answers for it.
  */
 public final class Redirects {
     public static final byte[] ASKING = Resp.command("ASKING");
@@ -101,13 +102,16 @@ public final class Redirects {
         List<byte[]> question = asking ? List.of(ASKING, emptied) : List.of(emptied);
         Call call = new Call(question, answers -> {
             Reply answer = answers.get(answers.size() - 1);
-            Redirect confirmed = answer.isAnswered() ? find(List.of(answer)) : null;
+            Node named = router.topology().endpoint(claimed.endpoint());
+            boolean replaced = from.isRetired()
+                    && claimed.kind() == Redirect.Kind.MOVED
+                    && named == router.topology().owner(slot);
+            Redirect confirmed = answer.isAnswered() ? find(List.of(answer)) : replaced ? claimed : null;
             if (confirmed != null) {
                 follow(confirmed, replies.size(), listener);
             } else {
                 // Whether the script ran is not known without an answer, or if the slot may have come to this node
                 // meanwhile.
-                Node named = router.topology().endpoint(claimed.endpoint());
                 boolean overtaken = named != null && named != from && router.wasUnsettledSince(arrivalNanos);
                 listener.answered(
                         answer.isAnswered() && !answer.isPassingError() && !overtaken

@@ -217,7 +217,6 @@ public final class Spares implements OwnConnection.Listener {
         Place(Node node) {
             this.node = node;
             spare = new Seat(this);
-            spare.connection = node.spare();
         }
 
         boolean isBlocking() {
@@ -281,6 +280,7 @@ public final class Spares implements OwnConnection.Listener {
                 }
             }
             if (!taken && !working && jobs.isEmpty() && spare.block == null && home.nanos() - jobsUntilNanos >= 0) {
+                spare.connection = node.spare();
                 return node.spare().isAffordable() ? spare : null;
             }
             Seat seat = new Seat(this);

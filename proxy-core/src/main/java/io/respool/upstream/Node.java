@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import java.util.stream.Stream;
 import io.respool.config.Address;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
@@ -19,7 +20,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One server in one role, and all connections to it. When its role changes, a new node replaces it. Thread-safe. */
+/**
+ * One server in one role, and all connections to it. When its role changes, a new node replaces it; but a cluster's
+ * demoted primary stays for as long as it has subscribers. Thread-safe.
+ */
 public final class Node {
     /** The problem of a node on which no connection has failed yet. */
     public static final String UNTRIED = "not connected yet";
@@ -55,10 +59,12 @@ public final class Node {
     final Symptoms symptoms = new Symptoms();
     private final Address address;
     private final Role role;
-    private final List<DataConnections> data;
-    private final Control control;
     private final OwnConnection pubsub;
-    private final OwnConnection spare;
+
+    // These three are replaced when the node is reinstated.
+    private volatile List<DataConnections> data;
+    private volatile Control control;
+    private volatile OwnConnection spare;
 
     /** Confined to the home loop. */
     private final List<OwnConnection> borrowed = new ArrayList<>();
@@ -82,11 +88,15 @@ public final class Node {
         pulse = new Pulse(askedBackNanos);
         occupancy = new Occupancy(this, upstreams.homeLoop());
         writePause = new WritePause(this, upstreams.homeLoop());
+        pubsub = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.PUBSUB);
+        makeConnections();
+    }
+
+    private void makeConnections() {
         data = upstreams.loops().stream()
                 .map(loop -> new DataConnections(this, loop))
                 .toList();
         control = new Control(this, upstreams.homeLoop());
-        pubsub = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.PUBSUB);
         spare = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.SPARE);
     }
 
@@ -125,7 +135,7 @@ public final class Node {
      */
     public @Nullable OwnConnection borrow(Budget.Use use, OwnConnection.Listener listener) {
         assert upstreams.homeLoop().isCurrent();
-        if (retired || !isOpened() || occupancy.isShort() || !budget.lend(use)) {
+        if (!isOpened() || occupancy.isShort() || !budget.lend(use)) {
             return null;
         }
         OwnConnection connection = new OwnConnection(this, upstreams.homeLoop(), use, listener);
@@ -201,10 +211,7 @@ public final class Node {
     /** Closes the links of the proxy's own connections that wait for pushes, on the home loop. They open again. */
     public void abortOwnLinks(String reason) {
         control.abort(reason);
-        pubsub.abort(reason);
-        List.copyOf(borrowed).stream()
-                .filter(each -> each.use == Budget.Use.PUBSUB)
-                .forEach(each -> each.abort(reason));
+        pubsubConnections().forEach(each -> each.abort(reason));
     }
 
     /** Whether requests can be sent to it now. */
@@ -229,16 +236,55 @@ public final class Node {
      * @param deposed whether it has lost its role, so that nothing more may be written to it
      */
     public void retire(@Nullable Node successor, boolean deposed) {
-        retired = true;
-        long grace = deposed ? DEPOSED_GRACE_NANOS : upstreams.timeoutNanos();
-        for (Loop loop : upstreams.loops()) {
-            loop.execute(() -> data(loop).retire(successor == null ? null : successor.data(loop), deposed, grace));
-        }
-        for (OwnConnection connection : List.of(control, pubsub, spare)) {
-            connection.leave(grace, deposed);
-        }
-        List.copyOf(borrowed).forEach(connection -> connection.leave(grace, deposed));
+        retireAllButPubSub(successor, deposed);
+        pubsubConnections().forEach(connection -> connection.leave(graceNanos(deposed), deposed));
         upstreams.forget(this);
+    }
+
+    /**
+     * Retires it, but keeps its subscribers, since a cluster's replica hears every message too. The caller ends that by
+     * {@link #retire} or {@link #reinstate}. Call it on the home loop.
+     */
+    public void demote() {
+        if (!retired) {
+            retireAllButPubSub(null, false);
+        }
+    }
+
+    /** Takes a demoted node back as a primary. Call it on the home loop. */
+    public void reinstate() {
+        assert retired && !pubsub.isRetired();
+        makeConnections();
+        retired = false;
+        opened.set(false);
+    }
+
+    /** Ask on the home loop. */
+    public boolean hasSubscribers() {
+        return pubsubConnections().stream().anyMatch(each -> !each.isRetired() && !each.isUnused());
+    }
+
+    private void retireAllButPubSub(@Nullable Node successor, boolean deposed) {
+        retired = true;
+        long grace = graceNanos(deposed);
+        for (Loop loop : upstreams.loops()) {
+            DataConnections leaving = data(loop);
+            loop.execute(() -> leaving.retire(successor == null ? null : successor.data(loop), deposed, grace));
+        }
+        control.leave(grace, deposed);
+        spare.leave(grace, deposed);
+        List.copyOf(borrowed).stream()
+                .filter(each -> each.use != Budget.Use.PUBSUB)
+                .forEach(each -> each.leave(grace, deposed));
+    }
+
+    private long graceNanos(boolean deposed) {
+        return deposed ? DEPOSED_GRACE_NANOS : upstreams.timeoutNanos();
+    }
+
+    private List<OwnConnection> pubsubConnections() {
+        return Stream.concat(Stream.of(pubsub), borrowed.stream().filter(each -> each.use == Budget.Use.PUBSUB))
+                .toList();
     }
 
     /** The time of a round trip when nothing is in the way. */
@@ -356,7 +402,7 @@ public final class Node {
     }
 
     public boolean isOpened() {
-        return opened.get();
+        return opened.get() && !retired;
     }
 
     @Override

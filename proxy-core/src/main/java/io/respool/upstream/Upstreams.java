@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import java.util.Optional;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.util.concurrent.Future;
@@ -50,6 +51,7 @@ public final class Upstreams {
 
     private volatile Settings settings;
     private volatile Tls tls;
+    private volatile Map<Address, String> announcedNames = Map.of();
     private volatile Credentials configured;
     private volatile @Nullable Credentials adopted;
     private volatile Credentials sentinel;
@@ -311,13 +313,19 @@ public final class Upstreams {
                 .forEach(node -> node.data(loop).abandon());
     }
 
+    /** Sets the host names that nodes announce. A node's certificate may be for that name or for its address. */
+    public void announce(Map<Address, String> names) {
+        announcedNames = names;
+    }
+
     String tlsHint() {
         return tls.forUpstream() == null ? "; if Redis expects TLS, use rediss in the URL" : "; the URL asks for TLS";
     }
 
     Future<Channel> dial(Loop loop, Address address, ChannelHandler handler) {
-        String name = settings.get(Settings.UPSTREAM_SERVER_NAME).orElse(address.host());
-        return dialer.open(loop, address, tls.forUpstream(), name, handler);
+        Optional<String> given = settings.get(Settings.UPSTREAM_SERVER_NAME);
+        String announced = given.isPresent() ? null : announcedNames.get(address);
+        return dialer.open(loop, address, tls.forUpstream(), given.orElse(address.host()), announced, handler);
     }
 
     OwnConnection.Listener listener(Budget.@Nullable Use use) {

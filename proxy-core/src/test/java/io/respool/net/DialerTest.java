@@ -46,7 +46,7 @@ class DialerTest {
 
     private String dial() {
         Address address = new Address("Redis.test", redis.port());
-        Channel channel = loop.ask(() -> dialer.open(loop, address, null, "", new ChannelInboundHandlerAdapter()))
+        Channel channel = loop.ask(() -> dialer.open(loop, address, null, "", null, new ChannelInboundHandlerAdapter()))
                 .join()
                 .syncUninterruptibly()
                 .getNow();

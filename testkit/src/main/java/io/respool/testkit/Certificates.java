@@ -46,7 +46,12 @@ public final class Certificates {
 
     /** A server certificate for {@link #OTHER_NAME} alone. */
     public Identity wrongName() {
-        return issue(valid(OTHER_NAME).addSanDnsName(OTHER_NAME).addExtendedKeyUsageServerAuth());
+        return serverNamed(OTHER_NAME);
+    }
+
+    /** A server certificate for that name alone. */
+    public Identity serverNamed(String name) {
+        return issue(valid(name).addSanDnsName(name).addExtendedKeyUsageServerAuth());
     }
 
     /** As {@link #server}, but out of date since an hour. */
