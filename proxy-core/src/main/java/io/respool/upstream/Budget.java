@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import java.util.HashSet;
 import io.respool.resp.Resp;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
@@ -15,7 +16,8 @@ import java.util.function.BooleanSupplier;
  *
  * <p>A place is reserved for each needed connection: control, pub/sub, spare, and one for each loop's data. Any other
  * connection is optional, and needs a loan first. A link that ended without Redis's own goodbye may still count there,
- * so it stays in the budget as a ghost until another link has killed it. Thread-safe.
+ * so it stays in the budget as a ghost until another link has killed it. Ghosts, and the links of another node at the
+ * same address, can leave a needed connection without a place; optional ones then make way. Thread-safe.
  */
 public final class Budget {
     /** What a connection is for. */
@@ -41,6 +43,7 @@ public final class Budget {
     private final BooleanSupplier mayOpen;
     private final Map<Use, Integer> open = new EnumMap<>(Use.class);
     private final Set<Ghost> ghosts = new LinkedHashSet<>();
+    private final Set<Connection> waiting = new HashSet<>();
     private int dataLoans;
     private int ownLoans;
     private int total;
@@ -64,6 +67,30 @@ public final class Budget {
             open.merge(use, 1, Integer::sum);
             peak = Math.max(peak, ++total);
             return true;
+        }
+    }
+
+    /** Notes that a needed connection finds no place, or no longer waits for one. */
+    void setWaiting(Connection needed, boolean waits) {
+        synchronized (all) {
+            if (waits) {
+                waiting.add(needed);
+            } else {
+                waiting.remove(needed);
+            }
+        }
+    }
+
+    /** Whether connections that can be done without should make way, for a needed one or for a visitor. */
+    boolean isFull() {
+        synchronized (all) {
+            return hasWaiting() || (all.hasWaitingStranger() && !hasRoomForVisitor());
+        }
+    }
+
+    boolean hasWaiting() {
+        synchronized (all) {
+            return !waiting.isEmpty();
         }
     }
 

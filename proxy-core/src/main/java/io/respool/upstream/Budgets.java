@@ -54,6 +54,10 @@ final class Budgets {
         return known.values().stream().allMatch(Budget::hasRoomForVisitor);
     }
 
+    synchronized boolean hasWaitingStranger() {
+        return !strangers.isEmpty() && strangers.stream().anyMatch(Budget::hasWaiting);
+    }
+
     /** The links to strangers, other than that budget's own. */
     synchronized int visitors(Budget host) {
         return strangers.stream()

@@ -24,6 +24,9 @@ abstract class Connection implements ReplyMatcher.Listener {
     private static final long LONGEST_BACKOFF_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long STABLE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** A place that a ghost or a closing link holds comes free sooner than this, so nobody need make way. */
+    private static final long MAKE_WAY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
     enum State {
         /** It has no link and wants none. */
         RESTING,
@@ -152,6 +155,9 @@ abstract class Connection implements ReplyMatcher.Listener {
             failure = null;
             loop.stopTicking(ticker);
             node.symptoms.forget(this);
+        }
+        if (state == State.WAITING) {
+            node.budget.setWaiting(this, false);
         }
         state = next;
         enteredNanos = loop.nanos();
@@ -300,6 +306,7 @@ abstract class Connection implements ReplyMatcher.Listener {
             moveTo(State.GREETING, "connecting");
             opened.attach(upstreams.dial(loop, node.address(), opened), () -> Greeting.send(this, opened, use));
         } else {
+            node.budget.setWaiting(this, !isOptional() && loop.now() - enteredNanos > MAKE_WAY_NANOS);
             if (!isOptional()) {
                 node.pulse.starved(loop.now());
                 if (loop.now() - enteredNanos > STABLE_NANOS) {

@@ -101,10 +101,10 @@ final class Occupancy {
         return free() > 0;
     }
 
-    /** How many more clients the server takes before the headroom is touched. */
+    /** How many more clients the server takes before the headroom is touched; negative too while the budget is full. */
     private long free() {
         long limit = limit();
-        if (fullUntilNanos - home.nanos() > 0) {
+        if (fullUntilNanos - home.nanos() > 0 || node.budget.isFull()) {
             return -1;
         }
         if (limit == 0) {
