@@ -1,7 +1,6 @@
 package io.respool.auth;
 
 import io.respool.command.Capabilities;
-import java.util.function.BooleanSupplier;
 import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Server;
@@ -16,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /**

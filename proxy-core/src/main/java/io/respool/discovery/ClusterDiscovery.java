@@ -1,6 +1,5 @@
 package io.respool.discovery;
 
-import java.util.stream.Collectors;
 import io.netty.util.NetUtil;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
@@ -23,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -324,8 +324,10 @@ final class ClusterDiscovery implements Discovery {
             }
         }
         router.publish(new Topology(primaries, owners, replicas, endpoints));
-        List<Address> alive =
-                entries.stream().filter(entry -> !entry.isFailing()).map(this::address).toList();
+        List<Address> alive = entries.stream()
+                .filter(entry -> !entry.isFailing())
+                .map(this::address)
+                .toList();
         alive.forEach(members::keepSubscribersAt);
         departed.addAll(members.takeDeparted());
         // A node that only has another role redirects what it must not run, so its replies are awaited as usual.

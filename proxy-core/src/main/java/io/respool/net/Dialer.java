@@ -1,8 +1,5 @@
 package io.respool.net;
 
-import javax.net.ssl.SNIHostName;
-import javax.net.ssl.SSLParameters;
-import java.util.regex.Pattern;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
@@ -35,7 +32,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +43,8 @@ import org.jspecify.annotations.Nullable;
  * each of its addresses in turn. Thread-safe.
  */
 public final class Dialer implements AutoCloseable {
-    private static final Pattern SNI_NAME = Pattern.compile("(\\p{Alnum}([\\p{Alnum}-]{0,61}\\p{Alnum})?(\\.(?!$)|$))+");
+    private static final Pattern SNI_NAME =
+            Pattern.compile("(\\p{Alnum}([\\p{Alnum}-]{0,61}\\p{Alnum})?(\\.(?!$)|$))+");
     private static final int CONNECT_TIMEOUT_MILLIS = 3000;
     private static final int MOST_FAILED_ADDRESSES = 1000;
     private static final WriteBufferWaterMark UNSENT_BYTES = new WriteBufferWaterMark(512 * 1024, 1024 * 1024);
@@ -72,12 +73,19 @@ public final class Dialer implements AutoCloseable {
      * @param otherName if not null, it is sent by SNI instead, and the certificate may be for either
      */
     public Future<Channel> open(
-            Loop loop, Address address, @Nullable SslContext tls, String serverName, @Nullable String otherName, ChannelHandler handler) {
+            Loop loop,
+            Address address,
+            @Nullable SslContext tls,
+            String serverName,
+            @Nullable String otherName,
+            ChannelHandler handler) {
         Promise<Channel> result = loop.events().newPromise();
         // A reload may release the context before the socket is connected, so the handler is made now.
         SslHandler encryption =
                 tls == null ? null : tls.newHandler(ByteBufAllocator.DEFAULT, serverName, address.port());
-        if (encryption != null && otherName != null && SNI_NAME.matcher(otherName).matches()) {
+        if (encryption != null
+                && otherName != null
+                && SNI_NAME.matcher(otherName).matches()) {
             // Verification tries the name sent by SNI first, and then the peer's.
             SSLParameters parameters = encryption.engine().getSSLParameters();
             parameters.setServerNames(List.of(new SNIHostName(otherName)));

@@ -82,7 +82,8 @@ public final class Topology {
     /** The primary whose data that node's server holds, which is another if it has been demoted. */
     public Node primaryOf(Node node) {
         return primaries.stream()
-                .filter(primary -> replicas(primary).stream().anyMatch(each -> each.address().equals(node.address())))
+                .filter(primary -> replicas(primary).stream()
+                        .anyMatch(each -> each.address().equals(node.address())))
                 .findFirst()
                 .orElse(node);
     }

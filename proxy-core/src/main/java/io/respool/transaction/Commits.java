@@ -8,7 +8,9 @@ import io.respool.upstream.Lease;
 import io.respool.upstream.Node;
 import io.respool.upstream.Session;
 import io.respool.upstream.Traffic;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -25,7 +27,7 @@ final class Commits {
     private final Loop loop;
     private final Router router;
     private final VirtualWatches virtual;
-    private final Map<Line, List<Exec>> lines = new HashMap<>();
+    private final Map<Line, Deque<Exec>> lines = new HashMap<>();
 
     Commits(Loop loop, Router router, VirtualWatches virtual) {
         this.loop = loop;
@@ -36,23 +38,24 @@ final class Commits {
     void add(Exec exec) {
         assert loop.isCurrent();
         Line line = new Line(exec.session(), exec.slot());
-        List<Exec> waiting = lines.computeIfAbsent(line, unused -> new ArrayList<>());
+        Deque<Exec> waiting = lines.computeIfAbsent(line, unused -> new ArrayDeque<>());
         waiting.add(exec);
         if (waiting.size() == 1) {
-            Node node = router.topology().owner(line.slot());
-            node.data(loop)
-                    .lane(line.session(), Traffic.COMMITS)
-                    .lease(
-                            () -> waiting.stream().allMatch(Exec::isCutOff),
-                            lease -> {
-                                lines.remove(line);
-                                start(waiting, lease, node);
-                            },
-                            error -> {
-                                lines.remove(line);
-                                waiting.forEach(each -> refuse(each, error));
-                            });
+            askForLease(line, waiting);
         }
+    }
+
+    private void askForLease(Line line, Deque<Exec> waiting) {
+        Node node = router.topology().owner(line.slot());
+        node.data(loop)
+                .lane(line.session(), Traffic.COMMITS)
+                .lease(
+                        () -> waiting.stream().allMatch(Exec::isCutOff),
+                        lease -> start(line, waiting, lease, node),
+                        error -> {
+                            lines.remove(line);
+                            waiting.forEach(each -> refuse(each, error));
+                        });
     }
 
     private void refuse(Exec exec, Reply error) {
@@ -65,19 +68,32 @@ final class Commits {
         }
     }
 
-    private void start(List<Exec> waiting, Lease lease, Node node) {
+    /** Chooses among the first of the line only, so that a commit costs no more when many wait. */
+    private void start(Line line, Deque<Exec> waiting, Lease lease, Node node) {
         List<Exec> members = new ArrayList<>();
+        List<Exec> aborted = new ArrayList<>();
+        Deque<Exec> passedOver = new ArrayDeque<>();
         Set<String> touched = new HashSet<>();
-        for (Exec exec : waiting) {
+        while (!waiting.isEmpty()
+                && (members.isEmpty() || !touched.isEmpty())
+                && members.size() + passedOver.size() < MOST_SHARED) {
+            Exec exec = waiting.remove();
             if (exec.isVoid()) {
-                exec.abort();
-            } else if (members.isEmpty() || mayJoin(exec, members, touched)) {
+                aborted.add(exec);
+            } else if (members.isEmpty() || mayJoin(exec, touched)) {
                 members.add(exec);
                 touched.addAll(exec.keysIfShared());
             } else {
-                add(exec);
+                passedOver.push(exec);
             }
         }
+        passedOver.forEach(waiting::addFirst);
+        if (waiting.isEmpty()) {
+            lines.remove(line);
+        } else {
+            askForLease(line, waiting);
+        }
+        aborted.forEach(Exec::abort);
         if (members.isEmpty()) {
             lease.release(false);
         } else {
@@ -101,12 +117,12 @@ final class Commits {
     }
 
     /** It runs after the members, so none of their commands may touch a key that it watches. */
-    private static boolean mayJoin(Exec exec, List<Exec> members, Set<String> touched) {
+    private static boolean mayJoin(Exec exec, Set<String> touched) {
         for (WatchedKey key : exec.keysToWatch()) {
             if (touched.contains(key.name())) {
                 return false;
             }
         }
-        return members.size() < MOST_SHARED && !exec.keysIfShared().isEmpty() && !touched.isEmpty();
+        return !exec.keysIfShared().isEmpty();
     }
 }

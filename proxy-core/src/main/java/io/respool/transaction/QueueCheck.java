@@ -1,8 +1,8 @@
 package io.respool.transaction;
 
-import io.respool.command.Capability;
 import io.respool.auth.Login;
 import io.respool.auth.Rights;
+import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Kind;
 import io.respool.feature.Caller;

@@ -1,8 +1,8 @@
 package io.respool.upstream;
 
-import java.util.HashSet;
 import io.respool.resp.Resp;
 import java.util.EnumMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;

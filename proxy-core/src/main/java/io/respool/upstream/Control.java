@@ -292,7 +292,8 @@ public final class Control extends OwnConnection {
         up = false;
         quickUntilNanos = loop.nanos() + 2 * QUICK_HEARTBEAT_NANOS;
         survey.forgetDiscard();
-        capabilities = capabilities.with(Capability.EXEC_DISCARDS, survey.found().refusal(Capability.EXEC_DISCARDS));
+        capabilities =
+                capabilities.with(Capability.EXEC_DISCARDS, survey.found().refusal(Capability.EXEC_DISCARDS));
         super.linkLost(wasReady);
     }
 }

@@ -1,6 +1,5 @@
 package io.respool.upstream;
 
-import java.util.stream.Stream;
 import io.respool.config.Address;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
@@ -16,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

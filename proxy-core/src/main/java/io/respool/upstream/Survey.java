@@ -131,7 +131,8 @@ final class Survey {
             noteExec(replies.get(0));
             askMonitor(steps);
             // A user that is known to lack MULTI would only fill the ACL LOG. A client's user is asked when it matters.
-            if (found.has(Capability.STRICT_EXEC) && (replies.get(1).isError() || replies.get(1).type() == '+')) {
+            if (found.has(Capability.STRICT_EXEC)
+                    && (replies.get(1).isError() || replies.get(1).type() == '+')) {
                 ask(Question.EXEC, steps, discardQuestion(), this::noteDiscard);
             }
         });

@@ -38,7 +38,8 @@ class MakingWayTest {
                     Pause.millis(5);
                 };
             })) {
-                eventually(() -> assertThat(rig.proxy().snapshot().upstream().connections()).isEqualTo(8));
+                eventually(() -> assertThat(rig.proxy().snapshot().upstream().connections())
+                        .isEqualTo(8));
 
                 demote(rig);
 

@@ -1,12 +1,12 @@
 package io.respool.system;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -20,7 +20,9 @@ class ProbedWritesTest {
         AtomicBoolean denying = new AtomicBoolean(deniedAtFirst);
         Quirk denial = Quirk.refusing(Quirk.named("multi", 1, 1).and(command -> denying.get()), "NOPERM no multi");
         Hosted hosted = Hosted.start(
-                redis, same -> Imitation.before(same, denial, Quirk.keepingAbortedQueue(), Quirk.without("acl|dryrun")), "");
+                redis,
+                same -> Imitation.before(same, denial, Quirk.keepingAbortedQueue(), Quirk.without("acl|dryrun")),
+                "");
         denying.set(false);
         return hosted;
     }
@@ -46,7 +48,9 @@ class ProbedWritesTest {
     @Test
     void suchAServerIsNotTrustedToReportChanges() {
         try (Hosted hosted = keepingAbortedQueues(false)) {
-            assertThat(hosted.connect("HELLO 3").call("CLIENT", "TRACKING", "on").isError())
+            assertThat(hosted.connect("HELLO 3")
+                            .call("CLIENT", "TRACKING", "on")
+                            .isError())
                     .isTrue();
         }
     }

@@ -30,7 +30,8 @@ class PlannedFailoverTest {
 
     private static RedisServer replicaOf(RedisCluster cluster, RedisServer primary) {
         eventually(() -> assertThat(cluster.replicasOf(primary))
-                .anyMatch(replica -> "up".equals(replica.admin().info("replication").get("master_link_status"))));
+                .anyMatch(replica ->
+                        "up".equals(replica.admin().info("replication").get("master_link_status"))));
         return cluster.replicasOf(primary).get(0);
     }
 
@@ -42,7 +43,12 @@ class PlannedFailoverTest {
     }
 
     private static long proxysConnections(RedisServer node) {
-        return node.admin().ok("CLIENT", "LIST").text().lines().filter(line -> line.contains("name=respool-")).count();
+        return node.admin()
+                .ok("CLIENT", "LIST")
+                .text()
+                .lines()
+                .filter(line -> line.contains("name=respool-"))
+                .count();
     }
 
     @Test
@@ -54,7 +60,8 @@ class PlannedFailoverTest {
             try (Crew crew = new Crew()) {
                 for (int i = 0; i < 4; i++) {
                     RespClient client = front.connect();
-                    String[] scripts = Collections.nCopies(200, "EVAL " + COUNT + " 1 n" + i).toArray(String[]::new);
+                    String[] scripts = Collections.nCopies(200, "EVAL " + COUNT + " 1 n" + i)
+                            .toArray(String[]::new);
                     AtomicLong count = new AtomicLong();
                     crew.repeat(1, number -> {
                         for (Reply reply : client.pipeline(scripts)) {
@@ -116,7 +123,8 @@ class PlannedFailoverTest {
             // A replica repeats its primary's notifications, and only one of the two may be passed on.
             subscriber.ok("SUBSCRIBE", "__keyspace@0__:" + key);
             front.connect("SET " + key + " v");
-            eventually(() -> assertThat(demoted.admin().call("DBSIZE").integer()).isEqualTo(1));
+            eventually(
+                    () -> assertThat(demoted.admin().call("DBSIZE").integer()).isEqualTo(1));
             assertThat(subscriber.read().texts()).endsWith("set");
             assertThat(subscriber.call("PING").texts()).startsWith("pong");
 

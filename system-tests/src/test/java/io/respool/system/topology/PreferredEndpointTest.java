@@ -27,7 +27,8 @@ class PreferredEndpointTest {
             node.admin().ok("CONFIG", "SET", "cluster-preferred-endpoint-type", preferred);
         }
         eventually(() -> assertThat(cluster.nodes())
-                .allMatch(node -> node.admin().ok("CLUSTER", "NODES").text().lines().allMatch(line -> line.contains(name))));
+                .allMatch(node ->
+                        node.admin().ok("CLUSTER", "NODES").text().lines().allMatch(line -> line.contains(name))));
     }
 
     @ParameterizedTest
@@ -54,7 +55,8 @@ class PreferredEndpointTest {
             try (Front front = Front.start(cluster.url(), "upstream-ca=" + certificates.ca())) {
                 front.connect("MSET a 1 b 2");
 
-                assertThat(front.snapshot().upstream().nodes()).allMatch(node -> node.address().startsWith("127.0.0.1:"));
+                assertThat(front.snapshot().upstream().nodes())
+                        .allMatch(node -> node.address().startsWith("127.0.0.1:"));
             }
         }
     }
@@ -73,7 +75,9 @@ class PreferredEndpointTest {
                 if (announced) {
                     front.awaitService("SET", cluster.keyOn(named, "k"), "v");
                 } else {
-                    eventually(() -> assertThat(front.snapshot().upstream().nodes().toString()).contains("No subject alternative"));
+                    eventually(
+                            () -> assertThat(front.snapshot().upstream().nodes().toString())
+                                    .contains("No subject alternative"));
                 }
             }
         }
