@@ -203,6 +203,10 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     @Override
     public void blocked(boolean blocked) {
         clients.roster.countBlocked(blocked ? 1 : -1);
+        if (!blocked) {
+            // What it sent behind the block is timed from here, where Redis would begin to read it.
+            readNanos = loop.readClock();
+        }
         wake();
     }
 
