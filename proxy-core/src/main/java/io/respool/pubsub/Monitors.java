@@ -41,6 +41,9 @@ final class Monitors implements OwnConnection.Listener {
     /** The long lines that are being read. */
     private final Map<Node, Holding> reading = new HashMap<>();
 
+    /** The nodes whose present spare link has accepted MONITOR. The loss of any other link is no gap. */
+    private final Set<Node> streaming = new HashSet<>();
+
     private List<Node> nodes = List.of();
     private Optional<Reply> failure = Optional.empty();
 
@@ -80,8 +83,12 @@ final class Monitors implements OwnConnection.Listener {
         for (Node node : nodes) {
             Runnable acked = acks.add();
             spares.take(node, new Spares.Job(List.of(Resp.command("MONITOR")), replies -> {
-                failure = failure.or(() -> Optional.of(replies.get(0)).filter(Reply::isError));
-                node.spare().expectSilence(true);
+                if (replies.get(0).isError()) {
+                    failure = failure.or(() -> Optional.of(replies.get(0)));
+                } else {
+                    streaming.add(node);
+                    node.spare().expectSilence(true);
+                }
                 acked.run();
             }));
         }
@@ -103,6 +110,7 @@ final class Monitors implements OwnConnection.Listener {
         if (monitors.recipients().isEmpty() && starting.isEmpty()) {
             List<Node> used = nodes;
             nodes = List.of();
+            streaming.clear();
             used.forEach(spares::giveBack);
         }
     }
@@ -137,7 +145,7 @@ final class Monitors implements OwnConnection.Listener {
 
     @Override
     public void lost(Node node) {
-        if (nodes.contains(node)) {
+        if (streaming.remove(node)) {
             breakOff();
         }
     }
