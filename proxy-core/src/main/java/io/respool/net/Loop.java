@@ -3,6 +3,7 @@ package io.respool.net;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.ScheduledFuture;
 import io.respool.memory.Book;
 import io.respool.memory.Share;
 import io.respool.resp.Window;
@@ -10,6 +11,7 @@ import io.respool.stats.Counters;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -42,6 +44,8 @@ public final class Loop implements Executor {
     private final Set<LongConsumer> tickers = new LinkedHashSet<>();
     private final AtomicLong offeredBytes = new AtomicLong();
     private final Future<?> ticks;
+    private final Set<Future<?>> timers = ConcurrentHashMap.newKeySet();
+    private volatile boolean stopped;
 
     /** The tickers as they were last listed; null if they have changed since. */
     private LongConsumer @Nullable [] listed;
@@ -65,9 +69,11 @@ public final class Loop implements Executor {
         ticks = events.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
-    /** Ends the ticks and gives back the memory, when its pool has stopped. */
+    /** Ends the ticks and timers and gives back the memory, when its pool has stopped. */
     public void stop() {
+        stopped = true;
         ticks.cancel(false);
+        timers.forEach(timer -> timer.cancel(false));
         book.share.close();
     }
 
@@ -133,8 +139,15 @@ public final class Loop implements Executor {
         thread.firstAtEndOfTurn(task);
     }
 
+    /** Runs the task after that time, unless the pool has stopped by then. */
     public Future<?> after(long nanos, Runnable task) {
-        return events.schedule(() -> errors.run(task), nanos, TimeUnit.NANOSECONDS);
+        ScheduledFuture<?> timer = events.schedule(() -> errors.run(task), nanos, TimeUnit.NANOSECONDS);
+        timers.add(timer);
+        timer.addListener(timers::remove);
+        if (stopped) {
+            timer.cancel(false);
+        }
+        return timer;
     }
 
     /** Runs the task when one of Netty's operations on this loop ends. Netty itself would only log what it throws. */
