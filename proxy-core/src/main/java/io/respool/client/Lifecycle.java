@@ -131,6 +131,20 @@ final class Lifecycle {
         }
     }
 
+    /** The pool is stopping: it gets the replies to what has been sent, and nothing else of it runs. */
+    void finish() {
+        cutOff = true;
+        client.forwarder.routes.purge();
+        client.input.discard();
+        stopReading(CloseReason.DRAIN);
+        client.wake();
+    }
+
+    /** Whether it waits for nothing more from Redis. */
+    boolean isAnswered() {
+        return hasReached(Phase.FLUSHING);
+    }
+
     /** Decides whether to go on reading, and whether it is time to close. */
     void settle() {
         if (left && !cutOff && waitsForOutage()) {

@@ -43,6 +43,7 @@ public final class LoopClients {
 
     private final ArrayDeque<Run> spareRuns = new ArrayDeque<>();
 
+    private boolean finishing;
     private long sweptNanos;
     private long pausedNanos;
     private long drainStartNanos;
@@ -69,6 +70,10 @@ public final class LoopClients {
         roster.add(client);
         channel.pipeline().addLast(client);
         client.start();
+        if (finishing) {
+            // It was accepted just as the port passed to another pool.
+            client.close(CloseReason.DRAIN);
+        }
     }
 
     void remove(Client client) {
@@ -130,6 +135,22 @@ public final class LoopClients {
                 client.lifecycle.drain(now);
             }
         }
+    }
+
+    /** Starts no further request, and closes each client once it has the replies that are in flight. */
+    public void finishAll() {
+        finishing = true;
+        List.copyOf(clients).forEach(client -> client.lifecycle.finish());
+    }
+
+    /** Whether no client waits for Redis any more, after {@link #finishAll}. */
+    public boolean areAnswered() {
+        return clients.stream().allMatch(client -> client.lifecycle.isAnswered());
+    }
+
+    /** Whether all replies have been given to the kernel. */
+    public boolean areFlushed() {
+        return clients.stream().allMatch(client -> client.output.backlog() == 0);
     }
 
     public void closeAll() {
