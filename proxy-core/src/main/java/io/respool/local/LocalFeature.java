@@ -10,12 +10,8 @@ import io.respool.feature.Handler.Rule;
 import io.respool.feature.Handlers;
 import io.respool.feature.Statement;
 import io.respool.net.Countdown;
-import io.respool.resp.Reply;
-import io.respool.resp.Request;
-import io.respool.upstream.Credentials;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Function;
 
 /** The commands about a connection or the server. To add one, write its method in this package and name it in {@link #declare}. */
 public final class LocalFeature implements Feature {
@@ -58,7 +54,6 @@ public final class LocalFeature implements Feature {
                         "function|stats",
                         "client|unpause")
                 .inMulti(InMulti.SENT_TO_REDIS);
-        handlers.observe("client|pause", "failover");
         RECONFIGURING.forEach(handlers::observe);
     }
 
@@ -66,55 +61,17 @@ public final class LocalFeature implements Feature {
         return (caller, command, request) -> caller.afterReplies(() -> action.serve(caller, command, request));
     }
 
-    private static boolean pausesWrites(Command command, Request request) {
-        return command.is("failover")
-                || (command.is("client|pause") && request.keyword(3).equals("write"));
-    }
-
-    /** The lanes learn of a pause of writes before its client does, so that reads go on from the first. */
-    @Override
-    public boolean takesForwarded(Caller caller, Command command, Request request) {
-        boolean pauses = pausesWrites(command, request);
-        if (pauses) {
-            Credentials user = caller.state().verified().credentials();
-            Function<Reply, byte[]> note = reply -> {
-                if (!reply.isError()) {
-                    expectPause(caller.deployment(), user);
-                }
-                return reply.bytes();
-            };
-            caller.send(command, request, note, () -> caller.afterReplies(() -> {}));
-        }
-        return pauses;
-    }
-
-    private static void expectPause(Deployment deployment, Credentials user) {
-        deployment.router().topology().primaries().forEach(node -> node.expectWritePause(user));
-    }
-
     @Override
     public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
         boolean reconfigured = false;
         for (Statement sent : statements) {
             Command command = sent.command();
-            if (pausesWrites(command, sent.request())) {
-                caller.afterReplies(() -> notePause(caller, sent));
-            }
             reconfigured |= command.has(Command.SPECIAL)
                     && (RECONFIGURING.contains(command.name()) || command.name().startsWith("module"));
         }
         if (reconfigured) {
             caller.afterReplies(() -> readAgain(caller));
         }
-    }
-
-    /** For a pause in a transaction, whose own reply is not looked at. */
-    private static void notePause(Caller caller, Statement pause) {
-        caller.checkRight(pause.command(), pause.request(), caller.await(refusal -> {
-            if (refusal.isEmpty()) {
-                expectPause(caller.deployment(), caller.state().verified().credentials());
-            }
-        }));
     }
 
     /** New users and limits apply before the client's next command, as they would on Redis. */

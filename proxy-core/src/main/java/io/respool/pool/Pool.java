@@ -13,6 +13,7 @@ import io.respool.feature.Deployment;
 import io.respool.feature.Features;
 import io.respool.feature.Peer;
 import io.respool.local.LocalFeature;
+import io.respool.local.WritePauseFeature;
 import io.respool.memory.Ledger;
 import io.respool.net.Loop;
 import io.respool.net.Tls;
@@ -32,6 +33,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -42,8 +44,8 @@ import java.util.stream.Stream;
 public final class Pool {
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-    /** How long a stop waits for Redis to close its ends, so that a successor finds the budget free. */
-    private static final long GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
+    /** How long a stop waits for the replies in flight, and for what was popped in vain to be put back. */
+    public static final Duration STOP_PATIENCE = Duration.ofSeconds(1);
 
     public final Deployment deployment;
     public final Roster roster;
@@ -61,19 +63,22 @@ public final class Pool {
     private final Router router;
     private final Spares spares;
     private final Discovery discovery;
+    private final CompletableFuture<Void> disconnected = new CompletableFuture<>();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
 
     /**
      * Starts connecting to Redis. It runs on as many of the loops as its budget has data connections for.
      *
      * @param servesClients false to open no data connection, as for a check beside a running proxy
+     * @param namesakes earlier pools of its name, which are stopping. It connects once they have left it the budget
      */
-    public Pool(EventLoops shared, Settings settings, Tls tls, boolean servesClients) {
+    public Pool(EventLoops shared, Settings settings, Tls tls, boolean servesClients, List<Pool> namesakes) {
         List<Loop> loops = shared.newLoops(Math.min(shared.size(), settings.dataConnections()));
         ledger = shared.ledger;
         Loop home = shared.homeOf(loops);
         everyLoop = Stream.concat(loops.stream(), Stream.of(home)).distinct().toList();
         upstreams = new Upstreams(settings, tls, loops, home, shared.dialer, servesClients);
+        namesakes.forEach(earlier -> upstreams.succeed(earlier.upstreams, earlier.disconnected));
         router = new Router(upstreams);
         roster = new Roster(loops.get(0).nanos());
         Logins logins = new Logins(router);
@@ -99,6 +104,7 @@ public final class Pool {
         features.add(new DurabilityFeature(deployment, tracker, spares));
         blocking = features.add(new BlockingFeature(deployment, tracker, spares, tracking));
         transactions = features.add(new TransactionFeature(deployment, tracker, tracking));
+        features.add(new WritePauseFeature());
         upstreams.server().commands().declare(features.handlers().declarations());
 
         List<LoopClients> clients = loops.stream()
@@ -169,32 +175,75 @@ public final class Pool {
         return count;
     }
 
-    /** Closes each client between two of its requests, spread over that time. Completes when all have gone, or at the limit. */
+    /**
+     * Closes each client between two of its requests, spread over that time. Completes when all have gone and nothing is
+     * owed, or at the limit.
+     */
     public CompletableFuture<Void> drain(Duration spread, Duration limit) {
-        resume();
-        roster.loops().forEach(clients -> clients.loop.execute(() -> clients.drain(spread.toNanos())));
         long deadline = upstreams.homeLoop().nanos() + limit.toNanos();
-        // What was popped for a client that left is still to be put back.
-        return whenEveryLoop(loop -> (roster.size() == 0 && blocking.isIdle()) || deadline - loop.nanos() < 0);
+        onEachLoop(clients -> clients.drain(spread.toNanos()));
+        return whenClients(LoopClients::isEmpty, deadline).thenCompose(gone -> settle(deadline));
     }
 
-    /** Closes every client and connection at once. The loops live on. Call it once. */
-    public CompletableFuture<Void> stop() {
-        for (LoopClients clients : roster.loops()) {
-            clients.loop.execute(() -> {
-                clients.closeAll();
-                upstreams.stop(clients.loop);
-            });
-        }
-        upstreams.homeLoop().execute(() -> upstreams.nodes().forEach(node -> node.retire(null, true)));
-        long deadline = upstreams.homeLoop().nanos() + GOODBYE_NANOS;
-        whenEveryLoop(loop -> (upstreams.connections() == 0 && roster.size() == 0) || deadline - loop.nanos() < 0)
-                .thenRun(() -> {
-                    everyLoop.forEach(Loop::stop);
-                    upstreams.tls().release();
-                    stopped.complete(null);
-                });
+    /**
+     * Starts no further request, settles what is owed, and closes every connection and client. The loops live on. A
+     * second call may hasten the first.
+     *
+     * @param patience how long it waits for Redis to answer and for clients to read
+     */
+    public CompletableFuture<Void> stop(Duration patience) {
+        long deadline = upstreams.homeLoop().nanos() + patience.toNanos();
+        upstreams
+                .homeLoop()
+                .errors
+                .watch(settle(deadline)
+                        .thenCompose(settled -> disconnect())
+                        .thenCompose(done -> whenClients(LoopClients::areFlushed, deadline))
+                        .thenCompose(flushed -> {
+                            onEachLoop(LoopClients::closeAll);
+                            return whenEveryLoop(loop -> roster.size() == 0);
+                        })
+                        .thenRun(this::end));
         return stopped.copy();
+    }
+
+    /** Gives the clients the replies that are in flight, and then puts back what was popped for those that have left. */
+    private CompletableFuture<Void> settle(long deadlineNanos) {
+        upstreams.refuseIfPaused();
+        onEachLoop(LoopClients::finishAll);
+        return whenClients(LoopClients::areAnswered, deadlineNanos).thenCompose(answered -> {
+            if (upstreams.homeLoop().nanos() - deadlineNanos < 0) {
+                // No client's request is left for a pause to hold.
+                resume();
+            }
+            return whenClients(clients -> blocking.isIdle(), deadlineNanos);
+        });
+    }
+
+    /** It needs no deadline, since each link closes by itself once the pool is stopping. */
+    private CompletableFuture<Void> disconnect() {
+        upstreams.stop();
+        return whenEveryLoop(loop -> upstreams.connections() == 0).thenRun(() -> disconnected.complete(null));
+    }
+
+    private synchronized void end() {
+        if (!stopped.isDone()) {
+            everyLoop.forEach(Loop::stop);
+            upstreams.tls().release();
+            stopped.complete(null);
+        }
+    }
+
+    private void onEachLoop(Consumer<LoopClients> step) {
+        roster.loops().forEach(clients -> clients.loop.execute(() -> step.accept(clients)));
+    }
+
+    /** Completes once the condition has held for the clients of each loop, or at the deadline. */
+    private CompletableFuture<Void> whenClients(Predicate<LoopClients> condition, long deadlineNanos) {
+        return whenEveryLoop(loop -> loop.nanos() - deadlineNanos >= 0
+                || roster.loops().stream()
+                        .filter(clients -> clients.loop == loop)
+                        .allMatch(condition));
     }
 
     /** Completes on the home loop once the condition holds, which is tested twenty times a second until the pool stops. */
@@ -220,7 +269,7 @@ public final class Pool {
         loop.execute(() -> loop.after(delayNanos, () -> {
             if (condition.test(loop)) {
                 met.complete(null);
-            } else if (!stopped.isDone() && !met.isDone()) {
+            } else if (!met.isDone()) {
                 poll(loop, condition, intervalNanos, intervalNanos, met);
             }
         }));

@@ -18,14 +18,14 @@ final class Check {
                 settings.pools().values().stream().map(PoolConfig::read).toList();
         EventLoops loops = new EventLoops(settings, Ticker.systemTicker());
         List<Pool> pools = configs.stream()
-                .map(config -> new Pool(loops, config.settings(), config.tls(), false))
+                .map(config -> new Pool(loops, config.settings(), config.tls(), false, List.of()))
                 .toList();
         try {
             return pools.stream().map(Check::inspect).toList().stream()
                     .flatMap(findings -> findings.join().stream())
                     .toList();
         } finally {
-            pools.stream().map(Pool::stop).toList().forEach(CompletableFuture::join);
+            pools.stream().map(pool -> pool.stop(Pool.STOP_PATIENCE)).toList().forEach(CompletableFuture::join);
             loops.stop().join();
         }
     }

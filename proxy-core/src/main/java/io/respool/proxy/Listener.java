@@ -18,6 +18,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,7 @@ final class Listener {
     private static final long ACCEPT_PAUSE_MILLIS = 200;
 
     private final Address wanted;
-    private final Settings settings;
+    private final Optional<Integer> socketMode;
     private final Transport transport;
     private final ServerChannel channel;
     private final Address address;
@@ -37,7 +38,7 @@ final class Listener {
     /** Binds the address. Clients wait in the kernel's queue until {@link #serve}. */
     Listener(EventLoops loops, Address wanted, Settings settings) {
         this.wanted = wanted;
-        this.settings = settings;
+        socketMode = settings.get(Settings.SOCKET_MODE);
         transport = loops.transport;
         file = wanted.isUnix() ? new SocketFile(wanted.host()) : null;
         channel = transport.newListener(wanted.isUnix());
@@ -49,7 +50,7 @@ final class Listener {
             if (file != null) {
                 file.requireFree(shared);
                 bind(transport.unixAddress(file.draft()));
-                file.publish(settings.get(Settings.SOCKET_MODE));
+                file.publish(socketMode);
             } else {
                 if (shared) {
                     transport.sharePort(channel);
@@ -93,7 +94,7 @@ final class Listener {
     boolean suits(Address other, Settings otherSettings) {
         return wanted.port() != 0
                 && wanted.equals(other)
-                && (file == null || settings.get(Settings.SOCKET_MODE).equals(otherSettings.get(Settings.SOCKET_MODE)));
+                && (file == null || socketMode.equals(otherSettings.get(Settings.SOCKET_MODE)));
     }
 
     /** Gives new clients to that pool from now on. */

@@ -3,13 +3,14 @@ package io.respool.proxy;
 import io.respool.config.Address;
 import io.respool.config.Settings;
 import io.respool.pool.EventLoops;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
@@ -19,8 +20,8 @@ final class PoolSet {
     private final Executor background;
     private final Capacity capacity = new Capacity();
 
-    /** Pools that the settings no longer have, while their clients leave. */
-    private final List<ServedPool> leaving = new ArrayList<>();
+    /** Pools that the settings no longer have, until they have stopped. */
+    private final List<ServedPool> leaving = new CopyOnWriteArrayList<>();
 
     private volatile Map<String, ServedPool> current = Map.of();
 
@@ -62,23 +63,24 @@ final class PoolSet {
             throw e;
         }
 
+        Duration drainTimeout = settings.get(Settings.DRAIN_TIMEOUT);
         Map<String, ServedPool> next = new LinkedHashMap<>();
         configs.forEach((name, config) -> {
             ServedPool pool = current.get(name);
             if (pool == null) {
-                stopNamesake(name);
-                pool = new ServedPool(loops, capacity, config, List.copyOf(ports.get(name)));
+                List<ServedPool> namesakes = stopNamesakes(name, drainTimeout);
+                pool = new ServedPool(loops, capacity, config, List.copyOf(ports.get(name)), namesakes);
             } else {
                 pool.apply(config);
             }
             next.put(name, pool);
         });
         current = Collections.unmodifiableMap(next);
-        leaving.removeIf(ServedPool::hasStopped);
         for (ServedPool pool : removed) {
             leaving.add(pool);
+            pool.stopped().thenRun(() -> leaving.remove(pool));
             pool.turnUnready();
-            pool.dismissClients(settings.get(Settings.DRAIN_TIMEOUT)).thenRunAsync(pool::stop, background);
+            loops.errors.watch(pool.dismissClients(drainTimeout).thenRunAsync(pool::stop, background));
         }
     }
 
@@ -101,11 +103,12 @@ final class PoolSet {
                 .orElseGet(() -> new Listener(loops, address, settings));
     }
 
-    /** A pool that is put back while it is still draining would otherwise have its budget twice. */
-    private void stopNamesake(String name) {
-        leaving.stream()
+    /** A pool that is put back waits for the budget of its namesakes, so their drains are cut short to what they owe. */
+    private List<ServedPool> stopNamesakes(String name, Duration patience) {
+        List<ServedPool> namesakes = leaving.stream()
                 .filter(pool -> pool.settings().poolName().equals(name))
-                .map(ServedPool::stop)
-                .forEach(CompletableFuture::join);
+                .toList();
+        namesakes.forEach(pool -> pool.stop(patience));
+        return namesakes;
     }
 }

@@ -38,15 +38,15 @@ public interface Proxy extends Scope, AutoCloseable {
     void reload(Settings next);
 
     /**
-     * Turns unready, serves on for drain-delay, finishes what is in flight within drain-timeout, and stops. Returns
-     * {@link #stopped}.
+     * Turns unready, serves on for drain-delay, finishes what is in flight within drain-timeout, and stops. A paused
+     * pool refuses its requests instead. Returns {@link #stopped}.
      */
     CompletableFuture<Void> drain();
 
     /** Completes when the proxy has stopped, after a drain or a close. */
     CompletableFuture<Void> stopped();
 
-    /** Stops at once, closing every connection, and waits for the threads to end. */
+    /** Starts no further request, gives those in flight a second, closes every connection, and waits for the threads to end. */
     @Override
     void close();
 }

@@ -45,13 +45,23 @@ final class ServedPool implements Scope {
     private PoolConfig config;
     private volatile Stage stage = Stage.SERVING;
 
-    /** Starts connecting to Redis, and takes the listeners over. */
-    ServedPool(EventLoops loops, Capacity capacity, PoolConfig config, List<Listener> listeners) {
+    /** Takes the listeners over, and starts connecting to Redis once its namesakes, which are stopping, have let go of it. */
+    ServedPool(
+            EventLoops loops,
+            Capacity capacity,
+            PoolConfig config,
+            List<Listener> listeners,
+            List<ServedPool> namesakes) {
         this.loops = loops;
         this.capacity = capacity;
         this.config = config;
         this.listeners = listeners;
-        pool = new Pool(loops, config.settings(), config.tls(), true);
+        pool = new Pool(
+                loops,
+                config.settings(),
+                config.tls(),
+                true,
+                namesakes.stream().map(each -> each.pool).toList());
         upstreams = pool.deployment.upstreams();
         checks = new ReloadChecks(pool);
         observer = new Observer(pool);
@@ -126,7 +136,7 @@ final class ServedPool implements Scope {
 
     @Override
     public synchronized void resume() {
-        if (upstreams.isPaused()) {
+        if (stage == Stage.SERVING && upstreams.isPaused()) {
             log(Level.INFO, "resumed");
             pool.resume();
         }
@@ -169,10 +179,10 @@ final class ServedPool implements Scope {
         }
     }
 
-    /** The first step of a drain: it turns unready and ends any pause, but goes on accepting and serving. */
+    /** The first step of a drain: it turns unready, but goes on accepting and serving. A pause can no longer be ended. */
     synchronized void turnUnready() {
         if (moveTo(Stage.DRAINING, "draining; clients: " + pool.roster.size())) {
-            resume();
+            upstreams.refuseIfPaused();
         }
     }
 
@@ -190,17 +200,25 @@ final class ServedPool implements Scope {
         listeners.forEach(listener -> listener.closeFor(admission));
     }
 
-    /** Closes every client and connection at once. */
-    synchronized CompletableFuture<Void> stop() {
+    CompletableFuture<Void> stop() {
+        return stop(Pool.STOP_PATIENCE);
+    }
+
+    /** Closes the ports, and then see {@link Pool#stop}. */
+    synchronized CompletableFuture<Void> stop(Duration patience) {
         if (moveTo(Stage.STOPPED, "stopped; clients still open: " + pool.roster.size())) {
             config.stopWatching();
             closePorts();
             admission.close();
-            pool.stop().thenRun(() -> {
-                capacity.remove(pool);
-                stopped.complete(null);
-            });
         }
+        pool.stop(patience).thenRun(() -> {
+            capacity.remove(pool);
+            stopped.complete(null);
+        });
+        return stopped();
+    }
+
+    CompletableFuture<Void> stopped() {
         return stopped.copy();
     }
 

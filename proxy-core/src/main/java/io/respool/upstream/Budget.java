@@ -61,7 +61,10 @@ public final class Budget {
             // If no link is left that could kill the ghosts, one has to be opened beside them.
             boolean lastResort = use == Use.CONTROL && total == count(Use.DATA);
             int others = all.visitors(this) + (lastResort ? 0 : ghosts.size());
-            if (total + others >= all.limit() || (optional && unlent() < others) || !mayOpen.getAsBoolean()) {
+            if (total + others >= all.limit()
+                    || (optional && unlent() < others)
+                    || all.awaitsNamesake()
+                    || !mayOpen.getAsBoolean()) {
                 return false;
             }
             open.merge(use, 1, Integer::sum);
@@ -169,6 +172,12 @@ public final class Budget {
                 }
             }
         }));
+    }
+
+    void addGhosts(List<Ghost> left) {
+        synchronized (all) {
+            ghosts.addAll(left);
+        }
     }
 
     List<Ghost> ghosts() {

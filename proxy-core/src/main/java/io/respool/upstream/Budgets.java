@@ -21,6 +21,9 @@ final class Budgets {
     private int limit;
     private int peakOfForgotten;
 
+    /** How many earlier pools of the same name still have links. */
+    private int namesakes;
+
     /** @param reserved how many places of each budget are kept for the needed connections */
     Budgets(int limit, int reserved) {
         this.limit = limit;
@@ -37,6 +40,28 @@ final class Budgets {
 
     int reserved() {
         return reserved;
+    }
+
+    /** Grants no link until {@link #inherit}. */
+    synchronized void awaitNamesake() {
+        namesakes++;
+    }
+
+    /** A namesake has closed its links, and left these ghosts. */
+    synchronized void inherit(Map<Address, List<Budget.Ghost>> ghosts) {
+        ghosts.forEach((address, left) -> of(address).addGhosts(left));
+        namesakes--;
+    }
+
+    synchronized boolean awaitsNamesake() {
+        return namesakes > 0;
+    }
+
+    synchronized Map<Address, List<Budget.Ghost>> ghosts() {
+        Map<Address, List<Budget.Ghost>> ghosts = new HashMap<>();
+        known.forEach((address, budget) -> ghosts.put(address, budget.ghosts()));
+        ghosts.values().removeIf(List::isEmpty);
+        return ghosts;
     }
 
     synchronized Budget of(Address address) {

@@ -17,6 +17,9 @@ abstract class Connection implements ReplyMatcher.Listener {
     /** How long a connection that is not needed stays open after its last use. */
     static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(20);
 
+    /** How long a pool that stops waits for Redis to close its ends, so that a successor finds the budget free. */
+    static final long GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
+
     static final String UNNEEDED = "no longer needed";
 
     private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
@@ -369,6 +372,10 @@ abstract class Connection implements ReplyMatcher.Listener {
     }
 
     void tick(long now) {
+        if (upstreams.isStopping()) {
+            // Every connection that has or wants a link ticks, so this reaches those of nodes that are long forgotten.
+            retire(GOODBYE_NANOS, true);
+        }
         Link current = link;
         if (current != null) {
             current.tick(now);
@@ -396,7 +403,9 @@ abstract class Connection implements ReplyMatcher.Listener {
     }
 
     private void leave(Link current, long now) {
-        if (current.isIdle() && !isHeld()) {
+        if (upstreams.isStopping() && now - closeByNanos >= 0) {
+            current.abort(UNNEEDED);
+        } else if (current.isIdle() && !isHeld()) {
             current.quit(UNNEEDED);
         } else if (now - closeByNanos >= 0 && current.isOpen()) {
             if (!deposed && current.carriesPops()) {

@@ -1,6 +1,7 @@
 package io.respool.upstream;
 
 import io.respool.net.Loop;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * or database can fail, so it waits for Redis's OK before the lane's batch is written.
  */
 final class DataConnection extends Connection {
+    private static final Reply PAUSED_FOR_GOOD = Reply.notSent(NotSent.STOPPING, "the pool is paused, and stopping");
     private static final long LOADING_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
     /** A shorter silence is taken for a slow command, behind which a client that sends and leaves is still served. */
@@ -392,17 +394,26 @@ final class DataConnection extends Connection {
 
     @Override
     void expire(long arrivedBeforeNanos) {
+        if (lease != null || !waiting.isEmpty()) {
+            refuse(arrivedBeforeNanos, notSent());
+        }
+    }
+
+    private void refuse(long arrivedBeforeNanos, Reply why) {
         if (lease != null) {
-            lease.expire(arrivedBeforeNanos);
+            lease.expire(arrivedBeforeNanos, why);
         }
         for (Lane lane : waitingLanes()) {
-            lane.refuse(arrivedBeforeNanos, notSent());
+            lane.refuse(arrivedBeforeNanos, why);
         }
     }
 
     @Override
     void tick(long now) {
         super.tick(now);
+        if (upstreams.isRefusing()) {
+            refuse(now + 1, PAUSED_FOR_GOOD);
+        }
         if (lease != null || !waiting.isEmpty()) {
             usedNanos = now;
             flushSoon();

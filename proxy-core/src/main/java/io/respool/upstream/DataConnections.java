@@ -26,7 +26,6 @@ import org.jspecify.annotations.Nullable;
 public final class DataConnections {
     private static final Reply UNSENT_AT_STOP = Reply.notSent(NotSent.STOPPING, "stopping");
     private static final long UNUSED_LANE_NANOS = TimeUnit.SECONDS.toNanos(5);
-    private static final long STOP_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     /** A lane counts as active for this long after its last use. */
     private static final long ACTIVE_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -251,7 +250,7 @@ public final class DataConnections {
 
     /** Lets go of what is unsent, as the proxy stops. */
     void abandon() {
-        retire(null, true, STOP_GRACE_NANOS);
+        retire(null, true, Connection.GOODBYE_NANOS);
         for (DataConnection connection : List.copyOf(leaving)) {
             connection.waitingLanes().forEach(lane -> lane.refuseAll(UNSENT_AT_STOP));
         }
@@ -271,6 +270,13 @@ public final class DataConnections {
     boolean isQuiet() {
         return connections.stream().allMatch(DataConnection::isQuiet)
                 && leaving.stream().allMatch(DataConnection::isQuiet);
+    }
+
+    /** Whether anything is in flight that Redis would postpone in a pause of writes. */
+    boolean carriesWrites() {
+        return connections.stream()
+                .map(DataConnection::link)
+                .anyMatch(link -> link != null && link.carries(exchange -> exchange.has(Lane.PAUSABLE)));
     }
 
     private void tick(long now) {

@@ -135,7 +135,7 @@ public final class Lane {
         usedNanos = loop.now();
         connection.enqueue(this);
         if (exchange.isCutOff() || exchange.isAbandoned()) {
-            purgeDue = true;
+            purgeSoon();
         }
     }
 
@@ -208,6 +208,8 @@ public final class Lane {
     private void refuse(List<Exchange> removed, Predicate<Claim> whichClaims, Reply error) {
         if (!removed.isEmpty()) {
             coalescer.clear();
+            pausedSenders.clear();
+            addPausedSenders(pausedSenders);
         }
         List<Claim> refusedClaims = new ArrayList<>();
         claims.removeIf(claim -> whichClaims.test(claim) && refusedClaims.add(claim));

@@ -163,10 +163,10 @@ public final class Lease {
     }
 
     /** Refuses what has waited since before that time. */
-    void expire(long arrivedBeforeNanos) {
+    void expire(long arrivedBeforeNanos, Reply why) {
         Call first = unsent.peek();
         if (first != null && first.arrivalNanos - arrivedBeforeNanos < 0) {
-            spoil(connection.notSent());
+            spoil(why);
             advance();
         }
     }

@@ -144,6 +144,15 @@ public final class Node {
         return connection;
     }
 
+    /**
+     * Keeps writes back ahead of a command that pauses them, and returns what ends that. It also ends by itself.
+     *
+     * @param held runs, on any loop, once no write is in flight
+     */
+    public Runnable holdWrites(Runnable held) {
+        return writePause.hold(held);
+    }
+
     /** Says that this user has just paused the server's writes, so that they are kept back until that ends. */
     public void expectWritePause(Credentials user) {
         writePause.announce(user);

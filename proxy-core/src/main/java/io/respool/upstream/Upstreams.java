@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -63,6 +64,7 @@ public final class Upstreams {
     private volatile @Nullable Reply helloRefusal;
     private volatile long refusalsUntilNanos;
     private volatile boolean paused;
+    private volatile boolean refusing;
     private volatile boolean stopping;
 
     /**
@@ -97,6 +99,12 @@ public final class Upstreams {
         readsReplicas = next.get(Settings.REPLICA_READS);
         budgets.limitTo(next.get(Settings.BUDGET));
         nodes.forEach(Node::adjust);
+    }
+
+    /** Opens no link until an earlier pool of the same name has closed its own. Call it before any node opens. */
+    public void succeed(Upstreams namesake, CompletionStage<Void> disconnected) {
+        budgets.awaitNamesake();
+        disconnected.thenRun(() -> budgets.inherit(namesake.budgets.ghosts()));
     }
 
     /** Sets who hears from connections of that use. Call it before any node opens. */
@@ -142,7 +150,8 @@ public final class Upstreams {
         nodes.remove(node);
         retiring.add(node);
         homeLoop().after(2 * timeoutNanos, () -> retiring.remove(node));
-        budgets.forget(budget -> nodes.stream().noneMatch(live -> live.budget == budget));
+        // The ghosts of a pool that stops may be a successor's to kill.
+        budgets.forget(budget -> !stopping && nodes.stream().noneMatch(live -> live.budget == budget));
     }
 
     public List<Node> nodes() {
@@ -291,8 +300,18 @@ public final class Upstreams {
 
     /** While paused, no client command is written and none times out. */
     public void setPaused(boolean value) {
+        refusing = false;
         paused = value;
         nodes.forEach(Node::adjust);
+    }
+
+    /** Has a pause refuse requests instead of holding them, since no resume will come. */
+    public void refuseIfPaused() {
+        refusing = paused;
+    }
+
+    boolean isRefusing() {
+        return refusing;
     }
 
     /** Whether that loop has no client command in flight. Call it on that loop. */
@@ -306,11 +325,13 @@ public final class Upstreams {
         return stopping;
     }
 
-    /** Stops connecting, and lets go of that loop's unsent commands. Call it on that loop. */
-    public void stop(Loop loop) {
+    /** Stops connecting, lets go of what is unsent, and closes every link. */
+    public void stop() {
         stopping = true;
-        Stream.concat(nodes.stream(), retiring.stream())
-                .forEach(node -> node.data(loop).abandon());
+        List<Node> all = Stream.concat(nodes.stream(), retiring.stream()).toList();
+        loops.forEach(
+                loop -> loop.execute(() -> all.forEach(node -> node.data(loop).abandon())));
+        home.execute(() -> nodes().forEach(node -> node.retire(null, true)));
     }
 
     /** Sets the host names that nodes announce. A node's certificate may be for that name or for its address. */

@@ -1,9 +1,12 @@
 package io.respool.upstream;
 
+import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +25,14 @@ final class WritePause implements OwnConnection.Listener {
     private static final byte[] PROBE = Resp.command("EVAL", "return 0", "0");
     private static final long SUSPICION_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** How long a hold waits for the writes in flight. They may be caught in a pause that is not known yet. */
+    private static final long IN_FLIGHT_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A hold ends by itself after this long, as its client may have gone. */
+    private static final long HOLD_NANOS = 2 * IN_FLIGHT_NANOS;
+
+    private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
     private enum State {
         OFF,
         /** A probe is on its way, and writes go on. */
@@ -32,6 +43,11 @@ final class WritePause implements OwnConnection.Listener {
     private final Node node;
     private final Loop home;
     private volatile State state = State.OFF;
+
+    /** One for each command that pauses writes, until its probe is sent. */
+    private final Set<Object> holds = new HashSet<>();
+
+    private volatile boolean on;
     private volatile long suspectedNanos;
     private @Nullable OwnConnection borrowed;
 
@@ -47,8 +63,9 @@ final class WritePause implements OwnConnection.Listener {
         suspectedNanos = home.nanos() - SUSPICION_NANOS;
     }
 
+    /** Whether writes are kept back. */
     boolean isOn() {
-        return state == State.ON;
+        return on;
     }
 
     /** How many connections wait with a probe. */
@@ -58,20 +75,59 @@ final class WritePause implements OwnConnection.Listener {
 
     private synchronized void moveTo(State next, String reason) {
         LOG.debug("{}: write pause {}: {}", node, next, reason);
-        boolean wasOn = isOn();
         state = next;
-        node.upstreams.writePauses.addAndGet((isOn() ? 1 : 0) - (wasOn ? 1 : 0));
-        if (wasOn && next != State.ON) {
-            node.adjust();
+        publish();
+    }
+
+    private synchronized void publish() {
+        if (on != (state == State.ON || !holds.isEmpty())) {
+            on = !on;
+            node.upstreams.writePauses.addAndGet(on ? 1 : -1);
+            if (!on) {
+                node.adjust();
+            }
         }
     }
 
-    /** That user has just paused writes. */
-    void announce(Credentials user) {
-        moveTo(State.ON, "a client has asked for it");
+    /** See {@link Node#holdWrites}. */
+    synchronized Runnable hold(Runnable held) {
+        // What is in flight during a pause stays so until that ends.
+        long deadline = home.nanos() + (state == State.ON ? 0 : IN_FLIGHT_NANOS);
+        Object hold = new Object();
+        holds.add(hold);
+        publish();
+        Countdown loops = new Countdown(held);
+        for (Loop loop : node.upstreams.loops()) {
+            Runnable done = loops.add();
+            loop.execute(() -> awaitWrites(loop, deadline, done));
+        }
+        loops.start();
+        home.after(HOLD_NANOS, () -> release(hold));
+        return () -> release(hold);
+    }
+
+    private void awaitWrites(Loop loop, long deadlineNanos, Runnable done) {
+        if (node.data(loop).carriesWrites() && loop.nanos() - deadlineNanos < 0) {
+            loop.after(POLL_NANOS, () -> awaitWrites(loop, deadlineNanos, done));
+        } else {
+            done.run();
+        }
+    }
+
+    private synchronized void release(Object hold) {
+        holds.remove(hold);
+        publish();
+    }
+
+    /** That user has just paused writes. The hold keeps an earlier probe's answer from letting them go meanwhile. */
+    synchronized void announce(Credentials user) {
+        Object hold = new Object();
+        holds.add(hold);
+        publish();
         home.execute(() -> {
-            moveTo(State.ON, "probing");
+            moveTo(State.ON, "a client has asked for it");
             probe(user, true);
+            release(hold);
         });
     }
 
@@ -119,7 +175,7 @@ final class WritePause implements OwnConnection.Listener {
     }
 
     private void answered(Reply reply, Credentials user, boolean asUser) {
-        if (reply.isLost() && isOn() && node.control().isUp()) {
+        if (reply.isLost() && state == State.ON && node.control().isUp()) {
             probe(user, asUser);
         } else if (reply.isError("NOPERM") && asUser && !user.sameAs(node.ownCredentials())) {
             probe(user, false);
