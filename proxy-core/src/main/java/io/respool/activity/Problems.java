@@ -73,6 +73,17 @@ public final class Problems {
         }
     }
 
+    /** Takes the features that have lately found no room in a node's tracking table. */
+    public void trackingFull(String at, List<String> full) {
+        if (!full.isEmpty()) {
+            add(
+                    Reason.TRACKING_FULL,
+                    at,
+                    at + " has no room in its tracking table for more keys of: " + String.join(", ", full)
+                            + ". Those keys are served more slowly.");
+        }
+    }
+
     /** Says that no primary is in use, unless a node's problem already explains that. */
     public void noPrimary(String why) {
         if (found.isEmpty()) {

@@ -9,6 +9,7 @@ import io.respool.route.Router;
 import io.respool.spare.Spares;
 import io.respool.tracking.Arming;
 import io.respool.tracking.KeyTracker;
+import io.respool.tracking.Share;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Upstreams;
 import java.util.List;
@@ -60,6 +61,7 @@ final class Attempts implements WaitQueue.Driver {
     @Override
     public void arm(WaitQueue queue) {
         tracker.arm(
+                Share.BLOCKING,
                 router.topology().owner(queue.key),
                 queue.db,
                 List.of(queue.key),
@@ -116,6 +118,7 @@ final class Attempts implements WaitQueue.Driver {
     /** Gives the waiter what was taken for it. */
     void serve(Waiter waiter, byte[] reply, Map<String, Long> expiryNanos) {
         String key = waiter.command.source(Reply.of(reply));
+        tracker.markBusy(key);
         figures.served(waiter.session.db(), key, waiter.command.type());
         WaitQueue queue = waiter.state() == Waiter.State.ENTERING ? queues.find(waiter, key) : null;
         if (queue != null) {

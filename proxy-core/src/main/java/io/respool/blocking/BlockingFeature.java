@@ -203,6 +203,11 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         disarmAll();
     }
 
+    @Override
+    public boolean needsReports() {
+        return queues.hasWaiters();
+    }
+
     private void disarmAll() {
         Slices.each(home, queues, WaitQueue::disarm, () -> {});
     }

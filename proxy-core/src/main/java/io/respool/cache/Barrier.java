@@ -3,7 +3,6 @@ package io.respool.cache;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Slots;
 import io.respool.tracking.KeyTracker;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,7 +18,7 @@ import java.util.function.Consumer;
  */
 final class Barrier {
     /** Redis's eviction sees no hit, so it is told of each key in use this often. */
-    private static final long TOUCH_NANOS = TimeUnit.SECONDS.toNanos(1);
+    static final long TOUCH_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Source source;
     private final List<Consumer<Boolean>> waiting = new ArrayList<>();
@@ -27,11 +26,18 @@ final class Barrier {
     /** For each database, the keys to touch. */
     private final Map<Integer, List<String>> touched = new HashMap<>();
 
-    /** An entry of each slot, or just one outside a cluster. The node's answer for its key shows that it still serves such reads. */
-    private final Map<Integer, Entry> bySlot = new HashMap<>();
+    /** A key of each slot that it vouches for. The node's answer for that key shows that it still serves such reads. */
+    private final Map<Integer, String> bySlot = new HashMap<>();
 
     Barrier(Source source) {
         this.source = source;
+    }
+
+    /** One for all the entries of a node that is not in a cluster. */
+    static Barrier ofAll(Source source) {
+        Barrier barrier = new Barrier(source);
+        barrier.bySlot.put(0, source.lastKey);
+        return barrier;
     }
 
     static boolean isTouchDue(Entry entry, long now) {
@@ -40,9 +46,12 @@ final class Barrier {
 
     /** Makes it vouch for an entry. */
     void add(Entry entry, long now) {
-        bySlot.putIfAbsent(source.witness == null ? Slots.of(entry.keys.get(0)) : 0, entry);
+        if (bySlot.putIfAbsent(entry.slot, entry.keys.get(0)) == null) {
+            source.lastKey = entry.keys.get(0);
+        }
         if (isTouchDue(entry, now)) {
             entry.touchedNanos = now;
+            source.used(entry);
             touched.computeIfAbsent(entry.name.db, db -> new ArrayList<>()).addAll(entry.keys);
         }
     }
@@ -58,7 +67,7 @@ final class Barrier {
         SwapWitness witness = source.witness;
         Consumer<Boolean> finish = held -> {
             if (held) {
-                source.proven(sentNanos);
+                bySlot.keySet().forEach(slot -> source.proven(slot, sentNanos));
             }
             loop.execute(() -> waiting.forEach(callback -> callback.accept(held)));
         };
@@ -85,7 +94,7 @@ final class Barrier {
             }
         });
         // Any database will do: a slot, and the refusal of a replica that has lost its primary, are the same in all.
-        bySlot.values().forEach(entry -> commands.add(Resp.command("EXISTS", entry.keys.get(0))));
+        bySlot.values().forEach(key -> commands.add(Resp.command("EXISTS", key)));
         if (source.witness != null) {
             commands.add(SwapWitness.QUESTION);
         }

@@ -113,7 +113,7 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
         }
         ifRunning(cache -> {
             cache.tick(now, wanted, rules.stalenessNanos());
-            traits = wanted && cache.problem().isEmpty() ? Command.COALESCES : 0;
+            traits = wanted && cache.isOn() ? Command.COALESCES : 0;
         });
     }
 
@@ -221,6 +221,12 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
     @Override
     public void invalidate(List<String> keys) {
         ifRunning(cache -> cache.invalidate(keys));
+    }
+
+    @Override
+    public boolean needsReports() {
+        Running current = running;
+        return current != null && !current.cache().store.isEmpty();
     }
 
     @Override

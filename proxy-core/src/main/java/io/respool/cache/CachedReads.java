@@ -7,6 +7,7 @@ import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
 import io.respool.net.Countdown;
 import io.respool.resp.Request;
+import io.respool.route.Slots;
 import io.respool.upstream.Node;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -119,7 +120,7 @@ final class CachedReads implements ClientPart {
         for (int i = 0; i < read.entries.length; i++) {
             Entry entry = cache.store.find(read.name(i));
             if (entry == null || (entry.state() == Entry.State.CURRENT && !entry.isCurrent(now))) {
-                entry = fill(read.name(i), read.keysOf(i), now);
+                entry = fill(read, i, now);
             }
             read.entries[i] = entry;
             read.missed |= entry == null || entry.state() != Entry.State.CURRENT;
@@ -127,7 +128,8 @@ final class CachedReads implements ClientPart {
         return read.hasEntries();
     }
 
-    private @Nullable Entry fill(Name name, List<String> keys, long now) {
+    private @Nullable Entry fill(Read read, int index, long now) {
+        List<String> keys = read.keysOf(index);
         Node node = client.deployment().router().topology().owner(keys.get(0));
         if (!node.isUp() || !cache.store.popularity.isPopular(keys.get(0))) {
             return null;
@@ -136,10 +138,11 @@ final class CachedReads implements ClientPart {
             cache.store.popularity.turnedAway(keys.get(0));
             return null;
         }
-        Entry fresh = new Entry(name, keys, node, now);
+        int slot = client.deployment().upstreams().isCluster() ? Slots.of(keys.get(0)) : 0;
+        Entry fresh = new Entry(read.name(index), keys, node, slot, now);
         Entry entry = cache.store.beginFill(fresh);
         if (entry == fresh) {
-            cache.home.execute(new Fill(cache, fresh, client)::start);
+            cache.home.execute(new Fill(cache, fresh, read.statement.command(), client)::start);
         }
         return entry;
     }
@@ -187,8 +190,12 @@ final class CachedReads implements ClientPart {
             for (int i = 0; i < read.entries.length; i++) {
                 Entry entry = read.entry(i);
                 Source source = cache.source(entry.node);
-                boolean proven = source.isProvenAt(needed) && entry.node.isUp();
-                if (!proven || Barrier.isTouchDue(entry, now)) {
+                boolean proven = source.isProvenAt(entry.slot, needed) && entry.node.isUp();
+                // A cluster has too many slots to prove them all in the background, so a hit renews its own in good
+                // time.
+                boolean ageing =
+                        source.witness == null && !source.isProvenAt(entry.slot, now - feature.stalenessNanos() / 2);
+                if (!proven || ageing || Barrier.isTouchDue(entry, now)) {
                     Barrier barrier = local.barrier(source);
                     barrier.add(entry, now);
                     if (!proven && !barriers.contains(barrier)) {

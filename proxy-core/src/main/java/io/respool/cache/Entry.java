@@ -23,6 +23,9 @@ final class Entry {
     final List<String> keys;
     final Node node;
 
+    /** The slot of its keys; 0 outside a cluster. */
+    final int slot;
+
     /** Redis's reply, once it has come, even if the entry is void by then. */
     volatile byte @Nullable [] reply;
 
@@ -42,7 +45,8 @@ final class Entry {
     private volatile State state = State.FILLING;
     private boolean filled;
 
-    Entry(Name name, List<String> keys, Node node, long nowNanos) {
+    Entry(Name name, List<String> keys, Node node, int slot, long nowNanos) {
+        this.slot = slot;
         this.name = name;
         this.keys = keys;
         this.node = node;

@@ -5,6 +5,7 @@ import io.respool.feature.Caller;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
+import io.respool.tracking.Share;
 import io.respool.upstream.Call;
 import io.respool.upstream.Session;
 import io.respool.upstream.Traffic;
@@ -27,6 +28,9 @@ final class Fill {
 
     private static final long FOREVER_MILLIS = TimeUnit.DAYS.toMillis(3650);
 
+    /** How the bytes of a HyperLogLog begin. PFDEBUG changes them without a report. */
+    private static final String HYPERLOGLOG = "HYLL";
+
     private final ReadCache cache;
     private final Store store;
     private final Entry entry;
@@ -35,8 +39,12 @@ final class Fill {
     private final Session session;
     private final long startNanos;
 
+    /** Whether the reply is a whole string, which shows what the string is. */
+    private final boolean readsWhole;
+
     /** Call it on the asker's loop. */
-    Fill(ReadCache cache, Entry entry, Caller asker) {
+    Fill(ReadCache cache, Entry entry, Command command, Caller asker) {
+        readsWhole = command.is("get") || command.is("mget");
         this.cache = cache;
         this.entry = entry;
         this.asker = asker;
@@ -48,14 +56,19 @@ final class Fill {
 
     void start() {
         entry.deadlineNanos = startNanos + TimeUnit.MILLISECONDS.toNanos(FOREVER_MILLIS);
-        if (!store.reserve(entry.keys, cache.mostArmedBytes(entry.node))) {
+        Share share = cache.share(source);
+        if (!cache.tracker.reserve(share, entry.node, entry.keys)) {
+            // Only a key that is read many times more will ask again.
+            entry.keys.forEach(cache.tracker::markBusy);
             giveUp();
             return;
         }
+        source.used(entry);
         if (source.witness != null) {
             source.witness.cover(entry.name.db, entry.keys.get(0));
         }
-        cache.tracker.armForClient(entry.node, entry.name.db, List.of(Resp.command("EXISTS", entry.keys)), arming -> {
+        List<byte[]> exists = List.of(Resp.command("EXISTS", entry.keys));
+        cache.tracker.arm(share, entry.node, entry.name.db, entry.keys, exists, arming -> {
             if (arming.isArmed()) {
                 store.link(entry);
             } else {
@@ -72,25 +85,44 @@ final class Fill {
 
     private void described(List<Reply> answers) {
         List<String> hashes = new ArrayList<>();
+        List<byte[]> beginnings = new ArrayList<>();
         boolean allExist = true;
+        boolean reported = true;
         for (int i = 0; i < entry.keys.size(); i++) {
             String type = answers.get(2 * i).text();
             allExist &= !type.equals("none");
             if (type.equals("hash") && cache.fieldsExpire()) {
                 hashes.add(entry.keys.get(i));
+            } else if (type.equals("string") && !readsWhole) {
+                beginnings.add(Resp.command("GETRANGE", entry.keys.get(i), "0", "3"));
             }
+            reported &= !(cache.membersExpireUnreported() && type.matches("hash|set|zset"));
             expireIn(answers.get(2 * i + 1).integer());
         }
         entry.exists = !answers.get(0).text().equals("none");
         // While a slot moves, a missing key can be made on its new node, which would not report it.
         boolean safe = source.witness == null ? allExist : source.witness.covers(entry.name.db);
-        if (!safe || hashes.size() > 1) {
+        Runnable next = hashes.isEmpty() ? this::read : () -> askFields(hashes.get(0));
+        if (!safe || !reported || hashes.size() > 1) {
             giveUp();
-        } else if (hashes.isEmpty()) {
-            read();
+        } else if (beginnings.isEmpty()) {
+            next.run();
         } else {
-            askFields(hashes.get(0));
+            // Without the right to GETRANGE only these reads go uncached, so an error does not turn the cache off.
+            cache.tracker.barrier(entry.node, entry.name.db, beginnings, replies -> {
+                if (replies.stream().anyMatch(reply -> reply.isError() || isHyperLogLog(reply))) {
+                    giveUp();
+                } else {
+                    next.run();
+                }
+            });
         }
+    }
+
+    private static boolean isHyperLogLog(Reply value) {
+        return value.isAggregate()
+                ? value.elements().stream().anyMatch(Fill::isHyperLogLog)
+                : value.text().startsWith(HYPERLOGLOG);
     }
 
     private void askFields(String hash) {
@@ -144,7 +176,7 @@ final class Fill {
 
     private void answered(Reply reply) {
         entry.reply = reply.isError() ? null : reply.bytes();
-        if (reply.isError() || entry.weight() > cache.largestEntryBytes()) {
+        if (reply.isError() || entry.weight() > cache.largestEntryBytes() || (readsWhole && isHyperLogLog(reply))) {
             giveUp();
         } else {
             store.endFill(entry, source == cache.source(entry.node));

@@ -1,6 +1,5 @@
 package io.respool.cache;
 
-import io.respool.command.Capabilities;
 import io.respool.command.Capability;
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
@@ -8,12 +7,17 @@ import io.respool.memory.Account;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
+import io.respool.resp.Resp;
 import io.respool.tracking.KeyTracker;
+import io.respool.tracking.Share;
+import io.respool.tracking.Share.Purpose;
 import io.respool.upstream.Node;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One pool's cache: its store, what it knows of each primary, and its limits. It is made when it is first turned on. Thread-safe. */
@@ -21,7 +25,12 @@ final class ReadCache implements KeyTracker.Listener {
     /** How long the cache stays off after Redis has refused one of its commands. */
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    /** With some staleness allowed, barriers go on in the background for this long after the last read. */
+    /** How soon a server that could not answer the questions is asked again. */
+    private static final long ASK_AGAIN_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final String UNUSED_KEY = "respool:cache:probe";
+
+    /** With some staleness allowed, outside a cluster, barriers go on in the background for this long after the last read. */
     private static final long IN_USE_NANOS = TimeUnit.MINUTES.toNanos(1);
 
     final Store store;
@@ -36,7 +45,11 @@ final class ReadCache implements KeyTracker.Listener {
 
     // Confined to the home loop.
     private @Nullable Account account;
-    private long problemNanos;
+
+    /** Whether the server has run each command that the cache needs, since it was connected or refused one. */
+    private boolean supported;
+
+    private long nextProbeNanos;
     private long refreshedNanos;
 
     ReadCache(Deployment deployment, KeyTracker tracker) {
@@ -46,6 +59,7 @@ final class ReadCache implements KeyTracker.Listener {
         store = new Store(home);
         usedNanos = home.nanos() - IN_USE_NANOS;
         refreshedNanos = usedNanos;
+        nextProbeNanos = usedNanos;
     }
 
     Source source(Node node) {
@@ -58,6 +72,11 @@ final class ReadCache implements KeyTracker.Listener {
                                 node,
                                 deployment.upstreams().isCluster() ? null : new SwapWitness(store, node, this::failed),
                                 home.nanos()));
+    }
+
+    /** Call it on the home loop. */
+    boolean isOn() {
+        return supported;
     }
 
     /** Why it is off; empty if it is not. */
@@ -75,20 +94,19 @@ final class ReadCache implements KeyTracker.Listener {
         return deployment.server().commands().get(Request.of("hpttl")).exists();
     }
 
+    /** KeyDB's EXPIREMEMBER gives members a time to live, and their end is not reported. */
+    boolean membersExpireUnreported() {
+        return deployment.server().commands().lists("expiremember");
+    }
+
     long largestEntryBytes() {
         return store.limitBytes() / 16;
     }
 
-    /** How much of Redis's tracking table the cache may fill, since Redis cannot be told to forget a key. */
-    long mostArmedBytes(Node node) {
-        Capabilities can = node.control().capabilities();
-        long memory = can.limit(Capabilities.Limit.MAX_MEMORY_BYTES).orElse(0);
-        long tableKeys = can.limit(Capabilities.Limit.TRACKING_TABLE_KEYS).orElse(0);
-        return Math.min(
-                store.limitBytes() / 4,
-                Math.min(
-                        memory == 0 ? Long.MAX_VALUE : memory / 100,
-                        tableKeys == 0 ? Long.MAX_VALUE : tableKeys / 4 * Store.KEY_BYTES));
+    /** How much of a node's tracking table the cache may fill. Call it on the home loop. */
+    Share share(Source source) {
+        int nodes = Math.max(1, deployment.router().topology().primaries().size());
+        return new Share(Purpose.CACHE, store.limitBytes() / 4 / nodes, source.keysInUse());
     }
 
     /** Takes the error of one of its own commands. One that will not pass turns it off for a while. */
@@ -97,50 +115,96 @@ final class ReadCache implements KeyTracker.Listener {
             deployment.router().requestRefresh();
         }
         if (error.isError("MASTERDOWN ")) {
-            store.clear(false);
+            store.clear();
         }
-        if (error.isError("NOPERM") || error.isError("ERR unknown")) {
-            turnOff("the proxy's own user lacks a command that it needs (see the ACL in docs/cache.md): "
-                    + error.text());
+        if (error.isError("NOPERM")) {
+            refused(error);
         }
+    }
+
+    private void refused(Reply error) {
+        turnOff((error.isError("NOPERM")
+                        ? "the proxy's own user lacks a command that it needs (see the ACL in docs/cache.md): "
+                        : "the server lacks a command that it needs: ")
+                + error.text());
     }
 
     private void turnOff(String cause) {
         problem = cause;
-        problemNanos = home.now();
-        store.clear(false);
+        supported = false;
+        nextProbeNanos = home.nanos() + RETRY_NANOS;
+        store.clear();
         deployment.upstreams().log().warn("cache", "cache-keys is refused, and every read goes to Redis: " + cause);
     }
 
     /** Follows the settings and the ledger. Call it on the home loop, also while the cache is off. */
     void tick(long now, boolean wanted, long stalenessNanos) {
-        Reply refusal = wanted && deployment.router().isKnown()
-                ? deployment
-                        .router()
-                        .topology()
-                        .firstPrimary()
-                        .control()
-                        .capabilities()
-                        .refusal(Capability.TRACKING)
-                : null;
-        if (!problem.isEmpty() && (!wanted || now - problemNanos > RETRY_NANOS)) {
+        if (!wanted) {
             problem = "";
+            supported = false;
+            nextProbeNanos = now;
+            store.clear();
+        } else if (!supported
+                && now - nextProbeNanos >= 0
+                && deployment.router().isKnown()) {
+            deployment.router().topology().primaries().stream()
+                    .filter(node -> node.control().isUp())
+                    .findFirst()
+                    .ifPresent(this::probe);
         }
-        if (problem.isEmpty() && refusal != null && !refusal.isPassingError()) {
-            turnOff("it needs CLIENT TRACKING, but Redis said: " + refusal.text());
-        }
+        sources.values().forEach(source -> source.tick(now));
         charge(store.limitTo(
-                wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.share.bytes() / 4) : 0));
-        if (wanted
+                wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.share.bytes() / 4) : 0,
+                wanted ? tracker.bytes(Purpose.CACHE) : 0));
+        if (supported
                 && stalenessNanos > 0
-                && problem.isEmpty()
                 && now - usedNanos < IN_USE_NANOS
                 && now - refreshedNanos > stalenessNanos / 4) {
             refreshedNanos = now;
             sources.values().stream()
-                    .filter(source -> source.node.isUp())
-                    .forEach(source -> new Barrier(source).send(home, tracker, this::failed));
+                    .filter(source -> source.witness != null && !source.lastKey.isEmpty() && source.node.isUp())
+                    .forEach(source -> Barrier.ofAll(source).send(home, tracker, this::failed));
         }
+    }
+
+    /** Runs one of each command that the cache needs, and turns it on if the server refuses none. */
+    private void probe(Node node) {
+        nextProbeNanos = home.nanos() + ASK_AGAIN_NANOS;
+        Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
+        if (refusal != null) {
+            if (!refusal.isPassingError()) {
+                turnOff("it needs CLIENT TRACKING, but Redis said: " + refusal.text());
+            }
+            return;
+        }
+        List<String> needed = new ArrayList<>(List.of("EXISTS %s", "TYPE %s", "PTTL %s", "TOUCH %s"));
+        if (!deployment.upstreams().isCluster()) {
+            needed.addAll(List.of("WATCH %s", "UNWATCH", "CLIENT INFO", "INFO commandstats"));
+        }
+        if (fieldsExpire()) {
+            needed.addAll(List.of("HLEN %s", "HKEYS %s", "HPTTL %s FIELDS 1 field"));
+        }
+        List<byte[]> commands = needed.stream()
+                .map(command ->
+                        Resp.command(List.of(command.replace("%s", UNUSED_KEY).split(" ", -1))))
+                .toList();
+        node.control().send(commands, replies -> {
+            // The UNWATCH has ended the watch of any witness.
+            store.clear();
+            sources.values().stream()
+                    .flatMap(source -> Stream.ofNullable(source.witness))
+                    .forEach(SwapWitness::forget);
+            if (replies.stream().noneMatch(Reply::isPassingError)) {
+                supported = true;
+                problem = "";
+                replies.stream().filter(ReadCache::refusesCommand).findFirst().ifPresent(this::refused);
+            }
+        });
+    }
+
+    /** A redirect, or a refusal of the key, shows that the command itself was accepted. */
+    private static boolean refusesCommand(Reply reply) {
+        return reply.isError("ERR") || (reply.isError("NOPERM") && !reply.text().contains(" to access "));
     }
 
     /** If the ledger finds that the cache holds most, it is emptied, as a client would be closed. */
@@ -152,7 +216,7 @@ final class ReadCache implements KeyTracker.Listener {
 
     /** Empties it and gives its memory back. Call it on the home loop. */
     void close() {
-        store.clear(false);
+        store.clear();
         if (account != null) {
             account.close();
             account = null;
@@ -162,7 +226,7 @@ final class ReadCache implements KeyTracker.Listener {
     /** Keys have other primaries now. */
     void moved() {
         sources.keySet().removeIf(Node::isRetired);
-        store.clear(false);
+        store.clear();
     }
 
     @Override
@@ -172,12 +236,15 @@ final class ReadCache implements KeyTracker.Listener {
 
     @Override
     public void flushed(Node node) {
-        store.clear(true);
+        store.clear();
     }
 
     @Override
     public void lost(Node node) {
         sources.remove(node);
-        store.clear(true);
+        // The next link may lead to another server.
+        supported = false;
+        nextProbeNanos = home.nanos();
+        store.clear();
     }
 }

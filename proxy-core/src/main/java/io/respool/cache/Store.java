@@ -11,15 +11,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
-/** The entries, and the keys that are armed for them. Any loop may look entries up; all else happens on the home loop. */
+/** The entries, and the keys that they depend on. Any loop may look entries up; all else happens on the home loop. */
 final class Store {
-    /** What remembering an armed key costs beside its name, here and in Redis's tracking table alike. */
-    static final int KEY_BYTES = 160;
-
     final Popularity popularity = new Popularity();
     final LongAdder hits = new LongAdder();
     final LongAdder misses = new LongAdder();
@@ -29,10 +25,10 @@ final class Store {
     private final Cache<Name, Entry> entries;
     private final Map<Name, Entry> filling = new ConcurrentHashMap<>();
 
-    /** The keys that are in Redis's tracking table for the cache, the oldest first, with the entries that depend on each. */
-    private final Map<String, Set<Entry>> armed = new LinkedHashMap<>();
+    /** The entries that depend on each key, the oldest key first. */
+    private final Map<String, Set<Entry>> byKey = new LinkedHashMap<>();
 
-    private final AtomicLong armedBytes = new AtomicLong();
+    private volatile long armedBytes;
     private volatile long entryBytes;
     private volatile long limitBytes;
 
@@ -51,18 +47,19 @@ final class Store {
                 .build();
     }
 
-    /** Fits it into that many bytes, and returns how many it holds. */
-    long limitTo(long bytes) {
+    /** Fits it into that many bytes, beside what the record of its armed keys takes, and returns how many both hold. */
+    long limitTo(long bytes, long armed) {
+        armedBytes = armed;
         limitBytes = bytes;
         entries.policy().eviction().ifPresent(eviction -> {
-            eviction.setMaximum(Math.max(0, bytes - armedBytes.get()));
+            eviction.setMaximum(Math.max(0, bytes - armedBytes));
             entryBytes = eviction.weightedSize().orElse(0);
         });
         return bytes();
     }
 
     long bytes() {
-        return entryBytes + armedBytes.get();
+        return entryBytes + armedBytes;
     }
 
     long limitBytes() {
@@ -87,34 +84,17 @@ final class Store {
         return other == null ? entry : other;
     }
 
-    /** Takes room in Redis's tracking table for the keys, unless that would make more than so many bytes. */
-    boolean reserve(List<String> keys, long mostBytes) {
-        long more = keys.stream()
-                .filter(key -> !armed.containsKey(key))
-                .mapToLong(Store::cost)
-                .sum();
-        if (more > 0 && armedBytes.get() + more > mostBytes) {
-            return false;
-        }
-        keys.forEach(this::dependents);
-        return true;
-    }
-
     /** From now on, a report of one of its keys makes the entry void. */
     void link(Entry entry) {
-        entry.keys.forEach(key -> dependents(key).add(entry));
-    }
-
-    private Set<Entry> dependents(String key) {
         assert home.isCurrent();
-        return armed.computeIfAbsent(key, unused -> {
-            armedBytes.addAndGet(cost(key));
-            return new HashSet<>(2);
-        });
+        if (entry.state() != Entry.State.VOID) {
+            entry.keys.forEach(key ->
+                    byKey.computeIfAbsent(key, unused -> new HashSet<>(2)).add(entry));
+        }
     }
 
-    private static long cost(String key) {
-        return (long) KEY_BYTES + key.length();
+    boolean isEmpty() {
+        return byKey.isEmpty();
     }
 
     void endFill(Entry entry, boolean keep) {
@@ -132,25 +112,20 @@ final class Store {
     }
 
     void invalidate(String key) {
-        Set<Entry> dependents = armed.remove(key);
+        Set<Entry> dependents = byKey.remove(key);
         if (dependents != null) {
-            armedBytes.addAndGet(-cost(key));
             invalidations.add(dependents.size());
             popularity.written(key);
             dependents.forEach(this::drop);
         }
     }
 
-    /** Makes every entry void. If Redis has forgotten the armed keys too, their room is free again. */
-    void clear(boolean disarmed) {
+    /** Makes every entry void. */
+    void clear() {
         List<Entry> all =
-                armed.values().stream().flatMap(Set::stream).distinct().toList();
+                byKey.values().stream().flatMap(Set::stream).distinct().toList();
         invalidations.add(all.size());
         all.forEach(this::drop);
-        if (disarmed) {
-            armed.clear();
-            armedBytes.set(0);
-        }
     }
 
     private void drop(Entry entry) {
@@ -161,16 +136,16 @@ final class Store {
 
     private void unlink(Entry entry) {
         for (String key : entry.keys) {
-            Set<Entry> dependents = armed.get(key);
-            if (dependents != null) {
-                dependents.remove(entry);
+            Set<Entry> dependents = byKey.get(key);
+            if (dependents != null && dependents.remove(entry) && dependents.isEmpty()) {
+                byKey.remove(key);
             }
         }
     }
 
     /** The existing key of that database that has gone longest without a change. */
     Optional<String> steadiestKey(int db) {
-        return armed.values().stream()
+        return byKey.values().stream()
                 .flatMap(Set::stream)
                 .filter(entry -> entry.name.db == db && entry.exists && entry.isCurrent(home.now()))
                 .map(entry -> entry.keys.get(0))

@@ -52,6 +52,11 @@ final class SwapWitness {
         return covered.contains(db);
     }
 
+    /** The connection's watch has been ended, and the store is empty. */
+    void forget() {
+        covered = Set.of();
+    }
+
     /** Tries to give the database a witness, with that key if there is no better, before whatever is sent next. */
     void cover(int db, String key) {
         if (!covers(db) && renewing == null) {
@@ -97,7 +102,7 @@ final class SwapWitness {
                 .collect(Collectors.toSet());
         boolean unswapped = counter.read(replies.get(replies.size() - 1)) && counter.swaps() == swaps;
         if (!before.isEmpty() && !(unswapped && covered.containsAll(before))) {
-            store.clear(false);
+            store.clear();
         }
         error.ifPresent(onError);
     }

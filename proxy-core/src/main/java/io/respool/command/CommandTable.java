@@ -108,7 +108,7 @@ public final class CommandTable implements RequestScanner.Names {
     }
 
     /** Whether the server itself listed that command. */
-    boolean lists(String name) {
+    public boolean lists(String name) {
         Command command = byName.get(name);
         return complete && command != null && command.exists;
     }

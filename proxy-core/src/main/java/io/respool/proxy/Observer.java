@@ -81,6 +81,7 @@ final class Observer {
         Problems problems = new Problems(name);
         for (Node node : nodes()) {
             problems.node(node.snapshot(), node.condition(), census.suspect(Problems.STALLED_MILLIS));
+            problems.trackingFull(node.address().toString(), pool.tracking.tracker.full(node));
         }
         if (!pool.isConnected()) {
             problems.noPrimary(pool.deployment.router().problem());
@@ -169,6 +170,8 @@ final class Observer {
     }
 
     private Snapshot.Upstream upstream(Counters total) {
+        Map<String, Snapshot.ArmedKeys> armed = new TreeMap<>();
+        on(upstreams.homeLoop(), () -> armed.putAll(pool.tracking.tracker.figures()));
         return new Snapshot.Upstream(
                 upstreams.settings().get(Settings.UPSTREAM).toString(),
                 upstreams.settings().get(Settings.BUDGET),
@@ -182,7 +185,8 @@ final class Observer {
                 nodes().stream()
                         .map(Node::snapshot)
                         .sorted(Comparator.comparing(Snapshot.Node::role).thenComparing(Snapshot.Node::address))
-                        .toList());
+                        .toList(),
+                armed);
     }
 
     Views views(int rows) {

@@ -29,6 +29,10 @@ public record Health(List<Problem> problems) {
         REFUSING,
         /** The proxy has as many clients as it may, and refuses more. */
         MAX_CLIENTS,
+        /** A node's address has led the proxy's connections to different servers. */
+        SEVERAL_SERVERS,
+        /** A feature has no room for more keys in Redis's tracking table. */
+        TRACKING_FULL,
         /** The pool has used up its share of buffer-limit, and the others leave it no more. */
         BUFFER_LIMIT,
         /** The proxy has lately caught an exception that only a fault in it explains. */

@@ -103,6 +103,7 @@ public record Snapshot(
      * @param inFlight commands sent and not yet answered
      * @param waiting commands not yet sent
      * @param batchCommands commands per write to Redis
+     * @param armed for each of watch, blocking and cache
      */
     public record Upstream(
             String url,
@@ -114,7 +115,15 @@ public record Snapshot(
             long reconnects,
             long redirects,
             Histogram batchCommands,
-            List<Node> nodes) {}
+            List<Node> nodes,
+            Map<String, ArmedKeys> armed) {}
+
+    /**
+     * The keys that one feature has in Redis's tracking tables, whether or not it still needs them.
+     *
+     * @param refused how often its share had no room for more
+     */
+    public record ArmedKeys(long keys, long refused) {}
 
     /**
      * One Redis node.

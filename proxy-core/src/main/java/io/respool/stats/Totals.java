@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -98,6 +99,12 @@ public final class Totals {
     }
 
     private static Upstream add(Upstream a, Upstream b) {
+        Map<String, Snapshot.ArmedKeys> armed = new TreeMap<>(a.armed());
+        b.armed()
+                .forEach((feature, more) -> armed.merge(
+                        feature,
+                        more,
+                        (x, y) -> new Snapshot.ArmedKeys(x.keys() + y.keys(), x.refused() + y.refused())));
         return new Upstream(
                 a.url() + " " + b.url(),
                 Math.max(a.budget(), b.budget()),
@@ -108,7 +115,8 @@ public final class Totals {
                 a.reconnects() + b.reconnects(),
                 a.redirects() + b.redirects(),
                 add(a.batchCommands(), b.batchCommands()),
-                Stream.concat(a.nodes().stream(), b.nodes().stream()).toList());
+                Stream.concat(a.nodes().stream(), b.nodes().stream()).toList(),
+                armed);
     }
 
     private static Cache add(Cache a, Cache b) {

@@ -12,7 +12,7 @@ public record Arming(Result result, List<Reply> replies) {
     /** Whether Redis will report the next change to the keys. */
     public enum Result {
         ARMED,
-        /** Nothing was sent: the proxy has left all that it may in Redis's tracking table, or Redis is evicting from it. */
+        /** Nothing was sent: the keys' share of Redis's tracking table is full, or Redis is evicting from it. */
         FULL,
         /** The server, or the proxy's user there, cannot do it. */
         UNAVAILABLE,

@@ -67,6 +67,16 @@ public final class Caching implements KeyTracker.Listener {
         tables.compute(loop, (unused, old) -> table);
     }
 
+    /** Runs the task once flushes are reported, which a client is told of even if it has read nothing. */
+    void start(Runnable done) {
+        tracker.turnOn(done);
+    }
+
+    @Override
+    public boolean needsReports() {
+        return !tables.isEmpty();
+    }
+
     /** Why some primary will not track keys for the proxy, if one will not. */
     Optional<String> refusal() {
         if (!router.topology().firstPrimary().control().isPrivileged()) {
@@ -91,8 +101,13 @@ public final class Caching implements KeyTracker.Listener {
                 for (List<String> chunk : KeyTracker.inChunks(group)) {
                     Runnable answered = answers.add();
                     Node node = topology.owner(slot);
-                    tracker.armForClient(
-                            node, KeyTracker.ANY_DB, chunk, List.of(Resp.command("EXISTS", chunk)), arming -> {
+                    tracker.arm(
+                            Share.CLIENT,
+                            node,
+                            KeyTracker.ANY_DB,
+                            chunk,
+                            List.of(Resp.command("EXISTS", chunk)),
+                            arming -> {
                                 passOn();
                                 if (arming.isArmed()
                                         && node == router.topology().owner(slot)) {
@@ -180,8 +195,10 @@ public final class Caching implements KeyTracker.Listener {
     }
 
     private void flush() {
-        passOnSoon();
-        flushReported = true;
+        if (!tables.isEmpty()) {
+            passOnSoon();
+            flushReported = true;
+        }
     }
 
     private void passOnSoon() {

@@ -1,9 +1,8 @@
 package io.respool.tracking;
 
-import io.respool.command.Capabilities;
-import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
 import io.respool.config.Address;
+import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Refusal;
@@ -11,18 +10,20 @@ import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Delivery;
 import io.respool.route.Router;
+import io.respool.stats.Snapshot;
 import io.respool.tracking.Arming.Result;
+import io.respool.tracking.Share.Purpose;
 import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
+import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -42,16 +43,6 @@ public final class KeyTracker implements OwnConnection.Listener {
     static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
     private static final Reply NO_ROOM = Reply.notSent(NotSent.NO_ROOM, "there is no room in Redis's tracking table");
 
-    /** How long no new key is armed after Redis has evicted one, and how often the size of its table may be asked. */
-    private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(5);
-
-    /** The canary is a key that nobody writes, so a report of it is an eviction. Redis evicts low names first. */
-    private static final String CANARY = "!respool:canary:";
-
-    private static final int ARMS_BEFORE_CANARY = 32;
-    private static final int REMEMBERED_CLIENT_KEYS = 10_000;
-    private static final int LONGEST_REMEMBERED_KEY = 256;
-
     /** Told what Redis reports. */
     public interface Listener {
         /** Keys of these names have changed, in some database, or were evicted from the table. They are no longer armed. */
@@ -65,7 +56,7 @@ public final class KeyTracker implements OwnConnection.Listener {
          */
         default void invalidate(String key, boolean armedHere) {}
 
-        /** The node was flushed, and has forgotten every armed key. */
+        /** No key is armed on the node any more: it was flushed, or its tracking is off since nothing needed it. */
         default void flushed(Node node) {}
 
         /** A primary's control connection has gone, and no key that was armed there will be reported. */
@@ -73,19 +64,11 @@ public final class KeyTracker implements OwnConnection.Listener {
 
         /** A control connection has logged in. */
         default void ready(Node node) {}
-    }
 
-    /** What is known of one server's tracking table. Only the volatile field may be read off the home loop. */
-    private final class Table {
-        final Footprint footprint = new Footprint();
-
-        /** The latest keys that were armed for clients. To forget one costs at most a surplus invalidation. */
-        final Set<String> forClients = new LinkedHashSet<>();
-
-        volatile long fullUntilNanos = home.nanos();
-        long evictingUntilNanos = fullUntilNanos;
-        long nextCountNanos = fullUntilNanos;
-        int armsWithoutCanary;
+        /** Whether it still relies on reports. Tracking is turned off once no listener does. */
+        default boolean needsReports() {
+            return false;
+        }
     }
 
     private final Upstreams upstreams;
@@ -94,13 +77,20 @@ public final class KeyTracker implements OwnConnection.Listener {
     private final List<Listener> listeners = new ArrayList<>();
 
     /** By address, since a table outlives a change of its server's role. */
-    private final Map<Address, Table> tables = new ConcurrentHashMap<>();
+    private final Map<Address, TrackingTable> tables = new ConcurrentHashMap<>();
+
+    /** An entry ends when its node retires. */
+    private final Map<Node, TrackingSwitch> switches = new HashMap<>();
+
+    private final BusyKeys busy = new BusyKeys();
+    private final Map<Purpose, Long> refusals = new EnumMap<>(Purpose.class);
 
     public KeyTracker(Router router) {
         this.router = router;
         upstreams = router.upstreams();
         home = upstreams.homeLoop();
         upstreams.listen(Budget.Use.CONTROL, this);
+        home.execute(() -> home.startTicking(this::tick));
     }
 
     /** Call it before any node opens. */
@@ -108,64 +98,114 @@ public final class KeyTracker implements OwnConnection.Listener {
         listeners.add(listener);
     }
 
-    /** A hint that {@link #arm} would succeed for a new key. */
+    /** Whether keys can be armed there at all, room aside. */
     public boolean mayArm(Node node) {
-        return node.control().capabilities().has(Capability.TRACKING) && home.nanos() - table(node).fullUntilNanos >= 0;
+        return node.control().capabilities().has(Capability.TRACKING);
+    }
+
+    /** Lets the key use the room that is kept for keys which are likely to change soon, or to stay in use. */
+    public void markBusy(String key) {
+        busy.add(key);
+    }
+
+    /** Takes room for the keys, or returns false. Call it on the home loop, and then {@link #arm} if there was room. */
+    public boolean reserve(Share share, Node node, List<String> keys) {
+        assert home.isCurrent();
+        boolean room = table(node).reserve(share, node, keys);
+        if (!room) {
+            refusals.merge(share.purpose(), 1L, Long::sum);
+        }
+        return room;
     }
 
     /**
-     * Arms keys of one slot, if the {@link Footprint} has room for them.
+     * Arms keys of one slot, if their share of {@link ArmedKeys} has room for them.
      *
      * @param commands the last is the read that arms the keys
      */
-    public void arm(Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
+    public void arm(
+            Share share, Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
         home.execute(() -> {
-            Table table = table(node);
-            if (node.control().capabilities().lacks(Capability.TRACKING)) {
-                send(node, db, commands, callback);
-            } else if (reserve(node, table, keys)) {
+            TrackingTable table = table(node);
+            Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
+            if (refusal != null && !refusal.isPassingError()) {
+                table.keys.notArmed(keys, false);
+                callback.accept(new Arming(Result.UNAVAILABLE, List.of(refusal)));
+            } else if (reserve(share, node, keys)) {
                 send(node, db, commands, arming -> {
                     if (arming.isArmed()) {
-                        table.footprint.armed(keys);
+                        table.keys.armed(share.purpose(), keys);
                     } else {
                         // The read may have run although a command before it was refused.
                         boolean notRun = arming.last().isNotSent()
                                 || (arming.result() == Result.FAILED
                                         && arming.last().isAnswered());
-                        table.footprint.notArmed(keys, !notRun);
+                        table.keys.notArmed(keys, !notRun);
                     }
                     callback.accept(arming);
                 });
-                if (++table.armsWithoutCanary == ARMS_BEFORE_CANARY) {
+                if (share.purpose() != Purpose.CLIENT && table.isCanaryDue()) {
                     armCanary(node, table);
                 }
             } else {
-                table.fullUntilNanos = home.nanos() + CALM_NANOS;
-                countOrphans(node, table);
                 callback.accept(new Arming(Result.FULL, List.of(NO_ROOM)));
             }
         });
     }
 
-    /** Arms keys outside the allowance, for a cache that has a limit of its own. */
-    public void armForClient(Node node, int db, List<byte[]> commands, Consumer<Arming> callback) {
-        armForClient(node, db, List.of(), commands, callback);
+    /** Has each primary that is connected report its flushes, for as long as a listener needs reports. Then runs the task. */
+    void turnOn(Runnable done) {
+        home.execute(() -> {
+            Countdown answers = new Countdown(done);
+            for (Node node : router.isKnown() ? router.topology().primaries() : List.<Node>of()) {
+                if (node.control().isUp() && mayArm(node) && !trackingOf(node).isOn()) {
+                    Runnable answered = answers.add();
+                    trackingOf(node).send(List.of(), replies -> answered.run());
+                }
+            }
+            answers.start();
+        });
     }
 
-    /** The same, where reports of these keys are to be told from those of data links. */
-    void armForClient(Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
-        home.execute(() -> send(node, db, commands, arming -> {
-            Set<String> remembered = table(node).forClients;
-            if (arming.isArmed()) {
-                keys.stream()
-                        .filter(key -> key.length() <= LONGEST_REMEMBERED_KEY)
-                        .forEach(remembered::add);
+    private void tick(long now) {
+        tables.values().forEach(table -> table.tick(now));
+        if (!switches.isEmpty()) {
+            switches.keySet().removeIf(Node::isRetired);
+            boolean needed = listeners.stream().anyMatch(Listener::needsReports);
+            for (Node node : List.copyOf(switches.keySet())) {
+                if (trackingOf(node).tick(now, needed)) {
+                    table(node).reportsEnded();
+                    listeners.forEach(listener -> listener.flushed(node));
+                }
             }
-            while (remembered.size() > REMEMBERED_CLIENT_KEYS) {
-                remembered.remove(remembered.iterator().next());
-            }
-            callback.accept(arming);
-        }));
+        }
+    }
+
+    /** The purposes for which a key has lately been refused for lack of room on the node. */
+    public List<String> full(Node node) {
+        TrackingTable table = tables.get(node.address());
+        return table == null
+                ? List.of()
+                : table.full().stream().map(Purpose::label).toList();
+    }
+
+    /** What the keys of that purpose take, in Redis and here alike. Call it on the home loop. */
+    public long bytes(Purpose purpose) {
+        return tables.values().stream()
+                .mapToLong(table -> table.keys.bytes(purpose))
+                .sum();
+    }
+
+    /** By purpose, for all nodes. Call it on the home loop. */
+    public Map<String, Snapshot.ArmedKeys> figures() {
+        Map<String, Snapshot.ArmedKeys> figures = new TreeMap<>();
+        for (Purpose purpose : List.of(Purpose.WATCH, Purpose.BLOCKING, Purpose.CACHE)) {
+            int keys = tables.values().stream()
+                    .mapToInt(table -> table.keys.size(purpose))
+                    .sum();
+            figures.put(purpose.label(), new Snapshot.ArmedKeys(keys, refusals.getOrDefault(purpose, 0L)));
+        }
+        return figures;
     }
 
     /** Cuts a list into pieces of at most {@link #MOST_KEYS}. */
@@ -195,31 +235,21 @@ public final class KeyTracker implements OwnConnection.Listener {
         }));
     }
 
-    private boolean reserve(Node node, Table table, List<String> keys) {
-        if (home.nanos() - table.evictingUntilNanos < 0) {
-            return table.footprint.hasAll(keys);
-        }
-        Capabilities can = node.control().capabilities();
-        return table.footprint.reserve(
-                keys,
-                Footprint.Allowance.of(
-                        can.limit(Limit.MAX_MEMORY_BYTES).orElse(0),
-                        can.limit(Limit.TRACKING_TABLE_KEYS).orElse(0)));
-    }
-
     private void send(Node node, int db, List<byte[]> commands, Consumer<Arming> callback) {
-        Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
-        if (refusal != null && !refusal.isPassingError()) {
-            callback.accept(new Arming(Result.UNAVAILABLE, List.of(refusal)));
-            return;
-        }
         List<byte[]> all = inDatabase(db, commands);
         all.add(all.size() - 1, CACHING);
-        node.control().send(all, replies -> {
-            List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size()));
-            own.remove(own.size() - 2);
+        TrackingSwitch tracking = trackingOf(node);
+        boolean wasOn = tracking.isOn();
+        tracking.send(all, replies -> {
             Reply error = Reply.firstError(replies);
-            callback.accept(error == null ? new Arming(Result.ARMED, own) : failure(error));
+            if (error == null) {
+                List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size()));
+                own.remove(own.size() - 2);
+                callback.accept(new Arming(Result.ARMED, own));
+            } else {
+                // What was still unsent when the link went has run on the next one, with tracking off.
+                callback.accept(wasOn && !tracking.isOn() ? new Arming(Result.FAILED, List.of(error)) : failure(error));
+            }
         });
     }
 
@@ -242,35 +272,24 @@ public final class KeyTracker implements OwnConnection.Listener {
         return all;
     }
 
-    private void armCanary(Node node, Table table) {
+    private void armCanary(Node node, TrackingTable table) {
         IntStream.range(0, 4096)
-                .mapToObj(number -> CANARY + number)
+                .mapToObj(number -> TrackingTable.CANARY + number)
                 .filter(key -> router.topology().owner(key) == node)
                 .findFirst()
                 .ifPresent(key -> send(node, ANY_DB, List.of(Resp.command("TYPE", key)), arming -> {
                     if (arming.result() == Result.FAILED) {
-                        table.armsWithoutCanary = 0;
+                        table.canaryNotArmed();
                     }
                 }));
     }
 
-    /** Keys that were armed on an earlier link leave the table unreported, so its size is the only sign that they have. */
-    private void countOrphans(Node node, Table table) {
-        if (home.nanos() - table.nextCountNanos >= 0) {
-            table.nextCountNanos = home.nanos() + CALM_NANOS;
-            if (table.footprint.hasOrphans()) {
-                node.control().send(Resp.command("INFO", "stats"), info -> {
-                    Long total = Resp.integerOrNull(info.infoField("tracking_total_keys"));
-                    if (total != null) {
-                        table.footprint.tableHolds(total);
-                    }
-                });
-            }
-        }
+    private TrackingTable table(Node node) {
+        return tables.computeIfAbsent(node.address(), unused -> new TrackingTable(home, busy));
     }
 
-    private Table table(Node node) {
-        return tables.computeIfAbsent(node.address(), unused -> new Table());
+    private TrackingSwitch trackingOf(Node node) {
+        return switches.computeIfAbsent(node, unused -> new TrackingSwitch(node.control(), home));
     }
 
     static List<String> keys(Reply invalidation) {
@@ -287,22 +306,15 @@ public final class KeyTracker implements OwnConnection.Listener {
         if (parts.size() != 2) {
             return false;
         }
-        Table table = table(node);
-        List<String> keys = keys(parts.get(1));
+        TrackingTable table = table(node);
         if (parts.get(1).isNull()) {
-            table.footprint.flushed();
-            table.fullUntilNanos = home.nanos();
-            forgetArmed(table);
+            table.flushed();
             listeners.forEach(listener -> listener.flushed(node));
             return true;
         }
-        if (keys.size() == 1 && keys.get(0).startsWith(CANARY)) {
-            table.armsWithoutCanary = 0;
-            table.evictingUntilNanos = home.nanos() + CALM_NANOS;
-        }
+        List<String> keys = keys(parts.get(1));
         for (String key : keys) {
-            boolean counted = table.footprint.reported(key);
-            boolean armedHere = table.forClients.remove(key) || counted || key.startsWith(CANARY);
+            boolean armedHere = table.reported(key);
             listeners.forEach(listener -> listener.invalidate(key, armedHere));
         }
         listeners.forEach(listener -> listener.invalidate(keys));
@@ -311,27 +323,26 @@ public final class KeyTracker implements OwnConnection.Listener {
 
     @Override
     public void lost(Node node) {
-        Table table = table(node);
-        table.footprint.linkLost();
-        forgetArmed(table);
-        if (node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY) {
+        if (isPrimary(node)) {
+            trackingOf(node).linkLost();
+            table(node).reportsEnded();
             listeners.forEach(listener -> listener.lost(node));
         }
     }
 
-    private void forgetArmed(Table table) {
-
-        table.forClients.clear();
-        table.armsWithoutCanary = 0;
+    private static boolean isPrimary(Node node) {
+        return node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY;
     }
 
     @Override
     public void ready(Node node) {
         tables.keySet().retainAll(upstreams.nodes().stream().map(Node::address).collect(Collectors.toSet()));
-        Table table = table(node);
-        table.nextCountNanos = home.nanos();
-        table.fullUntilNanos = home.nanos();
-        countOrphans(node, table);
+        if (isPrimary(node)) {
+            table(node).countOrphans(node);
+            if (mayArm(node) && listeners.stream().anyMatch(Listener::needsReports)) {
+                trackingOf(node).send(List.of(), replies -> {});
+            }
+        }
         listeners.forEach(listener -> listener.ready(node));
     }
 }

@@ -172,7 +172,13 @@ public final class Tracking implements ClientPart {
             cache = new Cache();
             cache.owner = this;
             table.add(this);
+            caching.start(client.await(() -> follow(next, callback)));
+        } else {
+            follow(next, callback);
         }
+    }
+
+    private void follow(Mode next, Consumer<Optional<Reply>> callback) {
         List<String> fresh = next.prefixes().stream()
                 .filter(prefix -> !prefixes.contains(prefix))
                 .toList();

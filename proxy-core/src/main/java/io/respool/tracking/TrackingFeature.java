@@ -14,13 +14,14 @@ import java.util.List;
 /** CLIENT TRACKING, for clients that keep a cache of their own. */
 public final class TrackingFeature implements Feature {
     public final Caching caching;
+    public final KeyTracker tracker;
 
     private final List<TrackedKeys> keysByLoop;
     private final PartKey<Tracking> parts;
 
     public TrackingFeature(Deployment deployment, KeyTracker tracker) {
+        this.tracker = tracker;
         caching = new Caching(deployment.router(), tracker);
-
         tracker.listen(caching);
         keysByLoop = deployment.upstreams().loops().stream()
                 .map(loop -> new TrackedKeys(loop, deployment, caching))

@@ -49,9 +49,9 @@ final class LeaseHolders {
         wantedNanos = crowdedUntilNanos - CROWD_NANOS;
     }
 
-    /** Whether a new lease would probably be wanted back at once, which costs more than being virtual from the start. */
+    /** Whether others wait for a lease, or a new one would probably be wanted back at once. A new watch then tries to be virtual. */
     boolean areCrowded() {
-        return loop.nanos() - crowdedUntilNanos < 0;
+        return !lines.isEmpty() || loop.nanos() - crowdedUntilNanos < 0;
     }
 
     void noteWanted() {
@@ -74,7 +74,6 @@ final class LeaseHolders {
 
     /** Has the watch {@link Watch#tryHold try} for a connection in its turn, until it gets one or {@link Watch#gaveUp gives up}. */
     void awaitLease(Watch watch) {
-
         lines.computeIfAbsent(watch.node(), unused -> new ArrayDeque<>()).add(new Waiting(watch, loop.nanos()));
         serve();
     }

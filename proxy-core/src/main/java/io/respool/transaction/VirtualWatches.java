@@ -11,6 +11,7 @@ import io.respool.route.Router;
 import io.respool.tracking.Arming;
 import io.respool.tracking.Arming.Result;
 import io.respool.tracking.KeyTracker;
+import io.respool.tracking.Share;
 import io.respool.tracking.SwapCounter;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
@@ -81,6 +82,11 @@ final class VirtualWatches implements KeyTracker.Listener {
         return tracker.mayArm(node) && node.control().isUp() && home.nanos() - refusedUntilNanos >= 0;
     }
 
+    /** These keys' watch was aborted for want of a connection, so the next try may use the room that is kept. */
+    void expectRetry(Collection<WatchedKey> keys) {
+        keys.forEach(key -> tracker.markBusy(key.name()));
+    }
+
     /** Adds keys to a mark, and says whether all were armed. */
     void arm(Mark mark, Collection<WatchedKey> keys, Consumer<Boolean> callback) {
         Map<Integer, List<String>> byDb = new HashMap<>(2);
@@ -108,7 +114,7 @@ final class VirtualWatches implements KeyTracker.Listener {
         byte[] exists = Resp.command("EXISTS", keys);
         // The first EXISTS deletes keys that have expired, which must not count as a change.
         List<byte[]> commands = counts ? List.of(exists, COMMAND_STATS, exists) : List.of(exists, exists);
-        tracker.arm(mark.node, db, keys, commands, arming -> {
+        tracker.arm(Share.WATCH, mark.node, db, keys, commands, arming -> {
             if (!arming.isArmed()) {
                 failures.add(arming);
             } else if (counts && !count(arming.replies().get(1))) {
@@ -216,6 +222,11 @@ final class VirtualWatches implements KeyTracker.Listener {
     public void flushed(Node node) {
         freshUntilNanos = home.nanos();
         marks.forEach(mark -> mark.dirty |= mark.node == node);
+    }
+
+    @Override
+    public boolean needsReports() {
+        return !marks.isEmpty();
     }
 
     /** Some keys have another primary now. */

@@ -63,9 +63,14 @@ final class Watch implements Lease.Holder {
         private static final long LEAST_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
         private long nanos = LEAST_NANOS;
 
-        /** A client that was too slow gets longer for its next try. */
+        /** A client that was too slow gets longer for each next try, so that one of them commits. */
         private void ranOut() {
-            nanos = Math.min(2 * nanos, 8 * LEAST_NANOS);
+            nanos *= 2;
+        }
+
+        /** Only a client that keeps being aborted may make others wait for more than a moment. */
+        private void sufficed() {
+            nanos = Math.min(nanos, 8 * LEAST_NANOS);
         }
     }
 
@@ -211,6 +216,7 @@ final class Watch implements Lease.Holder {
 
     /** No connection came free in time. The client is told OK, and tries again after its EXEC has aborted. */
     void gaveUp() {
+        virtual.expectRetry(keys);
         spoil("no connection came free");
         placed.accept(
                 node().isUp() || node().isRetired()
@@ -318,6 +324,7 @@ final class Watch implements Lease.Holder {
                         () -> inTurn(() -> becomeVirtual(() -> {
                             if (lease != null) {
                                 patience.ranOut();
+                                virtual.expectRetry(keys);
                                 spoil("it kept a link that others wanted");
                             }
                         })));
@@ -344,6 +351,9 @@ final class Watch implements Lease.Holder {
                 becomeVirtual(() -> spoil("the protocol changed"));
                 commit(session, callback);
                 return;
+            }
+            if (!isDirty()) {
+                patience.sufficed();
             }
             lease = null;
             callback.accept(held);

@@ -74,8 +74,13 @@ final class Survey {
     /** Opens every question, for a new link, which may lead to another server. */
     void restart(Reply hello) {
         note(hello);
-        found = found.with(Capability.TRACKING, Capabilities.UNKNOWN.refusal(Capability.TRACKING));
         open.addAll(EnumSet.allOf(Question.class));
+        if (node.control().isUp() && found.has(Capability.TRACKING)) {
+            // This is a second login on the same link, whose tracking may be in use. The question would end it.
+            open.remove(Question.TRACKING);
+        } else {
+            found = found.with(Capability.TRACKING, Capabilities.UNKNOWN.refusal(Capability.TRACKING));
+        }
     }
 
     /** What an EXEC was seen to do holds for one link only, since the next may lead to another server. */
@@ -251,7 +256,7 @@ final class Survey {
         List<byte[]> commands = List.of(
                 Resp.command("CLIENT", "TRACKING", "on", "OPTIN"),
                 Resp.command("CLIENT", "CACHING", "yes"),
-                node.control().manners().noOp());
+                Resp.command("CLIENT", "TRACKING", "off"));
         sender.send(commands, steps.then(replies -> {
             Reply refusal = Reply.firstError(replies.subList(0, 2));
             if (refusal != null && refusal.isPassingError()) {

@@ -84,6 +84,15 @@ final class PoolMetrics {
         gauge("upstream.waiting.commands", "Commands not yet sent", upstream.waiting());
         counter("upstream.reconnects", "Connections opened to replace lost ones", upstream.reconnects());
         counter("upstream.redirects", "MOVED and ASK replies followed", upstream.redirects());
+        upstream.armed().forEach((feature, armed) -> {
+            gauge("armed.keys", "Keys that the proxy has in Redis's tracking tables", armed.keys(), "feature", feature);
+            counter(
+                    "armed.refusals",
+                    "Times that a feature had no room for a key there",
+                    armed.refused(),
+                    "feature",
+                    feature);
+        });
         for (Snapshot.Node node : upstream.nodes()) {
             String at = node.address();
             gauge("node.up", "1 while the node is connected", node.up() ? 1 : 0, "node", at, "role", node.role());

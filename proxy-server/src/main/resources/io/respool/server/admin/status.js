@@ -12,6 +12,8 @@ const HEADLINES = {
   refusing: 'Redis is refusing',
   max_clients: 'At max-clients',
   buffer_limit: 'At buffer-limit',
+  several_servers: 'Several servers',
+  tracking_full: 'Tracking table full',
   internal_error: 'Internal error',
 };
 const MOST_PROBLEMS = 5;

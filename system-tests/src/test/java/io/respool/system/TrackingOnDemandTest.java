@@ -1,0 +1,45 @@
+package io.respool.system;
+
+import static io.respool.system.Rig.eventually;
+import static io.respool.system.WatchTest.commit;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.testkit.RespClient;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Redis deletes migrated slots on its main thread while any client has tracking on, so the proxy has it on only at need. */
+class TrackingOnDemandTest {
+    @AutoClose
+    private final Rig rig = Rig.start("workers=1", "budget=4");
+
+    private void awaitTrackingConnections(long count) {
+        eventually(() -> assertThat(rig.redis().stat("tracking_clients")).isEqualTo(count));
+    }
+
+    @Test
+    void plainCommandsAndARealWatchNeedNone() {
+        assertThat(commit(rig.connect("SET k v", "GET k", "WATCH k")).texts()).containsExactly("1");
+        assertThat(rig.redis().stat("tracking_clients")).isZero();
+    }
+
+    @Test
+    void itEndsAfterTheLastWaiterAndComesBackForTheNext() {
+        RespClient worker = rig.connect();
+        for (int round = 0; round < 2; round++) {
+            awaitTrackingConnections(0);
+            worker.send("BLPOP", "jobs", 0);
+            awaitTrackingConnections(1);
+            rig.admin().ok("RPUSH", "jobs", "job");
+            assertThat(worker.read().texts()).containsExactly("jobs", "job");
+        }
+    }
+
+    @Test
+    void aClientThatHasReadNothingIsStillToldOfAFlush() {
+        RespClient client = rig.connect("HELLO 3", "CLIENT TRACKING on BCAST");
+        RespClient direct = rig.direct("HELLO 3", "CLIENT TRACKING on BCAST");
+        rig.admin().ok("FLUSHALL");
+        assertThat(client.read()).isEqualTo(direct.read());
+    }
+}
