@@ -12,6 +12,7 @@
   <modules>
     <module>testkit</module>
     <module>proxy-core</module>
+    <module>proxy-testkit</module>
     <module>embedded</module>
     <module>proxy-server</module>
     <module>benchmark</module>
@@ -76,6 +77,11 @@
       <dependency>
         <groupId>io.respool</groupId>
         <artifactId>proxy-core</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.respool</groupId>
+        <artifactId>proxy-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

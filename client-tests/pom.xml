@@ -19,7 +19,7 @@
     </dependency>
     <dependency>
       <groupId>io.respool</groupId>
-      <artifactId>testkit</artifactId>
+      <artifactId>proxy-testkit</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -138,7 +138,7 @@
       <dependencies>
         <dependency>
           <groupId>io.respool</groupId>
-          <artifactId>testkit</artifactId>
+          <artifactId>proxy-testkit</artifactId>
           <scope>test</scope>
         </dependency>
         <dependency>

@@ -1,5 +1,4 @@
-# Reads the names of Surefire's XML reports. Prints each failure, each test that passed only when run again,
-# the counts of each pass, and the total.
+# Reads the names of Surefire's XML reports. Prints each failure, the counts of each pass, and the total.
 # Exits with 1 if a test failed, or if the variable broken is 1.
 
 function attribute(line, name) {
@@ -29,8 +28,6 @@ function show(line) {
       counted = 0
     } else if (line ~ /^    <skipped/) {
       skipped[name]++
-    } else if (line ~ /^    <flaky(Failure|Error)[ >]/) {
-      print "FLAKY " test ": " substr(attribute(line, "type") " " attribute(line, "message"), 1, 300)
     } else if (line ~ /^    <(failure|error)[ >]/) {
       if (!counted++) failed[name]++
       print "FAILED " test

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
@@ -54,7 +55,7 @@ abstract class LibraryTest {
             return;
         }
         redis.leaveRoomFor(BUDGET);
-        proxy = Proxy.start(Settings.defaults()
+        proxy = TestedProxy.start(Settings.defaults()
                 .with("upstream", redis.url())
                 .with("listen", HOST + ":0")
                 .with("budget", "" + BUDGET));

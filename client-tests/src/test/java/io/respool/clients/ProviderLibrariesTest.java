@@ -10,6 +10,7 @@ import io.lettuce.core.pubsub.RedisPubSubAdapter;
 import io.lettuce.core.pubsub.StatefulRedisPubSubConnection;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
@@ -39,7 +40,7 @@ class ProviderLibrariesTest {
         try (RedisServer redis = RedisServer.start();
                 Imitation server = Imitation.before(redis, provider)) {
             redis.leaveRoomFor(BUDGET);
-            try (Proxy proxy = Proxy.start(Settings.defaults()
+            try (Proxy proxy = TestedProxy.start(Settings.defaults()
                     .with("upstream", server.url())
                     .with("listen", HOST + ":0")
                     .with("budget", "" + BUDGET))) {

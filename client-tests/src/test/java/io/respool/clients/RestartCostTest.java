@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
 import java.time.Duration;
@@ -79,7 +80,7 @@ class RestartCostTest {
     }
 
     private Proxy startProxy() {
-        return Proxy.start(Settings.defaults()
+        return TestedProxy.start(Settings.defaults()
                 .with("upstream", redis.url())
                 .with("listen", "127.0.0.1:" + port)
                 .with("reuse-port", "true"));

@@ -115,6 +115,10 @@ public final class Program implements AutoCloseable {
     @Override
     public void close() {
         process.destroyForcibly().onExit().join();
-        Io.run(() -> Files.deleteIfExists(log));
+        if (Files.exists(log)) {
+            // The test's own log is checked for internal errors, and kept if it fails.
+            System.err.print(output());
+            Io.run(() -> Files.delete(log));
+        }
     }
 }

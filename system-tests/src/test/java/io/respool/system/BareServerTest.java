@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
@@ -27,7 +28,7 @@ class BareServerTest {
                         Stream.of("--maxclients", "" + (budget + 1), "--requirepass", "pw"))
                 .toArray(String[]::new);
         try (RedisServer redis = RedisServer.start(arguments);
-                Proxy proxy = Proxy.start(Rig.settings(redis.url("default", "pw"), "lend-credentials=true"))) {
+                Proxy proxy = TestedProxy.start(Rig.settings(redis.url("default", "pw"), "lend-credentials=true"))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             Everyday.exercise(proxy, 2);
             try (RespClient client = RespClient.connect(proxy.addresses().get(0).port())) {
@@ -42,7 +43,7 @@ class BareServerTest {
     @Test
     void soDoesACluster() {
         try (RedisCluster cluster = RedisCluster.start(3, 0, removing("CLIENT CONFIG ACL COMMAND MONITOR HELLO"));
-                Proxy proxy = Proxy.start(Rig.settings(cluster.url()))) {
+                Proxy proxy = TestedProxy.start(Rig.settings(cluster.url()))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             Everyday.exercise(proxy, 0);
         }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Io;
 import io.respool.testkit.Provider;
@@ -97,7 +98,7 @@ class BlockingCostTest {
     void pollingEndsWhenTheProxyHasItsRightsBack() {
         RedisServer redis = RedisServer.start();
         redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all -type");
-        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"), Rig.LEAST_BUDGET)) {
             List<RespClient> waiters = park(rig, 300);
             BlockingFaultsTest.awaitBlockedOnRedis(rig, 1);
             redis.admin().pipeline("ACL SETUSER proxy +type");
@@ -117,7 +118,7 @@ class BlockingCostTest {
     void aBlockedClientCostsAtMostTwoCommandsASecond(Provider provider) {
         try (RedisServer redis = RedisServer.start();
                 Imitation server = Imitation.before(redis, provider);
-                Proxy proxy = Proxy.start(Rig.settings(server.url(), "budget=8"))) {
+                Proxy proxy = TestedProxy.start(Rig.settings(server.url(), "budget=8"))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             redis.admin().pipeline("SELECT 3", "XGROUP CREATE s g $ MKSTREAM");
             int port = proxy.addresses().get(0).port();

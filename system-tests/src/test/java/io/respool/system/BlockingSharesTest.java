@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
@@ -29,7 +30,7 @@ class BlockingSharesTest {
         try (RedisServer redis = RedisServer.start()) {
             List<Integer> ports = new ArrayList<>();
             for (int i = 0; i < PROXIES; i++) {
-                proxies.add(Proxy.start(Rig.settings(redis.url(), "budget=" + budget)));
+                proxies.add(TestedProxy.start(Rig.settings(redis.url(), "budget=" + budget)));
                 assertThat(proxies.get(i).awaitReady(Duration.ofSeconds(20))).isTrue();
                 ports.add(proxies.get(i).addresses().get(0).port());
             }

@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
@@ -241,7 +242,7 @@ class BlockingTest {
                         redis,
                         Quirk.rewriting(
                                 command -> command.contains("CLAIM"), command -> RespClient.encode("EVAL", claim, 0)));
-                Proxy proxy = Proxy.start(Rig.settings(server.url()))) {
+                Proxy proxy = TestedProxy.start(Rig.settings(server.url()))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             redis.admin().pipeline("XGROUP CREATE s g $ MKSTREAM", "XADD s 1-1 f v");
             try (RespClient plain = RespClient.connect(proxy.addresses().get(0).port());

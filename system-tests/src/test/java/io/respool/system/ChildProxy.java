@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.util.LeakPresenceDetector;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,6 +27,7 @@ import java.util.concurrent.TimeUnit;
 public final class ChildProxy implements AutoCloseable {
     private final RedisServer redis = RedisServer.start();
     private final Queue<RespClient> clients = new ConcurrentLinkedQueue<>();
+    private final Path log = Io.get(() -> Files.createTempFile("respool", ".log"));
     private final Process process;
     private final int port;
 
@@ -40,11 +43,11 @@ public final class ChildProxy implements AutoCloseable {
                 redis.url(),
                 "workers=" + parsed.workers()));
         command.addAll(List.of(settings));
-        process = Io.get(new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT)::start);
+        process = Io.get(new ProcessBuilder(command).redirectError(log.toFile())::start);
         String line = Io.get(process.inputReader(UTF_8)::readLine);
         if (line == null) {
             redis.close();
-            throw new AssertionError("the proxy's JVM ended at once; see its output");
+            throw new AssertionError("the proxy's JVM ended at once: " + Io.get(() -> Files.readString(log)));
         }
         port = Integer.parseInt(line);
     }
@@ -52,7 +55,7 @@ public final class ChildProxy implements AutoCloseable {
     /** Takes the upstream URL and settings, prints the port, and serves until its input ends. */
     public static void main(String[] arguments) throws IOException {
         String[] settings = List.of(arguments).subList(1, arguments.length).toArray(String[]::new);
-        try (Proxy proxy = Proxy.start(Rig.settings(arguments[0], settings))) {
+        try (Proxy proxy = TestedProxy.start(Rig.settings(arguments[0], settings))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             System.out.println(proxy.addresses().get(0).port());
             System.in.readAllBytes();
@@ -87,6 +90,8 @@ public final class ChildProxy implements AutoCloseable {
                     .isZero();
         } finally {
             process.destroyForcibly();
+            System.err.print(Io.get(() -> Files.readString(log)));
+            Io.run(() -> Files.delete(log));
         }
     }
 }

@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.system.faults.LogTap;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
@@ -47,7 +48,7 @@ class ClientLogTest {
             RedisServer slow = cluster.owner("a");
             slow.admin().ok("CONFIG", "SET", "client-output-buffer-limit", "normal 64mb 0 0");
             slow.admin().ok("CLIENT", "PAUSE", 1500, "ALL");
-            try (Proxy proxy = Proxy.start(Rig.settings(cluster.url()))) {
+            try (Proxy proxy = TestedProxy.start(Rig.settings(cluster.url()))) {
                 eventually(() ->
                         assertThat(log.text()).contains("for normal clients").doesNotContain("cannot connect"));
             }

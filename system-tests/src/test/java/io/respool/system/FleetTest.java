@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.system.faults.Pause;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
@@ -27,7 +28,7 @@ class FleetTest {
         final List<Crowd> crowds = new ArrayList<>();
 
         Member(RedisServer redis) {
-            proxy = Proxy.start(Rig.settings(redis.url(), "workers=1", "budget=8"));
+            proxy = TestedProxy.start(Rig.settings(redis.url(), "workers=1", "budget=8"));
         }
 
         RespClient connect() {

@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.stats.Health;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
@@ -103,7 +104,7 @@ class HealthTest {
     void aWrongPasswordIsNotAnOutage() {
         try (RedisServer redis = RedisServer.start()) {
             redis.admin().ok("ACL", "SETUSER", "respool", "on", ">right", "~*", "&*", "+@all");
-            try (Proxy proxy = Proxy.start(Rig.settings(redis.url("respool", "hunter2")))) {
+            try (Proxy proxy = TestedProxy.start(Rig.settings(redis.url("respool", "hunter2")))) {
                 awaitProblem(proxy, "login_refused", "password");
                 assertThat(proxy.health().has(Health.Reason.UNREACHABLE)).isFalse();
                 assertThat(proxy.snapshot().toString()).doesNotContain("hunter2");

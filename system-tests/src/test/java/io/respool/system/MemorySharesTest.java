@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
 import io.respool.proxy.Scope;
+import io.respool.proxy.TestedProxy;
 import io.respool.stats.Health;
 import io.respool.stats.Snapshot;
 import io.respool.testkit.RedisServer;
@@ -41,7 +42,7 @@ class MemorySharesTest {
     private Scope b;
 
     private void start() {
-        proxy = Proxy.start(Settings.defaults()
+        proxy = TestedProxy.start(Settings.defaults()
                 .with("listen", "127.0.0.1:0")
                 .with("workers", "2")
                 .with("buffer-limit", "8mb")

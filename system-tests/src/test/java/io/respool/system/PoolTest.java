@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.respool.config.ConfigException;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.nio.file.Path;
@@ -105,7 +106,7 @@ class PoolTest {
     void startsBeforeRedisIsUp() {
         try (RedisServer redis = RedisServer.start()) {
             redis.kill();
-            try (Proxy proxy = Proxy.start(Rig.settings(redis.url()));
+            try (Proxy proxy = TestedProxy.start(Rig.settings(redis.url()));
                     RespClient client =
                             RespClient.connect(proxy.addresses().get(0).port())) {
                 client.send("INCR", "n");
@@ -139,7 +140,8 @@ class PoolTest {
         try (Rig rig = Rig.start()) {
             // The second proxy connects to Redis while it tries its port.
             rig.expectConnections(rig.budget());
-            assertThatThrownBy(() -> Proxy.start(Rig.settings(rig.redis().url(), "listen=127.0.0.1:" + rig.port())))
+            assertThatThrownBy(
+                            () -> TestedProxy.start(Rig.settings(rig.redis().url(), "listen=127.0.0.1:" + rig.port())))
                     .isInstanceOf(ConfigException.class)
                     .hasMessageContaining("" + rig.port())
                     .hasMessageNotContaining("\n");

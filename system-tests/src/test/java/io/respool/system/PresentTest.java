@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.system.faults.LogTap;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
@@ -216,7 +217,7 @@ class PresentTest {
 
     /** Sends each command alone and in a transaction. The two keys are on different nodes. */
     private static String transcript(String upstream, String mode) {
-        try (Proxy proxy = Proxy.start(Rig.settings(upstream, "present-as=" + mode))) {
+        try (Proxy proxy = TestedProxy.start(Rig.settings(upstream, "present-as=" + mode))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             try (RespClient client = RespClient.connect(proxy.addresses().get(0).port())) {
                 StringBuilder all = new StringBuilder();

@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
@@ -31,7 +32,7 @@ class PubSubFleetTest {
 
     private void start(int count, String url) {
         for (int i = 0; i < count; i++) {
-            proxies.add(Proxy.start(Rig.settings(url)));
+            proxies.add(TestedProxy.start(Rig.settings(url)));
             assertThat(proxies.get(i).awaitReady(Duration.ofSeconds(20))).isTrue();
         }
     }

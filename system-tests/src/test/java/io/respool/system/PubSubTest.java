@@ -199,7 +199,7 @@ class PubSubTest {
     /** With less room than the headroom, a connection closes as soon as nothing relies on it. */
     @Test
     void itsConnectionsCloseWithTheirLastListenerAndNotBefore() {
-        try (Rig rig = Rig.start("headroom=4")) {
+        try (Rig rig = Rig.start("headroom=4", Rig.LEAST_BUDGET)) {
             RespClient subscriber = rig.connect("SUBSCRIBE c");
             RespClient monitor = rig.connect("MONITOR");
             assertThat(subscriber.hasInput(Duration.ofSeconds(1))).isFalse();

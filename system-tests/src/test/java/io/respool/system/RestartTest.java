@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
@@ -41,7 +42,7 @@ class RestartTest {
                 redis.url(),
                 Stream.concat(Stream.of("listen=127.0.0.1:" + port), Stream.of(settings))
                         .toArray(String[]::new));
-        Proxy proxy = Proxy.start(all);
+        Proxy proxy = TestedProxy.start(all);
         assertThat(proxy.awaitReady(LIMIT)).isTrue();
         return proxy;
     }

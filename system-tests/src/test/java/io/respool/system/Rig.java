@@ -3,28 +3,35 @@ package io.respool.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
-import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.stats.Snapshot;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 
 /**
  * A proxy in this JVM before a Redis whose maxclients leaves room for exactly the budget. Closing it closes the
- * clients that it made, and checks that every gauge returns to zero and that the budget held throughout.
+ * clients that it made, and checks that the budget held throughout, and all that {@link TestedProxy} checks.
  *
- * <p>Settings are written {@code name=value}. The budget is 4 unless given. RESPOOL_TEST_WORKERS, as a system
+ * <p>Settings are written {@code name=value}. The budget is the default unless given. RESPOOL_TEST_WORKERS, as a system
  * property or in the environment, sets the workers of tests that do not, and raises their budget only as needed.
  */
 public final class Rig implements AutoCloseable {
+    /** A budget with no optional connection, whatever the number of workers. */
+    public static final String LEAST_BUDGET = "budget=4";
+
+    /** Those that nobody needs any more, and those of the read cache. */
+    private static final int MOST_ARMED_KEYS = 20_000;
+
     private static final String WORKERS = "RESPOOL_TEST_WORKERS";
 
     private final RedisServer redis;
-    private final Proxy proxy;
+    private final TestedProxy proxy;
     private final Queue<RespClient> clients = new ConcurrentLinkedQueue<>();
     private long otherConnections;
     private int largestBudget;
@@ -36,14 +43,14 @@ public final class Rig implements AutoCloseable {
             otherConnections = redis.stat("connected_clients");
             largestBudget = all.get(Settings.BUDGET);
             limitRedis();
-            proxy = Proxy.start(all);
+            proxy = TestedProxy.start(all);
         } catch (RuntimeException e) {
             redis.close();
             throw e;
         }
         if (!proxy.awaitReady(Duration.ofSeconds(20))) {
             Snapshot.Upstream upstream = proxy.snapshot().upstream();
-            proxy.close();
+            proxy.closeAmidWork();
             redis.close();
             throw new AssertionError("the proxy did not become ready: " + upstream.nodes());
         }
@@ -61,9 +68,14 @@ public final class Rig implements AutoCloseable {
     /** The settings that a rig would use, for tests that start a proxy themselves. */
     public static Settings settings(String upstream, String... settings) {
         String workers = System.getProperty(WORKERS, System.getenv().getOrDefault(WORKERS, "1"));
-        Settings base = with(Settings.defaults(), "upstream=" + upstream, "listen=127.0.0.1:0", "budget=4", "workers=1")
+        Settings base = with(Settings.defaults(), "upstream=" + upstream, "listen=127.0.0.1:0", "workers=1")
                 .with("workers", workers);
         return with(base, settings);
+    }
+
+    /** Those settings, at the least budget unless they name another. */
+    public static String[] least(String... settings) {
+        return Stream.concat(Stream.of(LEAST_BUDGET), Stream.of(settings)).toArray(String[]::new);
     }
 
     private static Settings with(Settings base, String... settings) {
@@ -95,7 +107,7 @@ public final class Rig implements AutoCloseable {
         return redis.admin();
     }
 
-    public Proxy proxy() {
+    public TestedProxy proxy() {
         return proxy;
     }
 
@@ -189,9 +201,13 @@ public final class Rig implements AutoCloseable {
                 proxy) {
             clients.forEach(RespClient::close);
             if (!proxy.stopped().isDone()) {
+                // A full Redis is a cause that many tests leave standing.
+                admin().call("CONFIG", "SET", "maxmemory", 0);
                 eventually(() -> assertIdle(proxy.snapshot()));
                 assertThat(proxy.snapshot().upstream().peak()).as("peak").isLessThanOrEqualTo(largestBudget);
-                assertThat(proxy.snapshot().clients().closed()).containsEntry("internal_error", 0L);
+                assertThat(redis.stat("tracking_total_keys"))
+                        .as("keys left armed")
+                        .isLessThanOrEqualTo(MOST_ARMED_KEYS);
             }
             assertThat(redis.stat("rejected_connections"))
                     .as("rejected_connections")

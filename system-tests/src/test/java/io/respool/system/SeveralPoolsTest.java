@@ -9,6 +9,7 @@ import io.respool.config.Settings;
 import io.respool.proxy.Finding;
 import io.respool.proxy.Proxy;
 import io.respool.proxy.Scope;
+import io.respool.proxy.TestedProxy;
 import io.respool.stats.ClientSelector;
 import io.respool.stats.Snapshot;
 import io.respool.system.faults.LogTap;
@@ -51,7 +52,7 @@ class SeveralPoolsTest {
     }
 
     private void start(Settings settings) {
-        proxy = Proxy.start(settings);
+        proxy = TestedProxy.start(settings);
         assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
     }
 

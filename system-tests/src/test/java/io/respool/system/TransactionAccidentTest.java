@@ -24,7 +24,7 @@ class TransactionAccidentTest {
     @ParameterizedTest
     @ValueSource(strings = {"real", "virtual", "select"})
     void aCommitThatIsHeldForAPauseIsDroppedWhenItsClientLeaves(String kind) {
-        try (Rig rig = Rig.start()) {
+        try (Rig rig = Rig.start(Rig.LEAST_BUDGET)) {
             RespClient client =
                     kind.equals("select") ? rig.connect("MULTI", "SELECT 0") : rig.connect("WATCH k", "MULTI");
             if (kind.equals("virtual")) {

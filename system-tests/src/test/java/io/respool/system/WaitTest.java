@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Provider;
 import io.respool.testkit.RedisServer;
@@ -89,7 +90,7 @@ class WaitTest {
     void neverCountsAReplicaThatIsNotThere(Provider provider) {
         try (RedisServer redis = RedisServer.start();
                 Imitation server = Imitation.before(redis, provider);
-                Proxy proxy = Proxy.start(Rig.settings(server.url()))) {
+                Proxy proxy = TestedProxy.start(Rig.settings(server.url()))) {
             assertThat(proxy.awaitReady(Duration.ofSeconds(20))).isTrue();
             try (RespClient writer = RespClient.connect(proxy.addresses().get(0).port())) {
                 for (int i = 0; i < 2; i++) {

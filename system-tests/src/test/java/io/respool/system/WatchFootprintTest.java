@@ -48,7 +48,8 @@ class WatchFootprintTest {
 
     @Test
     void uniqueKeysEvictNoDataAndAbortNoLaterWatch() {
-        try (Rig rig = Rig.before(RedisServer.start("--maxmemory", "8mb", "--maxmemory-policy", "allkeys-lru"))) {
+        try (Rig rig = Rig.before(
+                RedisServer.start("--maxmemory", "8mb", "--maxmemory-policy", "allkeys-lru"), Rig.LEAST_BUDGET)) {
             IntStream.range(0, 2000).forEach(i -> rig.admin().ok("SET", "data:" + i, "v".repeat(1000)));
             Crowd.run(6, index -> {
                 RespClient client = rig.connect();
@@ -77,7 +78,7 @@ class WatchFootprintTest {
     void keysAreNotArmedAgainAndAgainWhileRedisEvictsThem(String proxyRule) {
         RedisServer redis = RedisServer.start("--tracking-table-max-keys", "100");
         redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + proxyRule);
-        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"), Rig.LEAST_BUDGET)) {
             List<RespClient> workers = IntStream.range(0, 200)
                     .mapToObj(i -> rig.connect().send("BLPOP", "queue:" + i, 0))
                     .toList();
@@ -95,7 +96,7 @@ class WatchFootprintTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aResetOfTheStatisticsHidesNoSwap(boolean resetBefore) {
-        try (Rig rig = Rig.start()) {
+        try (Rig rig = Rig.start(Rig.LEAST_BUDGET)) {
             rig.admin().pipeline("SET k here", "COPY k k DB 1", resetBefore ? "CONFIG RESETSTAT" : "PING");
             RespClient watcher = rig.connect("WATCH k");
             takeTheLink(rig);
@@ -109,7 +110,7 @@ class WatchFootprintTest {
 
     @Test
     void aChangeBeforeAWatchBecomesVirtualStillAborts() {
-        try (Rig rig = Rig.start()) {
+        try (Rig rig = Rig.start(Rig.LEAST_BUDGET)) {
             RespClient changed = rig.connect("WATCH k");
             rig.admin().pipeline("SET k v", "DEL k");
             takeTheLink(rig);

@@ -14,7 +14,7 @@ class WatchProvidersTest {
     @ParameterizedTest
     @EnumSource(names = {"AIVEN", "MEMORYSTORE", "ALIBABA_PROXY", "DRAGONFLY", "GARNET"})
     void noUpdateIsLostAndNoConflictMissed(Provider provider) {
-        try (Hosted hosted = Hosted.by(provider)) {
+        try (Hosted hosted = Hosted.by(provider, Rig.LEAST_BUDGET)) {
             RespClient changed = hosted.connect("SET n 0", "WATCH k");
             hosted.admin().pipeline("SET k v", "DEL k");
             Crowd.run(4, index -> {

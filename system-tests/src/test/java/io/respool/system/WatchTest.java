@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.respool.config.Settings;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -22,7 +23,9 @@ class WatchTest {
 
     /** Another transaction needs the loop's only data connection, so a real watch becomes virtual. */
     static void takeTheLink(Rig rig) {
-        for (int i = 0; i < rig.proxy().settings().workers(); i++) {
+        Settings settings = rig.proxy().settings();
+        assertThat(settings.dataConnections()).as("data connections").isEqualTo(settings.workers());
+        for (int i = 0; i < settings.workers(); i++) {
             try (RespClient other = rig.connect()) {
                 other.pipeline("MULTI", "PING", "EXEC");
             }
@@ -32,7 +35,7 @@ class WatchTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void abortsOnEveryKindOfChangeFromEitherSide(boolean virtual) {
-        try (Rig rig = Rig.start("workers=2")) {
+        try (Rig rig = Rig.start("workers=2", Rig.LEAST_BUDGET)) {
             for (RespClient writer : List.of(rig.admin(), rig.connect())) {
                 for (String change : List.of(
                         "SET k other",
@@ -72,7 +75,7 @@ class WatchTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void abortsWhenTheKeyHasExpiredThoughRedisHasNotYetNoticed(boolean virtual) {
-        try (Rig rig = Rig.start()) {
+        try (Rig rig = Rig.start(Rig.LEAST_BUDGET)) {
             rig.admin().ok("DEBUG", "SET-ACTIVE-EXPIRE", 0);
             RespClient watcher = rig.connect();
             List<Reply> replies = watcher.pipeline("SET k v PX 500", "SET clock v PX 501", "WATCH k", "EXISTS k");
@@ -91,7 +94,8 @@ class WatchTest {
         try (Rig rig = Rig.start()) {
             RespClient watcher = rig.connect("SET k v", "WATCH k");
             rig.admin().pipeline("MULTI", "CLIENT KILL TYPE normal", "SET k other", "EXEC");
-            eventually(() -> assertThat(rig.redis().stat("connected_clients")).isGreaterThan(rig.budget() - 2));
+            eventually(() -> assertThat(rig.redis().stat("connected_clients"))
+                    .isGreaterThan(rig.proxy().settings().workers() + 1));
             assertThat(commit(watcher).isNull()).isTrue();
         }
     }
@@ -169,7 +173,7 @@ class WatchTest {
     void checkAndSetWorksWhereNothingCanBeVirtual(String denial) {
         RedisServer redis = RedisServer.start();
         redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + denial, "SET n 0");
-        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"), Rig.LEAST_BUDGET)) {
             RespClient idle = rig.connect("WATCH k");
             rig.admin().ok("SWAPDB", 1, 2);
             Crowd.run(8, index -> {
@@ -203,7 +207,7 @@ class WatchTest {
 
     @Test
     void steadyCommitsDoNotStarveAnotherDatabase() {
-        try (Rig rig = Rig.start();
+        try (Rig rig = Rig.start(Rig.LEAST_BUDGET);
                 Crowd committers = Crowd.repeat(40, index -> {
                     RespClient client = rig.connect();
                     String commits = Twins.encode("WATCH k" + index, "MULTI", "INCR k" + index, "EXEC")

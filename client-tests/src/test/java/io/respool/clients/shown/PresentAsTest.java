@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.clients.Programs;
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisSentinels;
 import io.respool.testkit.RedisServer;
@@ -132,7 +133,7 @@ class PresentAsTest {
         servers.forEach(server -> server.leaveRoomFor(2 * BUDGET + BETWEEN_SERVERS));
         List<Callable<Boolean>> starts = new ArrayList<>();
         for (String mode : List.of("cluster", "sentinel")) {
-            Proxy proxy = Proxy.start(Settings.defaults()
+            Proxy proxy = TestedProxy.start(Settings.defaults()
                     .with("upstream", upstream)
                     // Redisson refuses a deployment of one Sentinel, and each listener is shown as one.
                     .with("listen", Target.HOST + ":0," + Target.HOST + ":" + RedisServer.freePort())

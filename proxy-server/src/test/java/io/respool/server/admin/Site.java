@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.server.Http;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
@@ -38,7 +39,7 @@ final class Site implements AutoCloseable {
     }
 
     private Site(Function<RedisServer, Settings> settings) {
-        proxy = Proxy.start(settings.apply(redis));
+        proxy = TestedProxy.start(settings.apply(redis));
         admin = new AdminServer(proxy, () -> "reloaded");
         port = admin.address().port();
         assertThat(proxy.awaitReady(Duration.ofSeconds(30))).isTrue();

@@ -3,7 +3,7 @@ package io.respool.system.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
-import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.stats.Snapshot;
 import io.respool.system.Rig;
 import io.respool.testkit.RespClient;
@@ -14,14 +14,14 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
  * A proxy in this JVM before any upstream URL, for servers that a {@link Rig} cannot own. Closing it closes the clients
- * that it made, and checks that every gauge returns to zero and that the budget held.
+ * that it made, and checks that the budget held, and all that {@link TestedProxy} checks.
  */
 public final class Front implements AutoCloseable {
-    private final Proxy proxy;
+    private final TestedProxy proxy;
     private final Queue<RespClient> clients = new ConcurrentLinkedQueue<>();
 
     private Front(Settings settings) {
-        proxy = Proxy.start(settings);
+        proxy = TestedProxy.start(settings);
     }
 
     /** Starts a proxy and waits until it is ready. Settings are written {@code name=value}. */
@@ -29,7 +29,7 @@ public final class Front implements AutoCloseable {
         Front front = startUnready(upstream, settings);
         if (!front.proxy.awaitReady(Duration.ofSeconds(20))) {
             Snapshot now = front.snapshot();
-            front.proxy.close();
+            front.proxy.closeAmidWork();
             throw new AssertionError(
                     "the proxy did not become ready: " + now.upstream().nodes());
         }
@@ -40,7 +40,7 @@ public final class Front implements AutoCloseable {
         return new Front(Rig.settings(upstream, settings));
     }
 
-    public Proxy proxy() {
+    public TestedProxy proxy() {
         return proxy;
     }
 
@@ -92,7 +92,6 @@ public final class Front implements AutoCloseable {
             clients.forEach(RespClient::close);
             Rig.eventually(() -> Rig.assertIdle(snapshot()));
             assertThat(snapshot().upstream().peak()).as("peak").isLessThanOrEqualTo(budget());
-            assertThat(snapshot().clients().closed()).containsEntry("internal_error", 0L);
         }
     }
 }

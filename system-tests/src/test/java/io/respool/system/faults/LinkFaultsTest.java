@@ -3,6 +3,7 @@ package io.respool.system.faults;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.system.Rig;
 import io.respool.testkit.FaultyLink;
 import io.respool.testkit.FaultyLink.Direction;
 import io.respool.testkit.LinkConnection;
@@ -26,7 +27,7 @@ class LinkFaultsTest {
     private int budget;
 
     private Front start(String... settings) {
-        Front front = Front.start(link.url(), settings);
+        Front front = Front.start(link.url(), Rig.least(settings));
         budget = front.budget();
         redis.admin().ok("CONFIG", "SET", "maxclients", 1 + front.budget());
         return front;

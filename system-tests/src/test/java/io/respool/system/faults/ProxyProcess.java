@@ -64,6 +64,7 @@ public final class ProxyProcess implements AutoCloseable {
                     .isZero();
         } finally {
             process.destroyForcibly();
+            System.err.print(log());
             Io.run(() -> Files.delete(log));
         }
     }

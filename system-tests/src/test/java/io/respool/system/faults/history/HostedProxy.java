@@ -4,12 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.util.LeakPresenceDetector;
 import io.respool.config.Settings;
-import io.respool.proxy.Proxy;
-import io.respool.stats.Snapshot;
+import io.respool.proxy.TestedProxy;
 import io.respool.system.faults.Footprint;
 import io.respool.testkit.Io;
 import java.io.BufferedReader;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
@@ -23,12 +21,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /**
- * A proxy in a JVM of its own, with the flags that ship, which takes orders line by line. It uses only the embedding
- * API, so the property {@code respool.checkout} can name another built checkout, such as an older release, to run.
+ * A proxy in a JVM of its own, with the flags that ship, which takes orders line by line.
  */
 final class HostedProxy implements AutoCloseable {
-    private static final Path CHECKOUT = Path.of(System.getProperty("respool.checkout", ".."));
-
     private final Path log = Io.get(() -> Files.createTempFile("respool", ".log"));
     private final Process process;
     private final PrintStream orders;
@@ -37,11 +32,11 @@ final class HostedProxy implements AutoCloseable {
     /** A line of output that was no answer. The JVM writes one before it exits for lack of memory. */
     private String unasked = "";
 
-    /** Settings are written {@code name=value}. Those that the checkout's manual lacks are left out. */
+    /** Settings are written {@code name=value}. */
     HostedProxy(int memoryMb, List<String> settings) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "@" + CHECKOUT.resolve("conf/jvm.options"),
+                "@" + Path.of("..", "conf", "jvm.options"),
                 "-XX:MaxRAM=" + memoryMb + "m",
                 "-XX:TieredStopAtLevel=1",
                 "-ea:io.respool...",
@@ -49,14 +44,9 @@ final class HostedProxy implements AutoCloseable {
                 "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
                 "-Dorg.slf4j.simpleLogger.showThreadName=false",
                 "-cp",
-                CHECKOUT.resolve("proxy-core/target/classes")
-                        + File.pathSeparator
-                        + System.getProperty("java.class.path"),
+                System.getProperty("java.class.path"),
                 HostedProxy.class.getName()));
-        String manual = Io.get(() -> Files.readString(CHECKOUT.resolve("docs/configuration.md")));
-        settings.stream()
-                .filter(setting -> manual.contains("`" + setting.split("=", 2)[0] + "`"))
-                .forEach(command::add);
+        command.addAll(settings);
         process = Io.get(new ProcessBuilder(command).redirectError(log.toFile())::start);
         orders = new PrintStream(process.getOutputStream(), true, UTF_8);
     }
@@ -64,7 +54,8 @@ final class HostedProxy implements AutoCloseable {
     /** Serves until its input ends, and then fails by its exit code if a buffer has leaked. */
     public static void main(String[] settings) throws IOException {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-        try (Proxy proxy = Proxy.start(with(Settings.defaults().with("listen", "127.0.0.1:0"), List.of(settings)))) {
+        try (TestedProxy proxy =
+                TestedProxy.start(with(Settings.defaults().with("listen", "127.0.0.1:0"), List.of(settings)))) {
             for (String line = input.readLine(); line != null; line = input.readLine()) {
                 List<String> words = List.of(line.split(" ", -1));
                 System.out.println("= " + obey(proxy, words.get(0), words.subList(1, words.size())));
@@ -73,7 +64,7 @@ final class HostedProxy implements AutoCloseable {
         LeakPresenceDetector.check();
     }
 
-    private static Object obey(Proxy proxy, String order, List<String> arguments) {
+    private static Object obey(TestedProxy proxy, String order, List<String> arguments) {
         return switch (order) {
             case "port" ->
                 proxy.awaitReady(Duration.ofSeconds(40))
@@ -93,24 +84,9 @@ final class HostedProxy implements AutoCloseable {
                 yield "";
             }
             case "peak" -> proxy.snapshot().upstream().peak();
-            case "leftovers" -> leftovers(proxy.snapshot());
+            case "leftovers" -> String.join("; ", proxy.leftovers());
             default -> throw new IllegalArgumentException(order);
         };
-    }
-
-    private static String leftovers(Snapshot now) {
-        List<Long> gauges = List.of(
-                (long) now.clients().connected(),
-                (long) now.clients().watchedKeys(),
-                (long) now.clients().subscriptions(),
-                now.upstream().inFlight(),
-                now.upstream().waiting(),
-                now.bufferBytes(),
-                now.clients().closed().get("internal_error"));
-        return gauges.stream().allMatch(gauge -> gauge == 0)
-                ? ""
-                : "%d clients, %d watched keys, %d subscriptions, %d commands in flight, %d waiting, %d bytes, %d internal errors"
-                        .formatted(gauges.toArray());
     }
 
     private static Settings with(Settings base, List<String> settings) {
@@ -161,7 +137,7 @@ final class HostedProxy implements AutoCloseable {
         return Integer.parseInt(order("peak"));
     }
 
-    /** Empty if nothing is held for clients, and none was ever closed for an internal error. */
+    /** Puts its clock forward, and gives what then keeps it from rest; empty if nothing does. */
     String leftovers() {
         return order("leftovers");
     }

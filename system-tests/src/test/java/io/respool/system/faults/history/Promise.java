@@ -10,5 +10,6 @@ enum Promise {
     NO_FREE_ACCESS,
     BOUNDED_MEMORY,
     NO_LATE_EFFECTS,
-    NO_HARM_TO_REDIS
+    NO_HARM_TO_REDIS,
+    BACK_TO_REST
 }

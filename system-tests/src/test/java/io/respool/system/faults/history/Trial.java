@@ -1,5 +1,6 @@
 package io.respool.system.faults.history;
 
+import io.respool.proxy.LogCheck;
 import io.respool.system.faults.Crew;
 import io.respool.system.faults.Pause;
 import io.respool.system.faults.history.Comparison.Hold;
@@ -231,9 +232,6 @@ final class Trial implements AutoCloseable {
     }
 
     private Findings judge() {
-        await(
-                PATIENCE,
-                () -> proxies.stream().allMatch(proxy -> proxy.leftovers().isEmpty()));
         List<String> leftovers = proxies.stream().map(HostedProxy::leftovers).toList();
         takeVitals();
         Peak connections = new Peak(
@@ -246,7 +244,10 @@ final class Trial implements AutoCloseable {
                 .check();
         leftovers.stream()
                 .filter(left -> !left.isEmpty())
-                .forEach(left -> findings.report(Promise.BOUNDED_MEMORY, "left after all clients had gone", left));
+                .forEach(left -> findings.report(Promise.BACK_TO_REST, "left after all clients had gone", left));
+        proxies.stream()
+                .flatMap(proxy -> LogCheck.unhandled(String.join("\n", proxy.log())).stream())
+                .forEach(line -> findings.report(Promise.ISOLATION, "an exception was not handled", line));
         if (!proxies.stream().allMatch(HostedProxy::stop)) {
             findings.report(Promise.BOUNDED_MEMORY, "a proxy leaked a buffer or did not stop", "see its log");
         }
