@@ -60,7 +60,6 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     private final long id;
     private final Runnable awake = this::awake;
     private boolean wakeScheduled;
-    private long listenerChangesAtRead;
 
     /** Whether all that it is owed was asked for in its latest read. */
     private boolean oneRead;
@@ -101,7 +100,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
             if (lifecycle.isReading()) {
                 loop.pacer.read(loop.noteRead() - readNanos);
                 readNanos = loop.now();
-                listenerChangesAtRead = deployment.features().listenerChanges.get();
+                dispatcher.noteRead();
                 oneRead = output.isIdle() && !sequencer.isBusy() && input.size() == 0;
                 usage.read(in.readableBytes());
                 input.read(in);
@@ -436,7 +435,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
 
     @Override
     public long listenerChangesAtRead() {
-        return listenerChangesAtRead;
+        return dispatcher.listenerChangesAtRead();
     }
 
     @Override

@@ -27,9 +27,23 @@ final class Dispatcher {
     private final Client client;
     private final Deployment deployment;
 
+    private long listenerChangesAtRead;
+
+    /** Whether other loops may not yet have read what reached the proxy before this client's latest bytes. */
+    private boolean aheadOfOthers;
+
     Dispatcher(Client client) {
         this.client = client;
         deployment = client.deployment;
+    }
+
+    void noteRead() {
+        listenerChangesAtRead = deployment.features().listenerChanges.get();
+        aheadOfOthers = client.clients.sync.hasOthers();
+    }
+
+    long listenerChangesAtRead() {
+        return listenerChangesAtRead;
     }
 
     /** The traits of the commands that cannot take the plain path, in the client's present state. */
@@ -41,7 +55,8 @@ final class Dispatcher {
         state.muted = false;
         // Redis does not postpone a malformed write, or a script that declares that it only reads.
         int paused = deployment.upstreams().hasWritePause() ? Command.WRITES | Command.MAY_REPLICATE : 0;
-        return Command.SPECIAL | paused | client.forwarder.traitsToSee();
+        int unsynced = aheadOfOthers ? Command.COUNTS_SUBSCRIBERS : 0;
+        return Command.SPECIAL | paused | unsynced | client.forwarder.traitsToSee();
     }
 
     void accept(Command named, Request request) {
@@ -50,7 +65,13 @@ final class Dispatcher {
             client.clients.activity.sample(client, command, request);
         }
         client.counted(named.id(), 1);
-        if (command.has(Command.SCRIPT) && deployment.upstreams().hasWritePause()) {
+        if (aheadOfOthers && named.has(Command.COUNTS_SUBSCRIBERS)) {
+            aheadOfOthers = false;
+            client.clients.sync.afterOthersHaveRead(client.await(() -> {
+                listenerChangesAtRead = deployment.features().listenerChanges.get();
+                begin(command, request);
+            }));
+        } else if (command.has(Command.SCRIPT) && deployment.upstreams().hasWritePause()) {
             client.guarded(
                     () -> client.clients.roster.scripts.classify(client, command, request, as -> begin(as, request)));
         } else {

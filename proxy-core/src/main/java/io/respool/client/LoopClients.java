@@ -32,6 +32,7 @@ public final class LoopClients {
 
     final Deployment deployment;
     final Roster roster;
+    final LoopSync sync;
     final Consumer<Run> recycler = this::recycle;
     final LargeRequests largeRequests;
     final DeniedIds denied = new DeniedIds();
@@ -55,6 +56,7 @@ public final class LoopClients {
         this.loop = loop;
         this.deployment = deployment;
         this.roster = roster;
+        sync = new LoopSync(loop, deployment.upstreams().loops());
         largeRequests = roster.largeRequests;
         sweptNanos = loop.nanos();
         pausedNanos = sweptNanos;

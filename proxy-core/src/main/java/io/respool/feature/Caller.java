@@ -95,7 +95,7 @@ public interface Caller {
     /** The current command may have run, but its reply will never come. As on Redis, the client learns that by a close. */
     void lose();
 
-    /** What {@link Features#listenerChanges} was when it was last read from. */
+    /** What {@link Features#listenerChanges} was when it was last read from, or once the other loops had caught up with that read. */
     long listenerChangesAtRead();
 
     /** Whether it is owed no reply. */

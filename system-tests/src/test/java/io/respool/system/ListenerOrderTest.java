@@ -119,6 +119,23 @@ class ListenerOrderTest {
         }
     }
 
+    /** Nothing here waits for the proxy to read the first command, and either loop may be the first to wake. */
+    @Test
+    void whatArrivesFirstOnAnotherLoopIsReadFirst() {
+        try (Front front = Front.start(redis.url(), "workers=4")) {
+            RespClient listener = front.connect("PING");
+            RespClient other = front.connect("PING");
+            for (int i = 0; i < 100; i++) {
+                listener.send("SUBSCRIBE", i);
+                assertThat(other.ok("PUBLISH", i, "m").integer()).isEqualTo(1);
+                assertThat(listener.read(2).get(1).texts()).containsExactly("message", "" + i, "m");
+                listener.send("UNSUBSCRIBE", i);
+                assertThat(other.ok("PUBLISH", i, "m").integer()).isZero();
+                listener.read();
+            }
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"UNSUBSCRIBE", "RESET", "a close"})
     void aSubscriberThatHasLeftIsNotCounted(String way) {
