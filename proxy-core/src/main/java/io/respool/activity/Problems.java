@@ -15,6 +15,8 @@ public final class Problems {
     /** Well above any round trip, and low enough for the dashboard to show a stall within three seconds. */
     public static final long STALLED_MILLIS = 750;
 
+    private static final long POLLING_BEHIND_MILLIS = 5000;
+
     private final String pool;
     private final List<Health.Problem> found = new ArrayList<>();
 
@@ -106,6 +108,16 @@ public final class Problems {
                     Reason.BUFFER_LIMIT,
                     "",
                     "The pool has used up its memory, so requests are refused or clients closed (see buffer-limit).");
+        }
+    }
+
+    public void polling(long delayMillis) {
+        if (delayMillis >= POLLING_BEHIND_MILLIS) {
+            add(
+                    Reason.POLLING_BEHIND,
+                    "",
+                    "Clients wait on so many keys that some notice a push made directly on Redis " + delayMillis / 1000
+                            + " s late.");
         }
     }
 

@@ -15,6 +15,7 @@ import io.respool.stats.CloseReason;
 import io.respool.tracking.Tracking;
 import io.respool.upstream.Session;
 import java.util.List;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,9 @@ final class BlockedClient implements ClientPart {
 
     /** How long the end of a wait is put off for a real block that Redis should be about to end too. */
     private static final long REAL_BLOCK_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    /** How long a timeout is put off at most for a last look that cannot be sent. */
+    private static final long LAST_LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** What a waiter costs on the heap beside its request, and what each of its keys does, with a queue of its own. */
     private static final long WAITER_BYTES = 512;
@@ -91,6 +95,7 @@ final class BlockedClient implements ClientPart {
 
         private @Nullable Runnable releasePushes;
         private @Nullable PartialReply streamed;
+        private @Nullable Future<?> timer;
         private boolean waited;
 
         Wait(Statement statement, BlockingCommand blocking, List<String> reads, long bytes) {
@@ -104,7 +109,22 @@ final class BlockedClient implements ClientPart {
         public void parked() {
             waited = true;
             byte[] timeout = Resp.nullArray(client.state().protocol);
-            suspension.block(waiter.command.timeoutMillis(), error -> release(error == null ? timeout : error.bytes()));
+            suspension.block(0, error -> release(error == null ? timeout : error.bytes()));
+            long nanos = TimeUnit.MILLISECONDS.toNanos(waiter.command.timeoutMillis());
+            if (nanos > 0 && nanos < Long.MAX_VALUE / 2 && current == this) {
+                timer = client.loop().after(waiter.sinceNanos - client.loop().nanos() + nanos, () -> timeOut(timeout));
+            }
+        }
+
+        private void timeOut(byte[] reply) {
+            Courier courier = new Courier(client.deployment().router(), waiter, waiter.loop, null);
+            LastLook look = new LastLook(attempts, courier, () -> release(reply));
+            if (look.isNeedless()) {
+                release(reply);
+            } else {
+                timer = client.loop().after(LAST_LOOK_NANOS, () -> release(reply));
+                look.start();
+            }
         }
 
         private boolean release(byte[] reply) {
@@ -187,6 +207,9 @@ final class BlockedClient implements ClientPart {
                 return false;
             }
             current = null;
+            if (timer != null) {
+                timer.cancel(false);
+            }
             suspension.resume(() -> {});
             return true;
         }

@@ -37,6 +37,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
     private final Spares spares;
     private final Leftovers leftovers;
     private final QueueFigures figures;
+    private final Poller poller;
     private final PartKey<BlockedClient> parts;
 
     public BlockingFeature(Deployment deployment, KeyTracker tracker, Spares spares, TrackingFeature tracking) {
@@ -54,7 +55,8 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
                         caller -> new BlockedClient(caller, attempts, queues, tracking.of(caller)));
         tracker.listen(this);
         router.onMove(this::disarmAll);
-        home.execute(() -> home.startTicking(new Poller(router, queues)::tick));
+        poller = new Poller(router, queues);
+        home.execute(() -> home.startTicking(poller::tick));
     }
 
     @Override
@@ -171,6 +173,11 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         info.put("real_blocks", spares.blocks());
         info.put("total_blocking_keys", queues.countKeys(queue -> true));
         info.put("total_blocking_keys_on_nokey", queues.countKeys(WaitQueue::isGroup));
+    }
+
+    /** How much later than due the keys that Redis does not report on are looked at. Any thread may ask. */
+    public long pollDelayMillis() {
+        return TimeUnit.NANOSECONDS.toMillis(poller.delayNanos());
     }
 
     /** Whether nobody waits, and nothing is on its way to being put back. */

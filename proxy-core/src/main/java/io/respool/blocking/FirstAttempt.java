@@ -71,15 +71,20 @@ final class FirstAttempt {
         Slices.each(waiter.loop, waiter.command.keys(), join, () -> tryFrom(0));
     }
 
+    /** Where the keys end that one twin can try together, out of that many. */
+    static int endOfSlice(Courier courier, int start, int keys) {
+        int most = !courier.waiter().command.pops()
+                ? keys
+                : courier.router().upstreams().server().release().popsFromSeveralKeys() ? Slices.SIZE : 1;
+        return Math.min(start + most, keys);
+    }
+
     private void tryFrom(int start) {
         if (start == untried.size()) {
             waiter.rest();
             return;
         }
-        int most = !waiter.command.pops()
-                ? untried.size()
-                : courier.router().upstreams().server().release().popsFromSeveralKeys() ? Slices.SIZE : 1;
-        int end = Math.min(start + most, untried.size());
+        int end = endOfSlice(courier, start, untried.size());
         new Attempt(courier, untried.subList(start, end), attempt -> {
                     if (attempt.error != null) {
                         waiter.fail(attempt.error);

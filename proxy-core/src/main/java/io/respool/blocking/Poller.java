@@ -1,6 +1,5 @@
 package io.respool.blocking;
 
-import io.respool.net.Loop;
 import io.respool.route.Router;
 import io.respool.upstream.Session;
 import java.util.ArrayList;
@@ -10,105 +9,150 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Looks at the keys that clients wait on. For an armed key this is a safety net, since SWAPDB, XGROUP DESTROY and a
- * demotion send no invalidation. For a key that is neither armed nor under a real block, it is the only way.
+ * demotion send no invalidation. For a key that is neither armed nor under a real block, it is the only way. Each of the
+ * two has its own allowance of commands, within which sessions take turns.
  *
- * <p>One EXISTS covers many lists and sorted sets, so the more of them are not armed, the more often they can be looked
- * at for under two commands a second each. A queue that has just been active is looked at sooner. Confined to the home loop.
+ * <p>It goes round all queues in a <i>lap</i>. One {@link KeyPoll} covers many keys, so the more of them are not armed, the
+ * more often they can be looked at for under two commands a second each. A queue that has just been active is looked at
+ * sooner. Confined to the home loop.
  */
 final class Poller {
     private static final long ARMED_NANOS = TimeUnit.MILLISECONDS.toNanos(1050);
     private static final long UNARMED_NANOS = TimeUnit.MILLISECONDS.toNanos(550);
-    private static final int QUEUES_PER_TICK = 1000;
-    private static final int COMMANDS_PER_TICK = 50;
+    private static final int QUEUES_PER_TICK = 2000;
+    private static final int NEEDED_PER_TICK = 200;
+    private static final int SAFETY_PER_TICK = 50;
 
-    /** What the queues that share an EXISTS have in common. */
-    private record Batch(Session session, int slot, boolean armed) {}
+    /** A group's stream needs attempts beside its polls, so those save commands only among more queues than this. */
+    private static final int MANY_QUEUES = 1000;
 
-    private record Look(WaitQueue queue, Waiter as) {}
+    /** What the queues that share a poll have in common. */
+    private record Batch(Session session, int slot, KeyPoll.Kind kind, boolean armed) {}
 
     private final Router router;
     private final WaitQueues queues;
-    private Iterator<WaitQueue> next = Collections.emptyIterator();
+    private final FairQueue<Session> needed = new FairQueue<>();
+    private final FairQueue<Session> safety = new FairQueue<>();
+    private Map<Batch, List<KeyPoll.Key>> batches = new HashMap<>();
+    private Iterator<WaitQueue> lap = Collections.emptyIterator();
+    private long lapStartNanos;
+    private boolean lapHasUnarmed;
+    private long lastLapNanos;
+    private volatile long delayNanos;
 
     Poller(Router router, WaitQueues queues) {
         this.router = router;
         this.queues = queues;
     }
 
+    /** How much later than it is due a key that is not armed gets its look. Any thread may ask. */
+    long delayNanos() {
+        return delayNanos;
+    }
+
     void tick(long now) {
         assert router.upstreams().homeLoop().isCurrent();
-        next = next.hasNext() ? next : queues.iterator();
-        if (!next.hasNext()) {
+        if (!lap.hasNext()) {
+            lap = queues.iterator();
+            lapStartNanos = now;
+            lapHasUnarmed = false;
+        }
+        for (int i = 0; i < QUEUES_PER_TICK && lap.hasNext(); i++) {
+            visit(lap.next(), now);
+        }
+        if (!lap.hasNext()) {
+            lap = Collections.emptyIterator();
+            lastLapNanos = lapHasUnarmed ? now - lapStartNanos : 0;
+            if (!batches.isEmpty()) {
+                batches.forEach((batch, keys) -> pollIfDue(batch, keys, now));
+                batches = new HashMap<>();
+            }
+        }
+        needed.run(NEEDED_PER_TICK);
+        safety.run(SAFETY_PER_TICK);
+        delayNanos = lastLapNanos + needed.longestWaitNanos(now);
+    }
+
+    private void visit(WaitQueue queue, long now) {
+        Waiter first = queue.tend(now);
+        if (first == null || !isReachable(router, queue)) {
             return;
         }
-        Map<Batch, List<Look>> batches = new HashMap<>();
-        int commands = 0;
-        for (int i = 0; i < QUEUES_PER_TICK && commands < COMMANDS_PER_TICK && next.hasNext(); i++) {
-            WaitQueue queue = next.next();
-            Waiter first = queue.tend(now);
-            if (first == null || queue.polling || !isReachable(queue)) {
-                continue;
-            }
-            // Only an attempt tells a waiter that its server has become a replica.
-            if (queue.existsOnlyWithData()
-                    && !first.denials.has("EXISTS", now)
-                    && !router.upstreams().server().isReplica()) {
-                List<Look> looks = batches.computeIfAbsent(
-                        new Batch(first.session, router.topology().slot(queue.key), queue.isArmed()),
-                        unused -> new ArrayList<>());
-                looks.add(new Look(queue, first));
-                commands += looks.size() == 1 && isDue(queue, 1, now) ? 1 : 0;
-            } else if (queue.isStream() ? isDue(queue, 1, now) : now - queue.polledNanos > ARMED_NANOS) {
-                commands++;
+        boolean armed = queue.isArmed();
+        lapHasUnarmed |= !armed;
+        KeyPoll.Kind kind = kindOfPoll(queue, first, armed, now);
+        if (kind == null) {
+            if (queue.isStream() ? isDue(queue, 1, now) : now - queue.polledNanos > ARMED_NANOS) {
                 queue.polledNanos = now;
-                queue.wake();
+                attempt(queue, first, !armed || queue.ripens ? needed : safety, now);
+            }
+            return;
+        }
+        if (queue.isGroup() && now - queue.attemptedNanos > ARMED_NANOS) {
+            attempt(queue, first, safety, now);
+        }
+        if (!queue.polling) {
+            Batch batch = new Batch(first.session, router.topology().slot(queue.key), kind, armed);
+            List<KeyPoll.Key> keys = batches.computeIfAbsent(batch, unused -> new ArrayList<>());
+            keys.add(new KeyPoll.Key(queue, first));
+            if (keys.size() == Slices.SIZE) {
+                batches.remove(batch);
+                pollIfDue(batch, keys, now);
             }
         }
-        batches.forEach((batch, all) -> {
-            for (int from = 0; from < all.size(); from += Slices.SIZE) {
-                List<Look> looks = all.subList(from, Math.min(from + Slices.SIZE, all.size()));
-                if (looks.stream().anyMatch(look -> isDue(look.queue(), looks.size(), now))) {
-                    looks.forEach(look -> look.queue().polledNanos = now);
-                    looks.forEach(look -> look.queue().polling = true);
-                    looks.get(0).as().loop.execute(() -> look(looks.get(0).as().loop, looks));
-                }
+    }
+
+    /** Null if only an attempt tells whether the key can serve a waiter, or that its server has become a replica. */
+    private KeyPoll.@Nullable Kind kindOfPoll(WaitQueue queue, Waiter first, boolean armed, long now) {
+        KeyPoll.Kind kind = queue.isStream() ? KeyPoll.Kind.XREAD : KeyPoll.Kind.EXISTS;
+        boolean tells = !queue.hasWrongType()
+                && !first.denials.has(kind.name(), now)
+                && !(queue.consumes && router.upstreams().server().isReplica())
+                && (!queue.isGroup()
+                        || (!armed
+                                && !queue.ripens
+                                && queues.size() > MANY_QUEUES
+                                && !first.denials.has(KeyPoll.LAST_ENTRY, now)));
+        return tells ? kind : null;
+    }
+
+    private static void attempt(WaitQueue queue, Waiter first, FairQueue<Session> allowance, long now) {
+        if (!queue.awaitsAttempt) {
+            queue.awaitsAttempt = true;
+            queue.attemptedNanos = now;
+            allowance.add(first.session, now, () -> {
+                queue.awaitsAttempt = false;
+                queue.wake();
+            });
+        }
+    }
+
+    private void pollIfDue(Batch batch, List<KeyPoll.Key> keys, long now) {
+        if (keys.stream().anyMatch(key -> isDue(key.queue(), keys.size(), now))) {
+            for (KeyPoll.Key key : keys) {
+                key.queue().polledNanos = now;
+                key.queue().polling = true;
             }
-        });
+            KeyPoll poll = new KeyPoll(router, batch.kind(), keys);
+            (batch.armed() ? safety : needed).add(batch.session(), now, poll::start);
+        }
     }
 
     /** @param sharers how many queues one command looks at */
-    private boolean isDue(WaitQueue queue, int sharers, long now) {
+    private static boolean isDue(WaitQueue queue, int sharers, long now) {
         long interval = !queue.isArmed()
-                ? Math.min(queues.isCrowded() ? 0 : UNARMED_NANOS / sharers, (now - queue.activeNanos) / 2)
+                ? Math.min(UNARMED_NANOS / sharers, (now - queue.activeNanos) / 2)
                 : queue.ripens ? UNARMED_NANOS : ARMED_NANOS;
         return now - queue.polledNanos > interval;
     }
 
     /** An attempt on a failing link could cost a waiter its connection. */
-    private boolean isReachable(WaitQueue queue) {
+    static boolean isReachable(Router router, WaitQueue queue) {
         return !router.upstreams().isPaused()
                 && router.topology().owner(queue.key).control().isUp();
-    }
-
-    /** Asks whether any of the keys exists, and narrows that down by halves. */
-    private void look(Loop loop, List<Look> looks) {
-        List<String> keys = looks.stream().map(look -> look.queue().key).toList();
-        new Courier(router, looks.get(0).as(), loop, null).read("EXISTS", keys, count -> {
-            int half = looks.size() / 2;
-            if (count.integer() > 0 && count.integer() < looks.size()) {
-                look(loop, looks.subList(0, half));
-                look(loop, looks.subList(half, looks.size()));
-                return;
-            }
-            for (Look look : looks) {
-                look.queue().polling = false;
-                if (count.integer() > 0) {
-                    look.queue().wake();
-                }
-            }
-        });
     }
 }

@@ -97,6 +97,14 @@ final class WaitQueue {
 
     volatile boolean polling;
 
+    /** For a group's stream, the last entry that a {@link KeyPoll} has seen. */
+    volatile String seenId = "0-0";
+
+    /** When the poller last asked for an attempt, and whether that still waits for its turn. Confined to the home loop. */
+    long attemptedNanos;
+
+    boolean awaitsAttempt;
+
     /** When it was opened or last served a waiter. A key that is not armed is polled more often soon after. */
     volatile long activeNanos;
 
@@ -141,7 +149,7 @@ final class WaitQueue {
         consumes = like.command.consumes();
         ripens = like.command.ripens();
         rivals = new Rivals(like.sinceNanos);
-        polledNanos = activeNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
+        polledNanos = attemptedNanos = activeNanos = noBlockUntilNanos = usedNanos = tendedNanos = like.sinceNanos;
     }
 
     private void moveTo(State next, String reason) {
@@ -381,9 +389,13 @@ final class WaitQueue {
         return !refused;
     }
 
-    /** Whether the key's existence alone means that it can serve a waiter. */
-    synchronized boolean existsOnlyWithData() {
-        return !isStream() && !wrongType;
+    synchronized boolean hasWrongType() {
+        return wrongType;
+    }
+
+    /** Whether the key was last found empty, and Redis says so at once if that changes. */
+    synchronized boolean isKeptInformed() {
+        return !promising && state == State.WAITING && (blocks > 0 || (arming == Arming.ANSWERED && !refused));
     }
 
     /** When its longest waiting client came. */

@@ -55,6 +55,10 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
         waiters.addAndGet(change);
     }
 
+    int size() {
+        return all.size();
+    }
+
     boolean hasWaiters() {
         return waiters.get() > 0;
     }

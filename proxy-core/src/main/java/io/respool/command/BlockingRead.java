@@ -99,6 +99,11 @@ public final class BlockingRead extends BlockingCommand {
         return "stream";
     }
 
+    /** The id after which it reads that stream. */
+    public String idOf(String key) {
+        return Objects.requireNonNull(idOfKey.get(key));
+    }
+
     @Override
     public String rivalry(String key) {
         return consumes() ? "group " + option("claim", 0) + " " + option("group", 0) : "after " + idOfKey.get(key);

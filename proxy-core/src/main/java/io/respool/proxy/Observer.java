@@ -88,6 +88,7 @@ final class Observer {
         }
         problems.clients(pool.roster.admitted() >= clientLimit || activity.wasFull(now()));
         problems.memory(upstreams.homeLoop().book.share, now());
+        problems.polling(pool.blocking.pollDelayMillis());
         problems.internalErrors(upstreams.homeLoop().errors);
         return problems.health();
     }
@@ -131,7 +132,8 @@ final class Observer {
                 total.bytesOut,
                 watched.get(),
                 tracked.get(),
-                pool.pubsub.subscriptions());
+                pool.pubsub.subscriptions(),
+                pool.blocking.pollDelayMillis());
         Map<String, Long> certificates = new TreeMap<>();
         upstreams.tls().expiries().forEach((setting, expiry) -> certificates.put(setting, expiry.getEpochSecond()));
         long now = now();

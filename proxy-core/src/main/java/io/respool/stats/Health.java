@@ -33,6 +33,8 @@ public record Health(List<Problem> problems) {
         SEVERAL_SERVERS,
         /** A feature has no room for more keys in Redis's tracking table. */
         TRACKING_FULL,
+        /** Clients wait on more keys than the proxy can poll in good time. */
+        POLLING_BEHIND,
         /** The pool has used up its share of buffer-limit, and the others leave it no more. */
         BUFFER_LIMIT,
         /** The proxy has lately caught an exception that only a fault in it explains. */

@@ -69,6 +69,7 @@ public record Snapshot(
      *
      * @param byState a count for each of idle, active, transaction, blocked, subscribed and monitor
      * @param closed a count for every {@link CloseReason}, by its label
+     * @param pollDelayMillis how much later than due the proxy looks at waiters' keys that Redis does not report on
      */
     public record Clients(
             int connected,
@@ -80,7 +81,8 @@ public record Snapshot(
             long bytesOut,
             int watchedKeys,
             int trackedKeys,
-            int subscriptions) {}
+            int subscriptions,
+            long pollDelayMillis) {}
 
     /**
      * The commands that clients sent.

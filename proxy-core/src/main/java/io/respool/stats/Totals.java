@@ -83,7 +83,8 @@ public final class Totals {
                 a.bytesOut() + b.bytesOut(),
                 a.watchedKeys() + b.watchedKeys(),
                 a.trackedKeys() + b.trackedKeys(),
-                a.subscriptions() + b.subscriptions());
+                a.subscriptions() + b.subscriptions(),
+                Math.max(a.pollDelayMillis(), b.pollDelayMillis()));
     }
 
     private static Commands add(Commands a, Commands b) {

@@ -64,6 +64,11 @@ final class PoolMetrics {
         gauge("watched.keys", "Keys under WATCH", clients.watchedKeys());
         gauge("tracked.keys", "Keys remembered for client-side caching", clients.trackedKeys());
         gauge("subscriptions", "Subscriptions held by clients", clients.subscriptions());
+        metrics.gauge(
+                "poll.delay.seconds",
+                "How late waiters' keys are polled",
+                seconds(1000 * clients.pollDelayMillis()),
+                pool);
     }
 
     private void commands(Snapshot.Commands commands) {

@@ -14,6 +14,7 @@ const HEADLINES = {
   buffer_limit: 'At buffer-limit',
   several_servers: 'Several servers',
   tracking_full: 'Tracking table full',
+  polling_behind: 'Polling is behind',
   internal_error: 'Internal error',
 };
 const MOST_PROBLEMS = 5;
