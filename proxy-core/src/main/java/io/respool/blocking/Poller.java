@@ -38,7 +38,7 @@ final class Poller {
     private final FairQueue<Session> needed = new FairQueue<>();
     private final FairQueue<Session> safety = new FairQueue<>();
     private Map<Batch, List<KeyPoll.Key>> batches = new HashMap<>();
-    private Iterator<WaitQueue> lap = Collections.emptyIterator();
+    private Iterator<WaitQueue> next = Collections.emptyIterator();
     private long lapStartNanos;
     private boolean lapHasUnarmed;
     private long lastLapNanos;
@@ -56,16 +56,16 @@ final class Poller {
 
     void tick(long now) {
         assert router.upstreams().homeLoop().isCurrent();
-        if (!lap.hasNext()) {
-            lap = queues.iterator();
+        if (!next.hasNext()) {
+            next = queues.iterator();
             lapStartNanos = now;
             lapHasUnarmed = false;
         }
-        for (int i = 0; i < QUEUES_PER_TICK && lap.hasNext(); i++) {
-            visit(lap.next(), now);
+        for (int i = 0; i < QUEUES_PER_TICK && next.hasNext(); i++) {
+            visit(next.next(), now);
         }
-        if (!lap.hasNext()) {
-            lap = Collections.emptyIterator();
+        if (!next.hasNext()) {
+            next = Collections.emptyIterator();
             lastLapNanos = lapHasUnarmed ? now - lapStartNanos : 0;
             if (!batches.isEmpty()) {
                 batches.forEach((batch, keys) -> pollIfDue(batch, keys, now));
