@@ -59,10 +59,10 @@ final class LargeRequests {
 
     private synchronized void passOn() {
         Client next = waiting.isEmpty() ? null : waiting.iterator().next();
+        grownBytes = 0;
         if (next != null) {
             waiting.remove(next);
             grownNanos = next.loop.nanos();
-            grownBytes = 0;
             next.loop.execute(next::wake);
         }
         current = next;

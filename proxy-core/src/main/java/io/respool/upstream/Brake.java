@@ -54,20 +54,21 @@ final class Brake {
 
     /** Whether the link goes at one client's pace. That ends with the reply, or when others have waited too long. */
     boolean setsPace() {
-        return used && !spent && exchange == replies.answered();
+        return used && !spent;
     }
 
     void wasRead(Channel channel) {
         Exchange head = replies.head();
-        if (head == null || on) {
-            return;
-        }
         if (exchange != replies.answered()) {
             exchange = replies.answered();
             mostUnread = loop.book.limit() / PART;
             othersWaitedNanos = 0;
+            waitedBeforeStopNanos = 0;
             used = false;
             spent = false;
+        }
+        if (head == null || on) {
+            return;
         }
         if (head.has(Lane.PAUSABLE) && loop.book.isTight()) {
             // What is unread only stops growing. A slow client could not work it all off within one stop.
