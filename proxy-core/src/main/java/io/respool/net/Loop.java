@@ -50,11 +50,6 @@ public final class Loop implements Executor {
     /** The tickers as they were last listed; null if they have changed since. */
     private LongConsumer @Nullable [] listed;
 
-    /** The only loop of a pool. */
-    Loop(int index, LoopThread thread, Counters counters) {
-        this(index, thread, counters, thread.ledger.openShare());
-    }
-
     /** @param index its place among its pool's loops */
     public Loop(int index, LoopThread thread, Counters counters, Share share) {
         this.index = index;

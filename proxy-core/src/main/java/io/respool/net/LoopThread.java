@@ -5,7 +5,6 @@ import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Ticker;
 import io.respool.config.BatchDelay;
 import io.respool.memory.Evictions;
-import io.respool.memory.Ledger;
 import io.respool.resp.Window;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
@@ -25,7 +24,6 @@ public final class LoopThread {
     final EventLoop events;
     final Ticker clock;
     final InternalErrors errors;
-    final Ledger ledger;
     final Evictions evictions;
     final Pacer pacer;
     final Window requestWindow = new Window();
@@ -48,11 +46,10 @@ public final class LoopThread {
      * @param lateInTurn runs a step on the loop, after the socket events of its present turn
      */
     public LoopThread(
-            EventLoop events, Executor lateInTurn, Transport transport, Ledger ledger, InternalErrors errors) {
+            EventLoop events, Executor lateInTurn, Transport transport, InternalErrors errors) {
         this.events = events;
         this.lateInTurn = lateInTurn;
         this.transport = transport;
-        this.ledger = ledger;
         this.errors = errors;
         clock = events.ticker();
         nowNanos = clock.nanoTime();

@@ -54,7 +54,7 @@ public final class EventLoops {
     }
 
     private LoopThread newThread(TurnLoop events) {
-        return new LoopThread(events, events::endTurnWith, transport, ledger, errors);
+        return new LoopThread(events, events::endTurnWith, transport, errors);
     }
 
     private EventLoopGroup newGroup(int size, String name, Ticker clock) {

@@ -28,8 +28,8 @@ class DialerTest {
     private final Loop loop = new Loop(
             0,
             new LoopThread(
-                    group.next(), group.next(), transport, new Ledger(1L << 30), new InternalErrors(group.ticker())),
-            new Counters(1));
+                    group.next(), group.next(), transport, new InternalErrors(group.ticker())),
+            new Counters(1), new Ledger(1L << 30).openShare());
     private volatile String hosts = "";
 
     @AutoClose

@@ -23,9 +23,8 @@ public final class ManualLoop {
                         channel.eventLoop(),
                         channel.eventLoop(),
                         Transport.NIO,
-                        ledger,
                         new InternalErrors(channel.eventLoop().ticker())),
-                new Counters(CommandTable.CAPACITY));
+                new Counters(CommandTable.CAPACITY), ledger.openShare());
     }
 
     /** Runs the tasks that are due. */
