@@ -173,7 +173,7 @@ budget: 8
 # Event loops that serve clients. Auto is half the cores, at most 4 and at most budget - 3. Needs a restart.
 #workers: auto
 
-# The most bytes held for all clients together. Past it, those that hold most are closed.
+# The most bytes held for all clients together. Past it, clients are closed in the pools that hold more than an equal share.
 # Auto is a third of the spare heap, at most 2gb.
 #buffer-limit: auto
 

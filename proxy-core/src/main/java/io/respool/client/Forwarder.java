@@ -80,10 +80,15 @@ final class Forwarder {
         }
     }
 
-    /** What would wait for Redis while the pool's memory is full gets an error, which loses less than a close would. */
+    /**
+     * While the pool's memory is full, what would wait for an outage or behind other requests gets an error, which loses less
+     * than a close would. With no such queue, it is unread replies that fill it, and the ledger closes their clients.
+     */
     private boolean refuseIfNoRoom(Run run, Lane lane, int bytes) {
         Share share = client.loop.book.share;
-        if (bytes <= SMALL_BYTES || !share.isFull() || !lane.isHeld()) {
+        if (bytes <= SMALL_BYTES
+                || !share.isFull()
+                || !(lane.isHeld() || lane.unansweredBytes() > share.bytes() / 64)) {
             return false;
         }
         share.countOverflow(client.loop.now());

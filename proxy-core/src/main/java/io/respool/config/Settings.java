@@ -183,7 +183,7 @@ public final class Settings {
     public static final Setting<Long> BUFFER_LIMIT = ofProcess(
                     "buffer-limit", "SIZE", "auto", RELOAD, Values::autoOrSize)
             .help(
-                    "The most bytes held for all clients together. Past it, those that hold most are closed. Auto is a third of the spare heap, at most 2gb.");
+                    "The most bytes held for all clients together. Past it, clients are closed in the pools that hold more than an equal share. Auto is a third of the spare heap, at most 2gb.");
     public static final Setting<BatchDelay> BATCH_DELAY = ofProcess(
                     "batch-delay", "DURATION", "auto", RELOAD, BatchDelay::parse)
             .help(

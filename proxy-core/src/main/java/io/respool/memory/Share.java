@@ -34,9 +34,9 @@ public final class Share {
         return ledger.total() > ledger.limit() / 2 && held > bytes() / 2;
     }
 
-    /** Whether what cannot be sent should be refused, before any client has to be closed. The same, with three quarters. */
+    /** Whether what cannot be sent should be refused, before any client has to be closed. The same, with seven eighths. */
     public boolean isFull() {
-        return ledger.total() > ledger.limit() / 4 * 3 && held > bytes() / 4 * 3;
+        return ledger.total() > ledger.limit() / 8 * 7 && held > bytes() / 8 * 7;
     }
 
     /** Notes that a request was refused, or an account closed, for want of room. */

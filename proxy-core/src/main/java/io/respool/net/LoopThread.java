@@ -45,8 +45,7 @@ public final class LoopThread {
     /**
      * @param lateInTurn runs a step on the loop, after the socket events of its present turn
      */
-    public LoopThread(
-            EventLoop events, Executor lateInTurn, Transport transport, InternalErrors errors) {
+    public LoopThread(EventLoop events, Executor lateInTurn, Transport transport, InternalErrors errors) {
         this.events = events;
         this.lateInTurn = lateInTurn;
         this.transport = transport;

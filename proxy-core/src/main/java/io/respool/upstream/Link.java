@@ -122,6 +122,11 @@ final class Link extends ChannelInboundHandlerAdapter {
         return !stalled && !isBraked() && channel != null && channel.isWritable();
     }
 
+    /** The size of the requests in flight. */
+    long requestBytes() {
+        return replies.requestBytes();
+    }
+
     /** How many exchanges have been written. */
     long written() {
         return replies.expected();

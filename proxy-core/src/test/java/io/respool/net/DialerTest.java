@@ -27,9 +27,9 @@ class DialerTest {
     private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, transport.handler());
     private final Loop loop = new Loop(
             0,
-            new LoopThread(
-                    group.next(), group.next(), transport, new InternalErrors(group.ticker())),
-            new Counters(1), new Ledger(1L << 30).openShare());
+            new LoopThread(group.next(), group.next(), transport, new InternalErrors(group.ticker())),
+            new Counters(1),
+            new Ledger(1L << 30).openShare());
     private volatile String hosts = "";
 
     @AutoClose

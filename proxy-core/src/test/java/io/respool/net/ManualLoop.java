@@ -24,7 +24,8 @@ public final class ManualLoop {
                         channel.eventLoop(),
                         Transport.NIO,
                         new InternalErrors(channel.eventLoop().ticker())),
-                new Counters(CommandTable.CAPACITY), ledger.openShare());
+                new Counters(CommandTable.CAPACITY),
+                ledger.openShare());
     }
 
     /** Runs the tasks that are due. */

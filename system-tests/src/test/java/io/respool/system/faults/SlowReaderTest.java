@@ -19,6 +19,21 @@ class SlowReaderTest {
         return reader;
     }
 
+    /** Others wait only a second for one to open, which a busy machine may not manage. Two watches need one each. */
+    private static void openSecondDataConnection(Rig rig) {
+        RespClient one = rig.connect();
+        RespClient two = rig.connect();
+        eventually(() -> {
+            one.pipeline("UNWATCH", "WATCH a");
+            two.pipeline("UNWATCH", "WATCH b");
+            assertThat(rig.admin().ok("CLIENT", "LIST").text().lines())
+                    .filteredOn(line -> line.matches(".* name=\\S*data.* cmd=(un)?watch .*"))
+                    .hasSizeGreaterThan(1);
+        });
+        one.ok("UNWATCH");
+        two.ok("UNWATCH");
+    }
+
     @Test
     void whileNobodyElseNeedsItsConnection() {
         try (Rig rig = Rig.start("buffer-limit=" + LIMIT + "b", "workers=1", "budget=4")) {
@@ -34,6 +49,7 @@ class SlowReaderTest {
     void whileTheOthersAreServedOverAnother() {
         try (Rig rig = Rig.start("buffer-limit=" + LIMIT + "b", "workers=1", "budget=8", "headroom=0")) {
             RespClient other = rig.connect("PING").timeout(Duration.ofSeconds(20));
+            openSecondDataConnection(rig);
             RespClient reader = readerThatIsBehind(rig);
 
             for (int i = 1; i <= 100; i++) {
