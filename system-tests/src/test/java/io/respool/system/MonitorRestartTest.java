@@ -2,21 +2,28 @@ package io.respool.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.testkit.FaultyLink;
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 /** A MONITOR is not ended by what happens to the link of the one before it. */
 class MonitorRestartTest {
     @Test
     void aMonitorMayStartJustAsTheLastHasEnded() {
-        try (Rig rig = Rig.start()) {
-            RespClient client = rig.connect();
-            for (int round = 0; round < 5; round++) {
-                assertThat(client.call("MONITOR").text()).isEqualTo("OK");
-                rig.admin().ok("GET", "round" + round);
-                skipTo(client, "round" + round);
-                skipTo(client.send("RESET"), "+RESET");
-            }
+        RedisServer redis = RedisServer.start();
+        try (FaultyLink distant = FaultyLink.to(redis.port());
+                Rig rig = Rig.before(redis, "upstream=" + distant.url())) {
+            RespClient client = rig.connect("MONITOR");
+            // The old link is still closing when the next MONITOR comes.
+            distant.delay(Duration.ofMillis(50));
+
+            skipTo(client.send("RESET"), "+RESET");
+
+            assertThat(client.call("MONITOR").text()).isEqualTo("OK");
+            rig.admin().ok("GET", "seen");
+            skipTo(client, "seen");
         }
     }
 
