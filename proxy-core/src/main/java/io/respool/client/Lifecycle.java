@@ -131,10 +131,12 @@ final class Lifecycle {
         }
     }
 
-    /** The pool is stopping: it gets the replies to what has been sent, and nothing else of it runs. */
+    /** The pool is stopping: no further command starts. Those that have are answered, or refused if they wait for Redis. */
     void finish() {
-        cutOff = true;
-        client.forwarder.routes.purge();
+        if (client.forwarder.routes.areHeld()) {
+            cutOff = true;
+            client.forwarder.routes.purge();
+        }
         client.input.discard();
         stopReading(CloseReason.DRAIN);
         client.wake();
