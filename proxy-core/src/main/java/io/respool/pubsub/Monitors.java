@@ -45,6 +45,8 @@ final class Monitors implements OwnConnection.Listener {
     private final Set<Node> streaming = new HashSet<>();
 
     private List<Node> nodes = List.of();
+
+    /** Why the start that is under way fails, if it does. */
     private Optional<Reply> failure = Optional.empty();
 
     Monitors(Router router, Spares spares, Couriers couriers) {
@@ -73,11 +75,11 @@ final class Monitors implements OwnConnection.Listener {
 
     private void start() {
         nodes = router.topology().primaries();
-        failure = Optional.empty();
         Countdown acks = new Countdown(() -> {
             List.copyOf(starting).forEach(Runnable::run);
             starting.clear();
             leftEarly.clear();
+            failure = Optional.empty();
             stopIfUnused();
         });
         for (Node node : nodes) {
@@ -118,6 +120,9 @@ final class Monitors implements OwnConnection.Listener {
     /** Takes a frame that came unasked on a spare connection. */
     @Override
     public boolean push(Node node, Reply frame) {
+        if (monitors.recipients().isEmpty()) {
+            return true;
+        }
         String text = frame.text();
         int origin = text.indexOf("] \"");
         if (origin < 0
@@ -157,7 +162,9 @@ final class Monitors implements OwnConnection.Listener {
     }
 
     private void breakOff() {
-        failure = Optional.of(Reply.LOST);
+        if (!starting.isEmpty()) {
+            failure = Optional.of(Reply.LOST);
+        }
         for (Recipient monitor : List.copyOf(monitors.recipients())) {
             couriers.cutOff(monitor);
             monitors.remove(monitor);

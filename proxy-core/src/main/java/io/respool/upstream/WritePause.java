@@ -51,8 +51,8 @@ final class WritePause implements OwnConnection.Listener {
     private volatile long suspectedNanos;
     private @Nullable OwnConnection borrowed;
 
-    /** Counts probes, so that only the latest one's answer is believed. */
-    private long probes;
+    /** Stands for the latest probe, whose answer alone is believed; null once that has ended the pause. */
+    private @Nullable Object latest;
 
     /** The connection of each probe that has not been answered. */
     private final List<OwnConnection> probing = new CopyOnWriteArrayList<>();
@@ -147,7 +147,8 @@ final class WritePause implements OwnConnection.Listener {
 
     /** @param asUser whether to send it as that user, or else as the proxy */
     private void probe(Credentials user, boolean asUser) {
-        long number = ++probes;
+        Object probe = new Object();
+        latest = probe;
         if (borrowed == null && !node.spare().isUnused()) {
             borrowed = node.borrow(Budget.Use.SPARE, this);
         }
@@ -160,7 +161,7 @@ final class WritePause implements OwnConnection.Listener {
         // The answer to the first command shows that Redis has read the probe behind it.
         connection.sendAs(sender, List.of(Resp.command("PING")), List.of(), pong -> {
             home.after(node.overdueNanos(), () -> {
-                if (number == probes && state == State.SUSPECTED && pong.get(0).isAnswered()) {
+                if (probe == latest && state == State.SUSPECTED && pong.get(0).isAnswered()) {
                     moveTo(State.ON, "the probe waits");
                 }
             });
@@ -168,7 +169,7 @@ final class WritePause implements OwnConnection.Listener {
         probing.add(connection);
         connection.sendAs(sender, List.of(PROBE), List.of(), replies -> {
             probing.remove(connection);
-            if (number == probes) {
+            if (probe == latest) {
                 answered(replies.get(0), user, asUser);
             }
         });
@@ -185,6 +186,7 @@ final class WritePause implements OwnConnection.Listener {
     }
 
     private void end(String reason) {
+        latest = null;
         moveTo(State.OFF, reason);
         if (borrowed != null) {
             borrowed.giveBack();

@@ -24,6 +24,7 @@ class MonitorRestartTest {
             assertThat(client.call("MONITOR").text()).isEqualTo("OK");
             rig.admin().ok("GET", "seen");
             skipTo(client, "seen");
+            distant.delay(Duration.ZERO);
         }
     }
 

@@ -4,6 +4,7 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
+import io.respool.proxy.Proxy;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
@@ -57,20 +58,28 @@ class PausedPoolEndTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 4})
     void aDrainRefusesHeldAndLaterRequestsAndNoResumeChangesThat(int workers) {
-        try (Rig rig = Rig.start("workers=" + workers, "drain-delay=1h")) {
-            RespClient held = rig.connect("PING");
-            pause(rig);
-            held.send("SET", "held", 1);
-            rig.awaitInFlight(1);
+        try (RedisServer redis = RedisServer.start()) {
+            try (Proxy proxy = Proxy.start(Rig.settings(redis.url(), "workers=" + workers, "drain-delay=1h"));
+                    RespClient held =
+                            RespClient.connect(proxy.addresses().get(0).port())) {
+                held.ok("PING");
+                assertThat(proxy.pause()).succeedsWithin(LIMIT);
+                held.send("SET", "held", 1);
+                eventually(
+                        () -> assertThat(proxy.snapshot().upstream().waiting()).isPositive());
 
-            rig.proxy().drain();
-            rig.proxy().resume();
+                proxy.drain();
+                proxy.resume();
 
-            assertThat(held.read().text()).contains("paused", NOT_SENT);
-            assertThat(held.call("SET", "later", 1).text()).contains(NOT_SENT);
-            assertThat(rig.connect().call("SET", "new", 1).text()).contains(NOT_SENT);
-            rig.proxy().close();
-            assertThat(rig.admin().ok("DBSIZE").integer()).isZero();
+                assertThat(held.read().text()).contains("paused", NOT_SENT);
+                assertThat(held.call("SET", "later", 1).text()).contains(NOT_SENT);
+                try (RespClient next =
+                        RespClient.connect(proxy.addresses().get(0).port())) {
+                    assertThat(next.call("SET", "new", 1).text()).contains(NOT_SENT);
+                }
+                held.send("SET", "last", 1);
+            }
+            assertThat(redis.admin().ok("DBSIZE").integer()).isZero();
         }
     }
 
