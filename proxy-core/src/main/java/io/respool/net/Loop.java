@@ -8,10 +8,12 @@ import io.respool.memory.Book;
 import io.respool.memory.Share;
 import io.respool.resp.Window;
 import io.respool.stats.Counters;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -44,7 +46,8 @@ public final class Loop implements Executor {
     private final Set<LongConsumer> tickers = new LinkedHashSet<>();
     private final AtomicLong offeredBytes = new AtomicLong();
     private final Future<?> ticks;
-    private final Set<Future<?>> timers = ConcurrentHashMap.newKeySet();
+    private final Set<Future<?>> timers =
+            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
     private volatile boolean stopped;
 
     /** The tickers as they were last listed; null if they have changed since. */
@@ -68,7 +71,7 @@ public final class Loop implements Executor {
     public void stop() {
         stopped = true;
         ticks.cancel(false);
-        timers.forEach(timer -> timer.cancel(false));
+        List.copyOf(timers).forEach(timer -> timer.cancel(false));
         book.share.close();
     }
 
