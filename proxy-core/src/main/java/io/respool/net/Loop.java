@@ -8,12 +8,10 @@ import io.respool.memory.Book;
 import io.respool.memory.Share;
 import io.respool.resp.Window;
 import io.respool.stats.Counters;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -46,8 +44,7 @@ public final class Loop implements Executor {
     private final Set<LongConsumer> tickers = new LinkedHashSet<>();
     private final AtomicLong offeredBytes = new AtomicLong();
     private final Future<?> ticks;
-    private final Set<Future<?>> timers =
-            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+    private final Set<Future<?>> timers = ConcurrentHashMap.newKeySet();
     private volatile boolean stopped;
 
     /** The tickers as they were last listed; null if they have changed since. */
@@ -71,7 +68,7 @@ public final class Loop implements Executor {
     public void stop() {
         stopped = true;
         ticks.cancel(false);
-        List.copyOf(timers).forEach(timer -> timer.cancel(false));
+        timers.forEach(timer -> timer.cancel(false));
         book.share.close();
     }
 
@@ -138,6 +135,7 @@ public final class Loop implements Executor {
     }
 
     /** Runs the task after that time, unless the pool has stopped by then. */
+    @SuppressWarnings("CollectionUndefinedEquality") // Netty's futures are equal only to themselves.
     public Future<?> after(long nanos, Runnable task) {
         ScheduledFuture<?> timer = events.schedule(() -> errors.run(task), nanos, TimeUnit.NANOSECONDS);
         timers.add(timer);
