@@ -45,7 +45,11 @@ final class KeyPoll {
 
     /** Any thread may call this. */
     void start() {
-        loop.execute(() -> ask(all));
+        if (all.stream().allMatch(key -> key.queue().size() == 0)) {
+            all.forEach(key -> end(key, false));
+        } else {
+            loop.execute(() -> ask(all));
+        }
     }
 
     private void ask(List<Key> keys) {

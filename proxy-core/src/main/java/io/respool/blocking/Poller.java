@@ -72,8 +72,9 @@ final class Poller {
                 batches = new HashMap<>();
             }
         }
-        needed.run(NEEDED_PER_TICK);
-        safety.run(SAFETY_PER_TICK);
+        // What was due for waiters that have all gone sends nothing.
+        needed.run(queues.hasWaiters() ? NEEDED_PER_TICK : Integer.MAX_VALUE);
+        safety.run(queues.hasWaiters() ? SAFETY_PER_TICK : Integer.MAX_VALUE);
         delayNanos = lastLapNanos + needed.longestWaitNanos(now);
     }
 

@@ -93,7 +93,12 @@ final class StandaloneDiscovery implements Discovery {
                 scouted(node, scout, Reply.LOST);
             }
         } else if (!refused && !demoted) {
-            waitNanos = now - scoutedNanos > IDLE_WAIT_NANOS ? 0 : waitNanos;
+            if (now - scoutedNanos > IDLE_WAIT_NANOS) {
+                // The episode is over, and says nothing about the next.
+                waitNanos = 0;
+                scoutedForRefusal = false;
+                seemedPromoted = false;
+            }
         } else if (now - scoutedNanos >= (refused ? Math.min(waitNanos, REFUSED_WAIT_NANOS) : waitNanos)) {
             scoutedForRefusal = refused;
             refused = false;
@@ -110,7 +115,9 @@ final class StandaloneDiscovery implements Discovery {
             return;
         }
         // With no login of its own, or no room in the budget, the proxy can find out only by moving.
-        boolean blind = !node.control().isPrivileged() || sent.problem().equals(Node.UNTRIED);
+        boolean noRoom = sent.problem().equals(Node.UNTRIED)
+                && !sent.condition().shortage().isEmpty();
+        boolean blind = !node.control().isPrivileged() || noRoom;
         dismissScout();
         seemedPromoted &= !Node.saysReplica(answer);
         if (answer.isError() ? wasPrimary && blind : !Node.saysReplica(answer)) {

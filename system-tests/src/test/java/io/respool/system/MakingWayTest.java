@@ -3,7 +3,9 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.system.faults.Front;
 import io.respool.system.faults.Pause;
+import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import org.junit.jupiter.api.Test;
@@ -24,6 +26,7 @@ class MakingWayTest {
         });
         rig.admin().ok("PUBLISH", "news", "still here");
         assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
+        rig.admin().ok("REPLICAOF", "NO", "ONE");
     }
 
     @Test
@@ -46,6 +49,31 @@ class MakingWayTest {
                 assertSubscriberStays(rig, subscriber);
                 readers.awaitRounds(1);
             }
+        }
+    }
+
+    /** A connection that has not been answered shows nothing about where the address leads. */
+    @Test
+    void aLookThatGetsNoAnswerIsNoReasonToMove() {
+        try (RedisServer redis = RedisServer.start();
+                RedisServer silent = RedisServer.startLocal();
+                FaultyLink balancer = FaultyLink.to(redis.port());
+                Front front = Front.start(balancer.url(), "timeout=1m")) {
+            RespClient subscriber = front.connect("SUBSCRIBE news");
+            RespClient writer = front.connect();
+            int accepted = balancer.accepted();
+            silent.freeze();
+            balancer.redirect(silent.port());
+            redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
+
+            writer.call("SET", "k", "v");
+            eventually(() -> assertThat(balancer.accepted()).isGreaterThan(accepted + 1));
+
+            redis.admin().ok("PUBLISH", "news", "still here");
+            assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
+            redis.admin().ok("REPLICAOF", "NO", "ONE");
+            balancer.redirect(redis.port());
+            silent.kill();
         }
     }
 

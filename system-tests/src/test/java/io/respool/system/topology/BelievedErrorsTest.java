@@ -197,6 +197,7 @@ class BelievedErrorsTest {
             redis.admin().ok("PUBLISH", "news", "still here");
             assertThat(subscriber.read().texts()).containsExactly("message", "news", "still here");
             assertThat(redis.stat("rejected_connections")).isZero();
+            redis.admin().ok("REPLICAOF", "NO", "ONE");
         }
     }
 

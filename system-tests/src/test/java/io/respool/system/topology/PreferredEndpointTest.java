@@ -78,6 +78,8 @@ class PreferredEndpointTest {
                     eventually(
                             () -> assertThat(front.snapshot().upstream().nodes().toString())
                                     .contains("No subject alternative"));
+                    Certificates.Identity right = certificates.server();
+                    named.admin().ok("CONFIG", "SET", "tls-cert-file", right.cert(), "tls-key-file", right.key());
                 }
             }
         }
