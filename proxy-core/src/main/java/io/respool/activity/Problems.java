@@ -75,6 +75,16 @@ public final class Problems {
         }
     }
 
+    public void split(String at, boolean split) {
+        if (split) {
+            add(
+                    Reason.SEVERAL_SERVERS,
+                    at,
+                    at + " has led respool's connections to different servers."
+                            + " The cache, tracking and WAIT are off until they reach one.");
+        }
+    }
+
     /** Takes the features that have lately found no room in a node's tracking table. */
     public void trackingFull(String at, List<String> full) {
         if (!full.isEmpty()) {

@@ -9,7 +9,7 @@ import io.respool.route.Router;
 import io.respool.spare.Spares;
 import io.respool.tracking.Arming;
 import io.respool.tracking.KeyTracker;
-import io.respool.tracking.Share;
+import io.respool.tracking.TableShare;
 import io.respool.upstream.Lane;
 import io.respool.upstream.Upstreams;
 import java.util.List;
@@ -61,7 +61,7 @@ final class Attempts implements WaitQueue.Driver {
     @Override
     public void arm(WaitQueue queue) {
         tracker.arm(
-                Share.BLOCKING,
+                TableShare.BLOCKING,
                 router.topology().owner(queue.key),
                 queue.db,
                 List.of(queue.key),

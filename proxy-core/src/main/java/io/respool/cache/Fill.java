@@ -5,7 +5,7 @@ import io.respool.feature.Caller;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.tracking.Share;
+import io.respool.tracking.TableShare;
 import io.respool.upstream.Call;
 import io.respool.upstream.Session;
 import io.respool.upstream.Traffic;
@@ -56,7 +56,7 @@ final class Fill {
 
     void start() {
         entry.deadlineNanos = startNanos + TimeUnit.MILLISECONDS.toNanos(FOREVER_MILLIS);
-        Share share = cache.share(source);
+        TableShare share = cache.share(source);
         if (!cache.tracker.reserve(share, entry.node, entry.keys)) {
             // Only a key that is read many times more will ask again.
             entry.keys.forEach(cache.tracker::markBusy);

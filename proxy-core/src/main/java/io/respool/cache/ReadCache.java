@@ -9,8 +9,8 @@ import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.tracking.KeyTracker;
-import io.respool.tracking.Share;
-import io.respool.tracking.Share.Purpose;
+import io.respool.tracking.TableShare;
+import io.respool.tracking.TableShare.Purpose;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +32,9 @@ final class ReadCache implements KeyTracker.Listener {
 
     /** With some staleness allowed, outside a cluster, barriers go on in the background for this long after the last read. */
     private static final long IN_USE_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    /** After this long without a read it is emptied, so that tracking can be turned off. */
+    private static final long IDLE_NANOS = TimeUnit.MINUTES.toNanos(10);
 
     final Store store;
     final KeyTracker tracker;
@@ -104,9 +107,9 @@ final class ReadCache implements KeyTracker.Listener {
     }
 
     /** How much of a node's tracking table the cache may fill. Call it on the home loop. */
-    Share share(Source source) {
+    TableShare share(Source source) {
         int nodes = Math.max(1, deployment.router().topology().primaries().size());
-        return new Share(Purpose.CACHE, store.limitBytes() / 4 / nodes, source.keysInUse());
+        return new TableShare(Purpose.CACHE, store.limitBytes() / 4 / nodes, source.keysInUse());
     }
 
     /** Takes the error of one of its own commands. One that will not pass turns it off for a while. */
@@ -152,6 +155,9 @@ final class ReadCache implements KeyTracker.Listener {
                     .findFirst()
                     .ifPresent(this::probe);
         }
+        if (now - usedNanos > IDLE_NANOS && !store.isEmpty()) {
+            store.clear();
+        }
         sources.values().forEach(source -> source.tick(now));
         charge(store.limitTo(
                 wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.share.bytes() / 4) : 0,
@@ -171,6 +177,10 @@ final class ReadCache implements KeyTracker.Listener {
     private void probe(Node node) {
         nextProbeNanos = home.nanos() + ASK_AGAIN_NANOS;
         Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
+        if (deployment.router().topology().primaries().stream().anyMatch(Node::isSplit)) {
+            problem = "the address of Redis leads to several servers, so changes would go unreported";
+            return;
+        }
         if (refusal != null) {
             if (!refusal.isPassingError()) {
                 turnOff("it needs CLIENT TRACKING, but Redis said: " + refusal.text());

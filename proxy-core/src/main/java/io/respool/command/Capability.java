@@ -10,6 +10,8 @@ public enum Capability {
     CLIENT,
     /** The control connection is told of changes to the keys that it arms, before any later reply. */
     TRACKING,
+    /** Every connection to its address reaches it, and no other server. Only a check finds this out. */
+    ONE_SERVER,
     /** It lists its commands. Without it, the built-in table decides. */
     COMMAND,
     /** It judges a user's right to a command without running it. */

@@ -53,6 +53,9 @@ final class Acknowledgements {
 
     private static final byte[] INFO = Resp.command("INFO", "replication");
 
+    private static final Reply SPLIT =
+            Reply.of(Resp.ownError("WAIT cannot vouch for writes while the address of Redis leads to several servers"));
+
     /** It cannot be satisfied, which makes Redis ask the replicas for their offsets at once. */
     private static final byte[] PROVOKE = Resp.command("WAIT", "1000000", "1");
 
@@ -246,6 +249,8 @@ final class Acknowledgements {
             Reply refusal = node.control().capabilities().refusal(Capability.REPLICATION_OFFSETS);
             if (info.isPassingError()) {
                 done.accept(info);
+            } else if (node.isSplit()) {
+                done.accept(SPLIT);
             } else if (info.infoField("role").equals("slave")) {
                 // Redis refuses WAIT on a replica, in words that differ between servers.
                 node.control().send(Resp.command("WAIT", "0", "1"), done);
@@ -313,7 +318,7 @@ final class Acknowledgements {
         }
         commands.add(Resp.command("WAITAOF", "0", "0", "0"));
         spares.submit(node, new Spares.Job(commands, replies -> {
-            Reply failure = Reply.firstError(replies);
+            Reply failure = node.spare().isApart() ? SPLIT : Reply.firstError(replies);
             poller.markedLink = mark ? spares.links(node) : poller.markedLink;
             // A new link has written nothing, so it would report success at once.
             if (failure == null && poller.markedLink != spares.links(node)) {
@@ -326,6 +331,9 @@ final class Acknowledgements {
                     progress.acknowledged =
                             Math.max(progress.acknowledged, counts.get(1).integer());
                 }
+            }
+            if (failure != null && node.spare().isApart() && !spares.isOccupied(node)) {
+                node.spare().reconnect();
             }
             if (failure != null && mark) {
                 // The marker may not have been written, and then the counts would be those of no write at all.

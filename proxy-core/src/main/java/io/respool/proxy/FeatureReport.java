@@ -81,6 +81,11 @@ final class FeatureReport {
             need("sharded pub/sub", Effect.REFUSED, "", "SSUBSCRIBE channel", "SUNSUBSCRIBE");
         }
         need("client-side caching", Effect.REFUSED, "", "TRACKING", "EXISTS key");
+        String apart = " while the proxy's connections are on different servers";
+        need("transactions and WATCH", Effect.LIMITED, "a watch holds a connection" + apart, "ONE_SERVER");
+        need("blocking commands", Effect.SLOWER, "queues are polled" + apart, "ONE_SERVER");
+        need("WAIT", Effect.LIMITED, "it is refused" + apart, "ONE_SERVER");
+        need("client-side caching", Effect.LIMITED, "every read is invalidated at once" + apart, "ONE_SERVER");
         need("MONITOR", Effect.REFUSED, "", "MONITOR");
         need(
                 "freeing dead connections",
@@ -92,13 +97,14 @@ final class FeatureReport {
         }
         if (!settings.get(Settings.CACHE_KEYS).isEmpty()) {
             needCache(cluster);
+            need("cache-keys", Effect.LIMITED, "it is off" + apart, "ONE_SERVER");
         }
     }
 
     private void needCache(boolean cluster) {
-        need("cache-keys", Effect.IMPOSSIBLE, "", "TRACKING", "CLIENT INFO", "TYPE key", "PTTL key", "TOUCH key");
+        need("cache-keys", Effect.IMPOSSIBLE, "", "TRACKING", "EXISTS key", "TYPE key", "PTTL key", "TOUCH key");
         if (!cluster) {
-            need("cache-keys", Effect.IMPOSSIBLE, "", "WATCH key", "UNWATCH", "INFO");
+            need("cache-keys", Effect.IMPOSSIBLE, "", "CLIENT INFO", "WATCH key", "UNWATCH", "INFO");
         }
         if (server.commands().isComplete() && server.commands().exists(Request.of("HPTTL"))) {
             need("cache-keys", Effect.IMPOSSIBLE, "", "HLEN key", "HKEYS key", "HPTTL key FIELDS 1 field");

@@ -23,6 +23,9 @@ import java.util.concurrent.TimeUnit;
 final class Inspection {
     private static final Duration PATIENCE = Duration.ofSeconds(3);
 
+    /** How many connections a check makes, one after another, to see whether all reach one server. */
+    private static final int SAMPLES = 6;
+
     private final Router router;
     private final Upstreams upstreams;
 
@@ -96,7 +99,36 @@ final class Inspection {
                                     node + ": Redis wants a password and the upstream URL has none."
                                             + " Until a client gives the default user's, there is no pub/sub, tracking or WAIT; put credentials in the URL")));
         }
-        Capabilities can = control.capabilities();
+        CompletableFuture<Boolean> several = new CompletableFuture<>();
+        // A proxy that serves has links enough to compare. Sentinels and clusters name each server by itself.
+        sample(
+                node,
+                control.server(),
+                upstreams.servesClients() || node.role() != Node.Role.SINGLE ? 1 : SAMPLES,
+                several);
+        return several.thenCompose(found -> inspect(node, inFull, found));
+    }
+
+    private void sample(Node node, String first, int left, CompletableFuture<Boolean> several) {
+        Control control = node.control();
+        control.send(control.manners().noOp(), reply -> {
+            boolean differs = node.isSplit()
+                    || (!first.isEmpty() && !control.server().isEmpty() && !first.equals(control.server()));
+            if (differs || left == 1 || !reply.isAnswered()) {
+                several.complete(differs);
+            } else {
+                control.reconnect();
+                sample(node, first, left - 1, several);
+            }
+        });
+    }
+
+    private CompletableFuture<List<Finding>> inspect(Node node, boolean inFull, boolean severalServers) {
+        Control control = node.control();
+        Capabilities can = control.capabilities()
+                .with(
+                        Capability.ONE_SERVER,
+                        severalServers ? Reply.error("ERR the server's address leads to several servers") : null);
         Settings settings = upstreams.settings();
         FeatureReport features =
                 new FeatureReport(upstreams.server(), can, settings, upstreams.isCluster(), upstreams.ownCredentials());

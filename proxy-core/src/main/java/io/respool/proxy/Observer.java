@@ -81,6 +81,7 @@ final class Observer {
         Problems problems = new Problems(name);
         for (Node node : nodes()) {
             problems.node(node.snapshot(), node.condition(), census.suspect(Problems.STALLED_MILLIS));
+            problems.split(node.address().toString(), node.isSplit());
             problems.trackingFull(node.address().toString(), pool.tracking.tracker.full(node));
         }
         if (!pool.isConnected()) {

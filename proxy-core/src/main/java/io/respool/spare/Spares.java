@@ -258,7 +258,11 @@ public final class Spares implements OwnConnection.Listener {
         }
 
         private void grant(Set<Bid> bids) {
-            while (!bids.isEmpty() && !upstreams.isPaused() && node.isUp() && home.nanos() - shortUntilNanos >= 0) {
+            while (!bids.isEmpty()
+                    && !upstreams.isPaused()
+                    && node.isUp()
+                    && !node.isSplit()
+                    && home.nanos() - shortUntilNanos >= 0) {
                 Bid bid = bids.iterator().next();
                 if (bid.isWanted()) {
                     urgentUntilNanos = bids == urgent ? home.nanos() + CLAIM_NANOS : urgentUntilNanos;
@@ -275,13 +279,15 @@ public final class Spares implements OwnConnection.Listener {
         private @Nullable Seat freeSeat() {
             boolean mayBorrow = home.nanos() - noBorrowingUntilNanos >= 0;
             for (Seat seat : borrowed) {
-                if (seat.block == null && mayBorrow) {
+                if (seat.block == null
+                        && mayBorrow
+                        && !Objects.requireNonNull(seat.connection).isApart()) {
                     return seat;
                 }
             }
             if (!taken && !working && jobs.isEmpty() && spare.block == null && home.nanos() - jobsUntilNanos >= 0) {
                 spare.connection = node.spare();
-                return node.spare().isAffordable() ? spare : null;
+                return node.spare().isAffordable() && !node.spare().isApart() ? spare : null;
             }
             Seat seat = new Seat(this);
             seat.connection = mayBorrow && borrowed.size() < MOST_BORROWED ? node.borrow(Budget.Use.SPARE, seat) : null;
@@ -322,7 +328,9 @@ public final class Spares implements OwnConnection.Listener {
             link.expectSilence(true);
             Future<?> overdue = home.after(
                     TimeUnit.MILLISECONDS.toNanos(started.millis()) + LATE_NANOS, () -> link.expectSilence(false));
-            link.popIn(started.session(), started.command(), started.cutOff(), started.relay(), reply -> {
+            // A new connection may turn out to be on another server, where the client's data never comes.
+            BooleanSupplier cutOff = () -> started.cutOff().getAsBoolean() || link.isApart();
+            link.popIn(started.session(), started.command(), cutOff, started.relay(), reply -> {
                 overdue.cancel(false);
                 link.expectSilence(false);
                 block = null;

@@ -1,6 +1,6 @@
 package io.respool.tracking;
 
-import io.respool.tracking.Share.Purpose;
+import io.respool.tracking.TableShare.Purpose;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +30,7 @@ final class ArmedKeys {
     /** The most that may be in the table. */
     record Allowance(long keys, long bytes) {
         /** Takes the server's maxmemory and tracking-table-max-keys, where 0 is no limit. */
-        static Allowance of(Share share, long maxMemory, long tableKeys) {
+        static Allowance of(TableShare share, long maxMemory, long tableKeys) {
             long keys = tableKeys > 0 ? tableKeys : Long.MAX_VALUE;
             if (share.purpose() == Purpose.CACHE) {
                 return new Allowance(
@@ -100,7 +100,7 @@ final class ArmedKeys {
     }
 
     /** Takes places for all the keys, or returns false and takes none. */
-    boolean reserve(Share share, List<String> wanted, Allowance allowance) {
+    boolean reserve(TableShare share, List<String> wanted, Allowance allowance) {
         List<String> fresh = new ArrayList<>(1);
         for (String key : wanted) {
             if (holder(key) == null) {
@@ -114,7 +114,7 @@ final class ArmedKeys {
         return true;
     }
 
-    private boolean fits(Share share, List<String> fresh, Allowance allowance) {
+    private boolean fits(TableShare share, List<String> fresh, Allowance allowance) {
         Part own = part(share.purpose());
         double most = own == cached ? 1 : 1 - Math.max(FLOOR, (own == watches ? waiters : watches).of(allowance));
         double kept = own == cached ? KEPT_IN_CACHE : KEPT;

@@ -102,7 +102,7 @@ public final class Caching implements KeyTracker.Listener {
                     Runnable answered = answers.add();
                     Node node = topology.owner(slot);
                     tracker.arm(
-                            Share.CLIENT,
+                            TableShare.CLIENT,
                             node,
                             KeyTracker.ANY_DB,
                             chunk,

@@ -12,7 +12,7 @@ import io.respool.route.Delivery;
 import io.respool.route.Router;
 import io.respool.stats.Snapshot;
 import io.respool.tracking.Arming.Result;
-import io.respool.tracking.Share.Purpose;
+import io.respool.tracking.TableShare.Purpose;
 import io.respool.upstream.Budget;
 import io.respool.upstream.Node;
 import io.respool.upstream.OwnConnection;
@@ -40,6 +40,8 @@ public final class KeyTracker implements OwnConnection.Listener {
     /** The most keys to name in one command. Some servers take only a few thousand arguments. */
     public static final int MOST_KEYS = 500;
 
+    private static final Reply SPLIT = Reply.notSent(NotSent.NO_ROOM, "the address of Redis leads to several servers");
+
     static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
     private static final Reply NO_ROOM = Reply.notSent(NotSent.NO_ROOM, "there is no room in Redis's tracking table");
 
@@ -59,7 +61,7 @@ public final class KeyTracker implements OwnConnection.Listener {
         /** No key is armed on the node any more: it was flushed, or its tracking is off since nothing needed it. */
         default void flushed(Node node) {}
 
-        /** A primary's control connection has gone, and no key that was armed there will be reported. */
+        /** A primary's control connection has gone, or a split has begun or ended. No key counts as armed any more. */
         default void lost(Node node) {}
 
         /** A control connection has logged in. */
@@ -100,7 +102,7 @@ public final class KeyTracker implements OwnConnection.Listener {
 
     /** Whether keys can be armed there at all, room aside. */
     public boolean mayArm(Node node) {
-        return node.control().capabilities().has(Capability.TRACKING);
+        return node.control().capabilities().has(Capability.TRACKING) && !node.isSplit();
     }
 
     /** Lets the key use the room that is kept for keys which are likely to change soon, or to stay in use. */
@@ -109,7 +111,7 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     /** Takes room for the keys, or returns false. Call it on the home loop, and then {@link #arm} if there was room. */
-    public boolean reserve(Share share, Node node, List<String> keys) {
+    public boolean reserve(TableShare share, Node node, List<String> keys) {
         assert home.isCurrent();
         boolean room = table(node).reserve(share, node, keys);
         if (!room) {
@@ -124,13 +126,16 @@ public final class KeyTracker implements OwnConnection.Listener {
      * @param commands the last is the read that arms the keys
      */
     public void arm(
-            Share share, Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
+            TableShare share, Node node, int db, List<String> keys, List<byte[]> commands, Consumer<Arming> callback) {
         home.execute(() -> {
             TrackingTable table = table(node);
             Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
             if (refusal != null && !refusal.isPassingError()) {
                 table.keys.notArmed(keys, false);
                 callback.accept(new Arming(Result.UNAVAILABLE, List.of(refusal)));
+            } else if (node.isSplit()) {
+                table.keys.notArmed(keys, false);
+                callback.accept(new Arming(Result.FAILED, List.of(SPLIT)));
             } else if (reserve(share, node, keys)) {
                 send(node, db, commands, arming -> {
                     if (arming.isArmed()) {
@@ -142,7 +147,7 @@ public final class KeyTracker implements OwnConnection.Listener {
                                         && arming.last().isAnswered());
                         table.keys.notArmed(keys, !notRun);
                     }
-                    callback.accept(arming);
+                    callback.accept(node.isSplit() ? new Arming(Result.FAILED, List.of(SPLIT)) : arming);
                 });
                 if (share.purpose() != Purpose.CLIENT && table.isCanaryDue()) {
                     armCanary(node, table);
@@ -229,7 +234,7 @@ public final class KeyTracker implements OwnConnection.Listener {
             List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size() - 1));
             // Any answer to the no-op will do, even an error.
             Reply end = replies.get(all.size() - 1);
-            Reply error = Reply.firstError(replies.subList(0, all.size() - 1));
+            Reply error = node.isSplit() ? SPLIT : Reply.firstError(replies.subList(0, all.size() - 1));
             own.add(error != null ? error : end.isAnswered() ? Reply.of(Resp.OK) : end);
             callback.accept(own);
         }));
@@ -330,6 +335,20 @@ public final class KeyTracker implements OwnConnection.Listener {
         }
     }
 
+    @Override
+    public void serversChanged(Node node) {
+        if (isPrimary(node)) {
+            listeners.forEach(listener -> listener.lost(node));
+            turnOnIfNeeded(node);
+        }
+    }
+
+    private void turnOnIfNeeded(Node node) {
+        if (node.control().isUp() && mayArm(node) && listeners.stream().anyMatch(Listener::needsReports)) {
+            trackingOf(node).send(List.of(), replies -> {});
+        }
+    }
+
     private static boolean isPrimary(Node node) {
         return node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY;
     }
@@ -339,9 +358,7 @@ public final class KeyTracker implements OwnConnection.Listener {
         tables.keySet().retainAll(upstreams.nodes().stream().map(Node::address).collect(Collectors.toSet()));
         if (isPrimary(node)) {
             table(node).countOrphans(node);
-            if (mayArm(node) && listeners.stream().anyMatch(Listener::needsReports)) {
-                trackingOf(node).send(List.of(), replies -> {});
-            }
+            turnOnIfNeeded(node);
         }
         listeners.forEach(listener -> listener.ready(node));
     }

@@ -221,12 +221,12 @@ final class Prefixes {
         return open;
     }
 
-    /** Starts the reports wherever they are missing. */
+    /** Starts the reports wherever they are missing, or come from another server than clients read. That flushes the followers. */
     private void tick(long now) {
         if (!followed.isEmpty() && now - retryNanos >= 0) {
             List<Node> primaries = router.topology().primaries();
             List.copyOf(feeds.values()).stream()
-                    .filter(feed -> !primaries.contains(feed.node))
+                    .filter(feed -> !primaries.contains(feed.node) || feed.connection.isApart())
                     .forEach(this::close);
             primaries.stream().filter(node -> !feeds.containsKey(node)).forEach(this::renew);
             retryNanos = now + RETRY_NANOS;

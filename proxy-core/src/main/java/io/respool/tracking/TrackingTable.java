@@ -4,7 +4,7 @@ import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.net.Loop;
 import io.respool.resp.Resp;
-import io.respool.tracking.Share.Purpose;
+import io.respool.tracking.TableShare.Purpose;
 import io.respool.upstream.Node;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +36,7 @@ final class TrackingTable {
     }
 
     /** Takes places for the keys, if their share has room. No new key has while Redis is evicting. */
-    boolean reserve(Share share, Node node, List<String> wanted) {
+    boolean reserve(TableShare share, Node node, List<String> wanted) {
         Capabilities can = node.control().capabilities();
         ArmedKeys.Allowance allowance = ArmedKeys.Allowance.of(
                 share,

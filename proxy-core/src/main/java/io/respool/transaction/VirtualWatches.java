@@ -11,8 +11,8 @@ import io.respool.route.Router;
 import io.respool.tracking.Arming;
 import io.respool.tracking.Arming.Result;
 import io.respool.tracking.KeyTracker;
-import io.respool.tracking.Share;
 import io.respool.tracking.SwapCounter;
+import io.respool.tracking.TableShare;
 import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -114,7 +114,7 @@ final class VirtualWatches implements KeyTracker.Listener {
         byte[] exists = Resp.command("EXISTS", keys);
         // The first EXISTS deletes keys that have expired, which must not count as a change.
         List<byte[]> commands = counts ? List.of(exists, COMMAND_STATS, exists) : List.of(exists, exists);
-        tracker.arm(Share.WATCH, mark.node, db, keys, commands, arming -> {
+        tracker.arm(TableShare.WATCH, mark.node, db, keys, commands, arming -> {
             if (!arming.isArmed()) {
                 failures.add(arming);
             } else if (counts && !count(arming.replies().get(1))) {

@@ -1,5 +1,6 @@
 package io.respool.upstream;
 
+import io.respool.net.Loop;
 import io.respool.resp.Resp;
 import java.util.EnumMap;
 import java.util.HashSet;
@@ -9,7 +10,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 
 /**
  * Grants every link to one Redis node, and lends the places that are not reserved.
@@ -32,18 +35,41 @@ public final class Budget {
         }
     }
 
-    /** Both are needed to kill it safely: a restarted Redis gives the same ids to others. */
-    record Ghost(String id, String address) {
+    /**
+     * Both id and address are needed to kill it safely: a restarted Redis gives the same ids to others.
+     *
+     * @param server the run_id of its server; empty if it is not known
+     */
+    record Ghost(String id, String address, String server) {
+        Ghost(String id, String address) {
+            this(id, address, "");
+        }
+
+        Ghost on(String itsServer) {
+            return new Ghost(id, address, itsServer);
+        }
+
+        boolean mayBeOn(String other) {
+            return server.isEmpty() || other.isEmpty() || server.equals(other);
+        }
+
         byte[] kill() {
             return Resp.command("CLIENT", "KILL", "ID", id, "ADDR", address);
         }
     }
+
+    /** By then Redis's own keepalive has ended a dead connection, by default. */
+    private static final long GHOST_LIFE_NANOS = TimeUnit.MINUTES.toNanos(10);
 
     private final Budgets all;
     private final BooleanSupplier mayOpen;
     private final Map<Use, Integer> open = new EnumMap<>(Use.class);
     private final Set<Ghost> ghosts = new LinkedHashSet<>();
     private final Set<Connection> waiting = new HashSet<>();
+
+    /** Ghosts on a server that the address did not lead to when last dialled. It may have restarted, so they do not count. */
+    private final Set<Ghost> elsewhere = new LinkedHashSet<>();
+
     private int dataLoans;
     private int ownLoans;
     private int total;
@@ -159,9 +185,22 @@ public final class Budget {
         }
     }
 
-    /** Kills the ghosts through a link that is logged in as the proxy. Call it on that link's loop. */
-    void killGhosts(Link link) {
-        List<Ghost> known = ghosts();
+    /** Kills the ghosts on that server, through a link to it that is logged in as the proxy. Call it on that link's loop. */
+    void killGhosts(Link link, String server, Loop loop) {
+        List<Ghost> known;
+        synchronized (all) {
+            for (Ghost ghost : ghosts()) {
+                if (!ghost.mayBeOn(server)) {
+                    ghosts.remove(ghost);
+                    elsewhere.add(ghost);
+                    loop.after(GHOST_LIFE_NANOS, () -> forget(ghost));
+                }
+            }
+            known = Stream.concat(
+                            ghosts.stream(),
+                            elsewhere.stream().filter(ghost -> ghost.server().equals(server)))
+                    .toList();
+        }
         if (known.isEmpty()) {
             return;
         }
@@ -189,6 +228,7 @@ public final class Budget {
     void forget(Ghost ghost) {
         synchronized (all) {
             ghosts.remove(ghost);
+            elsewhere.remove(ghost);
         }
     }
 

@@ -158,6 +158,7 @@ abstract class Connection implements ReplyMatcher.Listener {
             failure = null;
             loop.stopTicking(ticker);
             node.symptoms.forget(this);
+            node.servers.forget(this);
         }
         if (state == State.WAITING) {
             node.budget.setWaiting(this, false);
@@ -331,6 +332,11 @@ abstract class Connection implements ReplyMatcher.Listener {
         identity = known;
     }
 
+    /** Kills the ghosts on the server of that link, which is logged in as the proxy. */
+    final void killGhosts(Link own) {
+        node.budget.killGhosts(own, node.servers.of(this), loop);
+    }
+
     final void becomeReady() {
         if (state == State.GREETING) {
             moveTo(State.READY, "logged in");
@@ -349,7 +355,11 @@ abstract class Connection implements ReplyMatcher.Listener {
         boolean stable = wasReady && loop.nanos() - enteredNanos > STABLE_NANOS;
         // A Unix socket cannot be half open, and its address would not tell it from another client's.
         boolean gone = confirmed || node.address().isUnix();
-        node.budget.release(use, gone || identity == null ? List.of() : List.of(identity));
+        node.budget.release(use, gone || identity == null ? List.of() : List.of(identity.on(node.servers.of(this))));
+        if (!confirmed || !wasReady) {
+            // A link that the proxy replaces counts for its server until the next is greeted.
+            node.servers.forget(this);
+        }
         link = null;
         identity = null;
         if (isRetired()) {

@@ -264,7 +264,8 @@ final class DataConnection extends Connection {
             return;
         }
         tracks = true;
-        String control = node.control().id();
+        // On another server, control's id may be some other client's. Redis refuses an empty one.
+        String control = node.isSplit() ? "" : node.control().id();
         if (!control.equals(redirectedTo)) {
             boolean wasOn = redirectedTo != null;
             redirectedTo = control;
@@ -280,14 +281,19 @@ final class DataConnection extends Connection {
     private void redirectFailed(Link link, boolean wasOn) {
         redirectedTo = null;
         if (wasOn) {
-            link.send(Call.of(Resp.command("CLIENT", "TRACKING", "off"), reply -> {
-                if (reply.isError()) {
-                    link.quit("its tracking cannot be redirected");
-                }
-                tellCaches();
-            }));
+            turnTrackingOff(link);
             tellCaches();
         }
+    }
+
+    private void turnTrackingOff(Link link) {
+        redirectedTo = null;
+        link.send(Call.of(Resp.command("CLIENT", "TRACKING", "off"), reply -> {
+            if (reply.isError()) {
+                link.quit("its tracking cannot be turned off");
+            }
+            tellCaches();
+        }));
     }
 
     void useProtocol(Link link, int wanted) {
@@ -411,6 +417,14 @@ final class DataConnection extends Connection {
     @Override
     void tick(long now) {
         super.tick(now);
+        Link ready = readyLink();
+        if (tracks && !node.hasCaches() && ready != null && ready.isIdle() && lease == null) {
+            if (redirectedTo != null) {
+                turnTrackingOff(ready);
+            } else {
+                tracks = false;
+            }
+        }
         if (upstreams.isRefusing()) {
             refuse(now + 1, PAUSED_FOR_GOOD);
         }

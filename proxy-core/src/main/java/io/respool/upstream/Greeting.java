@@ -6,13 +6,14 @@ import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The first commands on a link. It logs in as the proxy, agrees on a protocol, names itself and learns how Redis knows
- * it. With Redis that takes one round trip. Confined to the link's loop.
+ * The first commands on a link. It logs in as the proxy, agrees on a protocol, names itself and learns its server and how
+ * Redis knows it. With Redis that takes one round trip. Confined to the link's loop.
  *
  * <p>It logs in even when the proxy has no password, since a server may have made a new connection some other user's,
  * as it does by a client's certificate.
@@ -20,6 +21,7 @@ import java.util.regex.Pattern;
 final class Greeting {
     private static final Pattern IDENTITY = Pattern.compile("id=(\\d+) addr=(\\S+)");
     private static final byte[] RESP3 = Resp.command("HELLO", "3");
+    private static final long ASK_AGAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final Connection owner;
     private final Link link;
@@ -66,10 +68,31 @@ final class Greeting {
             link.write(new Call(List.of(RESP3, Manners.HELLO), replies -> bareHello = replies.get(1)));
         }
         link.write(Call.of(Resp.command("CLIENT", "INFO"), reply -> clientInfo = reply));
+        if (node.holdsData()) {
+            link.write(Call.of(ServerIds.QUESTION, this::reached));
+        }
         ask(List.of(Resp.command("HELLO", "3", "SETNAME", name())), replies -> {
             node.measured(sent);
             loggedIn(replies.get(0));
         });
+    }
+
+    private void reached(Reply info) {
+        if (link.isOpen()) {
+            node.servers.reached(owner, info);
+            if (info.isPassingError() && (use == Budget.Use.DATA || use == Budget.Use.CONTROL)) {
+                owner.loop.after(ASK_AGAIN_NANOS, this::askServerAgain);
+            }
+        }
+    }
+
+    /** A busy server does not tell its id, so it is asked until it does or the link has closed. */
+    private void askServerAgain() {
+        if (link == owner.readyLink() && link.isIdle() && owner.takesHeartbeat()) {
+            link.send(Call.of(ServerIds.QUESTION, this::reached));
+        } else if (link.isOpen()) {
+            owner.loop.after(ASK_AGAIN_NANOS, this::askServerAgain);
+        }
     }
 
     private void loggedIn(Reply hello) {
@@ -147,7 +170,7 @@ final class Greeting {
         if (node.role() == Node.Role.REPLICA && upstreams.isCluster()) {
             link.write(Call.ignoring(Resp.command("READONLY")));
         }
-        owner.node.budget.killGhosts(link);
+        owner.killGhosts(link);
         owner.greeted(link, own, hello, !beforeLogin.isError("NOAUTH"));
     }
 

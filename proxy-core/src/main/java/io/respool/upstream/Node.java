@@ -55,6 +55,7 @@ public final class Node {
     final Pulse pulse;
     final Occupancy occupancy;
     final WritePause writePause;
+    final ServerIds servers;
     final InFlightLimits limits = new InFlightLimits(this);
     final Symptoms symptoms = new Symptoms();
     private final Address address;
@@ -76,7 +77,6 @@ public final class Node {
     private volatile long roundTripNanos;
     private volatile boolean reported;
     private volatile boolean retired;
-    private volatile boolean hasCaches = true;
     private long askedBackNanos;
 
     Node(Upstreams upstreams, Address address, Role role, Budget budget) {
@@ -86,6 +86,7 @@ public final class Node {
         this.budget = budget;
         askedBackNanos = upstreams.homeLoop().nanos();
         pulse = new Pulse(askedBackNanos);
+        servers = new ServerIds(this, upstreams.homeLoop());
         occupancy = new Occupancy(this, upstreams.homeLoop());
         writePause = new WritePause(this, upstreams.homeLoop());
         pubsub = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.PUBSUB);
@@ -192,7 +193,7 @@ public final class Node {
         if (!upstreams.servesClients()) {
             return;
         }
-        hasCaches = listener(Budget.Use.DATA).holdsState(this);
+        servers.tick(now);
         if (control.isFree()) {
             occupancy.tick(now, budget.loans() > 0 || spare.link() != null);
         }
@@ -212,9 +213,9 @@ public final class Node {
         }
     }
 
-    /** Whether any client's cache relies on what data links track. */
+    /** Whether any client's cache relies on what data links track. Any thread may ask. */
     boolean hasCaches() {
-        return hasCaches;
+        return listener(Budget.Use.DATA).holdsState(this);
     }
 
     /** Closes the links of the proxy's own connections that wait for pushes, on the home loop. They open again. */
@@ -226,6 +227,11 @@ public final class Node {
     /** Whether requests can be sent to it now. */
     public boolean isUp() {
         return control.isUp() && readyLoops.size() == data.size();
+    }
+
+    /** Whether its control and data links have reached different servers: see {@link ServerIds}. */
+    public boolean isSplit() {
+        return servers.isSplit();
     }
 
     public boolean isRetired() {

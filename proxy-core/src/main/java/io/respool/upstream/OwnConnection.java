@@ -33,6 +33,9 @@ public class OwnConnection extends Connection {
 
         default void ready(Node node) {}
 
+        /** Tells control's listener that the node has become {@linkplain Node#isSplit split}, or has ceased to be. */
+        default void serversChanged(Node node) {}
+
         /** Whether anything relies on the link's state in Redis. If not, the link may close without {@link #lost}. */
         default boolean holdsState(Node node) {
             return true;
@@ -140,6 +143,25 @@ public class OwnConnection extends Connection {
     /** How many errands with guarded commands it has begun, each of which may have ended a WATCH. Ask on the home loop. */
     public int guardedErrands() {
         return errands.guardedCount();
+    }
+
+    /** The run_id of the server that it has reached; empty if it is not known. */
+    public String server() {
+        return node.servers.of(this);
+    }
+
+    /** Whether it, the control link and the data links are known not to be all on one server. */
+    public boolean isApart() {
+        return node.servers.isApart(this);
+    }
+
+    /** Dials again once what is in flight has been answered, which may reach another server. Call it on the home loop. */
+    public void reconnect() {
+        Link link = readyLink();
+        if (link != null && !isHeld()) {
+            resetBackoff();
+            link.quit("it is opened again");
+        }
     }
 
     /** Redis's id of this connection; empty if it is not known. */
@@ -365,7 +387,7 @@ public class OwnConnection extends Connection {
             inUse = false;
             link.quit(UNNEEDED);
         } else if (isFree() && link.progress.blockedNanos() == 0) {
-            node.budget.killGhosts(link);
+            killGhosts(link);
         } else if (silenceExpected && node.budget.locksControlOut() && !link.carriesPops()) {
             // This link may block for ever and cannot kill ghosts meanwhile, so control would never get a place.
             link.quit("its place is needed for the control connection");

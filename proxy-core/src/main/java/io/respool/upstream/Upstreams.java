@@ -239,7 +239,7 @@ public final class Upstreams {
         return readsReplicas;
     }
 
-    boolean servesClients() {
+    public boolean servesClients() {
         return servesClients;
     }
 

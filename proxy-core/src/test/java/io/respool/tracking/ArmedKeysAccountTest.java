@@ -3,7 +3,7 @@ package io.respool.tracking;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.tracking.ArmedKeys.Allowance;
-import io.respool.tracking.Share.Purpose;
+import io.respool.tracking.TableShare.Purpose;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
@@ -13,12 +13,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ArmedKeysAccountTest {
-    private static final Allowance HUNDRED = Allowance.of(Share.BLOCKING, 0, 200);
+    private static final Allowance HUNDRED = Allowance.of(TableShare.BLOCKING, 0, 200);
     private final BusyKeys busy = new BusyKeys();
     private final ArmedKeys keys = new ArmedKeys(busy);
     private int unique;
 
-    private boolean arm(Share share, String key, Allowance allowance) {
+    private boolean arm(TableShare share, String key, Allowance allowance) {
         boolean room = keys.reserve(share, List.of(key), allowance);
         if (room) {
             keys.armed(share.purpose(), List.of(key));
@@ -26,7 +26,7 @@ class ArmedKeysAccountTest {
         return room;
     }
 
-    private int fill(Share share, Allowance allowance, boolean asBusy) {
+    private int fill(TableShare share, Allowance allowance, boolean asBusy) {
         for (int armed = 0; ; armed++) {
             String key = "unique:" + unique++;
             if (asBusy) {
@@ -40,50 +40,50 @@ class ArmedKeysAccountTest {
 
     @Test
     void watchesAndWaitersShareTenThousandKeysAndEachHasAFloor() {
-        Allowance unlimited = Allowance.of(Share.BLOCKING, 0, 0);
-        assertThat(fill(Share.BLOCKING, unlimited, true)).isBetween(7_999, 8_000);
-        assertThat(fill(Share.WATCH, unlimited, true)).isBetween(1_999, 2_001);
+        Allowance unlimited = Allowance.of(TableShare.BLOCKING, 0, 0);
+        assertThat(fill(TableShare.BLOCKING, unlimited, true)).isBetween(7_999, 8_000);
+        assertThat(fill(TableShare.WATCH, unlimited, true)).isBetween(1_999, 2_001);
         assertThat(keys.size(Purpose.WATCH) + keys.size(Purpose.BLOCKING)).isLessThanOrEqualTo(10_000);
-        assertThat(arm(Share.WATCH, "unique:0", unlimited))
+        assertThat(arm(TableShare.WATCH, "unique:0", unlimited))
                 .as("a key that is there")
                 .isTrue();
     }
 
     @Test
     void staysUnderOnePercentOfMaxmemory() {
-        Allowance allowance = Allowance.of(Share.WATCH, 8 << 20, 0);
-        int armed = fill(Share.WATCH, allowance, true) + fill(Share.BLOCKING, allowance, true);
+        Allowance allowance = Allowance.of(TableShare.WATCH, 8 << 20, 0);
+        int armed = fill(TableShare.WATCH, allowance, true) + fill(TableShare.BLOCKING, allowance, true);
         assertThat(armed * ArmedKeys.ENTRY_BYTES).isBetween(70_000, (8 << 20) / 100);
     }
 
     @Test
     void aBusyKeyGetsItsPlaceBackFromUniqueOnes() {
-        arm(Share.BLOCKING, "queue", HUNDRED);
+        arm(TableShare.BLOCKING, "queue", HUNDRED);
         for (int round = 0; round < 3; round++) {
             keys.reported("queue");
-            fill(Share.BLOCKING, HUNDRED, false);
-            assertThat(arm(Share.BLOCKING, "queue", HUNDRED)).isTrue();
+            fill(TableShare.BLOCKING, HUNDRED, false);
+            assertThat(arm(TableShare.BLOCKING, "queue", HUNDRED)).isTrue();
         }
     }
 
     @Test
     void keysOfALostLinkCountUntilTheTableIsSeenToHaveShrunk() {
-        fill(Share.BLOCKING, HUNDRED, false);
+        fill(TableShare.BLOCKING, HUNDRED, false);
         keys.reportsEnded();
 
-        assertThat(arm(Share.BLOCKING, "new", HUNDRED)).isFalse();
+        assertThat(arm(TableShare.BLOCKING, "new", HUNDRED)).isFalse();
         keys.tableHolds(60);
         assertThat(keys.size(Purpose.BLOCKING)).isEqualTo(60);
-        assertThat(arm(Share.BLOCKING, "new", HUNDRED)).isTrue();
+        assertThat(arm(TableShare.BLOCKING, "new", HUNDRED)).isTrue();
     }
 
     @Test
     void clientsAreNeverRefusedAndTakeNoRoom() {
         for (int i = 0; i < 11_000; i++) {
-            assertThat(arm(Share.CLIENT, "read:" + i, HUNDRED)).isTrue();
+            assertThat(arm(TableShare.CLIENT, "read:" + i, HUNDRED)).isTrue();
         }
         assertThat(keys.size(Purpose.CLIENT)).isEqualTo(10_000);
-        assertThat(arm(Share.WATCH, "new", HUNDRED)).isTrue();
+        assertThat(arm(TableShare.WATCH, "new", HUNDRED)).isTrue();
     }
 
     @ParameterizedTest
@@ -95,7 +95,7 @@ class ArmedKeysAccountTest {
         for (int step = 0; step < 20_000; step++) {
             String key = "k" + random.nextInt(400);
             int what = random.nextInt(1000);
-            if (what < 700 && arm(what % 2 == 0 ? Share.WATCH : Share.BLOCKING, key, HUNDRED)) {
+            if (what < 700 && arm(what % 2 == 0 ? TableShare.WATCH : TableShare.BLOCKING, key, HUNDRED)) {
                 table.add(key);
             } else if (what >= 700 && what < 990 && table.remove(key)) {
                 keys.reported(key);

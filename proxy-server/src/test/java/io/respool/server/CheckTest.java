@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.respool.config.Settings;
 import io.respool.proxy.Finding;
 import io.respool.proxy.Proxy;
+import io.respool.testkit.FaultyLink;
 import io.respool.testkit.Imitation;
 import io.respool.testkit.Provider;
 import io.respool.testkit.Quirk;
@@ -74,11 +75,11 @@ class CheckTest {
     }
 
     @Test
-    void opensOneConnection() {
-        try (RedisServer redis = fitting()) {
-            long before = redis.stat("total_connections_received");
-            assertThat(problems(redis.url())).isEmpty();
-            assertThat(redis.stat("total_connections_received")).isEqualTo(before + 1);
+    void opensOneConnectionAtATime() {
+        try (RedisServer redis = fitting();
+                FaultyLink link = FaultyLink.to(redis.port())) {
+            assertThat(problems(link.url())).isEmpty();
+            assertThat(link.peak()).isOne();
         }
     }
 

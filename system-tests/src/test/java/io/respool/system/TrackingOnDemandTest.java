@@ -2,6 +2,7 @@ package io.respool.system;
 
 import static io.respool.system.Rig.eventually;
 import static io.respool.system.WatchTest.commit;
+import static io.respool.system.WatchTest.takeTheLink;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.testkit.RespClient;
@@ -33,6 +34,21 @@ class TrackingOnDemandTest {
             rig.admin().ok("RPUSH", "jobs", "job");
             assertThat(worker.read().texts()).containsExactly("jobs", "job");
         }
+    }
+
+    @Test
+    void itLastsAsLongAsAVirtualWatch() {
+        RespClient changed = rig.connect("WATCH changed");
+        RespClient unchanged = rig.connect("WATCH unchanged");
+        takeTheLink(rig);
+        RespClient caching = rig.connect("HELLO 3", "CLIENT TRACKING on", "EVAL return(1) 1 k");
+        awaitTrackingConnections(2);
+        caching.close();
+        awaitTrackingConnections(1);
+        rig.admin().pipeline("SET changed v", "DEL changed");
+        assertThat(commit(changed).isNull()).isTrue();
+        assertThat(commit(unchanged).texts()).containsExactly("1");
+        awaitTrackingConnections(0);
     }
 
     @Test

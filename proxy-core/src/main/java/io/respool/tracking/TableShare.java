@@ -8,10 +8,10 @@ import java.util.Locale;
  * @param mostBytes the feature's own limit, beside those that follow from the server's
  * @param keysInUse how many of the share's keys are still being read. Room is kept for those that will take their place
  */
-public record Share(Purpose purpose, long mostBytes, long keysInUse) {
-    public static final Share WATCH = new Share(Purpose.WATCH, Long.MAX_VALUE, 0);
-    public static final Share BLOCKING = new Share(Purpose.BLOCKING, Long.MAX_VALUE, 0);
-    static final Share CLIENT = new Share(Purpose.CLIENT, Long.MAX_VALUE, 0);
+public record TableShare(Purpose purpose, long mostBytes, long keysInUse) {
+    public static final TableShare WATCH = new TableShare(Purpose.WATCH, Long.MAX_VALUE, 0);
+    public static final TableShare BLOCKING = new TableShare(Purpose.BLOCKING, Long.MAX_VALUE, 0);
+    static final TableShare CLIENT = new TableShare(Purpose.CLIENT, Long.MAX_VALUE, 0);
 
     /** What a key was armed for. */
     public enum Purpose {
