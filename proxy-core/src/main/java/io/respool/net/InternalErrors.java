@@ -21,7 +21,11 @@ public final class InternalErrors {
         this.clock = clock;
     }
 
-    /** @param where completes the words "internal error", as "on a connection to Redis" does */
+    /**
+     * Logs and counts one.
+     *
+     * @param where completes the words "internal error", as "on a connection to Redis" does
+     */
     public synchronized void report(String where, Throwable cause) {
         lastNanos = clock.nanoTime();
         count++;
