@@ -14,10 +14,12 @@ final class WaitLine {
         private @Nullable Place ahead;
         private @Nullable Place behind;
         private boolean taken;
+        private boolean isNew = true;
 
         Place(WaitQueue queue, Waiter waiter) {
             this.queue = queue;
             this.waiter = waiter;
+            newcomers++;
         }
 
         /** Its waiter was busy and is idle again. This needs no lock. */
@@ -34,7 +36,27 @@ final class WaitLine {
 
     private volatile boolean rewind;
 
+    /** The waiters that have joined and are still in their first attempt. */
+    private int newcomers;
+
+    /** Whether the last first attempt to end needed no wait, which shows that the key has more than its waiters take. */
+    private boolean backlog;
+
+    /** Whether a waiter is about to take its place, and then to be owed what is pushed now. */
+    boolean expectsNewcomer() {
+        return newcomers > 0 && !backlog;
+    }
+
+    private void endFirstAttempt(Place place, boolean waits) {
+        if (place.isNew) {
+            place.isNew = false;
+            newcomers--;
+            backlog = !waits;
+        }
+    }
+
     void add(Place place) {
+        endFirstAttempt(place, true);
         if (place.taken || place.waiter.state() == Waiter.State.DONE) {
             return;
         }
@@ -50,6 +72,7 @@ final class WaitLine {
     }
 
     void remove(Place place) {
+        endFirstAttempt(place, false);
         if (!place.taken) {
             return;
         }

@@ -280,7 +280,7 @@ final class WaitQueue {
             attempts += claimed.size();
             driver.attempt(this, claimed, lane);
         }
-        return claimed.size() == most || line.firstIdle() == null;
+        return claimed.size() == most || (line.firstIdle() == null && !line.expectsNewcomer());
     }
 
     /** An attempt has ended, and its waiter has been told. */
@@ -412,7 +412,7 @@ final class WaitQueue {
         if (promising && first != null && (state == State.FOLLOWING || defers(first) || startRound())) {
             return;
         }
-        if (state == State.WAITING) {
+        if (state == State.WAITING && !(promising && line.expectsNewcomer())) {
             pushers.releaseAll();
         }
         if (size == 0 && state == State.WAITING) {

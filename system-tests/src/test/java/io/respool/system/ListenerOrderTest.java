@@ -103,6 +103,7 @@ class ListenerOrderTest {
             send(front.proxy(), listener, encode(first));
             assertThat(other.sendRaw(encode(second)).read(count(second))).isEqualTo(answered);
             assertThat(drain(listener)).isEqualTo(heard);
+            link.delay(Duration.ZERO);
         }
     }
 
@@ -116,6 +117,7 @@ class ListenerOrderTest {
             IntStream.range(0, 8).forEach(i -> send(front.proxy(), listener, encode("SUBSCRIBE c" + i)));
             assertThat(other.ok("PUBLISH", "c7", "m").integer()).isEqualTo(1);
             assertThat(listener.read(10).get(9).texts()).containsExactly("message", "c7", "m");
+            link.delay(Duration.ZERO);
         }
     }
 
@@ -153,6 +155,7 @@ class ListenerOrderTest {
                 send(front.proxy(), listener, encode(way));
             }
             assertThat(other.ok("PUBLISH", "c2999", "m").integer()).isZero();
+            link.delay(Duration.ZERO);
         }
     }
 
@@ -171,6 +174,7 @@ class ListenerOrderTest {
                 line = monitor.read().text();
             }
             assertThat(line).endsWith("\"first\"");
+            link.delay(Duration.ZERO);
         }
     }
 
@@ -185,6 +189,7 @@ class ListenerOrderTest {
             assertThat(tracker.read().text()).isEqualTo("OK");
             other.ok("SET", "k2", "v");
             assertThat(tracker.read().get(1).texts()).contains("k1");
+            link.delay(Duration.ZERO);
         }
     }
 
@@ -201,6 +206,7 @@ class ListenerOrderTest {
             link.delay(ONE_WAY).restore();
             assertThat(other.read().integer()).isEqualTo(1);
             assertThat(listener.read(5).get(4).texts()).containsExactly("message", "news", "m");
+            link.delay(Duration.ZERO);
         }
     }
 
@@ -216,6 +222,7 @@ class ListenerOrderTest {
                 send(front.proxy(), listener, encode("SUBSCRIBE news; SSUBSCRIBE " + channel));
                 assertThat(other.ok("SPUBLISH", channel, "m").integer()).isEqualTo(1);
                 assertThat(listener.read(3).get(2).texts()).containsExactly("smessage", channel, "m");
+                cluster.link(node).delay(Duration.ZERO);
             }
         }
     }
@@ -230,6 +237,26 @@ class ListenerOrderTest {
             assertThat(other.ok("PUBLISH", "news", "m").integer()).isZero();
             other.ok("SET", "k", "v");
             link.restore();
+        }
+    }
+
+    /** The worker's first look at the key is still on its way when the push comes. */
+    @ParameterizedTest
+    @ValueSource(strings = {"RPUSH q job; DEL q", "MULTI; RPUSH q job; EXEC; DEL q"})
+    void aWorkerThatHasJustComeIsServedBeforeThePushersNextCommand(String push) {
+        try (Front front = Front.start(redis.url(), "workers=1")) {
+            RespClient worker = front.connect("PING");
+            RespClient pusher = front.connect("PING");
+            redis.freeze();
+            try {
+                send(front.proxy(), worker, encode("BLPOP q 0"));
+                send(front.proxy(), pusher, encode(push));
+            } finally {
+                redis.thaw();
+            }
+            List<Reply> replies = pusher.read(count(push));
+            assertThat(replies.get(replies.size() - 1).integer()).isZero();
+            assertThat(worker.read().texts()).containsExactly("q", "job");
         }
     }
 
