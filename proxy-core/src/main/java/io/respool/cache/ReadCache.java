@@ -133,11 +133,13 @@ final class ReadCache implements KeyTracker.Listener {
     }
 
     private void turnOff(String cause) {
+        if (!cause.equals(problem)) {
+            deployment.upstreams().log().warn("cache", "cache-keys is refused, and every read goes to Redis: " + cause);
+        }
         problem = cause;
         supported = false;
         nextProbeNanos = home.nanos() + RETRY_NANOS;
         store.clear();
-        deployment.upstreams().log().warn("cache", "cache-keys is refused, and every read goes to Redis: " + cause);
     }
 
     /** Follows the settings and the ledger. Call it on the home loop, also while the cache is off. */
@@ -205,9 +207,10 @@ final class ReadCache implements KeyTracker.Listener {
                     .flatMap(source -> Stream.ofNullable(source.witness))
                     .forEach(SwapWitness::forget);
             if (replies.stream().noneMatch(Reply::isPassingError)) {
-                supported = true;
-                problem = "";
-                replies.stream().filter(ReadCache::refusesCommand).findFirst().ifPresent(this::refused);
+                replies.stream().filter(ReadCache::refusesCommand).findFirst().ifPresentOrElse(this::refused, () -> {
+                    supported = true;
+                    problem = "";
+                });
             }
         });
     }

@@ -93,6 +93,7 @@ class SeveralServersTest {
             }
             serving.admin().ok("SET", "k", "new");
             assertThat(client.read().get(0).text()).isEqualTo("invalidate");
+            endpoint.redirect(serving.port());
         }
     }
 
@@ -118,6 +119,7 @@ class SeveralServersTest {
             front.connect().pipeline("MULTI", "PING", "EXEC");
             serving.admin().ok("SET", "k", "changed");
             assertThat(commit(watcher).isNull()).isTrue();
+            endpoint.redirect(serving.port());
         }
     }
 
@@ -130,6 +132,7 @@ class SeveralServersTest {
             serving.admin().ok("XADD", "events", "1-1", "f", "v");
             assertThat(reader.read().get(0).get(0).text()).isEqualTo("events");
             assertThat(other.stat("tracking_total_keys")).isZero();
+            endpoint.redirect(serving.port());
         }
     }
 
@@ -143,6 +146,7 @@ class SeveralServersTest {
             RespClient client = front.connect("SET k v");
             Reply reply = client.call("WAIT", 1, 500);
             assertThat(reply.isError() || reply.integer() == 0).as("%s", reply).isTrue();
+            endpoint.redirect(serving.port());
         }
     }
 

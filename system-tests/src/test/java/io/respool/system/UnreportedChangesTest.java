@@ -60,6 +60,7 @@ class UnreportedChangesTest {
             redis.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
             Pause.millis(110);
             assertThat(client.call("GET", "k")).isEqualTo(redis.admin().call("GET", "k"));
+            redis.admin().ok("REPLICAOF", "NO", "ONE");
         }
     }
 
