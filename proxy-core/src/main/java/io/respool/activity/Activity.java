@@ -13,7 +13,6 @@ import io.respool.stats.Counters;
 import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** What one pool's clients do on one loop. It samples their keys at a pace that does not grow with the load. Confined to its loop. */
@@ -101,7 +100,7 @@ public final class Activity {
             String name = client.state().name;
             pool.hotKeys.sample(
                     client.state().db,
-                    Printable.of(request.get(keys[ThreadLocalRandom.current().nextInt(keys.length)])),
+                    Printable.of(request.get(keys[loop.platform.random().nextInt(keys.length)])),
                     name.isEmpty() ? ClientInfo.address(client) : Printable.of(name),
                     gap);
         }
@@ -114,7 +113,7 @@ public final class Activity {
             samplesThisTick = SAMPLES_PER_TICK;
             meanGap = Math.min(2 * meanGap, 1 << 24);
         }
-        gap = 1 + ThreadLocalRandom.current().nextInt(2 * meanGap - 1);
+        gap = 1 + loop.platform.random().nextInt(2 * meanGap - 1);
         untilSample = gap;
     }
 

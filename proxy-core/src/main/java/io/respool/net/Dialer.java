@@ -13,7 +13,6 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.resolver.HostsFileEntriesProvider;
 import io.netty.resolver.dns.DnsAddressResolverGroup;
-import io.netty.resolver.dns.DnsNameResolverBuilder;
 import io.netty.resolver.dns.NoopDnsCache;
 import io.netty.resolver.dns.NoopDnsCnameCache;
 import io.netty.util.NetUtil;
@@ -130,7 +129,7 @@ public final class Dialer implements AutoCloseable {
             Loop loop, Iterator<? extends SocketAddress> addresses, Consumer<Channel> equip, Promise<Channel> result) {
         SocketAddress address = addresses.next();
         boolean tcp = address instanceof InetSocketAddress;
-        ChannelFactory<Channel> sockets = tcp ? transport::newTcpSocket : transport::newUnixSocket;
+        ChannelFactory<Channel> sockets = () -> transport.newSocket(!tcp);
         Bootstrap bootstrap = new Bootstrap()
                 .group(loop.events())
                 .channelFactory(sockets)
@@ -193,9 +192,8 @@ public final class Dialer implements AutoCloseable {
 
     private synchronized DnsAddressResolverGroup resolvers() {
         if (resolvers == null) {
-            resolvers = new DnsAddressResolverGroup(new DnsNameResolverBuilder()
-                    .datagramChannelFactory(transport::newDatagramSocket)
-                    .socketChannelFactory(transport::newTcpSocket)
+            resolvers = new DnsAddressResolverGroup(transport
+                    .newResolver()
                     // Netty reads the hosts file only once.
                     .hostsFileEntriesResolver((name, types) -> null)
                     .resolveCache(NoopDnsCache.INSTANCE)

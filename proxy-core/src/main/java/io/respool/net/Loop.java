@@ -33,6 +33,7 @@ public final class Loop implements Executor {
 
     public final int index;
     public final Counters counters;
+    public final Platform platform;
     public final InternalErrors errors;
     public final Pacer pacer;
     public final Book book;
@@ -56,6 +57,7 @@ public final class Loop implements Executor {
         this.thread = thread;
         this.counters = counters;
         events = thread.events;
+        platform = thread.platform;
         errors = thread.errors;
         pacer = thread.pacer;
         book = new Book(share, thread.evictions);

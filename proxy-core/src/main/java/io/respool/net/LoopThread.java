@@ -22,6 +22,7 @@ public final class LoopThread {
     private static final int UPSTREAM_READ_BYTES = 256 * 1024;
 
     final EventLoop events;
+    final Platform platform;
     final Ticker clock;
     final InternalErrors errors;
     final Evictions evictions;
@@ -45,15 +46,17 @@ public final class LoopThread {
     /**
      * @param lateInTurn runs a step on the loop, after the socket events of its present turn
      */
-    public LoopThread(EventLoop events, Executor lateInTurn, Transport transport, InternalErrors errors) {
+    public LoopThread(
+            EventLoop events, Executor lateInTurn, Platform platform, Transport transport, InternalErrors errors) {
         this.events = events;
         this.lateInTurn = lateInTurn;
         this.transport = transport;
         this.errors = errors;
-        clock = events.ticker();
+        this.platform = platform;
+        clock = platform.clock();
         nowNanos = clock.nanoTime();
         evictions = new Evictions(this::execute, clock::nanoTime);
-        pacer = new Pacer(clock::nanoTime);
+        pacer = new Pacer(clock::nanoTime, platform::sleep);
     }
 
     /** Any thread may call this. */

@@ -1,7 +1,7 @@
 package io.respool.net;
 
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 
 /**
@@ -55,6 +55,7 @@ public final class Pacer {
     private static final long QUEUED_NANOS = TimeUnit.MICROSECONDS.toNanos(250);
 
     private final LongSupplier clock;
+    private final LongConsumer sleeper;
 
     private volatile long longestPeriodNanos;
     private volatile boolean onlyWhileQueued = true;
@@ -78,7 +79,8 @@ public final class Pacer {
 
     private boolean hurried;
 
-    Pacer(LongSupplier clock) {
+    Pacer(LongSupplier clock, LongConsumer sleeper) {
+        this.sleeper = sleeper;
         this.clock = clock;
         windowStartNanos = clock.getAsLong();
         wokeNanos = windowStartNanos;
@@ -121,7 +123,7 @@ public final class Pacer {
         if (period(nowNanos) > 0 && !hurried) {
             long left = wokeNanos + periodNanos - TIMER_SLACK_NANOS - clock.getAsLong();
             if (left > SHORTEST_SLEEP_NANOS) {
-                LockSupport.parkNanos(left);
+                sleeper.accept(left);
             }
             wokeNanos = clock.getAsLong();
         }

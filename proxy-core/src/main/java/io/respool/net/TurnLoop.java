@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Netty's event loop, with a step at the end of each turn. At light load a turn serves one request, and an ordinary task for
  * that step would have Netty read the clock six more times in each.
  */
-public abstract class TurnLoop extends SingleThreadIoEventLoop {
+abstract class TurnLoop extends SingleThreadIoEventLoop implements Turns {
     private final IoHandlerContext context = new IoHandlerContext() {
         /** A timer that is due needs no look, since the wait for it ends at once. */
         @Override
@@ -41,8 +41,8 @@ public abstract class TurnLoop extends SingleThreadIoEventLoop {
     }
 
     /** That many of them, on threads of that name. */
-    public static IoEventLoopGroup group(int size, String name, Transport transport, Ticker clock) {
-        return new MultiThreadIoEventLoopGroup(size, new DefaultThreadFactory(name), transport.handler()) {
+    static IoEventLoopGroup group(int size, String name, IoHandlerFactory handler, Ticker clock) {
+        return new MultiThreadIoEventLoopGroup(size, new DefaultThreadFactory(name), handler) {
             @Override
             protected IoEventLoop newChild(Executor threads, IoHandlerFactory handlers, Object... unused) {
                 // Netty's constructor asks for the clock, before a field could be set.
@@ -56,7 +56,7 @@ public abstract class TurnLoop extends SingleThreadIoEventLoop {
         };
     }
 
-    /** Runs the step once, after this turn's socket events and tasks. It replaces any other. Call it on the loop. */
+    @Override
     public void endTurnWith(Runnable step) {
         lastStep = step;
     }

@@ -1,8 +1,6 @@
 package io.respool.pool;
 
-import io.netty.channel.EventLoopGroup;
-import io.netty.util.concurrent.EventExecutor;
-import io.netty.util.concurrent.Ticker;
+import io.netty.channel.EventLoop;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
 import io.respool.memory.Ledger;
@@ -11,8 +9,9 @@ import io.respool.net.Dialer;
 import io.respool.net.InternalErrors;
 import io.respool.net.Loop;
 import io.respool.net.LoopThread;
+import io.respool.net.Platform;
 import io.respool.net.Transport;
-import io.respool.net.TurnLoop;
+import io.respool.net.Turns;
 import io.respool.stats.Counters;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,42 +24,42 @@ import org.jspecify.annotations.Nullable;
 /** What all pools of a process share: the threads, the clock, the resolver and the memory ledger. Thread-safe. */
 public final class EventLoops {
     public final Transport transport;
-    public final EventLoopGroup group;
+    public final Platform platform;
     public final InternalErrors errors;
     public final Ledger ledger = new Ledger(Runtime.getRuntime().maxMemory());
 
     final Dialer dialer;
 
-    private final List<LoopThread> threads = new ArrayList<>();
+    private final List<LoopThread> threads;
 
     /** Runs the home loops of the pools that have several loops. It has no clients, so nothing there waits behind them. */
     private final @Nullable LoopThread homeThread;
 
-    private final List<EventLoopGroup> groups = new ArrayList<>();
+    private final List<EventLoop> all = new ArrayList<>();
     private final AtomicInteger nextThread = new AtomicInteger();
+    private final AtomicInteger nextAcceptor = new AtomicInteger();
 
-    public EventLoops(Settings settings, Ticker clock) {
-        errors = new InternalErrors(clock);
-        transport = Transport.named(settings.get(Settings.TRANSPORT));
-        group = newGroup(settings.workers(), "respool-loop", clock);
-        for (EventExecutor executor : group) {
-            threads.add(newThread((TurnLoop) executor));
-        }
-        homeThread = threads.size() == 1
-                ? null
-                : newThread((TurnLoop) newGroup(1, "respool-home", clock).next());
+    public EventLoops(Settings settings, Platform platform) {
+        this.platform = platform;
+        errors = new InternalErrors(platform.clock());
+        transport = platform.transport(settings.get(Settings.TRANSPORT));
+        threads = newThreads(settings.workers(), "respool-loop");
+        homeThread = threads.size() == 1 ? null : newThreads(1, "respool-home").get(0);
         dialer = new Dialer(transport);
         apply(settings);
     }
 
-    private LoopThread newThread(TurnLoop events) {
-        return new LoopThread(events, events::endTurnWith, transport, errors);
+    private List<LoopThread> newThreads(int count, String name) {
+        List<EventLoop> made = transport.newLoops(count, name, platform.clock());
+        all.addAll(made);
+        return made.stream()
+                .map(events -> new LoopThread(events, ((Turns) events)::endTurnWith, platform, transport, errors))
+                .toList();
     }
 
-    private EventLoopGroup newGroup(int size, String name, Ticker clock) {
-        EventLoopGroup made = TurnLoop.group(size, name, transport, clock);
-        groups.add(made);
-        return made;
+    /** The loop on which a new port accepts its clients. */
+    public EventLoop nextAcceptor() {
+        return all.get(nextAcceptor.getAndIncrement() % threads.size());
     }
 
     /** Takes the settings that belong to the process. */
@@ -96,12 +95,12 @@ public final class EventLoops {
     /** Ends the threads. Call it once every pool has stopped. */
     public CompletableFuture<Void> stop() {
         dialer.close();
-        return CompletableFuture.allOf(groups.stream().map(EventLoops::stop).toArray(CompletableFuture<?>[]::new));
+        return CompletableFuture.allOf(all.stream().map(EventLoops::stop).toArray(CompletableFuture<?>[]::new));
     }
 
-    private static CompletableFuture<Void> stop(EventLoopGroup group) {
+    private static CompletableFuture<Void> stop(EventLoop loop) {
         CompletableFuture<Void> ended = new CompletableFuture<>();
-        group.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(done -> ended.complete(null));
+        loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).addListener(done -> ended.complete(null));
         return ended;
     }
 }

@@ -16,6 +16,7 @@ import io.respool.local.LocalFeature;
 import io.respool.local.WritePauseFeature;
 import io.respool.memory.Ledger;
 import io.respool.net.Loop;
+import io.respool.net.Platform;
 import io.respool.net.Tls;
 import io.respool.present.PresentFeature;
 import io.respool.pubsub.PubSubFeature;
@@ -48,6 +49,7 @@ public final class Pool {
     public static final Duration STOP_PATIENCE = Duration.ofSeconds(1);
 
     public final Deployment deployment;
+    public final Platform platform;
     public final Roster roster;
     public final Ledger ledger;
     public final TrackingFeature tracking;
@@ -73,6 +75,7 @@ public final class Pool {
      * @param namesakes earlier pools of its name, which are stopping. It connects once they have left it the budget
      */
     public Pool(EventLoops shared, Settings settings, Tls tls, boolean servesClients, List<Pool> namesakes) {
+        platform = shared.platform;
         List<Loop> loops = shared.newLoops(Math.min(shared.size(), settings.dataConnections()));
         ledger = shared.ledger;
         Loop home = shared.homeOf(loops);
@@ -131,20 +134,17 @@ public final class Pool {
     public void apply(Settings next, Tls tls) {
         Settings old = settings();
         Tls oldTls = upstreams.tls();
-        upstreams
-                .homeLoop()
-                .ask(() -> {
-                    upstreams.apply(next, tls);
-                    deployment.logins().reconfigure();
-                    if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
-                        discovery.follow(next.get(Settings.UPSTREAM));
-                    }
-                    return next;
-                })
-                .join();
+        platform.await(upstreams.homeLoop().ask(() -> {
+            upstreams.apply(next, tls);
+            deployment.logins().reconfigure();
+            if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
+                discovery.follow(next.get(Settings.UPSTREAM));
+            }
+            return next;
+        }));
         if (tls != oldTls) {
             // Once every loop has ended a turn, none is still making a handler from it.
-            everyLoop.forEach(loop -> loop.ask(() -> loop).join());
+            everyLoop.forEach(loop -> platform.await(loop.ask(() -> loop)));
             oldTls.release();
         }
     }

@@ -1,7 +1,7 @@
 package io.respool.proxy;
 
-import io.netty.util.concurrent.Ticker;
 import io.respool.config.Settings;
+import io.respool.net.SystemPlatform;
 import io.respool.pool.EventLoops;
 import io.respool.pool.Pool;
 import java.util.ArrayList;
@@ -16,7 +16,7 @@ final class Check {
         settings.validate().withAdminTokenFromFile();
         List<PoolConfig> configs =
                 settings.pools().values().stream().map(PoolConfig::read).toList();
-        EventLoops loops = new EventLoops(settings, Ticker.systemTicker());
+        EventLoops loops = new EventLoops(settings, new SystemPlatform());
         List<Pool> pools = configs.stream()
                 .map(config -> new Pool(loops, config.settings(), config.tls(), false, List.of()))
                 .toList();

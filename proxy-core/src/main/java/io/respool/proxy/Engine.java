@@ -1,9 +1,9 @@
 package io.respool.proxy;
 
-import io.netty.util.concurrent.Ticker;
 import io.respool.config.Address;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
+import io.respool.net.Platform;
 import io.respool.pool.EventLoops;
 import io.respool.stats.ClientSelector;
 import io.respool.stats.Health;
@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,8 +29,9 @@ final class Engine implements Proxy {
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
     /** For steps that take the lock. They must not run on a loop, since a reload holds it while it waits for the loops. */
-    private static final Executor BACKGROUND = task -> new Thread(task, "respool-drain").start();
+    private final Executor background;
 
+    private final Platform platform;
     private final EventLoops loops;
     private final PoolSet pools;
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
@@ -39,15 +39,17 @@ final class Engine implements Proxy {
     private FileWatch tokenWatch;
     private Stage stage = Stage.SERVING;
 
-    Engine(Settings given, Ticker clock) {
+    Engine(Settings given, Platform platform) {
+        this.platform = platform;
+        background = platform::inBackground;
         tokenWatch = tokenWatch(given);
         settings = given.validate().withAdminTokenFromFile();
-        loops = new EventLoops(settings, clock);
-        pools = new PoolSet(loops, BACKGROUND);
+        loops = new EventLoops(settings, platform);
+        pools = new PoolSet(loops, background);
         try {
             pools.match(settings);
         } catch (RuntimeException e) {
-            loops.stop().join();
+            platform.await(loops.stop());
             throw e;
         }
         tokenWatch.start(this::useTokenFile);
@@ -109,12 +111,12 @@ final class Engine implements Proxy {
 
     @Override
     public boolean awaitReady(Duration limit) {
-        long deadline = System.nanoTime() + limit.toNanos();
+        long deadline = platform.clock().nanoTime() + limit.toNanos();
         while (!pools.current().values().stream().allMatch(Scope::isReady)) {
-            if (deadline - System.nanoTime() <= 0) {
+            if (deadline - platform.clock().nanoTime() <= 0) {
                 return false;
             }
-            LockSupport.parkNanos(POLL_NANOS);
+            platform.await(platform.completeOnTimeout(new CompletableFuture<>(), true, POLL_NANOS));
         }
         return true;
     }
@@ -177,8 +179,8 @@ final class Engine implements Proxy {
             pools.current().values().forEach(ServedPool::turnUnready);
             Duration limit = settings.get(Settings.DRAIN_TIMEOUT);
             long delay = settings.get(Settings.DRAIN_DELAY).toNanos();
-            CompletableFuture.delayedExecutor(delay, TimeUnit.NANOSECONDS, BACKGROUND)
-                    .execute(() -> dismissClients(limit));
+            loops.errors.watch(platform.completeOnTimeout(new CompletableFuture<>(), null, delay)
+                    .thenRunAsync(() -> dismissClients(limit), background));
         }
         return stopped();
     }
@@ -187,7 +189,7 @@ final class Engine implements Proxy {
         if (stage == Stage.DRAINING) {
             List<ServedPool> draining =
                     pools.all().stream().filter(pool -> !pool.hasStopped()).toList();
-            loops.errors.watch(all(draining, pool -> pool.dismissClients(limit)).thenRunAsync(this::stop, BACKGROUND));
+            loops.errors.watch(all(draining, pool -> pool.dismissClients(limit)).thenRunAsync(this::stop, background));
         }
     }
 
@@ -199,7 +201,7 @@ final class Engine implements Proxy {
     @Override
     public void close() {
         stop();
-        stopped.join();
+        platform.await(stopped);
     }
 
     private synchronized void stop() {

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 
 /** Checks each primary's limits and features against the settings, through its control connection. */
 final class Inspection {
@@ -45,9 +44,12 @@ final class Inspection {
         if (inspection.canAskEveryPrimary()) {
             return inspection.run();
         }
-        return pool.when(inspection::canAskEveryPrimary)
-                .completeOnTimeout(null, patience(pool.settings()).toNanos(), TimeUnit.NANOSECONDS)
-                .thenComposeAsync(ready -> inspection.run());
+        return pool.platform
+                .completeOnTimeout(
+                        pool.when(inspection::canAskEveryPrimary),
+                        null,
+                        patience(pool.settings()).toNanos())
+                .thenComposeAsync(ready -> inspection.run(), pool.platform::inBackground);
     }
 
     private boolean canAskEveryPrimary() {

@@ -11,6 +11,7 @@ import io.respool.config.Address;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
 import io.respool.net.Failures;
+import io.respool.net.Platform;
 import io.respool.net.Transport;
 import io.respool.pool.EventLoops;
 import java.io.IOException;
@@ -29,6 +30,7 @@ final class Listener {
 
     private final Address wanted;
     private final Optional<Integer> socketMode;
+    private final Platform platform;
     private final Transport transport;
     private final ServerChannel channel;
     private final Address address;
@@ -39,12 +41,13 @@ final class Listener {
     Listener(EventLoops loops, Address wanted, Settings settings) {
         this.wanted = wanted;
         socketMode = settings.get(Settings.SOCKET_MODE);
+        platform = loops.platform;
         transport = loops.transport;
         file = wanted.isUnix() ? new SocketFile(wanted.host()) : null;
         channel = transport.newListener(wanted.isUnix());
         channel.config().setAutoRead(false).setOption(ChannelOption.SO_BACKLOG, BACKLOG);
         channel.pipeline().addLast(new Acceptor());
-        loops.group.register(channel).syncUninterruptibly();
+        platform.awaitEnd(loops.nextAcceptor().register(channel)).syncUninterruptibly();
         boolean shared = settings.get(Settings.REUSE_PORT);
         try {
             if (file != null) {
@@ -58,7 +61,7 @@ final class Listener {
                 bind(resolve(wanted));
             }
         } catch (IOException e) {
-            channel.close().awaitUninterruptibly();
+            platform.awaitEnd(channel.close());
             throw new ConfigException(
                     settings.aboutPool("listen: cannot listen on " + wanted + ": " + e.getMessage()), e);
         }
@@ -68,7 +71,7 @@ final class Listener {
     }
 
     private void bind(SocketAddress local) throws IOException {
-        ChannelFuture bound = channel.bind(local).awaitUninterruptibly();
+        ChannelFuture bound = platform.awaitEnd(channel.bind(local));
         if (!bound.isSuccess()) {
             throw new IOException(Failures.describe(bound.cause()).replaceFirst(".*: ", ""), bound.cause());
         }
@@ -118,7 +121,7 @@ final class Listener {
             }
             channel.close();
         });
-        channel.closeFuture().awaitUninterruptibly();
+        platform.awaitEnd(channel.closeFuture());
     }
 
     private final class Acceptor extends ChannelInboundHandlerAdapter {

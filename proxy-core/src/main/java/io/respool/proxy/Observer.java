@@ -35,7 +35,7 @@ import java.util.function.Consumer;
  * Only {@link #health} may be called on a loop.
  */
 final class Observer {
-    private static final int PATIENCE_SECONDS = 5;
+    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private final Pool pool;
     private final Upstreams upstreams;
@@ -61,11 +61,10 @@ final class Observer {
 
     private static void on(Loop loop, Runnable reader) {
         try {
-            loop.ask(() -> {
-                        reader.run();
-                        return loop;
-                    })
-                    .join();
+            loop.platform.await(loop.ask(() -> {
+                reader.run();
+                return loop;
+            }));
         } catch (RejectedExecutionException e) {
             // Its thread has ended, so its state can be read from here.
             reader.run();
@@ -228,8 +227,7 @@ final class Observer {
     }
 
     /** A loop that has stopped never answers, and has no clients to answer about. */
-    private static <T> T await(CompletableFuture<T> answer, T ifStopped) {
-        return answer.completeOnTimeout(ifStopped, PATIENCE_SECONDS, TimeUnit.SECONDS)
-                .join();
+    private <T> T await(CompletableFuture<T> answer, T ifStopped) {
+        return pool.platform.await(pool.platform.completeOnTimeout(answer, ifStopped, PATIENCE_NANOS));
     }
 }

@@ -1,7 +1,7 @@
 package io.respool.proxy;
 
-import io.netty.util.concurrent.Ticker;
 import io.respool.config.Settings;
+import io.respool.net.SystemPlatform;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +15,7 @@ public interface Proxy extends Scope, AutoCloseable {
      * @throws io.respool.config.ConfigException if the settings are unusable or a port is taken
      */
     static Proxy start(Settings settings) {
-        return new Engine(settings, Ticker.systemTicker());
+        return new Engine(settings, new SystemPlatform());
     }
 
     /** Checks each pool's Redis for reachability, rights and limits, over one connection to each node. */

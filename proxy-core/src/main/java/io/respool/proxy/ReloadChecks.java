@@ -11,7 +11,6 @@ import io.respool.upstream.Credentials;
 import io.respool.upstream.Upstreams;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 
 /** Refuses, with a {@link ConfigException}, changes that would harm a running pool. May wait for its Redis. */
 final class ReloadChecks {
@@ -87,7 +86,6 @@ final class ReloadChecks {
         CompletableFuture<Reply> answer = new CompletableFuture<>();
         pool.deployment.router().askAs(login, List.of(command), List.of(), replies -> answer.complete(replies.get(0)));
         long patience = Inspection.patience(pool.settings()).toNanos();
-        return answer.completeOnTimeout(Reply.LOST, patience, TimeUnit.NANOSECONDS)
-                .join();
+        return pool.platform.await(pool.platform.completeOnTimeout(answer, Reply.LOST, patience));
     }
 }

@@ -30,7 +30,7 @@ final class ServedPool implements Scope {
     private static final int DRAIN_TIMEOUT_PER_SPREAD = 5;
 
     /** How long a drain waits for the PROXY header of a client that has just connected. */
-    private static final long HEADER_GRACE_MILLIS = 1000;
+    private static final long HEADER_GRACE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     final ReloadChecks checks;
 
@@ -191,8 +191,8 @@ final class ServedPool implements Scope {
         closePorts();
         Duration spread = Collections.min(
                 List.of(DRAIN_PER_CLIENT.multipliedBy(pool.roster.size()), limit.dividedBy(DRAIN_TIMEOUT_PER_SPREAD)));
-        return pool.when(admission::awaitsNoHeader)
-                .completeOnTimeout(null, HEADER_GRACE_MILLIS, TimeUnit.MILLISECONDS)
+        return pool.platform
+                .completeOnTimeout(pool.when(admission::awaitsNoHeader), null, HEADER_GRACE_NANOS)
                 .thenCompose(admitted -> pool.drain(spread, limit));
     }
 

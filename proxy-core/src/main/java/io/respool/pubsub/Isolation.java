@@ -133,7 +133,7 @@ final class Isolation {
 
     void tick(long now) {
         if (!startedNanos.isEmpty()) {
-            Map.copyOf(startedNanos).forEach((move, since) -> {
+            new HashMap<>(startedNanos).forEach((move, since) -> {
                 if (now - since > MOVE_NANOS) {
                     move.giveUp();
                 }

@@ -132,7 +132,7 @@ final class Subscriptions {
     /** Drops what it holds ahead of a SUBSCRIBE that has not run. The callback is given those topics and the bytes freed. */
     void dropAhead(Member member, ObjLongConsumer<Set<Topic>> callback) {
         begin(member, () -> {
-            Set<Topic> unused = Set.copyOf(member.ahead);
+            Set<Topic> unused = new HashSet<>(member.ahead);
             member.ahead.clear();
             drop(member, List.copyOf(unused), bytes -> finish(member, () -> callback.accept(unused, bytes)));
         });

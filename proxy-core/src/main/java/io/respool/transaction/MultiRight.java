@@ -52,7 +52,7 @@ final class MultiRight {
     }
 
     private void send() {
-        Map.copyOf(unsent)
+        new HashMap<>(unsent)
                 .forEach((question, callbacks) -> ask(
                         question.node.control(),
                         question.user,

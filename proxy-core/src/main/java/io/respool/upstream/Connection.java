@@ -5,7 +5,6 @@ import io.respool.resp.NotSent;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -375,7 +374,7 @@ abstract class Connection implements ReplyMatcher.Listener {
             if (isOptional()) {
                 retire(0, false);
             } else {
-                loop.after(ThreadLocalRandom.current().nextLong(backoffNanos / 2, backoffNanos), this::connect);
+                loop.after(loop.platform.random().nextLong(backoffNanos / 2, backoffNanos), this::connect);
             }
         }
         linkLost(wasReady);

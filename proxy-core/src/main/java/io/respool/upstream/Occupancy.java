@@ -7,7 +7,6 @@ import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -145,7 +144,7 @@ final class Occupancy {
                 decide();
             } else {
                 long spread = Math.min(SPREAD_NANOS * rivals / free, LONGEST_SPREAD_NANOS);
-                home.after(ThreadLocalRandom.current().nextLong(spread), () -> read("clients", this::decide));
+                home.after(home.platform.random().nextLong(spread), () -> read("clients", this::decide));
             }
         });
     }

@@ -23,11 +23,12 @@ import org.junit.jupiter.api.Test;
 
 /** Redis listens on 127.0.0.1 alone, so other loopback addresses refuse. */
 class DialerTest {
-    private final Transport transport = Transport.named("auto");
+    private final NettyTransport transport = NettyTransport.named("auto");
     private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, transport.handler());
     private final Loop loop = new Loop(
             0,
-            new LoopThread(group.next(), group.next(), transport, new InternalErrors(group.ticker())),
+            new LoopThread(
+                    group.next(), group.next(), new SystemPlatform(), transport, new InternalErrors(group.ticker())),
             new Counters(1),
             new Ledger(1L << 30).openShare());
     private volatile String hosts = "";

@@ -22,7 +22,8 @@ public final class ManualLoop {
                 new LoopThread(
                         channel.eventLoop(),
                         channel.eventLoop(),
-                        Transport.NIO,
+                        new SystemPlatform(channel.eventLoop().ticker()),
+                        NettyTransport.NIO,
                         new InternalErrors(channel.eventLoop().ticker())),
                 new Counters(CommandTable.CAPACITY),
                 ledger.openShare());

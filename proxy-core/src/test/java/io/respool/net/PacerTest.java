@@ -17,7 +17,7 @@ class PacerTest {
 
     private static double pacedShare(
             long limit, boolean whileQueued, long queuedNanos, int clients, LongUnaryOperator intervalForPeriod) {
-        Pacer pacer = new Pacer(() -> 0);
+        Pacer pacer = new Pacer(() -> 0, nanos -> {});
         pacer.limitTo(limit);
         pacer.sleepOnlyWhileQueued(whileQueued);
         long now = 0;

@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class TransportTest {
     @ParameterizedTest
     @EnumSource(names = {"EPOLL", "NIO"})
-    void acceptsTheWholeQueueWithinOneCall(Transport transport) throws Exception {
+    void acceptsTheWholeQueueWithinOneCall(NettyTransport transport) throws Exception {
         EventLoopGroup group = new MultiThreadIoEventLoopGroup(1, transport.handler());
         List<Channel> accepted = new ArrayList<>();
         ServerChannel listener = transport.newListener(false);

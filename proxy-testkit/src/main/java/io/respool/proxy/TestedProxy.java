@@ -1,22 +1,19 @@
 package io.respool.proxy;
 
 import io.netty.util.concurrent.EventExecutor;
-import io.netty.util.concurrent.EventExecutorGroup;
 import io.respool.config.Address;
 import io.respool.config.Settings;
-import io.respool.pool.EventLoops;
-import io.respool.pool.Pool;
+import io.respool.net.SystemPlatform;
 import io.respool.stats.ClientSelector;
 import io.respool.stats.Health;
 import io.respool.stats.Snapshot;
 import io.respool.stats.Views;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -26,23 +23,16 @@ import java.util.function.Consumer;
  * So a test closes its clients, and ends whatever it did to Redis, before it closes the proxy.
  */
 public final class TestedProxy implements Proxy {
-    /** Longer than the longest timer. */
-    private static final Duration SKIP = Duration.ofHours(2);
-
     /** For clients' closes and Redis's replies to arrive, which no clock hastens. */
     private static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("respool.restSeconds", 20));
 
     private final SkippingClock clock = new SkippingClock();
-    private final Engine engine;
-    private final EventLoops shared;
-    private final List<EventExecutor> loops = new ArrayList<>();
+    private final ProxyInternals internals;
+    private final Proxy engine;
 
     private TestedProxy(Settings settings) {
-        engine = new Engine(settings, clock);
-        shared = (EventLoops) Fields.require(engine, "loops");
-        for (Object group : (Collection<?>) Fields.require(shared, "groups")) {
-            ((EventExecutorGroup) group).forEach(loops::add);
-        }
+        internals = new ProxyInternals(settings, new SystemPlatform(clock));
+        engine = internals.engine();
     }
 
     public static TestedProxy start(Settings settings) {
@@ -51,14 +41,13 @@ public final class TestedProxy implements Proxy {
 
     /** Runs the task as one of the first pool's own. */
     public void onHomeLoop(Runnable task) {
-        Pool pool = (Pool) Fields.require(engine.pools().values().iterator().next(), "pool");
-        pool.deployment.upstreams().homeLoop().execute(task);
+        internals.firstPool().deployment.upstreams().homeLoop().execute(task);
     }
 
     /** Puts the clock forward, at a moment when no reply is due that would seem late for it. */
     public void skip(Duration time) {
         long deadline = System.nanoTime() + PATIENCE.toNanos();
-        while (!walkAndSkip(time, walk -> {}).equals(time)) {
+        while (!walkAndSkip(time, left -> {}).equals(time)) {
             if (deadline - System.nanoTime() < 0) {
                 throw new AssertionError("the proxy's links were never idle, so its clock could not be put forward");
             }
@@ -73,14 +62,8 @@ public final class TestedProxy implements Proxy {
     public List<String> leftovers(Duration patience) {
         long deadline = System.nanoTime() + patience.toNanos();
         while (true) {
-            List<String> left = new ArrayList<>();
-            engine.health().problems().forEach(problem -> left.add(problem.detail()));
-            for (Snapshot.Node node : engine.snapshot().upstream().nodes()) {
-                if (node.connections().get("pubsub") + node.connections().get("spare") > 0) {
-                    left.add("connections " + node.connections());
-                }
-            }
-            walkAndSkip(SKIP, walk -> left.addAll(walk.leftovers()));
+            List<String> left = internals.reportedLeftovers();
+            walkAndSkip(ProxyInternals.LONGER_THAN_ANY_TIMER, left::addAll);
             if (left.isEmpty() || deadline - System.nanoTime() < 0) {
                 return left;
             }
@@ -88,11 +71,11 @@ public final class TestedProxy implements Proxy {
     }
 
     /** Returns the time that it could skip. */
-    private Duration walkAndSkip(Duration time, Consumer<HeapWalk> reader) {
+    private Duration walkAndSkip(Duration time, Consumer<List<String>> reader) {
         CompletableFuture<Void> released = new CompletableFuture<>();
-        Duration skipped;
+        AtomicReference<Duration> skipped = new AtomicReference<>(Duration.ZERO);
         try {
-            for (EventExecutor loop : loops) {
+            for (EventExecutor loop : internals.loops()) {
                 CompletableFuture<Void> stands = new CompletableFuture<>();
                 loop.execute(() -> {
                     stands.complete(null);
@@ -100,17 +83,18 @@ public final class TestedProxy implements Proxy {
                 });
                 stands.join();
             }
-            HeapWalk walk = new HeapWalk(engine, loops);
-            reader.accept(walk);
-            skipped = walk.skippable(time);
-            clock.skip(skipped);
+            reader.accept(internals.walk(time, skipped::set));
+            clock.skip(skipped.get());
         } finally {
             released.complete(null);
         }
         // The timers that are due run before these.
-        loops.forEach(loop -> loop.schedule(() -> {}, 1, TimeUnit.NANOSECONDS).syncUninterruptibly());
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(skipped.isZero() ? 10 : 1));
-        return skipped;
+        internals
+                .loops()
+                .forEach(
+                        loop -> loop.schedule(() -> {}, 1, TimeUnit.NANOSECONDS).syncUninterruptibly());
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(skipped.get().isZero() ? 10 : 1));
+        return skipped.get();
     }
 
     @Override
@@ -130,8 +114,8 @@ public final class TestedProxy implements Proxy {
     /** Stops it with no wait for rest, for a test of a stop that finds clients connected or Redis down. */
     public void closeAmidWork() {
         engine.close();
-        if (shared.errors.count() > 0) {
-            throw new AssertionError(shared.errors.count() + " internal errors; see the proxy's log");
+        if (internals.internalErrors() > 0) {
+            throw new AssertionError(internals.internalErrors() + " internal errors; see the proxy's log");
         }
     }
 
