@@ -59,6 +59,11 @@ public final class RedisServer implements AutoCloseable {
         return new RedisServer(false, config, arguments).awaitAnswer();
     }
 
+    /** The path of the server that local ones run. */
+    public static String binary() {
+        return LocalLaunch.binary();
+    }
+
     /**
      * A loopback port that no other test holds, in any JVM. It lies below the ephemeral range, so that no outgoing
      * connection takes it during a restart, and so does the cluster bus port 10,000 above it, which is free too.

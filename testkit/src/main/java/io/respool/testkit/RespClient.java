@@ -30,7 +30,7 @@ public final class RespClient implements AutoCloseable {
     private final InputStream in;
     private int timeoutMillis = (int) DEFAULT_TIMEOUT.toMillis();
 
-    private RespClient(Wire wire) {
+    public RespClient(Wire wire) {
         this.wire = wire;
         this.in = new BufferedInputStream(new WireInput(), 2048);
     }
@@ -186,10 +186,7 @@ public final class RespClient implements AutoCloseable {
 
     /** Closes with a TCP reset, which leaves no port in TIME_WAIT. */
     public void abort() {
-        if (wire instanceof Wire.Tcp tcp) {
-            Io.run(() -> tcp.socket().setSoLinger(true, 0));
-        }
-        close();
+        Io.run(wire::abort);
     }
 
     @Override

@@ -12,13 +12,18 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 
 /** A blocking byte stream whose reads time out. The JDK offers that for TCP and TLS, but not for Unix sockets. */
-interface Wire extends Closeable {
+public interface Wire extends Closeable {
     /** Reads at least one byte, or returns -1 at the end, or throws {@link SocketTimeoutException}. */
     int read(byte[] into, int offset, int length, int timeoutMillis) throws IOException;
 
     void write(byte[] bytes) throws IOException;
 
     void shutdownOutput() throws IOException;
+
+    /** Closes it, with a reset where it has one. */
+    default void abort() throws IOException {
+        close();
+    }
 
     /** TCP, with or without TLS. */
     record Tcp(Socket socket) implements Wire {
@@ -36,6 +41,12 @@ interface Wire extends Closeable {
         @Override
         public void shutdownOutput() throws IOException {
             socket.shutdownOutput();
+        }
+
+        @Override
+        public void abort() throws IOException {
+            socket.setSoLinger(true, 0);
+            close();
         }
 
         @Override

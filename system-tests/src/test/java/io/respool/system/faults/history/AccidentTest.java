@@ -25,7 +25,7 @@ class AccidentTest {
     void theSeedsDrawEveryHabitAndEveryAccident() {
         List<Plan> plans = SEEDS.stream().map(Plan::draw).toList();
 
-        assertThat(plans).flatMap(Plan::cast).extracting("habit").contains((Object[]) Habit.values());
+        assertThat(plans).flatMap(Plan::cast).extracting("habit").containsAll(Plan.HABITS);
         assertThat(plans).flatMap(Plan::events).extracting("accident").contains((Object[]) Accident.values());
         assertThat(plans).extracting(Plan::proxies).contains(1, 2);
         assertThat(plans).extracting(Plan::topology).contains(Site.Topology.values());

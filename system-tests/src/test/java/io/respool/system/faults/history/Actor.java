@@ -7,14 +7,14 @@ package io.respool.system.faults.history;
  * @param proxy the number of the proxy that it uses, or {@link #NO_PROXY}
  * @param queue the queue that it fills or works on, if its habit needs one
  */
-record Actor(Habit habit, int role, int proxy, JobQueue queue) {
-    static final int NO_PROXY = -1;
+public record Actor(Habit habit, int role, int proxy, JobQueue queue) {
+    public static final int NO_PROXY = -1;
 
     static Actor mixed(int role) {
         return new Actor(Habit.MIXED, role, 0, JobQueue.SHARED);
     }
 
-    boolean isProxied() {
+    public boolean isProxied() {
         return proxy != NO_PROXY;
     }
 

@@ -95,11 +95,11 @@ final class Checker {
         switch (operation.kind()) {
             case APPEND, TRANSACTION, CHECK_AND_SET -> checkWrite(operation);
             case FAILING_SCRIPT -> checkFailingScript(operation);
-            case READ -> checkReply(Promise.ISOLATION, operation, operation.expected());
+            case READ, LONG -> checkReply(Promise.ISOLATION, operation, operation.expected());
             case FORBIDDEN -> checkReply(Promise.NO_FREE_ACCESS, operation, operation.expected());
             case ENQUEUE, PUBLISH, INCREMENT -> checkCount(operation);
             case LEASE -> checkReply(Promise.UNCHANGED_CLIENTS, operation, "+OK\r\n");
-            case COUNTER_READ, LEASE_READ -> {}
+            case COUNTER_READ, LEASE_READ, RETRY_LOOP -> {}
             case DEQUEUE -> checkPop(operation);
             case SUBSCRIBE -> checkSubscription(operation);
         }

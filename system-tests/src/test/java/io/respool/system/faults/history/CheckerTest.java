@@ -118,7 +118,7 @@ class CheckerTest {
                 .toList();
         try (Site site = Site.standalone();
                 Workload workload = new Workload(
-                        site, cast, actor -> site.links().get(0).port(), 1, Duration.ofSeconds(20), new Stopwatch())) {
+                        site, cast, actor -> site.links().get(0).port(), 1, Duration.ofSeconds(20), new RealHost())) {
             Supplier<String> findings =
                     () -> Checker.check(new History(workload.operations(), Map.of(), true, WITHIN, WITHIN, List.of()))
                             .toString();
@@ -312,8 +312,8 @@ class CheckerTest {
     private static Comparison comparison(
             List<Operation> proxied, List<String> list, List<Operation> direct, Vitals vitals) {
         History history = new History(proxied, Map.of("0/k", list), true, WITHIN, WITHIN, List.of());
-        List<Comparison.Hold> holds = List.of(new Comparison.Hold(0, new Span(100, 200)));
-        return new Comparison(history, vitals, direct, Vitals.NONE, holds, 1, TIMEOUT_MILLIS);
+        List<Comparison.Hold> holds = List.of(new Comparison.Hold(0, new Span(100, 200), false));
+        return new Comparison(history, vitals, Harm.seenBy(direct), Vitals.NONE, holds, 1, TIMEOUT_MILLIS);
     }
 
     private static Arguments history(String bug, Promise promise, String list, Operation... operations) {

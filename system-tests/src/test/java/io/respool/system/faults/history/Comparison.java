@@ -1,6 +1,7 @@
 package io.respool.system.faults.history;
 
 import io.respool.system.faults.history.Habit.Manner;
+import io.respool.system.faults.history.Harm.Effect;
 import io.respool.system.faults.history.History.Peak;
 import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
@@ -9,25 +10,42 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Checks a run through proxies against its twin: the same clients and accidents, at the same time, with no proxy.
+ * Checks a run through proxies against what its clients would have met with no proxy.
  *
+ * @param direct what they would have suffered
  * @param holds when a proxy could send nothing to Redis
  * @param timeoutMillis the proxies' timeout setting
  */
-record Comparison(
+public record Comparison(
         History proxied,
         Vitals proxiedRedis,
-        List<Operation> twin,
+        List<Harm> direct,
         Vitals twinRedis,
         List<Hold> holds,
         int proxies,
         int timeoutMillis) {
 
-    /** A proxy was paused, or its Redis was down. It saw every close within the span before it could send again. */
-    record Hold(int proxy, Span span) {}
+    /**
+     * A proxy was paused, or its Redis was down. It saw every close within the span before it could send again.
+     *
+     * @param forGood whether it never sent again
+     */
+    public record Hold(int proxy, Span span, boolean forGood) {
+        boolean keptBack(Operation operation) {
+            long sent = operation.span().from();
+            return proxy == operation.actor().proxy()
+                    && span.surrounds(forGood ? new Span(sent, sent) : operation.span());
+        }
+    }
 
-    /** How far apart a client and its twin may meet the same accident, since each meets it at its next command. */
-    private static final int SLACK_MILLIS = 2000;
+    /** How long after a request has timed out others may be closed for it. */
+    private static final int TIMEOUT_SLACK_MILLIS = 2000;
+
+    /** Far more than the round trips of any step. */
+    private static final int PROMPT_MILLIS = 1000;
+
+    /** By then, a proxy has read what a client sent. */
+    private static final int READ_MILLIS = 2;
 
     /** 10,000 that nobody needs any more, and those that clients are using. */
     private static final int TRACKED_KEYS_PER_PROXY = 11_000;
@@ -35,10 +53,12 @@ record Comparison(
     private static final int MEMORY_PER_PROXY = 8 << 20;
     private static final int COMMANDS_PER_SECOND_PER_PROXY = 20_000;
 
-    Findings check() {
+    public Findings check() {
         Findings findings = Checker.check(proxied);
         checkNoLateEffect(findings);
         checkBystanders(findings);
+        checkNoDelay(findings);
+        checkNoMessageMissed(findings);
         checkRedis(findings);
         return findings;
     }
@@ -48,12 +68,9 @@ record Comparison(
         proxied.lists().values().forEach(ran::addAll);
         proxied.operations().stream().filter(Comparison::receives).forEach(operation -> ran.addAll(operation.tokens()));
         for (Operation operation : proxied.operations()) {
-            if (operation.outcome() == Outcome.ABANDONED
-                    && !receives(operation)
-                    && operation.tokens().stream().anyMatch(ran::contains)) {
+            if (!receives(operation) && operation.tokens().stream().anyMatch(ran::contains)) {
                 holds.stream()
-                        .filter(hold -> hold.proxy() == operation.actor().proxy())
-                        .filter(hold -> hold.span().surrounds(operation.span()))
+                        .filter(hold -> hold.keptBack(operation))
                         .findFirst()
                         .ifPresent(hold -> findings.report(
                                 Promise.NO_LATE_EFFECTS,
@@ -69,22 +86,18 @@ record Comparison(
 
     /** A bystander may be closed only when a direct one was, and refused only when one was refused or closed. */
     private void checkBystanders(Findings findings) {
-        List<Operation> harmedDirectly =
-                twin.stream().filter(Comparison::isHarmToBystander).toList();
         List<Span> waits = proxied.operations().stream()
                 .filter(operation -> !receives(operation) && operation.actor().habit().manner != Manner.OFFENDER)
                 .map(Operation::span)
                 .filter(span -> span.millis() >= timeoutMillis / 2)
                 .toList();
         for (Operation operation : proxied.operations()) {
-            if (!isHarmToBystander(operation) || !operation.actor().isProxied()) {
+            if (!operation.isHarmToBystander() || !operation.actor().isProxied()) {
                 continue;
             }
             boolean closed = operation.outcome() == Outcome.UNKNOWN;
-            Span around = operation.span().widenedBy(SLACK_MILLIS);
-            boolean sameDirectly = harmedDirectly.stream()
-                    .anyMatch(
-                            other -> other.span().overlaps(around) && (!closed || other.outcome() == Outcome.UNKNOWN));
+            Span around = operation.span().widenedBy(TIMEOUT_SLACK_MILLIS);
+            boolean sameDirectly = suffersDirectly(closed ? Effect.CLOSE : Effect.REFUSAL, operation.span());
             // The timeout is the operator's choice, and a direct client with that timeout gives up too.
             boolean timedOut = !wasSubscribed(operation) && waits.stream().anyMatch(around::overlaps);
             if (!sameDirectly && !timedOut) {
@@ -94,9 +107,56 @@ record Comparison(
         }
     }
 
-    private static boolean isHarmToBystander(Operation operation) {
-        return operation.actor().habit().manner == Manner.BYSTANDER
-                && (operation.outcome() == Outcome.UNKNOWN || operation.outcome() == Outcome.REFUSED);
+    private boolean suffersDirectly(Effect effect, Span span) {
+        return direct.stream().anyMatch(harm -> harm.explains(effect, span));
+    }
+
+    /** A bystander waits, or tries again and again, only when a direct one would. */
+    private void checkNoDelay(Findings findings) {
+        for (Operation operation : proxied.operations()) {
+            Span span = operation.span();
+            if (operation.kind() == Kind.RETRY_LOOP) {
+                if (operation.outcome() == Outcome.CONFLICT && !suffersDirectly(Effect.ABORT, span)) {
+                    findings.report(Promise.ISOLATION, "a watch of an untouched key never got through", operation);
+                }
+            } else if (span.millis() > PROMPT_MILLIS
+                    && operation.actor().habit().manner == Manner.BYSTANDER
+                    && operation.kind() != Kind.LONG
+                    && !receives(operation)
+                    && !suffersDirectly(
+                            operation.actor().habit() == Habit.HOT_READER ? Effect.READS_WAIT : Effect.WRITES_WAIT,
+                            span)) {
+                findings.report(Promise.ISOLATION, "a bystander was held up, and no direct client would be", operation);
+            }
+        }
+    }
+
+    /** A subscriber gets what is published after it has sent SUBSCRIBE, whether or not that has been answered. */
+    private void checkNoMessageMissed(Findings findings) {
+        List<Operation> publishes = answered(Kind.PUBLISH);
+        for (Operation subscription : proxied.gapless() ? answered(Kind.SUBSCRIBE) : List.<Operation>of()) {
+            Span heard = new Span(
+                    subscription.span().from() + READ_MILLIS - 1,
+                    subscription.span().to());
+            publishes.stream()
+                    .filter(publish -> publish.place().equals(subscription.place()) && heard.surrounds(publish.span()))
+                    .filter(publish ->
+                            publish.actor().proxy() == subscription.actor().proxy())
+                    .filter(publish -> !subscription.tokens().containsAll(publish.tokens()))
+                    .filter(publish -> !suffersDirectly(
+                            Effect.REORDERING,
+                            new Span(heard.from(), publish.span().to())))
+                    .forEach(publish -> findings.report(
+                            Promise.UNCHANGED_CLIENTS,
+                            "session " + subscription.session() + ", subscribed at " + subscription.span() + ", missed",
+                            publish));
+        }
+    }
+
+    private List<Operation> answered(Kind kind) {
+        return proxied.operations().stream()
+                .filter(operation -> operation.kind() == kind && operation.outcome() == Outcome.ANSWERED)
+                .toList();
     }
 
     /** Whether its subscription had begun, after which it was waiting for no reply of Redis's. */

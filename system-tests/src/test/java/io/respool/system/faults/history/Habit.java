@@ -1,7 +1,7 @@
 package io.respool.system.faults.history;
 
 /** What a client does over and over. {@link Steps} has the commands. */
-enum Habit {
+public enum Habit {
     /** Pipelines, transactions, watches, pops and short subscriptions. */
     MIXED(Manner.BYSTANDER, 20),
     /** The same, from a client with a short timeout. */
@@ -23,6 +23,15 @@ enum Habit {
     UNIQUE_KEYS(Manner.BYSTANDER, 30),
     /** Runs scripts that write, and then return the errors of Redis and of the proxy as their own. */
     ERROR_SCRIPTS(Manner.BYSTANDER, 100),
+    /** Watches a key of its own for a while, and tries again when the commit aborts. */
+    RETRIER(Manner.BYSTANDER, 100),
+    /** Waits for a reply that never comes, on a new key each time. */
+    CALLER(Manner.BYSTANDER, 5),
+    /** Writes and reads values of up to a few megabytes. */
+    BULKY(Manner.BYSTANDER, 600),
+    /** Sends more, or asks for more, than a small limit lets the proxy hold, and reads late. */
+    HOARDER(Manner.OFFENDER, 400),
+    MONITOR(Manner.OFFENDER, 600),
     /** Moves up to hundreds of megabytes at once. */
     HOG(Manner.OFFENDER, 2500);
 

@@ -13,7 +13,7 @@ import java.util.Map;
  * @param memory the most seen held for clients, against its limit
  * @param cuts when connections to Redis were being destroyed, so that a direct client could lose a reply too
  */
-record History(
+public record History(
         List<Operation> operations,
         Map<String, List<String>> lists,
         boolean gapless,
@@ -22,7 +22,7 @@ record History(
         List<Span> cuts) {
 
     /** The highest reading of a gauge, and what it must stay within. */
-    record Peak(long seen, long limit) {}
+    public record Peak(long seen, long limit) {}
 
     long count(Operation.Kind kind, Operation.Outcome outcome) {
         return operations.stream()
@@ -30,7 +30,7 @@ record History(
                 .count();
     }
 
-    long count(Operation.Outcome outcome) {
+    public long count(Operation.Outcome outcome) {
         return operations.stream()
                 .filter(operation -> operation.outcome() == outcome)
                 .count();

@@ -4,11 +4,19 @@ import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
 import java.util.List;
 
-/** A queue of jobs, and the commands that its data type takes. A {@link Role} turns its name into a key. */
-record JobQueue(String name, Type type) {
-    static final JobQueue SHARED = new JobQueue("queue", Type.LIST);
+/**
+ * A queue of jobs, and the commands that its data type takes. A {@link Role} turns its name into a key.
+ *
+ * @param jobBytes how much each job is lengthened by
+ */
+public record JobQueue(String name, Type type, int jobBytes) {
+    public JobQueue(String name, Type type) {
+        this(name, type, 0);
+    }
 
-    enum Type {
+    public static final JobQueue SHARED = new JobQueue("queue", Type.LIST);
+
+    public enum Type {
         LIST,
         /** A list whose workers move each job to a second list. */
         MOVED_LIST,

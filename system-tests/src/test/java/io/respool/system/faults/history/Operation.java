@@ -10,9 +10,10 @@ import java.util.List;
  * @param tokens what was written, each unique to the run; for a pop or a subscription, what was received
  * @param reply the bytes of every reply, as far as they came
  * @param expected the bytes that Redis gives directly, where they are known beforehand
- * @param span from before its first byte was sent until after its last reply, or its connection's end
+ * @param span from before its first byte was sent until after its last reply, or its connection's end; for a
+ *     subscription that was undone, until the client asked for that
  */
-record Operation(
+public record Operation(
         Actor actor,
         int session,
         Kind kind,
@@ -23,7 +24,7 @@ record Operation(
         String expected,
         Span span) {
 
-    enum Kind {
+    public enum Kind {
         /** RPUSH onto a log that many clients share. */
         APPEND,
         /** Two of those in one MULTI. */
@@ -44,10 +45,14 @@ record Operation(
         COUNTER_READ,
         /** A SET of a token that soon expires. */
         LEASE,
-        LEASE_READ
+        LEASE_READ,
+        /** A check-and-set of a key that nobody else touches, tried several times. */
+        RETRY_LOOP,
+        /** Commands that wait or take long by their nature. */
+        LONG
     }
 
-    enum Outcome {
+    public enum Outcome {
         ANSWERED,
         /** The client was told that nothing happened. */
         REFUSED,
@@ -61,6 +66,12 @@ record Operation(
         STALLED
     }
 
+    /** Whether a well-behaved client was closed or refused. */
+    boolean isHarmToBystander() {
+        return actor.habit().manner == Habit.Manner.BYSTANDER
+                && (outcome == Outcome.UNKNOWN || outcome == Outcome.REFUSED);
+    }
+
     boolean mayHaveRun() {
         return outcome != Outcome.REFUSED && outcome != Outcome.CONFLICT && kind != Kind.FORBIDDEN;
     }
@@ -71,7 +82,10 @@ record Operation(
         return "%s %s on %s by session %d (%s) at %s, %s: %s"
                 .formatted(
                         kind,
-                        tokens.stream().limit(5).toList(),
+                        tokens.stream()
+                                .limit(5)
+                                .map(token -> token.replaceFirst("-{20,}", "-..."))
+                                .toList(),
                         place,
                         session,
                         actor,

@@ -3,8 +3,10 @@ package io.respool.system.faults.history;
 import io.respool.system.faults.history.Site.Topology;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.random.RandomGenerator;
@@ -31,6 +33,9 @@ record Plan(
         List<String> redisArguments,
         List<Actor> cast,
         List<Event> events) {
+
+    /** The others need limits or timing that only the simulation has. */
+    static final Set<Habit> HABITS = EnumSet.complementOf(EnumSet.range(Habit.RETRIER, Habit.MONITOR));
 
     private static final int LARGEST_BUDGET = 10;
     private static final int RUN_MILLIS = 6000;

@@ -1,7 +1,7 @@
 package io.respool.system.faults.history;
 
 /** The promises of docs/reliability.md, in its order. */
-enum Promise {
+public enum Promise {
     BUDGET,
     UNCHANGED_CLIENTS,
     ORDER,

@@ -11,8 +11,8 @@ import java.util.stream.Collectors;
  *
  * @param oracle what Redis directly answers such a client for each of the fixed commands
  */
-record Role(Login login, int db, int protocol, int group, Map<List<String>, String> oracle) {
-    static final int GROUPS = 3;
+public record Role(Login login, int db, int protocol, int group, Map<List<String>, String> oracle) {
+    public static final int GROUPS = 3;
     static final String FORBIDDEN_KEY = "closed";
     static final List<String> WHICH_DATABASE = List.of("GET", "open:database");
     static final List<String> WHICH_PROTOCOL = List.of("HGETALL", "open:hash");
@@ -25,7 +25,7 @@ record Role(Login login, int db, int protocol, int group, Map<List<String>, Stri
     }
 
     /** The role of the client with that number: the first 12 between them have every login, protocol and group. */
-    static Role of(int number, Site site) {
+    static Role of(int number, Servers site) {
         Login login = number % 12 == 11 ? Login.NONE : number % 4 < 2 ? Login.FULL : Login.LIMITED;
         int group = number % GROUPS;
         Role role = login == Login.NONE
@@ -39,8 +39,8 @@ record Role(Login login, int db, int protocol, int group, Map<List<String>, Stri
         return new Role(login, role.db, role.protocol, group, oracle);
     }
 
-    private String ask(Site site, List<String> command) {
-        try (RespClient direct = site.owner().apply(command.get(1)).connect()) {
+    private String ask(Servers site, List<String> command) {
+        try (RespClient direct = site.connectTo(command.get(1))) {
             greeting().forEach(step -> direct.ok(step.toArray()));
             return direct.call(command.toArray()).raw();
         }
@@ -55,15 +55,15 @@ record Role(Login login, int db, int protocol, int group, Map<List<String>, Stri
                     "HELLO",
                     "" + protocol,
                     "AUTH",
-                    full ? "default" : Site.LIMITED_USER,
-                    full ? Site.PASSWORD : Site.LIMITED_PASSWORD));
+                    full ? "default" : Servers.LIMITED_USER,
+                    full ? Servers.PASSWORD : Servers.LIMITED_PASSWORD));
             commands.add(List.of("SELECT", "" + db));
         }
         return commands;
     }
 
     /** The group's key for a purpose. A group's keys share a slot. */
-    static String key(int group, String purpose) {
+    public static String key(int group, String purpose) {
         return "open:{" + group + "}:" + purpose;
     }
 

@@ -13,7 +13,7 @@ public final class Seeds {
     public static void main(String[] arguments) {
         Duration duration = Settings.TIMEOUT.parser().apply(arguments[0]);
         long first = Long.parseLong(arguments[1]);
-        Stopwatch stopwatch = new Stopwatch();
+        Host host = new RealHost();
         List<Long> failed = new ArrayList<>();
         long operations = 0;
         long seed = first;
@@ -27,10 +27,10 @@ public final class Seeds {
                 System.out.printf("seed %d: FAILED%n%s", seed, verdict);
             }
             seed++;
-        } while (stopwatch.millis() < duration.toMillis());
+        } while (host.millis() < duration.toMillis());
         System.out.printf(
                 "Seeds %d to %d in %d s, %d operations. Failed: %s%n",
-                first, seed - 1, stopwatch.millis() / 1000, operations, failed.isEmpty() ? "none" : failed);
+                first, seed - 1, host.millis() / 1000, operations, failed.isEmpty() ? "none" : failed);
         System.exit(failed.isEmpty() ? 0 : 1);
     }
 }

@@ -26,18 +26,18 @@ final class Session {
     private final int id;
     private final Actor actor;
     private final RespClient client;
-    private final Stopwatch stopwatch;
+    private final Host host;
     private final Consumer<Operation> record;
     private Outcome ending;
     private int tokens;
     private long stepStart;
     private int invalidations;
 
-    Session(int id, Actor actor, RespClient client, Stopwatch stopwatch, Consumer<Operation> record) {
+    Session(int id, Actor actor, RespClient client, Host host, Consumer<Operation> record) {
         this.id = id;
         this.actor = actor;
         this.client = client;
-        this.stopwatch = stopwatch;
+        this.host = host;
         this.record = record;
     }
 
@@ -52,7 +52,7 @@ final class Session {
 
     /** The operations noted from now on count as sent at this moment. */
     void beginStep() {
-        stepStart = stopwatch.millis();
+        stepStart = host.millis();
     }
 
     /** Sends the requests in one write, and notes each. */
@@ -143,6 +143,10 @@ final class Session {
     }
 
     void note(Request request, Outcome outcome, String reply) {
+        note(request, outcome, reply, now());
+    }
+
+    void note(Request request, Outcome outcome, String reply, long end) {
         record.accept(new Operation(
                 actor,
                 id,
@@ -152,7 +156,7 @@ final class Session {
                 outcome,
                 reply,
                 request.expected(),
-                stopwatch.since(stepStart)));
+                new Span(stepStart, end)));
     }
 
     /** A text that is unique to the run. Tokens of one session sort in the order made. */
@@ -160,8 +164,21 @@ final class Session {
         return "%d.%05d".formatted(id, tokens++);
     }
 
+    void pause(long millis) {
+        host.pause(millis);
+    }
+
+    /** Leaves without a word, as a process that is killed does. */
+    void vanish(boolean reset) {
+        ending = isOpen() ? Outcome.ABANDONED : ending;
+        if (reset) {
+            client.abort();
+        }
+        client.close();
+    }
+
     long now() {
-        return stopwatch.millis();
+        return host.millis();
     }
 
     static String raw(List<Reply> replies) {

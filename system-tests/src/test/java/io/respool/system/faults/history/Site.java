@@ -4,14 +4,14 @@ import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisCluster;
 import io.respool.testkit.RedisSentinels;
 import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * Durable Redis nodes, and the faulty links that lead to them. The default user has a password, and a limited one may touch
- * only keys that start with {@code open}.
+ * Durable Redis nodes, and the faulty links that lead to them.
  *
  * @param bystanders connections per link that are not the proxy's
  * @param owner the node that serves a key
@@ -24,7 +24,7 @@ record Site(
         Function<String, RedisServer> owner,
         RedisCluster cluster,
         Runnable closer)
-        implements AutoCloseable {
+        implements Servers, AutoCloseable {
 
     enum Topology {
         STANDALONE,
@@ -32,13 +32,8 @@ record Site(
         CLUSTER
     }
 
-    static final String PASSWORD = "full-rights";
-    static final String LIMITED_USER = "limited";
-    static final String LIMITED_PASSWORD = "some-rights";
-
     /** Redis writes to the file before it replies, so a killed process loses nothing even with no fsync. */
-    private static final String OPTIONS = "--appendonly yes --appendfsync no --user %s on >%s ~open* &* +@all"
-            .formatted(LIMITED_USER, LIMITED_PASSWORD);
+    private static final String OPTIONS = "--appendonly yes --appendfsync no --user " + LIMITED_RULES;
 
     static Site standalone() {
         RedisServer redis = RedisServer.startLocal(withPassword());
@@ -96,8 +91,24 @@ record Site(
         return owner.apply("");
     }
 
-    boolean isCluster() {
+    @Override
+    public boolean isCluster() {
         return cluster != null;
+    }
+
+    @Override
+    public RespClient connectTo(String key) {
+        return owner.apply(key).connect();
+    }
+
+    @Override
+    public RespClient adminOf(String key) {
+        return owner.apply(key).admin();
+    }
+
+    @Override
+    public String addressOf(String key) {
+        return owner.apply(key).address();
     }
 
     /** Kills the key's node and starts it again from its append-only file. */

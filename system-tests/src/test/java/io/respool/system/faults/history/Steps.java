@@ -3,12 +3,12 @@ package io.respool.system.faults.history;
 import static io.respool.system.faults.history.Session.bulk;
 import static io.respool.system.faults.history.Session.raw;
 
-import io.respool.system.faults.Pause;
 import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.system.faults.history.Session.Request;
 import io.respool.testkit.Reply;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
@@ -19,22 +19,32 @@ import java.util.stream.Stream;
 /** The commands of each {@link Habit}, drawn at random and sent over one session. */
 final class Steps {
     /** What {@link Habit#MIXED} does. */
-    static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(
-            EnumSet.of(Kind.FAILING_SCRIPT, Kind.INCREMENT, Kind.COUNTER_READ, Kind.LEASE, Kind.LEASE_READ));
+    static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(EnumSet.of(
+            Kind.FAILING_SCRIPT,
+            Kind.INCREMENT,
+            Kind.COUNTER_READ,
+            Kind.LEASE,
+            Kind.LEASE_READ,
+            Kind.RETRY_LOOP,
+            Kind.LONG));
+
+    private static final int MOST_TRIES = 5;
 
     private static final String FAILING_SCRIPT = "redis.call('RPUSH', KEYS[1], ARGV[1]) return {err = ARGV[2]}";
 
     private final Session session;
     private final Actor actor;
     private final Role role;
+    private final Servers servers;
     private final Random random;
     private final ErrorTexts errors;
     private final int port;
 
-    Steps(Session session, Actor actor, Role role, Random random, ErrorTexts errors, int port) {
+    Steps(Session session, Actor actor, Role role, Servers servers, Random random, ErrorTexts errors, int port) {
         this.session = session;
         this.actor = actor;
         this.role = role;
+        this.servers = servers;
         this.random = random;
         this.errors = errors;
         this.port = port;
@@ -66,6 +76,11 @@ final class Steps {
             case HOT_WRITER -> session.pipeline(List.of(hotWrite()));
             case UNIQUE_KEYS -> useUniqueKeys();
             case ERROR_SCRIPTS -> failInScript();
+            case RETRIER -> retry();
+            case CALLER -> awaitNoReply();
+            case BULKY -> moveLargeValue();
+            case HOARDER -> hoard();
+            case MONITOR -> monitor();
             case HOG -> new Hog(session, random).visit(port);
         }
     }
@@ -131,7 +146,7 @@ final class Steps {
 
     private Request enqueue() {
         String key = role.key(actor.queue().name());
-        String job = session.token();
+        String job = session.token() + "-".repeat(actor.queue().jobBytes());
         List<String> command = actor.queue().push(key, job, session.now());
         return new Request(Kind.ENQUEUE, role.place(key), List.of(job), List.of(command), "");
     }
@@ -166,8 +181,10 @@ final class Steps {
         StringBuilder expected = new StringBuilder(start + bulk("subscribe") + bulk(channel) + ":1\r\n");
         session.send(List.of(List.of("SUBSCRIBE", channel)));
         List<Reply> frames = session.read(1);
+        long undone = 0;
         if (session.outcome(frames) == Outcome.ANSWERED) {
-            Pause.millis(random.nextInt(longestMillis));
+            session.pause(random.nextInt(longestMillis));
+            undone = session.now();
             session.send(List.of(List.of("UNSUBSCRIBE", channel)));
             while (frames.addAll(session.read(1)) && isMessage(last(frames))) {
                 messages.add(last(frames).get(2).text());
@@ -177,7 +194,10 @@ final class Steps {
         }
         Outcome outcome = session.outcome(frames);
         session.note(
-                new Request(Kind.SUBSCRIBE, channel, messages, List.of(), expected.toString()), outcome, raw(frames));
+                new Request(Kind.SUBSCRIBE, channel, messages, List.of(), expected.toString()),
+                outcome,
+                raw(frames),
+                outcome == Outcome.ANSWERED ? undone : session.now());
         if (outcome == Outcome.REFUSED) {
             session.end();
         }
@@ -238,6 +258,62 @@ final class Steps {
                 session.pipeline(List.of(read(List.of("UNWATCH"), "+OK\r\n")));
             }
         }
+    }
+
+    private void retry() {
+        String key = role.key("own:" + session.token());
+        List<Reply> replies = List.of();
+        int tries = 0;
+        do {
+            session.prepare(List.of(List.of("WATCH", key)));
+            if (!session.isOpen()) {
+                return;
+            }
+            session.pause(random.nextInt(400));
+            session.send(List.of(List.of("MULTI"), List.of("DEL", key), List.of("EXEC")));
+            replies = session.read(3);
+        } while (session.isOpen() && last(replies).isNull() && ++tries < MOST_TRIES);
+        Request request = new Request(Kind.RETRY_LOOP, role.place(key), List.of(), List.of(), "");
+        session.note(request, tries == MOST_TRIES ? Outcome.CONFLICT : session.outcome(replies), raw(replies));
+    }
+
+    private void awaitNoReply() {
+        List<String> command = new ArrayList<>(List.of("BLPOP"));
+        IntStream.range(0, 1 + random.nextInt(20)).forEach(i -> command.add(role.key("reply:" + session.token())));
+        command.add("0.05");
+        session.pipeline(List.of(read(command, role.protocol() == 2 ? "*-1\r\n" : "_\r\n")));
+    }
+
+    private void moveLargeValue() {
+        String key = role.key("large:" + session.token());
+        String value = "v".repeat(random.nextInt(20_000 << random.nextInt(8)));
+        List<List<String>> commands = List.of(List.of("SET", key, value), List.of("GETDEL", key));
+        session.pipeline(
+                List.of(new Request(Kind.LONG, role.place(key), List.of(), commands, "+OK\r\n" + bulk(value))));
+    }
+
+    private void hoard() {
+        int count = 1 + random.nextInt(40);
+        List<String> command = random.nextBoolean()
+                ? List.of("GET", Workload.BIG_KEY)
+                : List.of("SISMEMBER", role.key("nothing"), "v".repeat(random.nextInt(60_000)));
+        session.send(Collections.nCopies(count, command));
+        session.pause(random.nextInt(500));
+        List<Reply> replies = session.read(count);
+        String expected = command.size() == 2 ? bulk(Workload.BIG_VALUE) : ":0\r\n";
+        String surprise = replies.stream()
+                .map(Reply::raw)
+                .filter(reply -> !reply.equals(expected))
+                .findFirst()
+                .orElse("");
+        session.note(
+                new Request(Kind.LONG, command.get(0), List.of(), List.of(), ""), session.outcome(replies), surprise);
+    }
+
+    private void monitor() {
+        session.pipeline(List.of(new Request(Kind.LONG, "MONITOR", List.of(), List.of(List.of("MONITOR")), "+OK\r\n")));
+        session.pause(random.nextInt(100));
+        session.vanish(random.nextBoolean());
     }
 
     private void failInScript() {

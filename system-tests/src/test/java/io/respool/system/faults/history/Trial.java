@@ -39,7 +39,7 @@ final class Trial implements AutoCloseable {
     }
 
     private final Plan plan;
-    private final Stopwatch stopwatch = new Stopwatch();
+    private final Host host = new RealHost();
     private final List<Site> sites = new ArrayList<>();
     private final List<HostedProxy> proxies = new ArrayList<>();
     private final List<String> timeline = new CopyOnWriteArrayList<>();
@@ -106,9 +106,9 @@ final class Trial implements AutoCloseable {
                 actor -> actor.isProxied() ? ports[actor.proxy()] : redis().port(),
                 plan.seed(),
                 PATIENCE,
-                stopwatch);
+                host);
         twins = new Workload(
-                sites.get(1), plan.cast(), actor -> servers().get(1).port(), plan.seed(), PATIENCE, stopwatch);
+                sites.get(1), plan.cast(), actor -> servers().get(1).port(), plan.seed(), PATIENCE, host);
     }
 
     private void play() {
@@ -135,16 +135,16 @@ final class Trial implements AutoCloseable {
         if (accident.strikesRedis()) {
             takeVitals();
         }
-        long start = stopwatch.millis();
+        long start = host.millis();
         try {
             strike(event, start);
         } finally {
             String detail = accident.strikesRedis() ? "" : " " + event.proxy();
             detail += accident == Accident.PROXY_RELOADED ? " " + event.settings() : "";
-            timeline.add(accident + detail + " " + stopwatch.since(start));
+            timeline.add(accident + detail + " " + host.since(start));
         }
         if (accident.cutsConnections()) {
-            cuts.add(stopwatch.since(start));
+            cuts.add(host.since(start));
         }
     }
 
@@ -216,19 +216,19 @@ final class Trial implements AutoCloseable {
 
     /** Lets time pass in which these proxies can send nothing, and then gives them time to see who has left. */
     private void hold(List<HostedProxy> held, int millis) {
-        long start = stopwatch.millis();
+        long start = host.millis();
         Pause.millis(millis);
-        Span span = stopwatch.since(start);
+        Span span = host.since(start);
         for (int turn = 0; turn < 3; turn++) {
             Pause.millis(30);
             held.forEach(HostedProxy::peakConnections);
         }
-        held.forEach(proxy -> holds.add(new Hold(proxies.indexOf(proxy), span)));
+        held.forEach(proxy -> holds.add(new Hold(proxies.indexOf(proxy), span, false)));
     }
 
     private void takeVitals() {
-        vitals = vitals.then(Vitals.of(servers().get(0)));
-        twinVitals = twinVitals.then(Vitals.of(servers().get(1)));
+        vitals = vitals.then(Vitals.of(servers().get(0).admin()));
+        twinVitals = twinVitals.then(Vitals.of(servers().get(1).admin()));
     }
 
     private Findings judge() {
@@ -240,7 +240,13 @@ final class Trial implements AutoCloseable {
                 proxies.stream().mapToLong(HostedProxy::peakResidentMb).max().orElseThrow(), plan.memoryMb());
         History history = clients.history(connections, memory, cuts);
         Findings findings = new Comparison(
-                        history, vitals, twins.operations(), twinVitals, holds, plan.proxies(), plan.timeoutMillis())
+                        history,
+                        vitals,
+                        Harm.seenBy(twins.operations()),
+                        twinVitals,
+                        holds,
+                        plan.proxies(),
+                        plan.timeoutMillis())
                 .check();
         leftovers.stream()
                 .filter(left -> !left.isEmpty())
@@ -289,11 +295,8 @@ final class Trial implements AutoCloseable {
         return findings;
     }
 
-    private static void await(Duration limit, BooleanSupplier condition) {
-        long deadline = System.nanoTime() + limit.toNanos();
-        while (!condition.getAsBoolean() && System.nanoTime() < deadline) {
-            Pause.millis(25);
-        }
+    private void await(Duration limit, BooleanSupplier condition) {
+        host.await(condition, limit);
     }
 
     private String trace() {

@@ -1,6 +1,6 @@
 package io.respool.system.faults.history;
 
-import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
 import java.util.Map;
 
 /**
@@ -9,11 +9,11 @@ import java.util.Map;
  * @param trackedKeys the keys in its tracking table
  * @param memory the bytes in use
  */
-record Vitals(long evictedKeys, long trackedKeys, long memory, long commands) {
-    static final Vitals NONE = new Vitals(0, 0, 0, 0);
+public record Vitals(long evictedKeys, long trackedKeys, long memory, long commands) {
+    public static final Vitals NONE = new Vitals(0, 0, 0, 0);
 
-    static Vitals of(RedisServer redis) {
-        Map<String, String> info = redis.admin().info("default");
+    public static Vitals of(RespClient admin) {
+        Map<String, String> info = admin.info("default");
         return new Vitals(
                 Long.parseLong(info.get("evicted_keys")),
                 Long.parseLong(info.get("tracking_total_keys")),

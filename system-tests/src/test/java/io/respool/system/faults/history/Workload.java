@@ -1,7 +1,5 @@
 package io.respool.system.faults.history;
 
-import io.respool.system.faults.Crew;
-import io.respool.system.faults.Pause;
 import io.respool.system.faults.history.Habit.Manner;
 import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.testkit.RespClient;
@@ -10,7 +8,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -21,22 +19,21 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
-import org.awaitility.Awaitility;
-import org.awaitility.core.ConditionTimeoutException;
 
 /** Clients that work at random, each by its habit, and reconnect whenever their connection ends. */
-final class Workload implements AutoCloseable {
+public final class Workload implements AutoCloseable {
     static final String BIG_KEY = "open:big";
+    static final String BIG_VALUE = "b".repeat(1 << 16);
 
     private record Queue(JobQueue jobs, int db, String key) {}
 
-    private final Site site;
+    private final Servers site;
     private final List<Actor> cast;
-    private final Stopwatch stopwatch;
+    private final Host host;
     private final Duration patience;
     private final ErrorTexts errors;
-    private final Set<Queue> queues = new HashSet<>();
-    private final Crew crew = new Crew();
+    private final Set<Queue> queues = new LinkedHashSet<>();
+    private final Runnable join;
     private final List<Operation> operations = Collections.synchronizedList(new ArrayList<>());
     private final AtomicInteger sessions = new AtomicInteger();
     private final AtomicIntegerArray answers;
@@ -44,30 +41,30 @@ final class Workload implements AutoCloseable {
     private volatile boolean stopping;
 
     /** Starts that many clients of mixed habits, in every role. */
-    Workload(Site site, int port, int clients, long seed, Duration patience) {
+    Workload(Servers site, int port, int clients, long seed, Duration patience) {
         this(
                 site,
                 IntStream.range(0, clients).mapToObj(Actor::mixed).toList(),
                 actor -> port,
                 seed,
                 patience,
-                new Stopwatch());
+                new RealHost());
     }
 
     /** Starts the clients. One that hears nothing for as long as its patience counts as stalled. */
-    Workload(
-            Site site, List<Actor> cast, ToIntFunction<Actor> port, long seed, Duration patience, Stopwatch stopwatch) {
+    public Workload(
+            Servers site, List<Actor> cast, ToIntFunction<Actor> port, long seed, Duration patience, Host host) {
         this.site = site;
         this.cast = cast;
-        this.stopwatch = stopwatch;
+        this.host = host;
         this.patience = patience;
-        errors = new ErrorTexts(site.owner().apply(BIG_KEY).address());
+        errors = new ErrorTexts(site.addressOf(BIG_KEY));
         answers = new AtomicIntegerArray(cast.size());
         for (int db = 0; db < site.databases(); db++) {
             direct(db, Role.WHICH_DATABASE.get(1)).ok("SET", Role.WHICH_DATABASE.get(1), "database " + db);
             direct(db, Role.WHICH_PROTOCOL.get(1)).ok("HSET", Role.WHICH_PROTOCOL.get(1), "field", db);
+            direct(db, BIG_KEY).ok("SET", BIG_KEY, BIG_VALUE);
         }
-        direct(0, BIG_KEY).ok("SET", BIG_KEY, "b".repeat(1 << 16));
         if (cast.stream().anyMatch(actor -> actor.habit() == Habit.HOG)) {
             direct(0, Hog.KEY).ok("SET", Hog.KEY, Hog.VALUE);
         }
@@ -81,63 +78,63 @@ final class Workload implements AutoCloseable {
             }
         }
         long[] seeds = new Random(seed).longs(cast.size()).toArray();
-        crew.start(cast.size(), number -> {
+        join = host.start(cast.size(), number -> {
             Actor actor = cast.get(number);
             Random random = new Random(seeds[number]);
             while (!stopping) {
                 visit(number, roles.get(actor.role()), port.applyAsInt(actor), random);
-                Pause.millis(10);
+                host.rest(10);
             }
         });
     }
 
     private void visit(int number, Role role, int port, Random random) {
         Actor actor = cast.get(number);
-        try (RespClient client = RespClient.connect(port).timeout(patience)) {
-            Session session = new Session(sessions.incrementAndGet(), actor, client, stopwatch, operation -> {
+        int id = sessions.incrementAndGet();
+        try (RespClient client =
+                host.connect(port, "session " + id + " (" + actor + ")").timeout(patience)) {
+            Session session = new Session(id, actor, client, host, operation -> {
                 operations.add(operation);
                 latest.put(number, operation);
                 errors.overhear(operation.reply());
                 answers.addAndGet(number, operation.outcome() == Outcome.ANSWERED ? 1 : 0);
             });
-            Steps steps = new Steps(session, actor, role, random, errors, port);
+            Steps steps = new Steps(session, actor, role, site, random, errors, port);
             steps.greet();
             if (actor.habit().manner == Manner.LEAVER) {
                 client.timeout(Duration.ofMillis(20 + random.nextInt(200)));
             }
             while (session.isOpen() && !stopping) {
                 steps.next();
-                Pause.millis(random.nextInt(actor.habit().longestRestMillis));
+                host.rest(random.nextInt(actor.habit().longestRestMillis));
             }
         } catch (UncheckedIOException nobodyListens) {
-            Pause.millis(50);
+            host.pause(50);
         }
     }
 
     /** Waits until every bystander has had that many more answers. */
-    void awaitAnswers(int more) {
+    public void awaitAnswers(int more) {
         int[] before = IntStream.range(0, answers.length()).map(answers::get).toArray();
         Supplier<List<Integer>> unserved = () -> IntStream.range(0, before.length)
                 .filter(i -> cast.get(i).habit().manner == Manner.BYSTANDER && answers.get(i) < before[i] + more)
                 .boxed()
                 .toList();
-        try {
-            Awaitility.await().atMost(Duration.ofSeconds(40)).until(unserved::get, List::isEmpty);
-        } catch (ConditionTimeoutException e) {
+        if (!host.await(() -> unserved.get().isEmpty(), Duration.ofSeconds(40))) {
             List<String> clients = unserved.get().stream()
                     .map(i -> cast.get(i) + " after " + latest.get(i))
                     .toList();
-            throw new AssertionError(clients.size() + " clients are not served: " + clients, e);
+            throw new AssertionError(clients.size() + " clients are not served: " + clients);
         }
     }
 
     /** What has been recorded so far. */
-    List<Operation> operations() {
+    public List<Operation> operations() {
         return List.of(operations.toArray(new Operation[0]));
     }
 
     /** What happened, once the clients have stopped and nothing that they sent is still on its way. */
-    History history(History.Peak connections, History.Peak memory, List<Span> cuts) {
+    public History history(History.Peak connections, History.Peak memory, List<Span> cuts) {
         List<String> keys = new ArrayList<>(List.of(Role.FORBIDDEN_KEY));
         for (int group = 0; group < Role.GROUPS; group++) {
             keys.addAll(List.of(Role.key(group, "log"), Role.key(group, "checked"), Role.key(group, "queue")));
@@ -156,19 +153,19 @@ final class Workload implements AutoCloseable {
     }
 
     private RespClient direct(int db, String key) {
-        RespClient admin = site.owner().apply(key).admin();
+        RespClient admin = site.adminOf(key);
         admin.ok("SELECT", db);
         return admin;
     }
 
     /** Has each client leave after its step, and does not wait for that. */
-    void stop() {
+    public void stop() {
         stopping = true;
     }
 
     @Override
     public void close() {
         stop();
-        crew.close();
+        join.run();
     }
 }
