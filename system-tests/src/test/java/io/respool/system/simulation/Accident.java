@@ -1,0 +1,63 @@
+package io.respool.system.simulation;
+
+import io.respool.system.simulation.Deployment.Topology;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Something that happens for a while. Those of one series follow one another, and the series overlap. */
+enum Accident {
+    LINK_CUT(Series.NETWORK, pool -> pool.network.cut()),
+    LINK_SILENT(Series.NETWORK, pool -> pool.network.silence()),
+
+    REDIS_STOPPED(Series.REDIS, pool -> pool.redis.freeze()),
+    REDIS_RESTARTED(Series.REDIS, pool -> pool.redis.restart()),
+    CONNECTIONS_KILLED(Series.REDIS, pool -> pool.redis.killConnections()),
+    REDIS_PAUSED(Series.REDIS, pool -> pool.redis.pause()),
+    WRITES_PAUSED(Series.REDIS, pool -> pool.redis.pauseWrites()),
+    WRITES_PAUSED_THROUGH_PROXY(Series.REDIS, pool -> pool.redis.pauseWritesThroughProxy(), Topology.STANDALONE),
+    REDIS_BUSY(Series.REDIS, pool -> pool.redis.runLongScript()),
+    REDIS_FULL(Series.REDIS, pool -> pool.redis.fillMemory()),
+    REDIS_DEMOTED(Series.REDIS, pool -> pool.redis.demote(), Topology.STANDALONE),
+    OTHER_DATABASE_CHANGED(
+            Series.REDIS, pool -> pool.redis.changeOtherDatabase(), Topology.STANDALONE, Topology.SENTINEL),
+
+    PRIMARY_LOST(Series.REDIS, pool -> pool.topology.losePrimary(), Topology.SENTINEL, Topology.CLUSTER),
+    PLANNED_FAILOVER(Series.REDIS, pool -> pool.topology.failOver(), Topology.CLUSTER),
+    SLOT_MOVED(Series.REDIS, pool -> pool.topology.moveSlot(), Topology.CLUSTER),
+
+    POOL_PAUSED(Series.OPERATOR, pool -> pool.operator.pause()),
+    POOL_RELOADED(Series.OPERATOR, pool -> pool.operator.reload()),
+    POOL_RENAMED(Series.OPERATOR, pool -> pool.operator.rename()),
+    POOL_REMOVED(Series.OPERATOR, pool -> pool.operator.remove()),
+    POOL_WATCHED(Series.OPERATOR, pool -> pool.operator.watch());
+
+    enum Series {
+        NETWORK,
+        REDIS,
+        OPERATOR
+    }
+
+    final Series series;
+
+    @SuppressWarnings("ImmutableEnumChecker") // It holds no state.
+    private final Consumer<PoolRun> steps;
+
+    @SuppressWarnings("ImmutableEnumChecker")
+    private final List<Topology> only;
+
+    /** @param only the topologies that it can strike; none for all */
+    Accident(Series series, Consumer<PoolRun> steps, Topology... only) {
+        this.series = series;
+        this.steps = steps;
+        this.only = List.of(only);
+    }
+
+    boolean fits(Topology topology) {
+        return only.isEmpty() || only.contains(topology);
+    }
+
+    /** Makes it happen, and returns when it is over. */
+    void strike(PoolRun pool) {
+        steps.accept(pool);
+    }
+}

@@ -1,0 +1,140 @@
+package io.respool.system.simulation;
+
+import io.respool.system.faults.history.Actor;
+import io.respool.system.faults.history.Habit;
+import io.respool.system.faults.history.JobQueue;
+import io.respool.system.faults.history.Role;
+import io.respool.system.faults.history.Servers;
+import io.respool.system.simulation.Deployment.Topology;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * One pool's part of a {@link Scenario}.
+ *
+ * @param settings as {@code name=value}
+ * @param redis further lines for each server's file
+ * @param accidents the kinds that may strike it
+ */
+record PoolPlan(
+        int index,
+        Topology topology,
+        int budget,
+        int timeoutMillis,
+        List<String> settings,
+        List<String> redis,
+        List<Actor> cast,
+        List<Accident> accidents) {
+
+    /** @param tight whether buffer-limit is so small that a few hoarders reach it */
+    static PoolPlan draw(Dice dice, int index, int workers, boolean tight) {
+        Topology topology = index > 0 || dice.between(1, 10) <= 6
+                ? Topology.STANDALONE
+                : dice.oneOf(Topology.SENTINEL, Topology.CLUSTER);
+        int budget = workers + 3 + dice.oneOf(0, 0, 1, 4, 4);
+        int timeoutMillis = dice.oneOf(400, 1000, 30_000, 30_000, 30_000);
+        List<String> settings = new ArrayList<>(List.of("budget=" + budget, "timeout=" + timeoutMillis + "ms"));
+        settings.addAll(dice.some(
+                dice.between(0, 3),
+                List.of(
+                        "coalesce-reads=false",
+                        "max-tracked-keys=2",
+                        "client-output-limit=1mb",
+                        "wait-timeout=200ms",
+                        "token-logins=true",
+                        "present-as=sentinel",
+                        "slow-threshold=1ms")));
+        List<String> redis = new ArrayList<>(List.of("busy-reply-threshold 50"));
+        redis.addAll(dice.some(
+                dice.between(0, 2),
+                List.of(
+                        "tracking-table-max-keys " + dice.oneOf(100, 400),
+                        "timeout 5",
+                        "hz 50",
+                        "notify-keyspace-events KA")));
+        String denied = dice.oneIn(3) ? dice.oneOf("-config", "-config", "-client|tracking", "-acl", "-type") : "";
+        redis.add("user %s on >%s ~* &* +@all %s".formatted(Deployment.PROXY_USER, Servers.PASSWORD, denied));
+
+        Casting casting = new Casting(dice, dice.between(0, 1), new ArrayList<>());
+        casting.add(dice.between(1, 3), Habit.MIXED);
+        List<Habit> habits = new ArrayList<>(List.of(Habit.HASTY, Habit.LISTENER, Habit.UNIQUE_KEYS, Habit.RETRIER));
+        habits.addAll(List.of(Habit.CALLER, Habit.MONITOR, Habit.HOT_READER));
+        habits.addAll(List.of(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER));
+        habits.addAll(
+                denied.isEmpty() || denied.equals("-config") ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS) : List.of());
+        habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
+        for (Habit habit : dice.some(dice.between(2, 6), habits)) {
+            casting.addCrowd(habit, topology == Topology.STANDALONE, tight);
+            if (habit == Habit.HOT_READER && !dice.oneIn(4)) {
+                settings.addAll(List.of("cache-keys=*:hot:*", "cache-size=1mb"));
+            }
+        }
+        if (tight && index == 0) {
+            casting.add(dice.between(4, 30), Habit.HOARDER);
+        }
+        List<Accident> possible = Arrays.stream(Accident.values())
+                .filter(accident -> accident.fits(topology))
+                .toList();
+        List<Accident> accidents = dice.some(dice.oneOf(index, 1, 2, 2, 3, 5), possible);
+        return new PoolPlan(index, topology, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
+    }
+
+    /** Adds actors of one group, which share their keys, with any login and protocol. */
+    private record Casting(Dice dice, int group, List<Actor> actors) {
+        void add(int count, Habit habit) {
+            add(count, habit, 0, JobQueue.SHARED);
+        }
+
+        void add(int count, Habit habit, int proxy, JobQueue queue) {
+            for (int i = 0; i < count; i++) {
+                int role = group + Role.GROUPS * (habit == Habit.MONITOR ? 0 : dice.between(0, 3));
+                actors.add(new Actor(habit, role, proxy, queue));
+            }
+        }
+
+        /** @param direct whether clients may also use Redis directly */
+        void addCrowd(Habit habit, boolean direct, boolean largeJobs) {
+            switch (habit) {
+                case WORKER, SLOW_WORKER, VANISHING_WORKER -> {
+                    int jobBytes = dice.oneIn(largeJobs ? 2 : 10) ? 200_000 : 0;
+                    JobQueue queue = new JobQueue(habit.name(), dice.oneOf(JobQueue.Type.values()), jobBytes);
+                    boolean bulk = jobBytes == 0 && dice.oneIn(2);
+                    add(dice.between(1, 2), bulk ? Habit.BULK_PRODUCER : Habit.PRODUCER, 0, queue);
+                    add(dice.between(1, 5), habit, 0, queue);
+                    if (direct && dice.oneIn(2)) {
+                        add(dice.between(0, 2), habit, Actor.NO_PROXY, queue);
+                        add(1, Habit.PRODUCER, Actor.NO_PROXY, queue);
+                    }
+                }
+                case HOT_READER -> {
+                    add(dice.between(1, 3), habit);
+                    add(1, Habit.HOT_WRITER);
+                    add(direct ? 1 : 0, Habit.HOT_WRITER, Actor.NO_PROXY, JobQueue.SHARED);
+                }
+                case RETRIER, HASTY -> add(dice.between(2, 8), habit);
+                default -> add(dice.between(1, 2), habit);
+            }
+        }
+    }
+
+    /** After this long, a request may be refused or its client closed. */
+    int shortestTimeoutMillis() {
+        return settings.contains("wait-timeout=200ms") ? 200 : timeoutMillis;
+    }
+
+    @Override
+    public String toString() {
+        return "  pool %d, %s: %s%n    Redis: %s%n    clients: %s%n    accidents: %s%n"
+                .formatted(
+                        index,
+                        topology,
+                        String.join(" ", settings),
+                        String.join("; ", redis),
+                        cast.stream()
+                                .collect(Collectors.groupingBy(Actor::toString, TreeMap::new, Collectors.counting())),
+                        accidents);
+    }
+}

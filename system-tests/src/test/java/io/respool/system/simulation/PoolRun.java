@@ -1,0 +1,177 @@
+package io.respool.system.simulation;
+
+import io.respool.system.faults.history.Comparison;
+import io.respool.system.faults.history.Findings;
+import io.respool.system.faults.history.Harm;
+import io.respool.system.faults.history.Harm.Effect;
+import io.respool.system.faults.history.History;
+import io.respool.system.faults.history.Span;
+import io.respool.system.faults.history.Vitals;
+import io.respool.system.faults.history.Workload;
+import io.respool.system.simulation.world.LockStepRedis;
+import io.respool.system.simulation.world.SimulatedPlatform;
+import io.respool.system.simulation.world.World;
+import io.respool.testkit.RespClient;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+
+/** One pool of a run: its servers, its clients, its accidents, and what those would have done to a direct client. */
+final class PoolRun {
+    static final Effect[] STALL = {Effect.WRITES_WAIT, Effect.READS_WAIT, Effect.ABORT};
+    static final Effect[] REFUSALS = {Effect.WRITES_WAIT, Effect.READS_WAIT, Effect.ABORT, Effect.REFUSAL};
+
+    /** For how long an accident is still felt: the longest wait before a reconnect, and its round trips. */
+    private static final int AFTERMATH_MILLIS = 700;
+
+    /** How long a proxy takes to see that a client has left. */
+    private static final int NOTICE_MILLIS = 5;
+
+    private static final Duration PATIENCE = Duration.ofSeconds(100);
+
+    final PoolPlan plan;
+    final SimulatedPlatform platform;
+    final SimulatedHost host;
+    final Deployment servers;
+    final NetworkAccidents network;
+    final RedisAccidents redis;
+    final TopologyAccidents topology;
+    final OperatorAccidents operator;
+
+    /** Whether the proxy's settings have it. */
+    boolean present = true;
+
+    private final World world;
+    private final List<String> settings;
+    private final List<Harm> harms = new ArrayList<>();
+    private final List<Comparison.Hold> holds = new ArrayList<>();
+    private Workload clients;
+    private int renamings;
+    private long renamedMillis = -Operator.DRAIN_MILLIS;
+    private History.Peak connections;
+
+    PoolRun(PoolPlan plan, SimulatedHost host, SimulatedPlatform platform, Operator ofProxy) {
+        this.plan = plan;
+        this.host = host;
+        this.platform = platform;
+        world = host.world();
+        servers = new Deployment(world, plan.topology(), 7001 + 100 * plan.index(), plan.redis());
+        settings = new ArrayList<>(plan.settings());
+        network = new NetworkAccidents(this, newDice());
+        redis = new RedisAccidents(this, servers, newDice());
+        topology = new TopologyAccidents(this, servers, newDice());
+        operator = new OperatorAccidents(this, ofProxy, newDice());
+        connections = new History.Peak(0, plan.budget());
+    }
+
+    Dice newDice() {
+        return new Dice(world.scheduler.newRandom());
+    }
+
+    void awaitServers() {
+        servers.awaitStart();
+        set("upstream=" + servers.url());
+        set("listen=127.0.0.1:" + port());
+        servers.all.forEach(server -> server.afterStep = () -> countConnections(server));
+    }
+
+    /** A renamed pool and the one that it was have a budget each, until the old one has been drained. */
+    private void countConnections(LockStepRedis server) {
+        History.Peak now = new History.Peak(
+                platform.connectionsHeldBy(server.port), (overlapsAnother(now()) ? 2L : 1L) * plan.budget());
+        if (now.seen() > now.limit() && connections.seen() <= connections.limit()) {
+            note("server " + server.port + " holds " + now.seen() + " connections");
+            connections = now;
+        }
+    }
+
+    int port() {
+        return 6380 + plan.index();
+    }
+
+    String name() {
+        return (renamings % 2 == 0 ? "pool" : "renamed") + plan.index();
+    }
+
+    void rename() {
+        renamings++;
+        renamedMillis = now();
+    }
+
+    /** Whether, at that time, the pool of its former name may still have been draining. */
+    boolean overlapsAnother(long millis) {
+        return millis - renamedMillis < Operator.DRAIN_MILLIS;
+    }
+
+    List<String> settings() {
+        return settings;
+    }
+
+    /** Takes effect at the next reload. */
+    void set(String setting) {
+        settings.removeIf(old -> old.startsWith(setting.split("=", 2)[0] + "="));
+        settings.add(setting);
+    }
+
+    void startClients(long seed) {
+        clients = new Workload(
+                servers, plan.cast(), actor -> actor.isProxied() ? port() : servers.primary.port, seed, PATIENCE, host);
+        servers.closeAdmins();
+    }
+
+    Workload clients() {
+        return clients;
+    }
+
+    RespClient connect(String who) {
+        return host.connect(port(), who);
+    }
+
+    long now() {
+        return host.millis();
+    }
+
+    void sleep(long millis) {
+        host.pause(millis);
+    }
+
+    void note(String text) {
+        world.trace.event("pool " + plan.index() + ": " + text);
+    }
+
+    /** Runs the steps of an accident, in which a direct client may suffer those effects. */
+    void harm(Runnable steps, Effect... effects) {
+        long start = now();
+        steps.run();
+        addHarm(new Span(start, now() + AFTERMATH_MILLIS), effects);
+    }
+
+    void harmFor(long millis, Effect... effects) {
+        addHarm(new Span(now(), now() + millis), effects);
+    }
+
+    private void addHarm(Span span, Effect... effects) {
+        EnumSet<Effect> all = EnumSet.copyOf(List.of(effects));
+        harms.add(new Harm(span, all));
+    }
+
+    /** Notes that the pool could send nothing since then, and gives it time to see who has left. */
+    void held(long since, boolean forGood) {
+        holds.add(new Comparison.Hold(0, host.since(since), forGood));
+        sleep(NOTICE_MILLIS);
+    }
+
+    /** Reads the servers, once the clients have gone. */
+    Findings judge() {
+        List<Span> cuts = harms.stream()
+                .filter(harm -> harm.effects().contains(Effect.LOSS))
+                .map(Harm::span)
+                .toList();
+        History history = clients.history(connections, new History.Peak(0, 0), cuts);
+        Vitals vitals = Vitals.of(servers.adminOf(""));
+        // The clients' own data and commands are no burden of the proxy's making.
+        Vitals directly = new Vitals(0, 0, vitals.memory(), 0);
+        return new Comparison(history, vitals, harms, directly, holds, 1, plan.shortestTimeoutMillis()).check();
+    }
+}

@@ -1,0 +1,88 @@
+package io.respool.system.simulation;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.respool.system.faults.history.Findings;
+import io.respool.system.faults.history.Operation;
+import io.respool.system.simulation.world.Scheduler;
+import io.respool.system.simulation.world.Trace;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.zip.CRC32C;
+
+/** What came of one seed. */
+record Verdict(Scenario scenario, Findings findings, List<Operation> operations, Trace trace) {
+    private static final int SHOWN_EVENTS = 25;
+    private static final int SHOWN_BYTES = 25;
+    private static final int LINE_LENGTH = 220;
+
+    /** How a finding names its operation's session and end. */
+    private static final Pattern OPERATION = Pattern.compile("by session (\\d+) .*? at \\d+\\.\\.(\\d+) ms");
+
+    boolean isClean() {
+        return findings.broken().isEmpty();
+    }
+
+    /** Of all that each client sent and got, and when. */
+    String digest() {
+        CRC32C sum = new CRC32C();
+        for (Operation operation : operations) {
+            String head = operation.session() + " " + operation.kind() + operation.span() + operation.outcome();
+            sum.update((head + operation.tokens() + operation.reply()).getBytes(ISO_8859_1));
+        }
+        return HexFormat.of().toHexDigits((int) sum.getValue());
+    }
+
+    String lastLine() {
+        return "seed %d: %s, %d operations, digest %s"
+                .formatted(scenario.seed(), isClean() ? "ok" : "FAILED", operations.size(), digest());
+    }
+
+    String wholeTrace() {
+        return scenario + trace.lines().stream().map(line -> line + "\n").collect(Collectors.joining());
+    }
+
+    /**
+     * The findings, and what led to the first: the last accidents and log lines before it and, if it names an operation,
+     * the last bytes on that client's connection.
+     */
+    String report() {
+        Matcher first = OPERATION.matcher(findings.toString());
+        boolean named = first.find();
+        long end = named ? (Long.parseLong(first.group(2)) + 1) * Scheduler.MILLISECOND : Long.MAX_VALUE;
+        List<Trace.Line> before =
+                trace.lines().stream().filter(line -> line.nanos() <= end).toList();
+        int port = named ? portOf(before, first.group(1)) : -1;
+        List<Trace.Line> events = last(
+                SHOWN_EVENTS,
+                before.stream()
+                        .filter(line -> line.weight() == Trace.Weight.EVENT)
+                        .toList());
+        List<Trace.Line> bytes = last(
+                SHOWN_BYTES,
+                before.stream()
+                        .filter(line -> line.from() == port || line.to() == port)
+                        .toList());
+        return scenario.toString()
+                + before.stream()
+                        .filter(line -> events.contains(line) || bytes.contains(line))
+                        .map(line -> line.toString().replaceFirst("(.{" + LINE_LENGTH + "}).+", "$1...") + "\n")
+                        .collect(Collectors.joining())
+                + findings;
+    }
+
+    private static int portOf(List<Trace.Line> lines, String session) {
+        Pattern connect = Pattern.compile("^session " + session + " .* connects from (\\d+)");
+        return lines.stream()
+                .flatMap(line -> connect.matcher(line.text()).results())
+                .mapToInt(found -> Integer.parseInt(found.group(1)))
+                .reduce(-1, (earlier, later) -> later);
+    }
+
+    private static <T> List<T> last(int count, List<T> all) {
+        return all.subList(Math.max(0, all.size() - count), all.size());
+    }
+}
