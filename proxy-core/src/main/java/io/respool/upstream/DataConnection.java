@@ -281,18 +281,18 @@ final class DataConnection extends Connection {
     private void redirectFailed(Link link, boolean wasOn) {
         redirectedTo = null;
         if (wasOn) {
-            turnTrackingOff(link);
+            turnTrackingOff(link, this::tellCaches);
             tellCaches();
         }
     }
 
-    private void turnTrackingOff(Link link) {
+    private void turnTrackingOff(Link link, Runnable done) {
         redirectedTo = null;
         link.send(Call.of(Resp.command("CLIENT", "TRACKING", "off"), reply -> {
             if (reply.isError()) {
                 link.quit("its tracking cannot be turned off");
             }
-            tellCaches();
+            done.run();
         }));
     }
 
@@ -420,7 +420,8 @@ final class DataConnection extends Connection {
         Link ready = readyLink();
         if (tracks && !node.hasCaches() && ready != null && ready.isIdle() && lease == null) {
             if (redirectedTo != null) {
-                turnTrackingOff(ready);
+                // A client that comes meanwhile turns it on again for its own reads, and needs no flush.
+                turnTrackingOff(ready, () -> {});
             } else {
                 tracks = false;
             }
