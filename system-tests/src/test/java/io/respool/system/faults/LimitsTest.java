@@ -229,6 +229,8 @@ class LimitsTest {
     @Test
     void aFloodOfClosedClientsIsCountedAndNotPrinted() {
         try (Rig rig = Rig.start("client-input-limit=1kb")) {
+            // The check of Redis's limits runs beside the first clients, and logs its warning.
+            eventually(() -> assertThat(log.text()).contains("subscribers share"));
             int before = log.lines().size();
 
             IntStream.range(0, 200)
