@@ -138,6 +138,12 @@ final class HeapWalk {
             String name = name(field.getDeclaringClass()) + "." + field.getName();
             if (field.getDeclaringClass().getName().startsWith("io.respool.") && !AtRest.isOpaque(name)) {
                 Object value = Fields.read(object, field);
+                // Where the proxy has no link, it has nothing to kill a ghost with, and nothing that the ghost keeps
+                // out.
+                if (name.equals("Budget.ghosts")
+                        && Fields.require(object, "total").equals(0)) {
+                    continue;
+                }
                 if (!object.getClass().isRecord() && !object.getClass().isSynthetic() && !field.isSynthetic()) {
                     judge(name, value, Modifier.isFinal(field.getModifiers()));
                 }

@@ -1,6 +1,7 @@
 package io.respool.system.simulation;
 
 import io.respool.system.faults.history.Actor;
+import io.respool.system.faults.history.Episode;
 import io.respool.system.faults.history.Habit;
 import io.respool.system.faults.history.JobQueue;
 import io.respool.system.faults.history.Role;
@@ -8,8 +9,11 @@ import io.respool.system.faults.history.Servers;
 import io.respool.system.simulation.Deployment.Topology;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -72,6 +76,10 @@ record PoolPlan(
                 settings.addAll(List.of("cache-keys=*:hot:*", "cache-size=1mb"));
             }
         }
+        Set<String> met = new HashSet<>(settings);
+        met.add(topology == Topology.CLUSTER ? "cluster" : "single");
+        met.add(habits.contains(Habit.CACHER) ? "tracking" : "");
+        casting.addPlayers(met);
         if (tight && index == 0) {
             casting.add(dice.between(4, 30), Habit.HOARDER);
         }
@@ -92,6 +100,19 @@ record PoolPlan(
             for (int i = 0; i < count; i++) {
                 int role = group + Role.GROUPS * (habit == Habit.MONITOR ? 0 : dice.between(0, 3));
                 actors.add(new Actor(habit, role, proxy, queue));
+            }
+        }
+
+        /** The system property {@code episodes} narrows them down, by a regular expression for their file and name. */
+        void addPlayers(Set<String> met) {
+            Pattern wanted = Pattern.compile(System.getProperty("episodes", ""));
+            List<Episode> possible = Episode.ALL.stream()
+                    .filter(episode -> met.containsAll(episode.needs()))
+                    .filter(episode -> wanted.matcher(episode.file() + "/" + episode.name())
+                            .find())
+                    .toList();
+            for (int count = dice.oneOf(0, 2, 4, 4); count > 0 && !possible.isEmpty(); count--) {
+                actors.add(new Actor(Habit.PLAYER, group, 0, JobQueue.SHARED, possible));
             }
         }
 

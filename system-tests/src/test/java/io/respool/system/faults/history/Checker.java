@@ -89,7 +89,7 @@ final class Checker {
     }
 
     private void checkOperation(Operation operation) {
-        if (operation.outcome() == Outcome.STALLED) {
+        if (operation.outcome() == Outcome.STALLED && operation.kind() != Kind.EPISODE) {
             findings.report(Promise.ISOLATION, "was neither answered nor closed", operation);
         }
         switch (operation.kind()) {
@@ -99,7 +99,7 @@ final class Checker {
             case FORBIDDEN -> checkReply(Promise.NO_FREE_ACCESS, operation, operation.expected());
             case ENQUEUE, PUBLISH, INCREMENT -> checkCount(operation);
             case LEASE -> checkReply(Promise.UNCHANGED_CLIENTS, operation, "+OK\r\n");
-            case COUNTER_READ, LEASE_READ, RETRY_LOOP -> {}
+            case COUNTER_READ, LEASE_READ, RETRY_LOOP, EPISODE -> {}
             case DEQUEUE -> checkPop(operation);
             case SUBSCRIBE -> checkSubscription(operation);
         }

@@ -268,7 +268,7 @@ class CheckerTest {
     void noticesWhatAProxyHoldsAndThatItHasEnded() {
         try (Trial trial = calmTrial()) {
             HostedProxy proxy = trial.proxies().get(0);
-            Rig.eventually(() -> assertThat(proxy.leftovers()).startsWith("1 clients"));
+            Rig.eventually(() -> assertThat(proxy.leftovers(0)).contains("Roster.byId"));
             proxy.kill();
 
             assertThat(trial.run().findings().broken()).containsOnlyKeys(Promise.BOUNDED_MEMORY);

@@ -88,6 +88,7 @@ public record Comparison(
     private void checkBystanders(Findings findings) {
         List<Span> waits = proxied.operations().stream()
                 .filter(operation -> !receives(operation) && operation.actor().habit().manner != Manner.OFFENDER)
+                .filter(operation -> operation.kind() != Kind.EPISODE && operation.kind() != Kind.RETRY_LOOP)
                 .map(Operation::span)
                 .filter(span -> span.millis() >= timeoutMillis / 2)
                 .toList();
@@ -100,6 +101,9 @@ public record Comparison(
             boolean sameDirectly = suffersDirectly(closed ? Effect.CLOSE : Effect.REFUSAL, operation.span());
             // The timeout is the operator's choice, and a direct client with that timeout gives up too.
             boolean timedOut = !wasSubscribed(operation) && waits.stream().anyMatch(around::overlaps);
+            timedOut |= operation.kind() == Kind.EPISODE
+                    && operation.span().millis() >= timeoutMillis
+                    && suffersDirectly(Effect.WRITES_WAIT, operation.span());
             if (!sameDirectly && !timedOut) {
                 String harm = closed ? "closed" : "refused";
                 findings.report(Promise.ISOLATION, "a bystander was " + harm + ", and no direct client was", operation);
@@ -115,7 +119,9 @@ public record Comparison(
     private void checkNoDelay(Findings findings) {
         for (Operation operation : proxied.operations()) {
             Span span = operation.span();
-            if (operation.kind() == Kind.RETRY_LOOP) {
+            if (operation.kind() == Kind.EPISODE) {
+                checkEpisode(operation, findings);
+            } else if (operation.kind() == Kind.RETRY_LOOP) {
                 if (operation.outcome() == Outcome.CONFLICT && !suffersDirectly(Effect.ABORT, span)) {
                     findings.report(Promise.ISOLATION, "a watch of an untouched key never got through", operation);
                 }
@@ -128,6 +134,19 @@ public record Comparison(
                             span)) {
                 findings.report(Promise.ISOLATION, "a bystander was held up, and no direct client would be", operation);
             }
+        }
+    }
+
+    /** An accident changes what a script of several clients sees, directly too. */
+    private void checkEpisode(Operation episode, Findings findings) {
+        if (!episode.isHarmToBystander()
+                && !episode.reply().equals(episode.expected())
+                && direct.stream().noneMatch(harm -> harm.span().overlaps(episode.span()))) {
+            String expected = episode.expected().replace("\r\n", " ");
+            findings.report(
+                    Promise.UNCHANGED_CLIENTS,
+                    "directly, " + expected.substring(0, Math.min(200, expected.length())),
+                    episode);
         }
     }
 

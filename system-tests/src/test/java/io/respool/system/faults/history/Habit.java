@@ -31,6 +31,8 @@ public enum Habit {
     BULKY(Manner.BYSTANDER, 600),
     /** Sends more, or asks for more, than a small limit lets the proxy hold, and reads late. */
     HOARDER(Manner.OFFENDER, 400),
+    /** Plays {@link Episode}s. */
+    PLAYER(Manner.BYSTANDER, 20),
     MONITOR(Manner.OFFENDER, 600),
     /** Moves up to hundreds of megabytes at once. */
     HOG(Manner.OFFENDER, 2500);

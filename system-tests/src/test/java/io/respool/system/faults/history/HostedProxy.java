@@ -84,7 +84,8 @@ final class HostedProxy implements AutoCloseable {
                 yield "";
             }
             case "peak" -> proxy.snapshot().upstream().peak();
-            case "leftovers" -> String.join("; ", proxy.leftovers());
+            case "leftovers" ->
+                String.join("; ", proxy.leftovers(Duration.ofSeconds(Long.parseLong(arguments.get(0)))));
             default -> throw new IllegalArgumentException(order);
         };
     }
@@ -138,8 +139,8 @@ final class HostedProxy implements AutoCloseable {
     }
 
     /** Puts its clock forward, and gives what then keeps it from rest; empty if nothing does. */
-    String leftovers() {
-        return order("leftovers");
+    String leftovers(int patienceSeconds) {
+        return order("leftovers " + patienceSeconds);
     }
 
     long peakResidentMb() {

@@ -49,7 +49,9 @@ public record Operation(
         /** A check-and-set of a key that nobody else touches, tried several times. */
         RETRY_LOOP,
         /** Commands that wait or take long by their nature. */
-        LONG
+        LONG,
+        /** Its reply and what is expected are the first lines in which the two plays differ. */
+        EPISODE
     }
 
     public enum Outcome {

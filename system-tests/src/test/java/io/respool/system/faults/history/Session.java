@@ -164,6 +164,10 @@ final class Session {
         return "%d.%05d".formatted(id, tokens++);
     }
 
+    Host host() {
+        return host;
+    }
+
     void pause(long millis) {
         host.pause(millis);
     }

@@ -7,12 +7,15 @@ import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.system.faults.history.Session.Request;
 import io.respool.testkit.Reply;
+import io.respool.testkit.RespClient;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -26,7 +29,8 @@ final class Steps {
             Kind.LEASE,
             Kind.LEASE_READ,
             Kind.RETRY_LOOP,
-            Kind.LONG));
+            Kind.LONG,
+            Kind.EPISODE));
 
     private static final int MOST_TRIES = 5;
 
@@ -80,6 +84,7 @@ final class Steps {
             case CALLER -> awaitNoReply();
             case BULKY -> moveLargeValue();
             case HOARDER -> hoard();
+            case PLAYER -> playEpisode();
             case MONITOR -> monitor();
             case HOG -> new Hog(session, random).visit(port);
         }
@@ -314,6 +319,27 @@ final class Steps {
         session.pipeline(List.of(new Request(Kind.LONG, "MONITOR", List.of(), List.of(List.of("MONITOR")), "+OK\r\n")));
         session.pause(random.nextInt(100));
         session.vanish(random.nextBoolean());
+    }
+
+    private void playEpisode() {
+        Episode episode = actor.episodes().get(random.nextInt(actor.episodes().size()));
+        List<String> lines = episode.draw(random);
+        String prefix = role.key(session.token());
+        Supplier<RespClient> direct = () -> servers.connectTo(prefix);
+        Host host = session.host();
+        Play oracle = new Play(host, prefix + "d:", direct, direct).play(lines);
+        if (oracle.outcome == Outcome.STALLED) {
+            Request request = new Request(Kind.EPISODE, episode.name(), List.of(), List.of(), "it must end");
+            session.note(request, Outcome.ANSWERED, "Redis itself stalls " + last(oracle.transcript));
+        } else if (!oracle.spoiled) {
+            Play proxied = new Play(host, prefix + "p:", direct, () -> host.connect(port, "episode " + episode.name()))
+                    .play(lines);
+            int same = Arrays.mismatch(oracle.transcript.toArray(), proxied.transcript.toArray());
+            if (!proxied.spoiled) {
+                Request request = new Request(Kind.EPISODE, episode.name(), List.of(), List.of(), oracle.from(same));
+                session.note(request, proxied.outcome, proxied.from(same));
+            }
+        }
     }
 
     private void failInScript() {

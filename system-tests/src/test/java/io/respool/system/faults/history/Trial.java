@@ -232,7 +232,8 @@ final class Trial implements AutoCloseable {
     }
 
     private Findings judge() {
-        List<String> leftovers = proxies.stream().map(HostedProxy::leftovers).toList();
+        List<String> leftovers =
+                proxies.stream().map(proxy -> proxy.leftovers(40)).toList();
         takeVitals();
         Peak connections = new Peak(
                 proxies.stream().mapToInt(HostedProxy::peakConnections).max().orElseThrow(), plan.largestBudget());
