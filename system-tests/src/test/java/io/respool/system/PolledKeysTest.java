@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Clients that wait on keys whose changes Redis does not report, so that the proxy has to look. */
 class PolledKeysTest {
-    private static final int KEYS_EACH = 100;
+    private static final int KEYS_EACH = 20;
 
     /** Nothing can be armed, and MONITOR has the only connection on which a client could really block. */
     private static Rig polling() {
@@ -86,7 +86,7 @@ class PolledKeysTest {
     @ValueSource(booleans = {false, true})
     void manyStreamsAreLookedAtWithFewCommands(boolean group) {
         try (Rig rig = polling()) {
-            List<RespClient> readers = readMany(rig, 300, group);
+            List<RespClient> readers = readMany(rig, 1500, group);
             long before = rig.redis().calls("xread") + rig.redis().calls("xreadgroup");
 
             for (int entry = 1; entry <= 20; entry++) {
@@ -97,7 +97,7 @@ class PolledKeysTest {
                 assertThat(readers.get(entry).read().raw()).contains(entry + "-1");
             }
             assertThat(rig.redis().calls("xread") + rig.redis().calls("xreadgroup") - before)
-                    .isLessThan(300 * KEYS_EACH / 3);
+                    .isLessThan(1500 * KEYS_EACH / 3);
         }
     }
 
@@ -117,7 +117,7 @@ class PolledKeysTest {
     @Test
     void aUserWhoseKeysFillThePollerIsAHealthProblemAndDelaysNoOther() {
         try (Rig rig = polling()) {
-            List<RespClient> workers = readMany(rig, 600, true, "AUTH worker p");
+            List<RespClient> workers = readMany(rig, 3000, true, "AUTH worker p");
             eventually(() -> assertThat(rig.proxy().snapshot().health().problems())
                     .anyMatch(problem -> problem.reason().equals("polling_behind")));
             RespClient other = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
