@@ -58,8 +58,8 @@ abstract class Connection implements ReplyMatcher.Listener {
     final Budget.Use use;
     private final LongConsumer ticker = this::tick;
     private final Runnable flusher = this::flushNow;
-    private final Watchdog watchdog = new Watchdog(this);
 
+    private Watchdog watchdog = new Watchdog(this);
     private State state = State.RESTING;
     private @Nullable Link link;
     private volatile Budget.@Nullable Ghost identity;
@@ -155,6 +155,8 @@ abstract class Connection implements ReplyMatcher.Listener {
         }
         if (next == State.RESTING || next == State.CLOSED) {
             failure = null;
+            replacing = false;
+            watchdog = new Watchdog(this);
             loop.stopTicking(ticker);
             node.symptoms.forget(this);
             node.servers.forget(this);
