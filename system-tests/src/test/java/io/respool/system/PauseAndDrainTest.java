@@ -174,6 +174,7 @@ class PauseAndDrainTest {
             rig.awaitBlocked(1);
             await(rig.proxy().pause());
             assertThat(worker.read().raw()).isEqualTo("*-1\r\n");
+            rig.proxy().resume();
         }
     }
 }

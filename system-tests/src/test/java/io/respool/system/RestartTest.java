@@ -37,12 +37,12 @@ class RestartTest {
 
     private final int port = RedisServer.freePort();
 
-    private Proxy start(String... settings) {
+    private TestedProxy start(String... settings) {
         Settings all = Rig.settings(
                 redis.url(),
                 Stream.concat(Stream.of("listen=127.0.0.1:" + port), Stream.of(settings))
                         .toArray(String[]::new));
-        Proxy proxy = TestedProxy.start(all);
+        TestedProxy proxy = TestedProxy.start(all);
         assertThat(proxy.awaitReady(LIMIT)).isTrue();
         return proxy;
     }
@@ -80,7 +80,7 @@ class RestartTest {
 
     @Test
     void duringTheDrainDelayItIsUnreadyButStillAcceptsAndServes() {
-        try (Proxy proxy = start("drain-delay=1h")) {
+        try (TestedProxy proxy = start("drain-delay=1h")) {
             proxy.drain();
 
             assertThat(proxy.isReady()).isFalse();
@@ -90,6 +90,7 @@ class RestartTest {
                 client.ok("INCR", "n");
             }
             assertThat(proxy.snapshot().state()).isEqualTo("draining");
+            proxy.closeAmidWork();
         }
     }
 

@@ -123,6 +123,7 @@ class SeveralPoolsTest {
             load.awaitRounds(50);
             assertThat(proxy.isReady()).isTrue();
         }
+        redisB.restart();
     }
 
     @Test
