@@ -123,6 +123,9 @@ class BelievedErrorsTest {
                 node.admin().send("CLIENT", "UNPAUSE");
 
                 client.expectClosed();
+                try (RespClient killer = node.connect()) {
+                    killer.ok("SCRIPT", "KILL");
+                }
             }
         }
     }

@@ -76,9 +76,10 @@ class ClusterFailoverTest {
                     .containsEntry("respool_primaries_answering", "2");
             try (Front startedMeanwhile = Front.startUnready(url)) {
                 startedMeanwhile.awaitService("GET", kept);
-            }
 
-            cluster.restart(dead);
+                cluster.restart(dead);
+                startedMeanwhile.awaitService("GET", lost);
+            }
             front.awaitService("GET", lost);
             assertThat(client.ok("INCR", lost).integer()).isEqualTo(1);
         }
