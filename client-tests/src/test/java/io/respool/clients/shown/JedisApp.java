@@ -12,6 +12,8 @@ final class JedisApp extends JavaApp {
     private final UnifiedJedis jedis;
     private volatile boolean closed;
 
+    private volatile JedisPubSub listener = new JedisPubSub() {};
+
     JedisApp(Target target) {
         super("jedis", target);
         Set<HostAndPort> seeds = Set.of(new HostAndPort(Target.HOST, target.port()));
@@ -30,14 +32,14 @@ final class JedisApp extends JavaApp {
     private void listen() {
         while (!closed) {
             try {
-                jedis.subscribe(
-                        new JedisPubSub() {
-                            @Override
-                            public void onMessage(String from, String message) {
-                                messages.add(message);
-                            }
-                        },
-                        channel);
+                JedisPubSub next = new JedisPubSub() {
+                    @Override
+                    public void onMessage(String from, String message) {
+                        messages.add(message);
+                    }
+                };
+                listener = next;
+                jedis.subscribe(next, channel);
             } catch (JedisException e) {
                 messages.clear();
             }
@@ -72,6 +74,10 @@ final class JedisApp extends JavaApp {
     @Override
     public void close() {
         closed = true;
+        // Closing the pool leaves a connection that is in use open.
+        if (listener.isSubscribed()) {
+            listener.unsubscribe();
+        }
         jedis.close();
     }
 }
