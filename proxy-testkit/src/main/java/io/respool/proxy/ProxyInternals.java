@@ -59,7 +59,9 @@ public final class ProxyInternals {
         Snapshot now = engine.snapshot();
         now.health().problems().forEach(problem -> left.add(problem.detail()));
         for (Snapshot.Node node : now.upstream().nodes()) {
-            if (node.connections().get("pubsub") + node.connections().get("spare") > 0) {
+            if (node.connections().getOrDefault("pubsub", 0)
+                            + node.connections().getOrDefault("spare", 0)
+                    > 0) {
                 left.add("connections " + node.connections());
             }
         }

@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -73,7 +72,7 @@ public final class TestedProxy implements Proxy {
     /** Returns the time that it could skip. */
     private Duration walkAndSkip(Duration time, Consumer<List<String>> reader) {
         CompletableFuture<Void> released = new CompletableFuture<>();
-        AtomicReference<Duration> skipped = new AtomicReference<>(Duration.ZERO);
+        Duration[] skipped = {Duration.ZERO};
         try {
             for (EventExecutor loop : internals.loops()) {
                 CompletableFuture<Void> stands = new CompletableFuture<>();
@@ -83,8 +82,8 @@ public final class TestedProxy implements Proxy {
                 });
                 stands.join();
             }
-            reader.accept(internals.walk(time, skipped::set));
-            clock.skip(skipped.get());
+            reader.accept(internals.walk(time, possible -> skipped[0] = possible));
+            clock.skip(skipped[0]);
         } finally {
             released.complete(null);
         }
@@ -93,8 +92,8 @@ public final class TestedProxy implements Proxy {
                 .loops()
                 .forEach(
                         loop -> loop.schedule(() -> {}, 1, TimeUnit.NANOSECONDS).syncUninterruptibly());
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(skipped.get().isZero() ? 10 : 1));
-        return skipped.get();
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(skipped[0].isZero() ? 10 : 1));
+        return skipped[0];
     }
 
     @Override
