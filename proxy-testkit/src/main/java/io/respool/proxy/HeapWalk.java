@@ -165,6 +165,8 @@ final class HeapWalk {
             contents(value).forEach(ticker -> note("ticker:" + name(ticker.getClass()), ""));
         } else if (value instanceof AtomicBoolean flag) {
             judge(name, flag.get(), false);
+        } else if (value instanceof Optional<?> optional) {
+            judge(name, optional.orElse(null), fixed);
         } else if (value instanceof AtomicReference<?> reference) {
             judge(name, reference.get(), false);
         } else if (value instanceof Number number) {

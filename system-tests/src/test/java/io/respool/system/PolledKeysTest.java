@@ -68,7 +68,7 @@ class PolledKeysTest {
                 eventually(() -> assertThat(System.nanoTime() > deadline
                                 || rig.proxy().snapshot().clients().byState().get("blocked") == 1)
                         .isTrue());
-                Pause.millis((int) Math.max(0, (deadline - System.nanoTime()) / 1_000_000 - 50));
+                Pause.millis(Math.max(0, (deadline - System.nanoTime()) / 1_000_000 - 50));
                 rig.admin().ok(Twins.words(waitAndPush[1].formatted("k" + i)));
                 boolean beforeTimeout = System.nanoTime() < deadline;
 
