@@ -8,8 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -298,17 +296,41 @@ public final class RedisCluster implements AutoCloseable {
 
     /** Has a replica take over from its running primary, with no write lost. */
     public void failOverTo(RedisServer replica) {
-        // A replica that has not yet heard of its primary's latest epoch gets no votes, and gives up after five
+        // A replica that has not heard of the latest epochs gets no votes, and its primary then holds writes for ten
         // seconds.
-        AtomicLong nextTry = new AtomicLong(System.nanoTime());
-        Poll.until("the replica is promoted", () -> {
-            if (System.nanoTime() - nextTry.get() >= 0) {
-                nextTry.addAndGet(TimeUnit.SECONDS.toNanos(10));
-                replica.admin().call("CLUSTER", "FAILOVER");
-            }
-            return isPrimary(replica);
-        });
+        Poll.until(
+                "the nodes agree on the epochs",
+                () -> running.stream().map(RedisCluster::epochs).distinct().count() == 1);
+        Poll.until(
+                "the replica is in step",
+                () -> "up".equals(replica.admin().info("replication").get("master_link_status")));
+        replica.admin().ok("CLUSTER", "FAILOVER");
+        try {
+            awaitPromotion(replica);
+        } catch (RuntimeException | AssertionError e) {
+            throw new AssertionError(
+                    "no failover; the nodes' logs: "
+                            + running.stream().map(RedisServer::log).toList(),
+                    e);
+        }
         awaitAgreement();
+    }
+
+    /** The cluster's epoch, and each primary's id and epoch, as that node knows them. */
+    private static Set<String> epochs(RedisServer node) {
+        Stream<String> ofPrimaries = node.admin()
+                .ok("CLUSTER", "NODES")
+                .text()
+                .lines()
+                .map(line -> line.split(" ", -1))
+                .filter(fields -> fields[2].contains("master"))
+                .map(fields -> fields[0] + " " + fields[6]);
+        Stream<String> current = node.admin()
+                .ok("CLUSTER", "INFO")
+                .text()
+                .lines()
+                .filter(line -> line.startsWith("cluster_current_epoch"));
+        return Stream.concat(ofPrimaries, current).collect(Collectors.toSet());
     }
 
     public static void awaitPromotion(RedisServer replica) {

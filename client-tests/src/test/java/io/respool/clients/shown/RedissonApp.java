@@ -6,7 +6,7 @@ import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
 
 final class RedissonApp extends JavaApp {
-    /** A manual failover that gets no votes makes Redis hold writes for ten seconds, which is over Redisson's default. */
+    /** Redisson's default of three seconds is too short for a test machine that is busy. */
     private static final int TIMEOUT_MILLIS = 20_000;
 
     private final RedissonClient redisson;
