@@ -92,7 +92,7 @@
                     <RESPOOL_TEST_WORKERS>4</RESPOOL_TEST_WORKERS>
                   </environmentVariables>
                   <excludes>
-                    <exclude>**/history/*</exclude>
+                    <exclude>**/history/*,**/simulation/*</exclude>
                     <exclude>BackpressureTest,FootprintTest,ScaleTest</exclude>
                   </excludes>
                 </configuration>

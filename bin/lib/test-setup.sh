@@ -5,9 +5,10 @@ install_test_packages() {
   # Each program that a test runs, and the Debian package that has it.
   missing=
   for need in chromium:chromium chromedriver:chromium-driver prometheus:prometheus node:nodejs npm:npm \
-    shellcheck:shellcheck systemd-analyze:systemd docker-compose:docker-compose; do
+    cc:gcc shellcheck:shellcheck systemd-analyze:systemd docker-compose:docker-compose; do
     command -v "${need%:*}" >/dev/null || missing="$missing ${need#*:}"
   done
+  [ -f /usr/include/dlfcn.h ] || missing="$missing libc6-dev"
   for module in redis celery; do
     /usr/bin/python3 -c "import $module" 2>/dev/null || missing="$missing python3-$module"
   done
