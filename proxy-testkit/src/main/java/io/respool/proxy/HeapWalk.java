@@ -116,7 +116,10 @@ final class HeapWalk {
     }
 
     private void reach(@Nullable Object object) {
-        if (object != null && !(object instanceof Enum<?>) && seen.add(object)) {
+        if (object != null
+                && !(object instanceof Enum<?> || object instanceof String || object instanceof Number)
+                && !AtRest.isOpaque(name(object.getClass()))
+                && seen.add(object)) {
             unvisited.add(object);
         }
     }
@@ -124,10 +127,6 @@ final class HeapWalk {
     private void visit(Object object) {
         if (!object.getClass().getName().startsWith("io.respool.") || object instanceof Object[]) {
             contents(object).forEach(this::reach);
-            return;
-        }
-        String type = name(object.getClass());
-        if (AtRest.isOpaque(type)) {
             return;
         }
         if (object.getClass().getName().endsWith(".Link")

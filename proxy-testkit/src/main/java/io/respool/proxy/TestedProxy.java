@@ -71,6 +71,7 @@ public final class TestedProxy implements Proxy {
 
     /** Returns the time that it could skip. */
     private Duration walkAndSkip(Duration time, Consumer<List<String>> reader) {
+        long start = System.nanoTime();
         CompletableFuture<Void> released = new CompletableFuture<>();
         Duration[] skipped = {Duration.ZERO};
         try {
@@ -92,7 +93,8 @@ public final class TestedProxy implements Proxy {
                 .loops()
                 .forEach(
                         loop -> loop.schedule(() -> {}, 1, TimeUnit.NANOSECONDS).syncUninterruptibly());
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(skipped[0].isZero() ? 10 : 1));
+        // The loops get at least as long to work as they stood still.
+        LockSupport.parkNanos(System.nanoTime() - start + TimeUnit.MILLISECONDS.toNanos(skipped[0].isZero() ? 10 : 0));
         return skipped[0];
     }
 

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 
 /** Several proxies count each other's subscribers. */
 class PubSubFleetTest {
-    private final List<Proxy> proxies = new ArrayList<>();
+    private final List<TestedProxy> proxies = new ArrayList<>();
     private final List<RespClient> clients = new ArrayList<>();
 
     @AfterEach
@@ -97,7 +97,7 @@ class PubSubFleetTest {
                     .hasSize(400)
                     .containsOnly("room", "11");
             assertThat(asker.read().text()).isEqualTo("PONG");
-            proxies.remove(1).close();
+            proxies.remove(1).closeAmidWork();
             eventually(() -> assertThat(count(asker, "NUMSUB", "room")).isEqualTo(4));
             stop();
         }

@@ -301,9 +301,7 @@ public final class RedisCluster implements AutoCloseable {
         Poll.until(
                 "the nodes agree on the epochs",
                 () -> running.stream().map(RedisCluster::epochs).distinct().count() == 1);
-        Poll.until(
-                "the replica is in step",
-                () -> "up".equals(replica.admin().info("replication").get("master_link_status")));
+        Poll.untilInSync(replica);
         replica.admin().ok("CLUSTER", "FAILOVER");
         try {
             awaitPromotion(replica);

@@ -32,7 +32,7 @@ final class Steps {
             Kind.LONG,
             Kind.EPISODE));
 
-    private static final int MOST_TRIES = 5;
+    private static final int MOST_TRIES = 7;
 
     private static final String FAILING_SCRIPT = "redis.call('RPUSH', KEYS[1], ARGV[1]) return {err = ARGV[2]}";
 
@@ -268,13 +268,14 @@ final class Steps {
     private void retry() {
         String key = role.key("own:" + session.token());
         List<Reply> replies = List.of();
+        int thinkMillis = random.nextInt(random.nextBoolean() ? 200 : 1300);
         int tries = 0;
         do {
             session.prepare(List.of(List.of("WATCH", key)));
             if (!session.isOpen()) {
                 return;
             }
-            session.pause(random.nextInt(400));
+            session.pause(thinkMillis);
             session.send(List.of(List.of("MULTI"), List.of("DEL", key), List.of("EXEC")));
             replies = session.read(3);
         } while (session.isOpen() && last(replies).isNull() && ++tries < MOST_TRIES);
