@@ -22,8 +22,9 @@ import org.jspecify.annotations.Nullable;
  * behind another of its kind. A position counts the bytes of all the client's input. Confined to its loop.
  */
 final class ReadAhead {
+    /** MONITOR is not one, since every command of the pool would wait for a connection that may be slow to come. */
     private static final Set<String> CHANGES = Set.of(
-            "subscribe", "psubscribe", "ssubscribe", "unsubscribe", "punsubscribe", "sunsubscribe", "monitor", "reset");
+            "subscribe", "psubscribe", "ssubscribe", "unsubscribe", "punsubscribe", "sunsubscribe", "reset");
 
     /** What else it looks past. Behind any other command, which may block or be slow, a change counts as unread. */
     private static final Set<String> SET_UP = Set.of("auth", "hello", "select", "client", "ping", "multi", "exec");

@@ -25,7 +25,7 @@ public interface Feature {
     }
 
     /**
-     * Is shown commands by which a client may begin or cease to listen, such as SUBSCRIBE or MONITOR, as soon as they have
+     * Is shown commands by which a client may begin or cease to listen, such as SUBSCRIBE, as soon as they have
      * been read. They have not been checked, and their turn may not have come.
      *
      * @param served completes, on the client's loop, once they have been served or are no longer about to be

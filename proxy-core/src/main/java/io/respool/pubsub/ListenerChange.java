@@ -37,9 +37,7 @@ record ListenerChange(
         for (Statement statement : commands) {
             Command command = statement.command();
             Request request = statement.request();
-            if (command.is("monitor")) {
-                traits |= Command.READS | Command.WRITES | Command.SCRIPT | Command.COUNTS_SUBSCRIBERS;
-            } else if (command.is("client")) {
+            if (command.is("client")) {
                 boolean broadcast = IntStream.range(3, request.size())
                         .anyMatch(i -> request.keyword(i).equals("bcast"));
                 traits |= broadcast ? Command.WRITES | Command.SCRIPT : 0;

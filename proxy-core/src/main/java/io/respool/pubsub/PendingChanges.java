@@ -28,8 +28,6 @@ final class PendingChanges {
      */
     private static final long HOLD_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-    private static final int KEY_TRAITS = Command.READS | Command.WRITES;
-
     /** The list of waiters is confined to the home loop. */
     private record Pending(long number, long readNanos, ListenerChange change, List<Runnable> waiters) {}
 
@@ -40,8 +38,8 @@ final class PendingChanges {
     /** Those that are not overdue. Only the home loop removes any. */
     private final ConcurrentSkipListMap<Long, Pending> byNumber = new ConcurrentSkipListMap<>();
 
-    /** How many of those concern reads or writes. */
-    private final AtomicInteger concerningKeys = new AtomicInteger();
+    /** How many of those concern writes. */
+    private final AtomicInteger concerningWrites = new AtomicInteger();
 
     /**
      * While any is overdue, only publishes wait. Otherwise subscribers that keep failing, as when Redis has no room for
@@ -67,7 +65,7 @@ final class PendingChanges {
         }
         long number = deployment.features().listenerChanges.incrementAndGet();
         Pending pending = new Pending(number, home.nanos(), change, new ArrayList<>(0));
-        concerningKeys.addAndGet((change.traits() & KEY_TRAITS) == 0 ? 0 : 1);
+        concerningWrites.addAndGet((change.traits() & Command.WRITES) == 0 ? 0 : 1);
         byNumber.put(number, pending);
         served.thenRun(() -> home.execute(() -> {
             if (!release(pending)) {
@@ -81,7 +79,7 @@ final class PendingChanges {
         if (byNumber.remove(pending.number()) == null) {
             return false;
         }
-        concerningKeys.addAndGet((pending.change().traits() & KEY_TRAITS) == 0 ? 0 : -1);
+        concerningWrites.addAndGet((pending.change().traits() & Command.WRITES) == 0 ? 0 : -1);
         pending.waiters().forEach(Runnable::run);
         pending.waiters().clear();
         return true;
@@ -93,7 +91,7 @@ final class PendingChanges {
             return 0;
         }
         return Command.COUNTS_SUBSCRIBERS
-                | (overdue.get() > 0 ? 0 : Command.SCRIPT | (concerningKeys.get() > 0 ? KEY_TRAITS : 0));
+                | (overdue.get() > 0 ? 0 : Command.SCRIPT | (concerningWrites.get() > 0 ? Command.WRITES : 0));
     }
 
     boolean mayDelay(Caller caller, List<Statement> statements) {

@@ -159,22 +159,23 @@ class ListenerOrderTest {
         }
     }
 
+    /** It would hold every command of the pool. A paused pool lets no hold run out, so one would still be there. */
     @Test
-    void aMonitorSeesTheNextCommand() {
+    void aMonitorThatCannotStartHoldsNobody() {
         try (Front front = Front.start(link.url())) {
-            RespClient monitor = front.connect("PING");
             RespClient other = front.connect("PING");
-            link.delay(ONE_WAY);
+            RespClient monitor = front.connect("PING");
+            link.acceptAndDrop();
             send(front.proxy(), monitor, encode("MONITOR"));
-            other.ok("GET", "first");
-            assertThat(monitor.read().text()).isEqualTo("OK");
-            other.ok("GET", "second");
-            String line = monitor.read().text();
-            while (!line.contains("\"GET\"")) {
-                line = monitor.read().text();
-            }
-            assertThat(line).endsWith("\"first\"");
-            link.delay(Duration.ZERO);
+
+            // A held command would be read, but neither sent nor counted as waiting for Redis.
+            front.proxy().pause().join();
+            send(front.proxy(), other, encode("GET k"));
+            eventually(() -> assertThat(front.snapshot().upstream().waiting()).isEqualTo(1));
+
+            front.proxy().resume();
+            assertThat(other.read().isNull()).isTrue();
+            link.restore();
         }
     }
 
