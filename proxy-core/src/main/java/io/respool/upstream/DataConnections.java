@@ -167,7 +167,13 @@ public final class DataConnections {
         if (retired || connections.isEmpty() || connections.stream().anyMatch(each -> each.readyLink() == null)) {
             return true;
         }
-        if (now - growAfterNanos < 0 || !node.occupancy.hasRoom() || !node.budget.lend(Budget.Use.DATA)) {
+        if (now - growAfterNanos < 0 || !node.occupancy.hasRoom()) {
+            return false;
+        }
+        if (!node.budget.lend(Budget.Use.DATA)) {
+            if (!hasHealthy()) {
+                node.occupancy.stranded(now);
+            }
             return false;
         }
         loans++;
@@ -373,8 +379,13 @@ public final class DataConnections {
             node.occupancy.busy(now);
         }
         boolean needed = leaving.isEmpty() && (node.occupancy.isShort() || node.budget.isOverdrawn(Budget.Use.DATA));
-        boolean unused = least.unusedNanos(now) > Connection.IDLE_NANOS && !(least.tracks() && node.hasCaches());
-        if (needed || unused) {
+        boolean unused = least.unusedNanos(now) > Connection.IDLE_NANOS;
+        // Here it only spreads the load, while another loop's clients have no way to Redis.
+        boolean wantedElsewhere = leaving.isEmpty()
+                && node.occupancy.wasStrandedSince(tickedNanos)
+                && connections.stream().allMatch(DataConnection::isHealthy);
+        if (needed || ((unused || wantedElsewhere) && !(least.tracks() && node.hasCaches()))) {
+            growAfterNanos = wantedElsewhere ? now + ACTIVE_NANOS : growAfterNanos;
             dismiss(least);
         }
     }

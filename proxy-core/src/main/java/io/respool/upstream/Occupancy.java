@@ -59,6 +59,7 @@ final class Occupancy {
     private volatile boolean evicts;
     private volatile long fullUntilNanos;
     private volatile long busyNanos;
+    private volatile long strandedNanos;
     private long learntNanos;
     private volatile long readNanos;
     private boolean learning;
@@ -70,6 +71,7 @@ final class Occupancy {
         fullUntilNanos = home.nanos();
         readNanos = fullUntilNanos - AT_REST_NANOS;
         busyNanos = readNanos;
+        strandedNanos = readNanos;
     }
 
     /** The most clients that the server takes; 0 if it is not known. Any thread may call this. */
@@ -118,6 +120,16 @@ final class Occupancy {
     /** Notes that optional connections are wanted or carry traffic. Any thread may call this. */
     void busy(long now) {
         busyNanos = now;
+    }
+
+    /** Notes that a loop has no healthy data connection, and no place for another. Any thread may call this. */
+    void stranded(long now) {
+        strandedNanos = now;
+    }
+
+    /** Any thread may call this. */
+    boolean wasStrandedSince(long nanos) {
+        return strandedNanos - nanos >= 0;
     }
 
     /** The server has turned a connection away for being full. Any thread may call this. */

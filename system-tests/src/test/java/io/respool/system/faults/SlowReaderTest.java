@@ -2,10 +2,12 @@ package io.respool.system.faults;
 
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.respool.system.Rig;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** A client may take its time over a reply that is larger than buffer-limit, as it may directly. */
@@ -58,5 +60,31 @@ class SlowReaderTest {
 
             assertThat(reader.read().text().length()).isEqualTo(BYTES);
         }
+    }
+
+    /** The budget has one optional place, and the first reader's loop has taken it. */
+    @Test
+    void theOthersGetThePlaceThatAnotherLoopCanDoWithout() {
+        try (Rig rig = Rig.start("buffer-limit=" + LIMIT + "b", "workers=2", "budget=6", "headroom=0", "timeout=2m")) {
+            RespClient first = rig.connect("SETRANGE big " + (BYTES - 1) + " v");
+            RespClient second = rig.connect("PING");
+            for (RespClient reader : List.of(first, second)) {
+                long newest = newestDataConnection(rig);
+                reader.send("GET", "big");
+
+                // An idle connection would close by itself after twice as long.
+                await().atMost(Duration.ofSeconds(10)).until(() -> newestDataConnection(rig) > newest);
+
+                assertThat(reader.read().text().length()).isEqualTo(BYTES);
+            }
+        }
+    }
+
+    private static long newestDataConnection(Rig rig) {
+        return rig.admin().ok("CLIENT", "LIST").text().lines()
+                .filter(line -> line.matches(".* name=\\S*data.*"))
+                .mapToLong(line -> Long.parseLong(line.substring("id=".length(), line.indexOf(' '))))
+                .max()
+                .orElseThrow();
     }
 }
