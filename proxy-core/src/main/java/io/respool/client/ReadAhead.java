@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadAhead {
     /** MONITOR is not one, since every command of the pool would wait for a connection that may be slow to come. */
-    private static final Set<String> CHANGES = Set.of(
-            "subscribe", "psubscribe", "ssubscribe", "unsubscribe", "punsubscribe", "sunsubscribe", "reset");
+    private static final Set<String> CHANGES =
+            Set.of("subscribe", "psubscribe", "ssubscribe", "unsubscribe", "punsubscribe", "sunsubscribe", "reset");
 
     /** What else it looks past. Behind any other command, which may block or be slow, a change counts as unread. */
     private static final Set<String> SET_UP = Set.of("auth", "hello", "select", "client", "ping", "multi", "exec");

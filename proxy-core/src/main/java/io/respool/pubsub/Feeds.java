@@ -123,7 +123,7 @@ final class Feeds {
         isolation.tick(now);
         if (now - upkeepNanos > UPKEEP_NANOS) {
             upkeepNanos = now;
-            shared.keySet().removeIf(node -> node.isRetired() && node.connections() == 0);
+            shared.keySet().removeIf(node -> node.pubsub().isClosed());
             List.copyOf(shared.keySet()).forEach(node -> shared(node).repair());
             borrowed().forEach(Feed::repair);
             isolation.review();

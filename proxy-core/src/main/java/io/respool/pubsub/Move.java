@@ -61,6 +61,7 @@ final class Move {
             from.member.begin(() -> {
                 Seat to = new Seat(from.member, target);
                 to.main = from.main;
+                to.onReplica = from.onReplica;
                 from.taps.keySet().forEach(topic -> wanted.add(to.hold(topic)));
                 topics.addAll(from.taps.keySet());
                 pairs.add(new Pair(from, to));

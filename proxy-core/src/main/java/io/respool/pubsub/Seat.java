@@ -16,6 +16,12 @@ final class Seat implements Recipient {
      */
     volatile boolean main;
 
+    /**
+     * Whether its node had been demoted when it last took a topic. A replica repeats its primary's notifications, but calls
+     * an expiry a deletion, so the member takes them from the primary.
+     */
+    volatile boolean onReplica;
+
     private int audiences;
     private int mostTaps;
 
@@ -90,7 +96,7 @@ final class Seat implements Recipient {
 
     @Override
     public void deliver(Message message) {
-        if (main || message.nodeLocal) {
+        if (message.nodeLocal ? !onReplica : main) {
             member.client.deliver(message);
         }
     }

@@ -121,11 +121,9 @@ final class Subscribing {
         for (Topic topic : topics) {
             Node first = topic.kind() == Topic.Kind.SHARD ? topology.owner(topic.name()) : main;
             byNode.computeIfAbsent(first, unused -> new ArrayList<>()).add(topic);
-            if (topology.primaries().size() > 1 && topic.mayMatchNotifications()) {
-                // A replica repeats its primary's notifications.
-                Node covered = topology.primaryOf(first);
+            if (topic.mayMatchNotifications()) {
                 topology.primaries().stream()
-                        .filter(node -> node != covered)
+                        .filter(node -> node != first)
                         .forEach(node -> byNode.computeIfAbsent(node, unused -> new ArrayList<>())
                                 .add(topic));
             }
@@ -133,6 +131,7 @@ final class Subscribing {
         byNode.forEach((node, some) -> {
             Seat seat = seatOn(node, some);
             seat.main = seat.main || (node == main && change.kind() != Topic.Kind.SHARD);
+            seat.onReplica = node.isRetired();
             List<Tap> taps = some.stream().map(seat::hold).toList();
             taps.forEach(tap -> seat.count(tap, 1));
             held.put(seat, taps);

@@ -199,7 +199,7 @@ final class Subscriptions {
     private static boolean covers(Member member, Topic topic, Topology topology) {
         for (Node primary : topology.primaries()) {
             Seat seat = member.seatOn(primary);
-            if (seat == null || !seat.taps.containsKey(topic)) {
+            if (seat == null || seat.onReplica || !seat.taps.containsKey(topic)) {
                 return false;
             }
         }

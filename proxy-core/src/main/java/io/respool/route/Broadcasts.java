@@ -4,6 +4,7 @@ import static io.respool.route.Plan.toEach;
 import static io.respool.route.Plan.unlessFailed;
 
 import io.respool.command.Command;
+import io.respool.config.Address;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
@@ -117,7 +118,9 @@ public final class Broadcasts {
         }
         Function<List<Reply>, byte[]> merge = merge(name, full, request);
         if (merge != null) {
-            List<Node> nodes = EVERY_PRIMARY.contains(full) ? topology.allPrimaries() : primaries;
+            List<Node> nodes = EVERY_PRIMARY.contains(full)
+                    ? topology.allPrimaries()
+                    : name.equals("pubsub") ? withSubscribers(topology) : primaries;
             // A primary without slots that has left, as the old one does after a failover, is not missed.
             return toEach(
                             nodes,
@@ -145,6 +148,18 @@ public final class Broadcasts {
                 ? null
                 : Plan.answer(Resp.ownError("'" + command.name()
                         + "' would answer for one node of the cluster only; send it to that node"));
+    }
+
+    /** The primaries, and then the replicas on which subscribers have stayed after a failover. */
+    private List<Node> withSubscribers(Topology topology) {
+        List<Address> demoted = router.upstreams().nodes().stream()
+                .filter(Node::isRetired)
+                .map(Node::address)
+                .toList();
+        Stream<Node> replicas = topology.primaries().stream()
+                .flatMap(primary -> topology.replicas(primary).stream())
+                .filter(replica -> demoted.contains(replica.address()));
+        return Stream.concat(topology.primaries().stream(), replicas).toList();
     }
 
     private boolean isCoordinated(Command command) {

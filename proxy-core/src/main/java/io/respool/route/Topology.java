@@ -79,15 +79,6 @@ public final class Topology {
         return replicas.getOrDefault(primary, List.of());
     }
 
-    /** The primary whose data that node's server holds, which is another if it has been demoted. */
-    public Node primaryOf(Node node) {
-        return primaries.stream()
-                .filter(primary -> replicas(primary).stream()
-                        .anyMatch(each -> each.address().equals(node.address())))
-                .findFirst()
-                .orElse(node);
-    }
-
     /** A replica of that primary that is up and in sync, the same one for the same client; otherwise the primary. */
     public Node reader(Node primary, long client) {
         List<Node> candidates = replicas(primary);

@@ -164,6 +164,11 @@ public class OwnConnection extends Connection {
         }
     }
 
+    /** Whether it will never have a link again. Ask on the home loop. */
+    public boolean isClosed() {
+        return state() == State.CLOSED;
+    }
+
     /** Redis's id of this connection; empty if it is not known. */
     public String id() {
         return serverId();

@@ -81,7 +81,10 @@ class SlowReaderTest {
     }
 
     private static long newestDataConnection(Rig rig) {
-        return rig.admin().ok("CLIENT", "LIST").text().lines()
+        return rig.admin()
+                .ok("CLIENT", "LIST")
+                .text()
+                .lines()
                 .filter(line -> line.matches(".* name=\\S*data.*"))
                 .mapToLong(line -> Long.parseLong(line.substring("id=".length(), line.indexOf(' '))))
                 .max()

@@ -132,4 +132,46 @@ class PlannedFailoverTest {
             eventually(() -> assertThat(proxysConnections(demoted)).isZero());
         }
     }
+
+    @Test
+    void theSubscribersThatStayAreStillCounted() {
+        try (RedisCluster cluster = RedisCluster.start(1, 1);
+                Front front = Front.start(cluster.url())) {
+            front.connect("SUBSCRIBE news");
+            front.connect("SUBSCRIBE news", "PSUBSCRIBE n*");
+            RedisServer demoted = holderOfSubscriptions(cluster);
+            RespClient asker = front.connect();
+            String[] questions = {"PUBSUB NUMSUB news", "PUBSUB CHANNELS", "PUBSUB NUMPAT"};
+            eventually(
+                    () -> assertThat(asker.ok("PUBSUB", "NUMSUB", "news").get(1).integer())
+                            .isEqualTo(2));
+            List<Reply> before = asker.pipeline(questions);
+
+            failOver(cluster, front, replicaOf(cluster, demoted));
+
+            eventually(() -> assertThat(asker.pipeline(questions)).isEqualTo(before));
+        }
+    }
+
+    /** A replica calls an expiry a deletion. */
+    @Test
+    void aSubscriberThatHasStayedHearsOfExpiriesUntilTheNextFailover() {
+        try (RedisCluster cluster = RedisCluster.start(1, 1, "--notify-keyspace-events", "KA");
+                Front front = Front.start(cluster.url())) {
+            RespClient subscriber = front.connect("SUBSCRIBE news");
+            RedisServer demoted = holderOfSubscriptions(cluster);
+            failOver(cluster, front, replicaOf(cluster, demoted));
+            replicaOf(cluster, cluster.owner("k"));
+            eventually(() -> assertThat(proxysConnections(demoted)).isEqualTo(1));
+
+            subscriber.ok("SUBSCRIBE", "__keyspace@0__:k");
+            front.connect("SET k v PX 1");
+
+            assertThat(subscriber.read(3))
+                    .map(message -> message.get(2).text())
+                    .containsExactly("set", "expire", "expired");
+            failOver(cluster, front, demoted);
+            eventually(() -> assertThat(front.snapshot().clients().connected()).isEqualTo(1));
+        }
+    }
 }
