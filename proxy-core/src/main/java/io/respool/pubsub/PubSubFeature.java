@@ -114,6 +114,9 @@ public final class PubSubFeature implements Lookout {
     }
 
     private void subscribe(Caller caller, Command command, Request request) {
+        if (caller.state().inExec && command.is("ssubscribe")) {
+            throw new CommandException("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
+        }
         caller.afterReplies(() -> parts.of(caller).subscribe(Topic.Kind.of(command.name()), request, silent(caller)));
     }
 
@@ -221,7 +224,7 @@ public final class PubSubFeature implements Lookout {
         List<Statement> subscribing = null;
         for (Statement statement : statements) {
             Command command = statement.command();
-            if (command.kind() == Kind.LOCAL && command.is(Topic.Kind.of(command.name()).subscribe)) {
+            if (command.kind() == Kind.LOCAL && (command.is("subscribe") || command.is("psubscribe"))) {
                 subscribing = subscribing == null ? new ArrayList<>() : subscribing;
                 subscribing.add(statement);
             }
