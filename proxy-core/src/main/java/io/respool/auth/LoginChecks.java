@@ -133,6 +133,12 @@ final class LoginChecks {
         });
     }
 
+    /** Its next check takes its rights for changed, if it cannot see them. */
+    void expectChange(Login login) {
+        login.active = true;
+        login.announcedNanos = home.nanos() - 2 * UNSEEN_CHANGE_NANOS;
+    }
+
     private void checkUnseen(Login login, boolean verified, Runnable done) {
         boolean wasSeen = login.rules.length > 0;
         login.rules = new byte[0];

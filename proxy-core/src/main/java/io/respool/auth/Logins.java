@@ -324,7 +324,7 @@ public final class Logins {
     public void checkAll(Runnable done) {
         home.execute(() -> {
             guestCheckedNanos = home.nanos() - SECOND_NANOS;
-            logins.values().forEach(login -> login.active = true);
+            logins.values().forEach(checks::expectChange);
             check(logins.values(), done);
         });
     }
