@@ -229,6 +229,10 @@ final class Feed {
 
     /** Sends again what failed for a passing reason, such as a busy script. Call it now and then. */
     void repair() {
+        if (seats.isEmpty()) {
+            // The next subscriber shows whether the right has been given since.
+            markersRefused = false;
+        }
         if (doubtful.isEmpty() || isEnded()) {
             return;
         }

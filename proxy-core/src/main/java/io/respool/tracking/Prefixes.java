@@ -140,6 +140,7 @@ final class Prefixes {
             if (followed.isEmpty()) {
                 List.copyOf(feeds.values()).forEach(this::close);
                 droppedPrefixes = 0;
+                unwantedKeys = 0;
             } else if (droppedPrefixes > MOST_UNUSED_PREFIXES + followed.size()
                     || (dropped > 0 && feeds.values().stream().anyMatch(Feed::isShared))) {
                 dropUnused();
