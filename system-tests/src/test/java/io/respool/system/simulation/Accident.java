@@ -18,6 +18,8 @@ enum Accident {
     REDIS_BUSY(Series.REDIS, pool -> pool.redis.runLongScript()),
     REDIS_FULL(Series.REDIS, pool -> pool.redis.fillMemory()),
     REDIS_DEMOTED(Series.REDIS, pool -> pool.redis.demote(), Topology.STANDALONE),
+    CACHE_RIGHT_WITHDRAWN(Series.REDIS, pool -> pool.cache.withdrawRight(), Topology.STANDALONE),
+    OVERSIZED_MESSAGE(Series.REDIS, pool -> pool.messages.publishOversized(), Topology.STANDALONE),
     OTHER_DATABASE_CHANGED(
             Series.REDIS, pool -> pool.redis.changeOtherDatabase(), Topology.STANDALONE, Topology.SENTINEL),
 
@@ -27,6 +29,7 @@ enum Accident {
 
     POOL_PAUSED(Series.OPERATOR, pool -> pool.operator.pause()),
     POOL_RELOADED(Series.OPERATOR, pool -> pool.operator.reload()),
+    CACHE_TURNED_OFF(Series.OPERATOR, pool -> pool.cache.turnOff()),
     POOL_RENAMED(Series.OPERATOR, pool -> pool.operator.rename()),
     POOL_REMOVED(Series.OPERATOR, pool -> pool.operator.remove()),
     POOL_WATCHED(Series.OPERATOR, pool -> pool.operator.watch());

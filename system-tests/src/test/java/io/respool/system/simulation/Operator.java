@@ -35,6 +35,10 @@ final class Operator {
         return scenario.workers();
     }
 
+    boolean hasSetting(String setting) {
+        return scenario.settings().contains(setting);
+    }
+
     Scope scope(PoolRun pool) {
         return proxy.engine().pools().get(pool.name());
     }

@@ -33,6 +33,10 @@ record PoolPlan(
         List<Actor> cast,
         List<Accident> accidents) {
 
+    /** The channels by which proxies count subscribers end in a colon and one or two digits. */
+    private static final String ALL_CHANNELS_BUT_MARKERS =
+            "& &*[^0-9] &*[^:0-9][0-9] &*[^:][0-9][0-9] (+psubscribe &*)";
+
     /** @param tight whether buffer-limit is so small that a few hoarders reach it */
     static PoolPlan draw(Dice dice, int index, int workers, boolean tight) {
         Topology topology = index > 0 || dice.between(1, 10) <= 6
@@ -46,6 +50,7 @@ record PoolPlan(
                 List.of(
                         "coalesce-reads=false",
                         "max-tracked-keys=2",
+                        "max-subscriptions=700",
                         "client-output-limit=1mb",
                         "wait-timeout=200ms",
                         "token-logins=true",
@@ -59,8 +64,12 @@ record PoolPlan(
                         "timeout 5",
                         "hz 50",
                         "notify-keyspace-events KA")));
+        if (dice.oneIn(3)) {
+            redis.add("client-output-buffer-limit pubsub 2mb 0 0");
+        }
+        String channels = dice.oneIn(8) ? ALL_CHANNELS_BUT_MARKERS : "&*";
         String denied = dice.oneIn(3) ? dice.oneOf("-config", "-config", "-client|tracking", "-acl", "-type") : "";
-        redis.add("user %s on >%s ~* &* +@all %s".formatted(Deployment.PROXY_USER, Servers.PASSWORD, denied));
+        redis.add("user %s on >%s ~* %s +@all %s".formatted(Deployment.PROXY_USER, Servers.PASSWORD, channels, denied));
 
         Casting casting = new Casting(dice, dice.between(0, 1), new ArrayList<>());
         casting.add(dice.between(1, 3), Habit.MIXED);
@@ -72,13 +81,16 @@ record PoolPlan(
         habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
         for (Habit habit : dice.some(dice.between(2, 6), habits)) {
             casting.addCrowd(habit, topology == Topology.STANDALONE, tight);
-            if (habit == Habit.HOT_READER && !dice.oneIn(4)) {
-                settings.addAll(List.of("cache-keys=*:hot:*", "cache-size=1mb"));
-            }
         }
+        boolean hot = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.HOT_READER);
+        boolean cached = dice.between(1, 4) <= (hot ? 3 : 1);
+        settings.addAll(cached ? CacheAccidents.drawSettings(dice) : List.of());
         Set<String> met = new HashSet<>(settings);
         met.add(topology == Topology.CLUSTER ? "cluster" : "single");
         met.add(habits.contains(Habit.CACHER) ? "tracking" : "");
+        met.add(denied.equals("-client|tracking") ? "no-tracking" : "");
+        met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
+        redis.forEach(line -> met.add(line.replace(' ', '=')));
         casting.addPlayers(met);
         if (tight && index == 0) {
             casting.add(dice.between(4, 30), Habit.HOARDER);

@@ -38,6 +38,8 @@ final class PoolRun {
     final RedisAccidents redis;
     final TopologyAccidents topology;
     final OperatorAccidents operator;
+    final CacheAccidents cache;
+    final MessageAccidents messages;
 
     /** Whether the proxy's settings have it. */
     boolean present = true;
@@ -62,6 +64,8 @@ final class PoolRun {
         redis = new RedisAccidents(this, servers, newDice());
         topology = new TopologyAccidents(this, servers, newDice());
         operator = new OperatorAccidents(this, ofProxy, newDice());
+        cache = new CacheAccidents(this, ofProxy, newDice());
+        messages = new MessageAccidents(this, ofProxy, newDice());
         connections = new History.Peak(0, plan.budget());
     }
 

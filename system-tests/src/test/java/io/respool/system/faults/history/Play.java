@@ -20,8 +20,13 @@ import java.util.stream.Stream;
 /** One playing of an {@link Episode}'s lines, which notes all that its clients get. */
 final class Play {
     private static final Pattern WORD = Pattern.compile("'([^']*)'|\\S+");
+    private static final Pattern AT = Pattern.compile("@@?");
     private static final Pattern ID = Pattern.compile("\\$([a-z])\\b");
-    private static final Pattern HELLO_ID = Pattern.compile("(\\$2\r\nid\r\n:)\\d+");
+
+    /** With the mode and role behind it: a proxy shows a cluster as one server, and polls for its role. */
+    private static final Pattern HELLO_ID =
+            Pattern.compile("(\\$2\r\nid\r\n:)\\d+(\r\n\\$4\r\n(mode|role)\r\n.+\r\n\\w+)*");
+
     private static final Pattern REDIRECT = Pattern.compile("-(MOVED|ASK|TRYAGAIN) ");
     private static final Duration PATIENCE = Duration.ofSeconds(40);
 
@@ -140,7 +145,7 @@ final class Play {
     }
 
     private Stream<String> arguments(MatchResult word) {
-        String text = (word.group(1) == null ? word.group() : word.group(1)).replace("@", prefix);
+        String text = (word.group(1) == null ? word.group() : word.group(1)).transform(this::withPrefix);
         String[] parts = text.split("\\^+", -1);
         if (!text.matches("(?s).+\\^\\d+")) {
             return Stream.of(text);
@@ -149,6 +154,10 @@ final class Play {
         return text.contains("^^")
                 ? IntStream.range(0, count).mapToObj(i -> parts[0] + i)
                 : Stream.of(parts[0].repeat(count));
+    }
+
+    private String withPrefix(String text) {
+        return AT.matcher(text).replaceAll(found -> found.group().length() == 2 ? "@" : prefix);
     }
 
     private List<Reply> read(Client client, int count) {
