@@ -68,7 +68,7 @@ final class PoolSet {
         configs.forEach((name, config) -> {
             ServedPool pool = current.get(name);
             if (pool == null) {
-                List<ServedPool> namesakes = stopNamesakes(name, drainTimeout);
+                List<ServedPool> namesakes = stopNamesakes(config.settings(), drainTimeout);
                 pool = new ServedPool(loops, capacity, config, List.copyOf(ports.get(name)), namesakes);
             } else {
                 pool.apply(config);
@@ -103,10 +103,14 @@ final class PoolSet {
                 .orElseGet(() -> new Listener(loops, address, settings));
     }
 
-    /** A pool that is put back waits for the budget of its namesakes, so their drains are cut short to what they owe. */
-    private List<ServedPool> stopNamesakes(String name, Duration patience) {
+    /**
+     * A pool that is put back waits for the budget of its namesakes on the same servers, so their drains are cut short to
+     * what they owe. It does not wait for one on other servers, which may have been left because they do not answer.
+     */
+    private List<ServedPool> stopNamesakes(Settings next, Duration patience) {
         List<ServedPool> namesakes = leaving.stream()
-                .filter(pool -> pool.settings().poolName().equals(name))
+                .filter(pool -> pool.settings().poolName().equals(next.poolName()))
+                .filter(pool -> pool.settings().get(Settings.UPSTREAM).sameServers(next.get(Settings.UPSTREAM)))
                 .toList();
         namesakes.forEach(pool -> pool.stop(patience));
         return namesakes;

@@ -239,4 +239,28 @@ class PoolRemovalTest {
         eventually(() -> assertThat(redis.stat("connected_clients")).isEqualTo(1));
         assertThat(redis.stat("rejected_connections")).isZero();
     }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 4})
+    void aPoolThatIsPutBackOnAnotherServerDoesNotWaitForTheOldOne(int workers) {
+        start(workers, redis.url());
+        RespClient owed = connect("PING");
+        redis.freeze();
+        try {
+            owed.send("INCR", "n");
+            eventually(() -> {
+                var upstream = proxy.snapshot().upstream();
+                assertThat(upstream.inFlight() + upstream.waiting()).isPositive();
+            });
+            proxy.reload(renamed.with("drain-timeout", "10m"));
+            proxy.reload(
+                    Rig.settings(elsewhere.url(), "listen=127.0.0.1:" + port, "workers=" + workers, "drain-timeout=10m")
+                            .withPool("jobs", Settings.defaults()));
+
+            connect("INCR later");
+        } finally {
+            redis.thaw();
+        }
+        assertThat(owed.read().isError()).isEqualTo(redis.admin().ok("GET", "n").isNull());
+    }
 }
