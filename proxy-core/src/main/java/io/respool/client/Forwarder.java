@@ -82,13 +82,12 @@ final class Forwarder {
 
     /**
      * While the pool's memory is full, what would wait for an outage or behind other requests gets an error, which loses less
-     * than a close would. With no such queue, it is unread replies that fill it, and the ledger closes their clients.
+     * than a close would. A queue that fits in the eighth that is left is not what fills it. Unread replies do, and a refusal
+     * would keep the ledger from ever closing their clients.
      */
     private boolean refuseIfNoRoom(Run run, Lane lane, int bytes) {
         Share share = client.loop.book.share;
-        if (bytes <= SMALL_BYTES
-                || !share.isFull()
-                || !(lane.isHeld() || lane.unansweredBytes() > share.bytes() / 64)) {
+        if (bytes <= SMALL_BYTES || !share.isFull() || !(lane.isHeld() || lane.unansweredBytes() > share.bytes() / 8)) {
             return false;
         }
         share.countOverflow(client.loop.now());

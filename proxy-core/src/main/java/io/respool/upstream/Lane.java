@@ -105,10 +105,11 @@ public final class Lane {
         return next.bytes.size();
     }
 
-    /** The size of the requests that are ahead of what is added now, in the lane or on its link. */
+    /** The size of the requests that are ahead of what is added now, in the lanes of its connection or on the link. */
     public long unansweredBytes() {
         Link link = connection.link();
-        return waitingBytes() + (link == null ? 0 : link.requestBytes());
+        return connection.waitingLanes().stream().mapToLong(Lane::waitingBytes).sum()
+                + (link == null ? 0 : link.requestBytes());
     }
 
     /** Whether what is added now may have to wait for an outage, a failover, a pause or a stalled link. */

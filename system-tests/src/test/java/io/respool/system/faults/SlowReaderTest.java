@@ -5,9 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.respool.system.Rig;
+import io.respool.testkit.FaultyLink;
+import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** A client may take its time over a reply that is larger than buffer-limit, as it may directly. */
@@ -77,6 +80,29 @@ class SlowReaderTest {
 
                 assertThat(reader.read().text().length()).isEqualTo(BYTES);
             }
+        }
+    }
+
+    @Test
+    void clientsThatDoNotReadGetNobodysRequestsRefused() {
+        try (RedisServer redis = RedisServer.start();
+                FaultyLink link = FaultyLink.to(redis.port());
+                Front front = Front.start(link.url(), "buffer-limit=" + LIMIT + "b", "workers=1")) {
+            List<RespClient> writers =
+                    Stream.generate(() -> front.connect("PING")).limit(8).toList();
+            RespClient hoarder = front.connect("SETRANGE part 199999 v");
+            while (!front.snapshot().health().toString().contains("buffer_limit")) {
+                long before = front.snapshot().clients().bytesOut();
+                hoarder.send("GET", "part");
+                eventually(
+                        () -> assertThat(front.snapshot().clients().bytesOut()).isGreaterThan(before + 200_000));
+            }
+            link.delay(Duration.ofMillis(50));
+
+            writers.forEach(writer -> writer.send("SET", "k", "v".repeat(50_000)));
+
+            assertThat(writers).map(writer -> writer.read().text()).containsOnly("OK");
+            link.delay(Duration.ZERO);
         }
     }
 
