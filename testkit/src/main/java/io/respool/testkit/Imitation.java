@@ -12,12 +12,10 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A relay on loopback that makes a real Redis behave as another server does, by rewriting commands and replies. It takes
@@ -27,8 +25,8 @@ public final class Imitation implements AutoCloseable {
     /** Put before a command's name, this makes Redis give its own error for an unknown one. It is cut from that error. */
     static final String GONE = "imitation-gone-";
 
-    private static final String FAIL = "imitation-fail-";
-    private static final String SKIP = "imitation-skip";
+    static final String FAIL = "imitation-fail-";
+    static final String SKIP = "imitation-skip";
 
     private final int redisPort;
     private final List<Quirk> quirks;
@@ -87,32 +85,12 @@ public final class Imitation implements AutoCloseable {
                 ReplyReader.read(server.getInputStream());
             }
         }
-        boolean[] skipping = {false};
-        pump(client, server, this::request);
-        pump(server, client, frame -> {
-            boolean skipped = skipping[0];
-            skipping[0] = frame.isError() && frame.text().contains(SKIP);
-            return skipped || skipping[0] ? "" : reply(frame);
+        Rewriter rewriter = new Rewriter(quirks);
+        pump(client, server, frame -> {
+            commands.incrementAndGet();
+            return rewriter.request(frame);
         });
-    }
-
-    private String request(Reply frame) {
-        commands.incrementAndGet();
-        List<String> command = frame.texts();
-        return first(quirk -> quirk.request(command), frame);
-    }
-
-    private String reply(Reply frame) {
-        if (frame.isError() && frame.text().contains(FAIL)) {
-            String hex = frame.text().replaceFirst(".*" + FAIL + "(\\p{XDigit}*).*", "$1");
-            return "-" + new String(HexFormat.of().parseHex(hex), ISO_8859_1) + "\r\n";
-        }
-        String passed = first(quirk -> quirk.reply(frame), frame);
-        return frame.isError() ? passed.replace(GONE, "") : passed;
-    }
-
-    private String first(Function<Quirk, @Nullable String> rewrite, Reply frame) {
-        return quirks.stream().map(rewrite).filter(Objects::nonNull).findFirst().orElseGet(frame::raw);
+        pump(server, client, rewriter::reply);
     }
 
     /** Passes frames on until either side closes. */

@@ -35,7 +35,7 @@ public enum Provider {
     private static final String ADMIN = "bgrewriteaof bgsave debug migrate replicaof save slaveof shutdown";
     private static final String TRACKING = "client|tracking client|caching client|trackinginfo client|getredir";
 
-    List<Quirk> quirks() {
+    public List<Quirk> quirks() {
         return switch (this) {
             case AIVEN -> List.of(without(ADMIN + " acl cluster command config failover lastsave monitor"));
             case MEMORYSTORE -> List.of(without(ADMIN + " acl client command config"));

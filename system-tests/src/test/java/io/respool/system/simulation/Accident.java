@@ -27,6 +27,16 @@ enum Accident {
     PLANNED_FAILOVER(Series.REDIS, pool -> pool.topology.failOver(), Topology.CLUSTER),
     SLOT_MOVED(Series.REDIS, pool -> pool.topology.moveSlot(), Topology.CLUSTER),
 
+    PLACES_TAKEN(Series.REDIS, pool -> pool.access.fillPlaces(), Topology.STANDALONE),
+    PASSWORD_ROTATED(Series.REDIS, pool -> pool.access.rotatePassword()),
+    PASSWORD_REQUIRED(Series.REDIS, pool -> pool.access.requirePassword(), Topology.STANDALONE),
+    LIMIT_LOWERED(Series.OPERATOR, pool -> pool.access.lowerLimit()),
+    USERS_SLOWED(Series.OPERATOR, pool -> pool.access.slowUsers()),
+
+    LARGE_REPLY(Series.NETWORK, pool -> new ClientAccidents(pool).askForLargeReply()),
+    LARGE_REQUESTS(Series.NETWORK, pool -> new ClientAccidents(pool).sendLargeRequests()),
+    FLOOD(Series.NETWORK, pool -> new ClientAccidents(pool).flood()),
+
     POOL_PAUSED(Series.OPERATOR, pool -> pool.operator.pause()),
     POOL_RELOADED(Series.OPERATOR, pool -> pool.operator.reload()),
     CACHE_TURNED_OFF(Series.OPERATOR, pool -> pool.cache.turnOff()),

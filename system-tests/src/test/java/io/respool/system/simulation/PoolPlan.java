@@ -26,6 +26,7 @@ import java.util.stream.Collectors;
 record PoolPlan(
         int index,
         Topology topology,
+ Oddity oddity,
         int budget,
         int timeoutMillis,
         List<String> settings,
@@ -71,7 +72,12 @@ record PoolPlan(
         String denied = dice.oneIn(3) ? dice.oneOf("-config", "-config", "-client|tracking", "-acl", "-type") : "";
         redis.add("user %s on >%s ~* %s +@all %s".formatted(Deployment.PROXY_USER, Servers.PASSWORD, channels, denied));
 
-        Casting casting = new Casting(dice, dice.between(0, 1), new ArrayList<>());
+        Oddity oddity = Oddity.draw(dice, topology);
+settings.addAll(oddity.settings);
+redis.addAll(oddity.redis);
+
+int group = oddity.resp2 ? Role.GROUP_WITHOUT_HELLO : dice.between(0, 1);
+Casting casting = new Casting(dice, oddity, group, new ArrayList<>());
         casting.add(dice.between(1, 3), Habit.MIXED);
         List<Habit> habits = new ArrayList<>(List.of(Habit.HASTY, Habit.LISTENER, Habit.UNIQUE_KEYS, Habit.RETRIER));
         habits.addAll(List.of(Habit.CALLER, Habit.MONITOR, Habit.HOT_READER));
@@ -79,7 +85,8 @@ record PoolPlan(
         habits.addAll(
                 denied.isEmpty() || denied.equals("-config") ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS) : List.of());
         habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
-        for (Habit habit : dice.some(dice.between(2, 6), habits)) {
+        habits.removeAll(oddity.unfitHabits);
+ for (Habit habit : dice.some(dice.between(2, 6), habits)) {
             casting.addCrowd(habit, topology == Topology.STANDALONE, tight);
         }
         boolean hot = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.HOT_READER);
@@ -91,26 +98,29 @@ record PoolPlan(
         met.add(denied.equals("-client|tracking") ? "no-tracking" : "");
         met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
         redis.forEach(line -> met.add(line.replace(' ', '=')));
-        casting.addPlayers(met);
+        met.add(oddity.name);
+casting.addPlayers(met);
         if (tight && index == 0) {
             casting.add(dice.between(4, 30), Habit.HOARDER);
         }
         List<Accident> possible = Arrays.stream(Accident.values())
-                .filter(accident -> accident.fits(topology))
+                .filter(accident -> accident.fits(topology) && !oddity.unfitAccidents.contains(accident))
                 .toList();
         List<Accident> accidents = dice.some(dice.oneOf(index, 1, 2, 2, 3, 5), possible);
-        return new PoolPlan(index, topology, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
+        if (oddity.name.equals(Oddity.OPEN) && dice.oneIn(2)) { accidents.add(Accident.PASSWORD_REQUIRED); }
+ return new PoolPlan(index, topology, oddity, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
     }
 
     /** Adds actors of one group, which share their keys, with any login and protocol. */
-    private record Casting(Dice dice, int group, List<Actor> actors) {
+    private record Casting(Dice dice, Oddity oddity, int group, List<Actor> actors) {
         void add(int count, Habit habit) {
             add(count, habit, 0, JobQueue.SHARED);
         }
 
         void add(int count, Habit habit, int proxy, JobQueue queue) {
             for (int i = 0; i < count; i++) {
-                int role = group + Role.GROUPS * (habit == Habit.MONITOR ? 0 : dice.between(0, 3));
+                int rank = oddity.resp2 ? dice.oneOf(1, 3) : dice.between(0, 3);
+ int role = group + Role.GROUPS * (habit == Habit.MONITOR ? 0 : rank);
                 actors.add(new Actor(habit, role, proxy, queue));
             }
         }
@@ -120,6 +130,7 @@ record PoolPlan(
             Pattern wanted = Pattern.compile(System.getProperty("episodes", ""));
             List<Episode> possible = Episode.ALL.stream()
                     .filter(episode -> met.containsAll(episode.needs()))
+.filter(episode -> !oddity.narrow || episode.needs().contains(oddity.name))
                     .filter(episode -> wanted.matcher(episode.file() + "/" + episode.name())
                             .find())
                     .toList();
@@ -163,8 +174,8 @@ record PoolPlan(
         return "  pool %d, %s: %s%n    Redis: %s%n    clients: %s%n    accidents: %s%n"
                 .formatted(
                         index,
-                        topology,
-                        String.join(" ", settings),
+ topology.toString() + oddity,
+ String.join(" ", settings),
                         String.join("; ", redis),
                         cast.stream()
                                 .collect(Collectors.groupingBy(Actor::toString, TreeMap::new, Collectors.counting())),

@@ -40,6 +40,7 @@ final class PoolRun {
     final OperatorAccidents operator;
     final CacheAccidents cache;
     final MessageAccidents messages;
+ final AccessAccidents access;
 
     /** Whether the proxy's settings have it. */
     boolean present = true;
@@ -66,7 +67,9 @@ final class PoolRun {
         operator = new OperatorAccidents(this, ofProxy, newDice());
         cache = new CacheAccidents(this, ofProxy, newDice());
         messages = new MessageAccidents(this, ofProxy, newDice());
-        connections = new History.Peak(0, plan.budget());
+        access = new AccessAccidents(this, ofProxy, newDice());
+ servers.nodes.forEach(node -> node.quirks = plan.oddity().quirks);
+ connections = new History.Peak(0, plan.budget());
     }
 
     Dice newDice() {
@@ -75,7 +78,7 @@ final class PoolRun {
 
     void awaitServers() {
         servers.awaitStart();
-        set("upstream=" + servers.url());
+        set("upstream=" + (plan.oddity().anonymous ? servers.url().replaceFirst("//.*@", "//") : servers.url()));
         set("listen=127.0.0.1:" + port());
         servers.all.forEach(server -> server.afterStep = () -> countConnections(server));
     }
@@ -119,6 +122,7 @@ final class PoolRun {
     }
 
     void startClients(long seed) {
+ if (plan.oddity().anonymous) { access.lendPassword(); }
         clients = new Workload(
                 servers, plan.cast(), actor -> actor.isProxied() ? port() : servers.primary.port, seed, PATIENCE, host);
         servers.closeAdmins();

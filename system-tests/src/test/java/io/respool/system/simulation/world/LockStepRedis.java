@@ -1,5 +1,7 @@
 package io.respool.system.simulation.world;
 
+import java.nio.channels.ByteChannel;
+import io.respool.testkit.Quirk;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.respool.testkit.Io;
@@ -39,6 +41,9 @@ public final class LockStepRedis {
     private boolean starting;
     private boolean frozen;
     private long computesUntilNanos;
+
+    /** How it differs from Redis, on all connections but those of {@link #connect}. */
+    public List<Quirk> quirks = List.of();
 
     /** Called after each of its steps. */
     public Runnable afterStep = () -> {};
@@ -188,6 +193,7 @@ public final class LockStepRedis {
     private final class Bridge {
         final Socket socket;
         private SocketChannel real;
+        private ByteChannel bytes;
         private boolean inputEnded;
 
         Bridge(Socket socket) {
@@ -201,6 +207,7 @@ public final class LockStepRedis {
                     real.bind(UnixDomainSocketAddress.of(world.folder.resolve("" + socket.remotePort)));
                     real.connect(UnixDomainSocketAddress.of(world.folder.resolve("" + port)));
                     real.configureBlocking(false);
+ bytes = quirks.isEmpty() || socket.in.wiring == Wiring.NEAR ? real : new Rewriting(real, quirks);
                 }
                 socket.in.read(this::pass);
                 if (socket.in.end() == Pipe.End.RESET) {
@@ -216,7 +223,7 @@ public final class LockStepRedis {
 
         private void pass(ByteBuffer piece) {
             try {
-                real.write(piece);
+                bytes.write(piece);
             } catch (IOException closedByRedis) {
                 // Its last replies are still to be read.
                 piece.position(piece.limit());
@@ -228,7 +235,7 @@ public final class LockStepRedis {
             long moved = 0;
             try {
                 while (!socket.isClosed() && socket.out.room() > 0) {
-                    int count = real.read(output.clear().limit(Math.min(output.capacity(), socket.out.room())));
+                    int count = bytes.read(output.clear().limit(Math.min(output.capacity(), socket.out.room())));
                     if (count < 0) {
                         close();
                     } else if (count == 0) {
@@ -241,7 +248,8 @@ public final class LockStepRedis {
             } catch (IOException reset) {
                 close();
             }
-            return !socket.isClosed() && (moved > 32 << 10 || socket.in.hasBytes());
+            boolean unwritten = bytes instanceof Rewriting rewriting && rewriting.hasUnwritten();
+ return !socket.isClosed() && (moved > 32 << 10 || socket.in.hasBytes() || unwritten);
         }
 
         private static String text(ByteBuffer bytes) {

@@ -15,7 +15,7 @@ final class Pipe {
     }
 
     private final Scheduler scheduler;
-    private final Wiring wiring;
+    final Wiring wiring;
     private final SplittableRandom random;
 
     /** What has arrived, and what would have if the pipe were not silent. */
