@@ -108,6 +108,9 @@ final class Errands {
             owner.loop.pacer.hurry();
             if (errand.isUnwanted()) {
                 errand.fail(Lane.WITHDRAWN);
+            } else if (errand.user == null && errand.first.isEmpty()) {
+                // No reply would end it, so it would take those of the errands behind it.
+                errand.finish(List.of());
             } else if (errand.session != null || away != null) {
                 writeInSession(errand, link);
             } else if (errand.user != null) {
