@@ -82,6 +82,27 @@ record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
                 Effect.ABORT);
     }
 
+    /** The upstream URL names the same servers by another address for a while. */
+    void changeAddress() {
+        String url = pool.url().replace("127.0.0.1", "127.0.0.2");
+        pool.harm(() -> override("upstream=" + url, () -> pool.sleep(millis())), TURNED_AWAY);
+    }
+
+    /** Redis refuses the proxy's own login, as it would that of a direct client with those credentials. */
+    void disableProxyUser() {
+        Deployment servers = pool.servers;
+        pool.harm(
+                () -> {
+                    servers.ask(servers.primary, "ACL", "SETUSER", Deployment.PROXY_USER, "off");
+                    if (dice.oneIn(2)) {
+                        servers.ask(servers.primary, "CLIENT", "KILL", "USER", Deployment.PROXY_USER);
+                    }
+                    pool.sleep(millis());
+                    servers.ask(servers.primary, "ACL", "SETUSER", Deployment.PROXY_USER, "on");
+                },
+                Effect.values());
+    }
+
     /** An open Redis wants a password for a while. Those who gave none are closed or refused, as documented. */
     void requirePassword() {
         if (!pool.plan.oddity().name.equals(Oddity.OPEN)) {

@@ -8,6 +8,7 @@ import java.util.function.Consumer;
 enum Accident {
     LINK_CUT(Series.NETWORK, pool -> pool.network.cut()),
     LINK_SILENT(Series.NETWORK, pool -> pool.network.silence()),
+    OTHER_SERVER_REACHED(Series.NETWORK, pool -> pool.network.reachOtherServer(), Topology.STANDALONE),
 
     REDIS_STOPPED(Series.REDIS, pool -> pool.redis.freeze()),
     REDIS_RESTARTED(Series.REDIS, pool -> pool.redis.restart()),
@@ -30,6 +31,8 @@ enum Accident {
     PLACES_TAKEN(Series.REDIS, pool -> pool.access.fillPlaces(), Topology.STANDALONE),
     PASSWORD_ROTATED(Series.REDIS, pool -> pool.access.rotatePassword()),
     PASSWORD_REQUIRED(Series.REDIS, pool -> pool.access.requirePassword(), Topology.STANDALONE),
+    PROXY_USER_DISABLED(Series.REDIS, pool -> pool.access.disableProxyUser(), Topology.STANDALONE),
+    ADDRESS_CHANGED(Series.REDIS, pool -> pool.access.changeAddress()),
     LIMIT_LOWERED(Series.OPERATOR, pool -> pool.access.lowerLimit()),
     USERS_SLOWED(Series.OPERATOR, pool -> pool.access.slowUsers()),
 

@@ -1,5 +1,6 @@
 package io.respool.system.simulation;
 
+import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.faults.history.Harm.Effect;
 import io.respool.system.simulation.world.Socket;
 import java.util.List;
@@ -17,6 +18,21 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
 
     void cut() {
         pool.harm(() -> someLinks().forEach(Socket::cut), Effect.values());
+    }
+
+    /** For a while, new links seem to reach another server, as they may behind a reader endpoint. */
+    void reachOtherServer() {
+        LockStepRedis server = pool.servers.primary;
+        pool.harm(
+                () -> {
+                    server.disguised = true;
+                    someLinks().forEach(Socket::cut);
+                    pool.sleep(dice.between(100, 1500));
+                    server.disguised = false;
+                    pool.sleep(dice.between(0, 1000));
+                    pool.platform.connectionsTo(server.port).forEach(Socket::cut);
+                },
+                Effect.values());
     }
 
     /** The links carry nothing for a while. Then they go on, or turn out to be dead. */

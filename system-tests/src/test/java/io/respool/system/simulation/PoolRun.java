@@ -78,7 +78,7 @@ final class PoolRun {
 
     void awaitServers() {
         servers.awaitStart();
-        set("upstream=" + (plan.oddity().anonymous ? servers.url().replaceFirst("//.*@", "//") : servers.url()));
+        set("upstream=" + url());
         set("listen=127.0.0.1:" + port());
         servers.all.forEach(server -> server.afterStep = () -> countConnections(server));
     }
@@ -91,6 +91,10 @@ final class PoolRun {
             note("server " + server.port + " holds " + now.seen() + " connections");
             connections = now;
         }
+    }
+
+    String url() {
+        return plan.oddity().anonymous ? servers.url().replaceFirst("//.*@", "//") : servers.url();
     }
 
     int port() {

@@ -27,6 +27,8 @@ public final class LockStepRedis {
     /** Redis reads its own memory use for INFO, so that reply's length varies. */
     private static final String VARYING = "used_memory:";
 
+private static final String RUN_ID = "run_id:";
+
     public final int port;
 
     private final World world;
@@ -44,6 +46,9 @@ public final class LockStepRedis {
 
     /** How it differs from Redis, on all connections but those of {@link #connect}. */
     public List<Quirk> quirks = List.of();
+
+    /** Whether the connections that open now are told another run_id. */
+    public boolean disguised;
 
     /** Called after each of its steps. */
     public Runnable afterStep = () -> {};
@@ -195,6 +200,7 @@ public final class LockStepRedis {
         private SocketChannel real;
         private ByteChannel bytes;
         private boolean inputEnded;
+ private final boolean toldOtherId = disguised;
 
         Bridge(Socket socket) {
             this.socket = socket;
@@ -242,6 +248,8 @@ public final class LockStepRedis {
                         break;
                     } else {
                         moved += count;
+int id = toldOtherId ? text(output.slice(0, count)).indexOf(RUN_ID) : -1;
+if (id >= 0 && id + RUN_ID.length() < count) { output.put(id + RUN_ID.length(), (byte) 'x'); }
                         socket.write(output.flip(), count < 500 || !text(output).contains(VARYING));
                     }
                 }
