@@ -85,7 +85,9 @@ record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
     /** The upstream URL names the same servers by another address for a while. */
     void changeAddress() {
         String url = pool.url().replace("127.0.0.1", "127.0.0.2");
+        pool.dialsStranger = pool.servers.isCluster();
         pool.harm(() -> override("upstream=" + url, () -> pool.sleep(millis())), TURNED_AWAY);
+        pool.dialsStranger = false;
     }
 
     /** Redis refuses the proxy's own login, as it would that of a direct client with those credentials. */

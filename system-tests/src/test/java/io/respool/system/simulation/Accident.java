@@ -32,7 +32,7 @@ enum Accident {
     PASSWORD_ROTATED(Series.REDIS, pool -> pool.access.rotatePassword()),
     PASSWORD_REQUIRED(Series.REDIS, pool -> pool.access.requirePassword(), Topology.STANDALONE),
     PROXY_USER_DISABLED(Series.REDIS, pool -> pool.access.disableProxyUser(), Topology.STANDALONE),
-    ADDRESS_CHANGED(Series.REDIS, pool -> pool.access.changeAddress()),
+    ADDRESS_CHANGED(Series.REDIS, pool -> pool.access.changeAddress(), Topology.STANDALONE, Topology.CLUSTER),
     LIMIT_LOWERED(Series.OPERATOR, pool -> pool.access.lowerLimit()),
     USERS_SLOWED(Series.OPERATOR, pool -> pool.access.slowUsers()),
 

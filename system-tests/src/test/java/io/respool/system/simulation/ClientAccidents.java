@@ -49,7 +49,8 @@ record ClientAccidents(PoolRun pool, Dice dice) {
     /** Several are on their way at once, in pieces, and some are never finished. */
     void sendLargeRequests() {
         visit(dice.between(2, 4), client -> {
-            String request = RespClient.encode("SISMEMBER", KEY + ":none", "v".repeat(dice.between(100_000, 1_200_000)));
+            String request =
+                    RespClient.encode("SISMEMBER", KEY + ":none", "v".repeat(dice.between(100_000, 1_200_000)));
             int cut = dice.between(1, request.length() - 1);
             client.sendRaw(request.substring(0, cut));
             pool.sleep(dice.oneOf(0, 30, 300));
@@ -63,7 +64,8 @@ record ClientAccidents(PoolRun pool, Dice dice) {
     void flood() {
         visit(1, client -> {
             int count = dice.between(300, 2000);
-            client.sendRaw(RespClient.encode(dice.oneOf("GET", "DEL"), KEY + ":none").repeat(count));
+            client.sendRaw(
+                    RespClient.encode(dice.oneOf("GET", "DEL"), KEY + ":none").repeat(count));
             if (dice.oneIn(3)) {
                 client.shutdownOutput();
             }

@@ -1,7 +1,7 @@
 package io.respool.system.simulation;
 
-import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.faults.history.Harm.Effect;
+import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.simulation.world.Socket;
 import java.util.List;
 

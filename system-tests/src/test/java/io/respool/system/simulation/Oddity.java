@@ -141,7 +141,8 @@ final class Oddity {
         List<Quirk> further = List.of(
                 Quirk.without("info"),
                 Quirk.refusing(
-                        Quirk.named("config", 4, 9).and(command -> command.get(1).equals("GET")),
+                        Quirk.named("config", 4, 9)
+                                .and(command -> command.get(1).equals("GET")),
                         "ERR wrong number of arguments for 'config'"),
                 Quirk.rewriting(Quirk.named("hello", 1, 1), command -> RespClient.encode("HELLO", 2)),
                 Quirk.rewriting(Quirk.named("exec", 2, 9), command -> RespClient.encode("EXEC")),
@@ -162,10 +163,12 @@ final class Oddity {
             oddity.sparedFrom(Accident.LINK_SILENT);
         }
         if (provider == Provider.AZURE_CACHE) {
-// It has no BLMOVE.
-oddity.without(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER);
-}
-return oddity.without(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.MONITOR, Habit.BULKY)
+            // It has no BLMOVE.
+            oddity.without(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER);
+        }
+        // Where there is no tracking, many long watches take turns on few connections, and abort each other.
+        oddity.without(Habit.RETRIER);
+        return oddity.without(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.MONITOR, Habit.BULKY)
                 .sparedFrom(Accident.LARGE_REPLY, Accident.LARGE_REQUESTS);
     }
 

@@ -26,7 +26,7 @@ import java.util.stream.Collectors;
 record PoolPlan(
         int index,
         Topology topology,
- Oddity oddity,
+        Oddity oddity,
         int budget,
         int timeoutMillis,
         List<String> settings,
@@ -73,11 +73,11 @@ record PoolPlan(
         redis.add("user %s on >%s ~* %s +@all %s".formatted(Deployment.PROXY_USER, Servers.PASSWORD, channels, denied));
 
         Oddity oddity = Oddity.draw(dice, topology);
-settings.addAll(oddity.settings);
-redis.addAll(oddity.redis);
+        settings.addAll(oddity.settings);
+        redis.addAll(oddity.redis);
 
-int group = oddity.resp2 ? Role.GROUP_WITHOUT_HELLO : dice.between(0, 1);
-Casting casting = new Casting(dice, oddity, group, new ArrayList<>());
+        int group = oddity.resp2 ? Role.GROUP_WITHOUT_HELLO : dice.between(0, 1);
+        Casting casting = new Casting(dice, oddity, group, new ArrayList<>());
         casting.add(dice.between(1, 3), Habit.MIXED);
         List<Habit> habits = new ArrayList<>(List.of(Habit.HASTY, Habit.LISTENER, Habit.UNIQUE_KEYS, Habit.RETRIER));
         habits.addAll(List.of(Habit.CALLER, Habit.MONITOR, Habit.HOT_READER));
@@ -86,7 +86,7 @@ Casting casting = new Casting(dice, oddity, group, new ArrayList<>());
                 denied.isEmpty() || denied.equals("-config") ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS) : List.of());
         habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
         habits.removeAll(oddity.unfitHabits);
- for (Habit habit : dice.some(dice.between(2, 6), habits)) {
+        for (Habit habit : dice.some(dice.between(2, 6), habits)) {
             casting.addCrowd(habit, topology == Topology.STANDALONE, tight);
         }
         boolean hot = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.HOT_READER);
@@ -99,7 +99,7 @@ Casting casting = new Casting(dice, oddity, group, new ArrayList<>());
         met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
         redis.forEach(line -> met.add(line.replace(' ', '=')));
         met.add(oddity.name);
-casting.addPlayers(met);
+        casting.addPlayers(met);
         if (tight && index == 0) {
             casting.add(dice.between(4, 30), Habit.HOARDER);
         }
@@ -107,8 +107,11 @@ casting.addPlayers(met);
                 .filter(accident -> accident.fits(topology) && !oddity.unfitAccidents.contains(accident))
                 .toList();
         List<Accident> accidents = dice.some(dice.oneOf(index, 1, 2, 2, 3, 5), possible);
-        if (oddity.name.equals(Oddity.OPEN) && dice.oneIn(2)) { accidents.add(Accident.PASSWORD_REQUIRED); }
- return new PoolPlan(index, topology, oddity, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
+        if (oddity.name.equals(Oddity.OPEN) && dice.oneIn(2)) {
+            accidents.add(Accident.PASSWORD_REQUIRED);
+        }
+        return new PoolPlan(
+                index, topology, oddity, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
     }
 
     /** Adds actors of one group, which share their keys, with any login and protocol. */
@@ -120,7 +123,7 @@ casting.addPlayers(met);
         void add(int count, Habit habit, int proxy, JobQueue queue) {
             for (int i = 0; i < count; i++) {
                 int rank = oddity.resp2 ? dice.oneOf(1, 3) : dice.between(0, 3);
- int role = group + Role.GROUPS * (habit == Habit.MONITOR ? 0 : rank);
+                int role = group + Role.GROUPS * (habit == Habit.MONITOR ? 0 : rank);
                 actors.add(new Actor(habit, role, proxy, queue));
             }
         }
@@ -130,7 +133,7 @@ casting.addPlayers(met);
             Pattern wanted = Pattern.compile(System.getProperty("episodes", ""));
             List<Episode> possible = Episode.ALL.stream()
                     .filter(episode -> met.containsAll(episode.needs()))
-.filter(episode -> !oddity.narrow || episode.needs().contains(oddity.name))
+                    .filter(episode -> !oddity.narrow || episode.needs().contains(oddity.name))
                     .filter(episode -> wanted.matcher(episode.file() + "/" + episode.name())
                             .find())
                     .toList();
@@ -174,8 +177,8 @@ casting.addPlayers(met);
         return "  pool %d, %s: %s%n    Redis: %s%n    clients: %s%n    accidents: %s%n"
                 .formatted(
                         index,
- topology.toString() + oddity,
- String.join(" ", settings),
+                        topology.toString() + oddity,
+                        String.join(" ", settings),
                         String.join("; ", redis),
                         cast.stream()
                                 .collect(Collectors.groupingBy(Actor::toString, TreeMap::new, Collectors.counting())),

@@ -40,10 +40,13 @@ final class PoolRun {
     final OperatorAccidents operator;
     final CacheAccidents cache;
     final MessageAccidents messages;
- final AccessAccidents access;
+    final AccessAccidents access;
 
     /** Whether the proxy's settings have it. */
     boolean present = true;
+
+    /** Whether its URL has an address that it does not know for a node's, which may cost one connection beyond the budget. */
+    boolean dialsStranger;
 
     private final World world;
     private final List<String> settings;
@@ -68,8 +71,8 @@ final class PoolRun {
         cache = new CacheAccidents(this, ofProxy, newDice());
         messages = new MessageAccidents(this, ofProxy, newDice());
         access = new AccessAccidents(this, ofProxy, newDice());
- servers.nodes.forEach(node -> node.quirks = plan.oddity().quirks);
- connections = new History.Peak(0, plan.budget());
+        servers.nodes.forEach(node -> node.quirks = plan.oddity().quirks);
+        connections = new History.Peak(0, plan.budget());
     }
 
     Dice newDice() {
@@ -86,7 +89,8 @@ final class PoolRun {
     /** A renamed pool and the one that it was have a budget each, until the old one has been drained. */
     private void countConnections(LockStepRedis server) {
         History.Peak now = new History.Peak(
-                platform.connectionsHeldBy(server.port), (overlapsAnother(now()) ? 2L : 1L) * plan.budget());
+                platform.connectionsHeldBy(server.port),
+                (overlapsAnother(now()) ? 2L : 1L) * plan.budget() + (dialsStranger ? 1 : 0));
         if (now.seen() > now.limit() && connections.seen() <= connections.limit()) {
             note("server " + server.port + " holds " + now.seen() + " connections");
             connections = now;
@@ -126,7 +130,9 @@ final class PoolRun {
     }
 
     void startClients(long seed) {
- if (plan.oddity().anonymous) { access.lendPassword(); }
+        if (plan.oddity().anonymous) {
+            access.lendPassword();
+        }
         clients = new Workload(
                 servers, plan.cast(), actor -> actor.isProxied() ? port() : servers.primary.port, seed, PATIENCE, host);
         servers.closeAdmins();

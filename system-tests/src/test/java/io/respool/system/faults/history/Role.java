@@ -14,8 +14,8 @@ import java.util.stream.Collectors;
 public record Role(Login login, int db, int protocol, int group, Map<List<String>, String> oracle) {
     public static final int GROUPS = 3;
 
-/** Its clients of RESP2, which are those with even numbers, log in as old libraries do. */
-public static final int GROUP_WITHOUT_HELLO = 1;
+    /** Its clients of RESP2, which are those with even numbers, log in as old libraries do. */
+    public static final int GROUP_WITHOUT_HELLO = 1;
 
     static final String FORBIDDEN_KEY = "closed";
     static final List<String> WHICH_DATABASE = List.of("GET", "open:database");
@@ -55,9 +55,12 @@ public static final int GROUP_WITHOUT_HELLO = 1;
         List<List<String>> commands = new ArrayList<>();
         if (login != Login.NONE) {
             boolean full = login == Login.FULL;
-String user = full ? "default" : Servers.LIMITED_USER;
-String password = full ? Servers.PASSWORD : Servers.LIMITED_PASSWORD;
-commands.add(protocol == 2 && group == GROUP_WITHOUT_HELLO ? List.of("AUTH", user, password) : List.of("HELLO", "" + protocol, "AUTH", user, password));
+            String user = full ? "default" : Servers.LIMITED_USER;
+            String password = full ? Servers.PASSWORD : Servers.LIMITED_PASSWORD;
+            commands.add(
+                    protocol == 2 && group == GROUP_WITHOUT_HELLO
+                            ? List.of("AUTH", user, password)
+                            : List.of("HELLO", "" + protocol, "AUTH", user, password));
             commands.add(List.of("SELECT", "" + db));
         }
         return commands;

@@ -1,16 +1,16 @@
 package io.respool.system.simulation.world;
 
-import java.nio.channels.ByteChannel;
-import io.respool.testkit.Quirk;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.respool.testkit.Io;
+import io.respool.testkit.Quirk;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,7 +27,7 @@ public final class LockStepRedis {
     /** Redis reads its own memory use for INFO, so that reply's length varies. */
     private static final String VARYING = "used_memory:";
 
-private static final String RUN_ID = "run_id:";
+    private static final String RUN_ID = "run_id:";
 
     public final int port;
 
@@ -200,7 +200,7 @@ private static final String RUN_ID = "run_id:";
         private SocketChannel real;
         private ByteChannel bytes;
         private boolean inputEnded;
- private final boolean toldOtherId = disguised;
+        private final boolean toldOtherId = disguised;
 
         Bridge(Socket socket) {
             this.socket = socket;
@@ -213,7 +213,7 @@ private static final String RUN_ID = "run_id:";
                     real.bind(UnixDomainSocketAddress.of(world.folder.resolve("" + socket.remotePort)));
                     real.connect(UnixDomainSocketAddress.of(world.folder.resolve("" + port)));
                     real.configureBlocking(false);
- bytes = quirks.isEmpty() || socket.in.wiring == Wiring.NEAR ? real : new Rewriting(real, quirks);
+                    bytes = quirks.isEmpty() || socket.in.wiring == Wiring.NEAR ? real : new Rewriting(real, quirks);
                 }
                 socket.in.read(this::pass);
                 if (socket.in.end() == Pipe.End.RESET) {
@@ -248,8 +248,10 @@ private static final String RUN_ID = "run_id:";
                         break;
                     } else {
                         moved += count;
-int id = toldOtherId ? text(output.slice(0, count)).indexOf(RUN_ID) : -1;
-if (id >= 0 && id + RUN_ID.length() < count) { output.put(id + RUN_ID.length(), (byte) 'x'); }
+                        int id = toldOtherId ? text(output.slice(0, count)).indexOf(RUN_ID) : -1;
+                        if (id >= 0 && id + RUN_ID.length() < count) {
+                            output.put(id + RUN_ID.length(), (byte) 'x');
+                        }
                         socket.write(output.flip(), count < 500 || !text(output).contains(VARYING));
                     }
                 }
@@ -257,7 +259,7 @@ if (id >= 0 && id + RUN_ID.length() < count) { output.put(id + RUN_ID.length(), 
                 close();
             }
             boolean unwritten = bytes instanceof Rewriting rewriting && rewriting.hasUnwritten();
- return !socket.isClosed() && (moved > 32 << 10 || socket.in.hasBytes() || unwritten);
+            return !socket.isClosed() && (moved > 32 << 10 || socket.in.hasBytes() || unwritten);
         }
 
         private static String text(ByteBuffer bytes) {
