@@ -22,6 +22,7 @@ public final class Login {
 
     private final Credentials credentials;
     private final Quota quota;
+    private final AtomicInteger doubts;
     private final AtomicInteger clients = new AtomicInteger();
     private final Set<String> permits = ConcurrentHashMap.newKeySet();
     private final Set<String> databases = ConcurrentHashMap.newKeySet();
@@ -42,7 +43,8 @@ public final class Login {
     boolean refused;
     boolean checking;
 
-    Login(String key, Credentials credentials, @Nullable Tokens tokens, Quota quota, long now) {
+    Login(String key, Credentials credentials, @Nullable Tokens tokens, Quota quota, AtomicInteger doubts, long now) {
+        this.doubts = doubts;
         this.key = key;
         this.credentials = credentials;
         this.tokens = tokens;
@@ -105,7 +107,7 @@ public final class Login {
         if (!subscribed && command.name().endsWith("subscribe")) {
             subscribed = true;
         }
-        return credentials.isUnrestricted() || isRemembered(db, command, request);
+        return doubts.get() == 0 && (credentials.isUnrestricted() || isRemembered(db, command, request));
     }
 
     /** The arguments of SELECT that Redis has accepted since the user's rights last changed. */

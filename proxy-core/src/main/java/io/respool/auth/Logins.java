@@ -1,5 +1,6 @@
 package io.respool.auth;
 
+import java.util.concurrent.atomic.AtomicInteger;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
@@ -54,6 +55,9 @@ public final class Logins {
     private final Map<String, Quota> quotas = new HashMap<>();
     private final ArrayDeque<Runnable> strangers = new ArrayDeque<>();
     private final List<Consumer<Verdict>> awaitingGuest = new ArrayList<>();
+    /** How many checks of every login are under way. Meanwhile no right is taken for granted. */
+    private final AtomicInteger doubts = new AtomicInteger();
+
     private Consumer<Login> changeListener = login -> {};
     private int strangersAsked;
     private volatile @Nullable Login guest;
@@ -285,10 +289,10 @@ public final class Logins {
                 quotas.computeIfAbsent(credentials.user(), user -> new Quota(user, upstreams.settings(), home.nanos()));
         Login login;
         if (key.equals(credentials.key())) {
-            login = new Login(key, credentials, null, quota, home.nanos());
+            login = new Login(key, credentials, null, quota, doubts, home.nanos());
         } else {
             Credentials shared = new Credentials(credentials.user(), "");
-            login = new Login(key, shared, new Tokens(shared), quota, home.nanos());
+            login = new Login(key, shared, new Tokens(shared), quota, doubts, home.nanos());
         }
         logins.put(key, login);
         return login;
@@ -322,10 +326,14 @@ public final class Logins {
 
     /** Checks every login now, as after a change of users through the proxy, and then runs the task. */
     public void checkAll(Runnable done) {
+        doubts.incrementAndGet();
         home.execute(() -> {
             guestCheckedNanos = home.nanos() - SECOND_NANOS;
             logins.values().forEach(checks::expectChange);
-            check(logins.values(), done);
+            check(logins.values(), () -> {
+doubts.decrementAndGet();
+done.run();
+});
         });
     }
 

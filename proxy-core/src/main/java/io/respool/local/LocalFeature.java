@@ -70,14 +70,14 @@ public final class LocalFeature implements Feature {
                     && (RECONFIGURING.contains(command.name()) || command.name().startsWith("module"));
         }
         if (reconfigured) {
-            caller.afterReplies(() -> readAgain(caller));
+            Runnable resume = caller.await(() -> {});
+            caller.pushes().afterOwed(() -> readAgain(caller.deployment(), resume));
         }
     }
 
-    /** New users and limits apply before the client's next command, as they would on Redis. */
-    private static void readAgain(Caller caller) {
-        Deployment deployment = caller.deployment();
-        Countdown applied = new Countdown(caller.await(() -> {}));
+    /** New limits apply before the client's next command, and old rights end before its reply is written, as on Redis. */
+    private static void readAgain(Deployment deployment, Runnable done) {
+        Countdown applied = new Countdown(done);
         deployment.upstreams().expectRefusals();
         deployment.router().topology().firstPrimary().control().refresh(applied.add());
         deployment.logins().checkAll(applied.add());

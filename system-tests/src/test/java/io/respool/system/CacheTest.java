@@ -147,6 +147,21 @@ class CacheTest {
     }
 
     @Test
+    void aRightEndsWithTheReplyThatTookItAway() {
+        rig.admin().ok("ACL", "SETUSER", "app", "on", ">p", "+@read");
+        rig.reload("cache-staleness=1s");
+        RespClient owner = rig.connect("SET c:k v");
+        RespClient app = rig.connect("AUTH app p");
+        for (int round = 0; round < 30; round++) {
+            owner.pipeline("ACL SETUSER app ~c:k", "PING");
+            warm(app, "GET c:k");
+            // The pause keeps the proxy from reading the new rights before the next read comes.
+            owner.pipeline("MULTI", "ACL SETUSER app resetkeys", "CLIENT PAUSE 20 ALL", "EXEC");
+            assertThat(app.call("GET", "c:k").text()).startsWith("NOPERM");
+        }
+    }
+
+    @Test
     void aWriteMadeWhileTheLinkWasDownIsSeen() {
         RespClient client = rig.connect("SET c:k old");
         warm(client, "GET c:k");
