@@ -61,16 +61,14 @@ final class Watch implements Lease.Holder {
     /** How long a client may keep a lease that others want, where its watch cannot become virtual. */
     static final class Patience {
         private static final long LEAST_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+        /** Others wait for this long, so a client that leaves its watches open must not be able to lengthen it. */
+        private static final long MOST_NANOS = 16 * LEAST_NANOS;
+
         private long nanos = LEAST_NANOS;
 
         /** A client that was too slow gets longer for each next try, so that one of them commits. */
         private void ranOut() {
-            nanos *= 2;
-        }
-
-        /** Only a client that keeps being aborted may make others wait for more than a moment. */
-        private void sufficed() {
-            nanos = Math.min(nanos, 8 * LEAST_NANOS);
+            nanos = Math.min(2 * nanos, MOST_NANOS);
         }
     }
 
@@ -351,9 +349,6 @@ final class Watch implements Lease.Holder {
                 becomeVirtual(() -> spoil("the protocol changed"));
                 commit(session, callback);
                 return;
-            }
-            if (!isDirty()) {
-                patience.sufficed();
             }
             lease = null;
             callback.accept(held);

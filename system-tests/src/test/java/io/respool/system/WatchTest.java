@@ -1,5 +1,6 @@
 package io.respool.system;
 
+import java.time.Duration;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -195,6 +196,23 @@ class WatchTest {
     }
 
     /** A client that pipelines has sent its EXEC before it can see that WATCH failed. */
+    @Test
+    void aClientThatLeavesItsWatchesOpenCannotKeepOthersWaitingLongerAndLonger() {
+        RedisServer redis = RedisServer.start();
+        redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all -client|tracking");
+        try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"), "workers=1", Rig.LEAST_BUDGET)) {
+            RespClient careless = rig.connect();
+            RespClient other = rig.connect("SELECT 1");
+            for (int round = 0; round < 12; round++) {
+                careless.pipeline("UNWATCH", "WATCH k");
+                other.send("INCR", "n");
+                rig.awaitInFlight(1);
+                rig.proxy().skip(Duration.ofSeconds(2));
+                assertThat(other.read().integer()).isEqualTo(round + 1);
+            }
+        }
+    }
+
     @Test
     void aRefusedWatchNeverLeadsToAnUnguardedCommit() {
         try (Rig rig = Rig.start("max-watched-keys=2")) {

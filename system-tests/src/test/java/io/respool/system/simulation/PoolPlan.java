@@ -79,11 +79,11 @@ record PoolPlan(
         int group = oddity.resp2 ? Role.GROUP_WITHOUT_HELLO : dice.between(0, 1);
         Casting casting = new Casting(dice, oddity, group, new ArrayList<>());
         casting.add(dice.between(1, 3), Habit.MIXED);
-        List<Habit> habits = new ArrayList<>(List.of(Habit.HASTY, Habit.LISTENER, Habit.UNIQUE_KEYS, Habit.RETRIER));
+        List<Habit> habits = new ArrayList<>(List.of(Habit.HASTY, Habit.LISTENER, Habit.UNIQUE_KEYS));
         habits.addAll(List.of(Habit.CALLER, Habit.MONITOR, Habit.HOT_READER));
         habits.addAll(List.of(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER));
         habits.addAll(
-                denied.isEmpty() || denied.equals("-config") ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS) : List.of());
+                denied.isEmpty() || denied.equals("-config") ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.RETRIER) : List.of());
         habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
         habits.removeAll(oddity.unfitHabits);
         for (Habit habit : dice.some(dice.between(2, 6), habits)) {

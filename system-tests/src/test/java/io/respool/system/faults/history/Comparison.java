@@ -41,8 +41,8 @@ public record Comparison(
     /** How long after a request has timed out others may be closed for it. */
     private static final int TIMEOUT_SLACK_MILLIS = 2000;
 
-    /** Far more than the round trips of any step. */
-    private static final int PROMPT_MILLIS = 1000;
+    /** More than the round trips of any step, and than a watch may keep a connection that others want. */
+    private static final int PROMPT_MILLIS = 2000;
 
     /** By then, a proxy has read what a client sent. */
     private static final int READ_MILLIS = 2;
