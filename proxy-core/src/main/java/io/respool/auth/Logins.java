@@ -1,6 +1,5 @@
 package io.respool.auth;
 
-import java.util.concurrent.atomic.AtomicInteger;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
@@ -20,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -331,9 +331,9 @@ public final class Logins {
             guestCheckedNanos = home.nanos() - SECOND_NANOS;
             logins.values().forEach(checks::expectChange);
             check(logins.values(), () -> {
-doubts.decrementAndGet();
-done.run();
-});
+                doubts.decrementAndGet();
+                done.run();
+            });
         });
     }
 

@@ -3,7 +3,6 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.respool.proxy.Proxy;
 import io.respool.proxy.TestedProxy;
 import io.respool.system.faults.Pause;
 import io.respool.testkit.RedisServer;
@@ -23,7 +22,7 @@ class FleetTest {
 
     /** A proxy with one loop and the default budget, and the clients that keep it busy. */
     private static final class Member implements AutoCloseable {
-        final Proxy proxy;
+        final TestedProxy proxy;
         final List<RespClient> clients = new CopyOnWriteArrayList<>();
         final List<Crowd> crowds = new ArrayList<>();
 
@@ -52,7 +51,7 @@ class FleetTest {
 
     @AfterEach
     void stopAll() {
-        members.forEach(member -> member.proxy.close());
+        members.forEach(member -> member.proxy.closeAmidWork());
     }
 
     /** Connects anew again and again, and fails if Redis has no room. */

@@ -108,6 +108,7 @@ class HealthTest {
                 awaitProblem(proxy, "login_refused", "password");
                 assertThat(proxy.health().has(Health.Reason.UNREACHABLE)).isFalse();
                 assertThat(proxy.snapshot().toString()).doesNotContain("hunter2");
+                redis.admin().ok("ACL", "SETUSER", "respool", ">hunter2");
             }
         }
     }

@@ -201,8 +201,8 @@ public final class Rig implements AutoCloseable {
                 proxy) {
             clients.forEach(RespClient::close);
             if (!proxy.stopped().isDone()) {
-                // A full Redis is a cause that many tests leave standing.
-                admin().call("CONFIG", "SET", "maxmemory", 0);
+                // These are causes that many tests leave standing.
+                admin().pipeline("CONFIG SET maxmemory 0", "REPLICAOF NO ONE");
                 eventually(() -> assertIdle(proxy.snapshot()));
                 assertThat(proxy.snapshot().upstream().peak()).as("peak").isLessThanOrEqualTo(largestBudget);
                 assertThat(redis.stat("tracking_total_keys"))

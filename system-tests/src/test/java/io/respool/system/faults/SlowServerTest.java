@@ -160,6 +160,7 @@ class SlowServerTest {
 
             assertThat(client.call("INCR", "n").text()).contains("wait-timeout", "command not sent");
             assertThat(front.connect().call("SUBSCRIBE", "c").text()).contains("command not sent");
+            redis.restart();
         }
     }
 

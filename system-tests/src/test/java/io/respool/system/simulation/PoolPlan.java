@@ -83,7 +83,9 @@ record PoolPlan(
         habits.addAll(List.of(Habit.CALLER, Habit.MONITOR, Habit.HOT_READER));
         habits.addAll(List.of(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER));
         habits.addAll(
-                denied.isEmpty() || denied.equals("-config") ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.RETRIER) : List.of());
+                denied.isEmpty() || denied.equals("-config")
+                        ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.RETRIER)
+                        : List.of());
         habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
         habits.removeAll(oddity.unfitHabits);
         for (Habit habit : dice.some(dice.between(2, 6), habits)) {
