@@ -26,7 +26,7 @@ class BlockingSharesTest {
     @ParameterizedTest
     @CsvSource({"8, 0", "8, 2", "4, 0"})
     void noProxyGetsUnderHalfOfAnEvenShare(int budget, int direct) {
-        List<Proxy> proxies = new ArrayList<>();
+        List<TestedProxy> proxies = new ArrayList<>();
         try (RedisServer redis = RedisServer.start()) {
             List<Integer> ports = new ArrayList<>();
             for (int i = 0; i < PROXIES; i++) {
@@ -56,8 +56,9 @@ class BlockingSharesTest {
             assertThat(IntStream.range(0, PROXIES).map(shares::get))
                     .as("%s", shares)
                     .allMatch(share -> share >= even / 2);
-        } finally {
             proxies.forEach(Proxy::close);
+        } finally {
+            proxies.forEach(TestedProxy::closeAmidWork);
         }
     }
 

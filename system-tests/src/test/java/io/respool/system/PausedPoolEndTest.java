@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
@@ -59,7 +60,7 @@ class PausedPoolEndTest {
     @ValueSource(ints = {1, 4})
     void aDrainRefusesHeldAndLaterRequestsAndNoResumeChangesThat(int workers) {
         try (RedisServer redis = RedisServer.start()) {
-            try (Proxy proxy = Proxy.start(Rig.settings(redis.url(), "workers=" + workers, "drain-delay=1h"));
+            try (Proxy proxy = TestedProxy.start(Rig.settings(redis.url(), "workers=" + workers, "drain-delay=1h"));
                     RespClient held =
                             RespClient.connect(proxy.addresses().get(0).port())) {
                 held.ok("PING");

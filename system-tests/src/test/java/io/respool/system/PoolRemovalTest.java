@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
 import io.respool.proxy.Proxy;
+import io.respool.proxy.TestedProxy;
 import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
@@ -48,7 +49,7 @@ class PoolRemovalTest {
         named = top.withPool("jobs", Settings.defaults());
         renamed = top.withPool("other", Settings.defaults().with("upstream", elsewhere.url()));
         redis.leaveRoomFor(BUDGET);
-        proxy = Proxy.start(named);
+        proxy = TestedProxy.start(named);
         assertThat(proxy.awaitReady(LIMIT)).isTrue();
     }
 

@@ -19,6 +19,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 public final class Front implements AutoCloseable {
     private final TestedProxy proxy;
     private final Queue<RespClient> clients = new ConcurrentLinkedQueue<>();
+    private boolean endsInOutage;
 
     private Front(Settings settings) {
         proxy = TestedProxy.start(settings);
@@ -86,12 +87,23 @@ public final class Front implements AutoCloseable {
         Rig.eventually(() -> assertThat(snapshot().clients().byState()).containsEntry("blocked", count));
     }
 
+    /** Says that the test ends while a server is down or the settings are wrong, so that the proxy cannot come to rest. */
+    public void endsInOutage() {
+        endsInOutage = true;
+    }
+
     @Override
     public void close() {
-        try (proxy) {
+        try {
             clients.forEach(RespClient::close);
             Rig.eventually(() -> Rig.assertIdle(snapshot()));
             assertThat(snapshot().upstream().peak()).as("peak").isLessThanOrEqualTo(budget());
+        } finally {
+            if (endsInOutage) {
+                proxy.closeAmidWork();
+            } else {
+                proxy.close();
+            }
         }
     }
 }

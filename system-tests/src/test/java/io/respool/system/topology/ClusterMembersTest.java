@@ -127,6 +127,7 @@ class ClusterMembersTest {
             cluster.kill(cluster.nodes().get(1));
             assertThat(client.ok("WAIT", 0, 100).integer()).isZero();
             assertThat(client.ok("WAIT", 1, 100).integer()).isZero();
+            front.endsInOutage();
         }
     }
 
@@ -181,6 +182,7 @@ class ClusterMembersTest {
                 Pause.millis(1000);
 
                 assertThat(node.stat("rejected_connections")).isZero();
+                front.endsInOutage();
             }
         }
     }

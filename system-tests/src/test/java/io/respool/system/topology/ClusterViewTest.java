@@ -210,6 +210,7 @@ class ClusterViewTest {
                 Pause.millis(1000);
 
                 assertThat(node.stat("connected_clients") - 1).isLessThanOrEqualTo(front.budget());
+                front.endsInOutage();
             }
         }
     }

@@ -27,6 +27,8 @@ class SentinelTest {
                 assertThat(front.connect().call("GET", "k").text()).startsWith("NOAUTH");
 
                 group.kill(group.sentinels().get(0));
+                front.endsInOutage();
+
                 Pause.millis(1500);
 
                 assertThat(client.ok("INCR", "n").integer()).isEqualTo(1);
@@ -41,10 +43,14 @@ class SentinelTest {
                 LogTap log = new LogTap()) {
             try (Front front = Front.startUnready(group.url(), "sentinel-password=hunter2")) {
                 eventually(() -> assertThat(log.text()).contains("WRONGPASS"));
+                front.endsInOutage();
+
                 assertThat(front.proxy().isReady()).isFalse();
             }
             try (Front front = Front.startUnready(group.url() + "typo", "sentinel-password=watch")) {
                 eventually(() -> assertThat(log.lines()).anyMatch(line -> line.matches(".*(WARN|ERROR).*maintypo.*")));
+                front.endsInOutage();
+
                 assertThat(front.proxy().isReady()).isFalse();
             }
             assertThat(log.text()).doesNotContain("hunter2");
@@ -144,6 +150,7 @@ class SentinelTest {
 
             eventually(
                     () -> assertThat(front.connect().ok("GET", "where").text()).isEqualTo("next"));
+            front.endsInOutage();
         }
     }
 

@@ -122,6 +122,7 @@ class TlsTest {
 
             eventually(() -> assertThat(front.snapshot().clients().closed()).containsEntry("tls_error", 3L));
             assertThat(redis.calls("incr")).isZero();
+            front.endsInOutage();
         }
     }
 
@@ -193,6 +194,8 @@ class TlsTest {
                     () -> assertThat(front.snapshot().upstream().nodes().get(0).problem())
                             .containsPattern(problem));
             assertThat(redis.calls("incr")).isZero();
+            front.endsInOutage();
+
             // A greeting that Redis never answers counts as in flight, and the front checks that nothing is.
             redis.kill();
         }
