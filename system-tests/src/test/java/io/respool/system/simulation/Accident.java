@@ -7,6 +7,7 @@ import java.util.function.Consumer;
 /** Something that happens for a while. Those of one series follow one another, and the series overlap. */
 enum Accident {
     LINK_CUT(Series.NETWORK, pool -> pool.network.cut()),
+    SUBSCRIBERS_MOVE_DISTURBED(Series.NETWORK, pool -> pool.messages.disturbMove()),
     LINK_SILENT(Series.NETWORK, pool -> pool.network.silence()),
     OTHER_SERVER_REACHED(Series.NETWORK, pool -> pool.network.reachOtherServer(), Topology.STANDALONE),
 
