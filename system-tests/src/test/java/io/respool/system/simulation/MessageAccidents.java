@@ -35,7 +35,8 @@ record MessageAccidents(PoolRun pool, Operator operator, Dice dice) {
     }
 
     private boolean subscribe(RespClient client, String channel) {
-        return !client.read().isError() && !client.call(dice.oneOf("SUBSCRIBE", "PSUBSCRIBE"), channel).isError();
+        return !client.read().isError()
+                && !client.call(dice.oneOf("SUBSCRIBE", "PSUBSCRIBE"), channel).isError();
     }
 
     /** The message is more than the proxy may hold. Its subscriber is closed, and the others at most wait behind it. */
@@ -49,7 +50,7 @@ record MessageAccidents(PoolRun pool, Operator operator, Dice dice) {
 
     private void subscribeAndPublish() {
         try (RespClient subscriber = logIn("the subscriber")) {
- if (subscribe(subscriber, "oversized")) {
+            if (subscribe(subscriber, "oversized")) {
                 pool.servers.ask(pool.servers.primary, "PUBLISH", "oversized", "m".repeat(9 << 20));
                 subscriber.read();
             }
