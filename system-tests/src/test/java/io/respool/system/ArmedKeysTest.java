@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.stats.Health;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -106,13 +105,14 @@ class ArmedKeysTest {
             boolean committed = false;
             for (int tries = 0; tries < 8 && !committed; tries++) {
                 slow.ok("WATCH", "own");
-                other.send("MULTI").send("INCR", "others").send("EXEC").read(2);
+                other.sendRaw(Twins.encode("MULTI", "RPUSH others job", "EXEC"));
                 // It thinks for a second, unless the other has taken the link and so made that pointless.
-                if (!other.hasInput(Duration.ofSeconds(1))) {
+                if (rig.admin().ok("BLPOP", "others", 1).isNull()) {
                     committed = !commit(slow).isNull();
                 }
                 slow.ok("UNWATCH");
-                other.read();
+                other.read(3);
+                rig.admin().ok("DEL", "others");
             }
             assertThat(committed).isTrue();
         }

@@ -138,6 +138,10 @@ final class Simulation {
             List<String> left = new ArrayList<>(proxy.walk(ProxyInternals.LONGER_THAN_ANY_TIMER, platform::skip));
             if (left.isEmpty() || host.millis() > deadline) {
                 left.addAll(platform.call(proxy::reportedLeftovers));
+                int known = platform.call(proxy.engine()::snapshot).upstream().connections();
+                if (platform.openConnections() > known) {
+                    left.add(platform.openConnections() - known + " connections to Redis that belong to no pool");
+                }
             }
             if (left.isEmpty() || host.millis() > deadline) {
                 return left;

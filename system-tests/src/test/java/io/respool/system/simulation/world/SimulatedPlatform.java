@@ -103,6 +103,10 @@ public final class SimulatedPlatform implements Platform, Transport {
         loops.forEach(loop -> loop.wake(0));
     }
 
+    public long openConnections() {
+        return dialled.stream().filter(socket -> !socket.isClosed()).count();
+    }
+
     /** The proxy's open connections to that port. */
     public List<Socket> connectionsTo(int port) {
         return dialled.stream()
