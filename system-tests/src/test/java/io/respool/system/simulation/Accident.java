@@ -9,6 +9,7 @@ enum Accident {
     LINK_CUT(Series.NETWORK, pool -> pool.network.cut()),
     SUBSCRIBERS_MOVE_DISTURBED(Series.NETWORK, pool -> pool.messages.disturbMove()),
     LINK_SILENT(Series.NETWORK, pool -> pool.network.silence()),
+    POP_UNANSWERED(Series.NETWORK, pool -> pool.network.silenceUnderPop(), Topology.STANDALONE),
     OTHER_SERVER_REACHED(Series.NETWORK, pool -> pool.network.reachOtherServer(), Topology.STANDALONE),
 
     REDIS_STOPPED(Series.REDIS, pool -> pool.redis.freeze()),

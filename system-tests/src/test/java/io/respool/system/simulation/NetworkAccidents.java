@@ -1,8 +1,11 @@
 package io.respool.system.simulation;
 
 import io.respool.system.faults.history.Harm.Effect;
+import io.respool.system.faults.history.Servers;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.simulation.world.Socket;
+import io.respool.testkit.RespClient;
+import java.io.UncheckedIOException;
 import java.util.List;
 
 /** What happens to the connections between a pool and its servers. */
@@ -14,6 +17,19 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
         List<Socket> some = dice.some(dice.oneOf(1, 1, 2, all.size()), all);
         pool.note("links " + some);
         return some;
+    }
+
+    private List<Socket> dataLinks() {
+        try (RespClient admin = pool.servers.logIn(pool.servers.primary)) {
+            List<String> listed = admin.call("CLIENT", "LIST")
+                    .text()
+                    .lines()
+                    .filter(line -> line.contains(" name=respool-data"))
+                    .toList();
+            return pool.platform.connectionsTo(pool.servers.primary.port).stream()
+                    .filter(link -> listed.stream().anyMatch(line -> line.contains(":" + link.localPort + " ")))
+                    .toList();
+        }
     }
 
     void cut() {
@@ -33,6 +49,29 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
                     pool.platform.connectionsTo(server.port).forEach(Socket::cut);
                 },
                 Effect.values());
+    }
+
+    /** The links that carry clients' commands fall silent just before a pop, and for longer than the proxy waits for one. */
+    void silenceUnderPop() {
+        if (pool.plan.timeoutMillis() > 1000) {
+            return;
+        }
+        Runnable steps = () -> {
+            try (RespClient worker = pool.connect("the unlucky worker")) {
+                worker.pipeline("AUTH default " + Servers.PASSWORD, "LLEN unanswered");
+                List<Socket> links = dataLinks();
+                links.forEach(link -> link.setSilent(true));
+                try {
+                    worker.send("BLPOP", "unanswered", 0);
+                    pool.sleep(dice.between(6000, 11_000));
+                } finally {
+                    links.forEach(dice.oneIn(2) ? Socket::cut : link -> link.setSilent(false));
+                }
+            } catch (UncheckedIOException closed) {
+                pool.note("the unlucky worker was closed");
+            }
+        };
+        pool.harm(steps, Effect.values());
     }
 
     /** The links carry nothing for a while. Then they go on, or turn out to be dead. */

@@ -160,14 +160,12 @@ final class Oddity {
         }
         if (provider == Provider.MEMORYSTORE || provider == Provider.BAREST) {
             // Without CLIENT, nothing can end a dead connection on Redis.
-            oddity.sparedFrom(Accident.LINK_SILENT);
+            oddity.sparedFrom(Accident.LINK_SILENT, Accident.POP_UNANSWERED);
         }
         if (provider == Provider.AZURE_CACHE) {
             // It has no BLMOVE.
             oddity.without(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER);
         }
-        // Where there is no tracking, many long watches take turns on few connections, and abort each other.
-        oddity.without(Habit.RETRIER);
         return oddity.without(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.MONITOR, Habit.BULKY)
                 .sparedFrom(Accident.LARGE_REPLY, Accident.LARGE_REQUESTS);
     }

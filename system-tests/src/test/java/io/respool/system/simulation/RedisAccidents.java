@@ -1,7 +1,6 @@
 package io.respool.system.simulation;
 
 import io.respool.system.faults.history.Harm.Effect;
-import io.respool.system.faults.history.Servers;
 import io.respool.system.simulation.Deployment.Topology;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.testkit.RespClient;
@@ -79,10 +78,12 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
 
     void pauseWritesThroughProxy() {
         int millis = millis();
+        // The proxy learns of the pause's end by a script, which it first tries as the user that asked.
+        servers.ask(servers.primary, "ACL", "SETUSER", "operator", "on", ">pw", "+@all", dice.oneOf("+eval", "-eval"));
         pool.harm(
                 () -> {
                     try (RespClient operator = pool.connect("the operator").timeout(Duration.ofSeconds(100))) {
-                        operator.call("AUTH", Servers.PASSWORD);
+                        operator.call("AUTH", "operator", "pw");
                         operator.call("CLIENT", "PAUSE", millis, "WRITE");
                     } catch (UncheckedIOException closed) {
                         pool.note("the operator was closed");

@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 public final class Socket {
     final Pipe in;
     final Pipe out;
-    final int localPort;
+    public final int localPort;
     final int remotePort;
 
     private final Trace trace;
