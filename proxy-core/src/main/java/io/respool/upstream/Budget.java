@@ -85,9 +85,10 @@ public final class Budget {
     boolean acquire(Use use, boolean optional) {
         synchronized (all) {
             // If no link is left that could kill the ghosts, one has to be opened beside them.
-            boolean lastResort = use == Use.CONTROL && total == count(Use.DATA);
-            // So no other link takes the last place that the ghosts leave, or control would go beyond the budget.
-            int kept = use != Use.CONTROL && count(Use.CONTROL) == 0 && !ghosts.isEmpty() ? 1 : 0;
+            boolean onlyData = total == count(Use.DATA);
+            boolean lastResort = use == Use.CONTROL && onlyData;
+            // So data does not take the last place that the ghosts leave, or control would go beyond the budget.
+            int kept = use == Use.DATA && onlyData && !ghosts.isEmpty() ? 1 : 0;
             int others = all.visitors(this) + (lastResort ? 0 : ghosts.size()) + kept;
             if (total + others >= all.limit()
                     || (optional && unlent() < others)

@@ -123,6 +123,19 @@ class BudgetTest {
     }
 
     @Test
+    void dataLeavesToControlTheLastPlaceThatGhostsLeave() {
+        Budget budget = budget(4, 1);
+        for (int i = 0; i < 2; i++) {
+            assertThat(budget.acquire(Use.DATA, false)).isTrue();
+            budget.release(Use.DATA, List.of(new Ghost("" + i, "")));
+        }
+
+        assertThat(budget.acquire(Use.DATA, false)).isTrue();
+        assertThat(budget.acquire(Use.DATA, false)).isFalse();
+        assertThat(budget.acquire(Use.CONTROL, false)).isTrue();
+    }
+
+    @Test
     void controlOpensBesideGhostsOnlyWhenNothingElseCouldKillThem() {
         Budget budget = budget(4, 1);
         assertThat(budget.acquire(Use.PUBSUB, false)).isTrue();

@@ -107,6 +107,7 @@ class AdminServerTest {
             site.proxy.reload(site.proxy.settings().with("upstream", next.url()));
             eventually(() -> !site.get("/metrics").body().contains(site.redis.address()));
             assertThat(site.get("/metrics").body()).contains(next.address());
+            site.proxy.close();
         }
     }
 

@@ -66,6 +66,11 @@ final class Site implements AutoCloseable {
         try (redis;
                 proxy) {
             admin.close();
+            // These are causes that many tests leave standing.
+            proxy.resume();
+            if (!redis.isAlive()) {
+                redis.restart();
+            }
         }
     }
 }
