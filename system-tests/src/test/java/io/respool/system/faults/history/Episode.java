@@ -50,7 +50,7 @@ public record Episode(String file, String name, Set<String> needs, List<String> 
         List<String> drawn = new ArrayList<>();
         for (String line : lines) {
             String text = line;
-            for (Matcher choice; (choice = CHOICE.matcher(text)).find(); ) {
+            for (Matcher choice = CHOICE.matcher(text); choice.find(); choice = CHOICE.matcher(text)) {
                 String[] options = choice.group(1).split("\\|", -1);
                 text = text.substring(0, choice.start())
                         + options[random.nextInt(options.length)]
