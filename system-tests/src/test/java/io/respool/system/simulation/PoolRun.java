@@ -90,7 +90,7 @@ final class PoolRun {
     private void countConnections(LockStepRedis server) {
         History.Peak now = new History.Peak(
                 platform.connectionsHeldBy(server.port),
-                (overlapsAnother(now()) ? 2L : 1L) * plan.budget() + (dialsStranger ? 1 : 0));
+                (overlapsAnother(now()) ? 2L : 1L) * (plan.budget() + (dialsStranger ? 1 : 0)));
         if (now.seen() > now.limit() && connections.seen() <= connections.limit()) {
             note("server " + server.port + " holds " + now.seen() + " connections");
             connections = now;
