@@ -26,6 +26,8 @@ enum Accident {
     OTHER_DATABASE_CHANGED(
             Series.REDIS, pool -> pool.redis.changeOtherDatabase(), Topology.STANDALONE, Topology.SENTINEL),
 
+    DATABASES_SWAPPED_THROUGH_PROXY(
+            Series.REDIS, pool -> pool.redis.swapThroughProxy(), Topology.STANDALONE, Topology.SENTINEL),
     PRIMARY_LOST(Series.REDIS, pool -> pool.topology.losePrimary(), Topology.SENTINEL, Topology.CLUSTER),
     PLANNED_FAILOVER(Series.REDIS, pool -> pool.topology.failOver(), Topology.CLUSTER),
     SLOT_MOVED(Series.REDIS, pool -> pool.topology.moveSlot(), Topology.CLUSTER),

@@ -52,6 +52,7 @@ record PoolPlan(
                         "coalesce-reads=false",
                         "max-tracked-keys=2",
                         "max-subscriptions=700",
+                        "max-watched-keys=200",
                         "client-output-limit=1mb",
                         "wait-timeout=200ms",
                         "token-logins=true",
@@ -86,6 +87,10 @@ record PoolPlan(
                 denied.isEmpty() || denied.equals("-config")
                         ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.RETRIER)
                         : List.of());
+        // Elsewhere, watchers take turns at the connections, and a crowd of them is slow.
+        boolean exact = habits.contains(Habit.CACHER)
+                && redis.stream().noneMatch(line -> line.startsWith("tracking-table-max-keys"));
+        habits.addAll(exact ? List.of(Habit.COMMITTER) : List.of());
         habits.addAll(tight ? List.of() : List.of(Habit.BULKY));
         habits.removeAll(oddity.unfitHabits);
         for (Habit habit : dice.some(dice.between(2, 6), habits)) {
@@ -101,6 +106,8 @@ record PoolPlan(
         met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
         redis.forEach(line -> met.add(line.replace(' ', '=')));
         met.add(oddity.name);
+        met.add(tight ? "" : "roomy");
+        met.add(exact ? "exact" : "");
         casting.addPlayers(met);
         if (tight && index == 0) {
             casting.add(dice.between(4, 30), Habit.HOARDER);
@@ -139,7 +146,7 @@ record PoolPlan(
                     .filter(episode -> wanted.matcher(episode.file() + "/" + episode.name())
                             .find())
                     .toList();
-            for (int count = dice.oneOf(0, 2, 4, 4); count > 0 && !possible.isEmpty(); count--) {
+            for (int count = wanted.pattern().isEmpty() ? dice.oneOf(0, 2, 4, 4) : 8; count > 0 && !possible.isEmpty(); count--) {
                 actors.add(new Actor(Habit.PLAYER, group, 0, JobQueue.SHARED, possible));
             }
         }
@@ -163,7 +170,7 @@ record PoolPlan(
                     add(1, Habit.HOT_WRITER);
                     add(direct ? 1 : 0, Habit.HOT_WRITER, Actor.NO_PROXY, JobQueue.SHARED);
                 }
-                case RETRIER, HASTY -> add(dice.between(2, 8), habit);
+                case RETRIER, HASTY, COMMITTER -> add(dice.between(2, 8), habit);
                 default -> add(dice.between(1, 2), habit);
             }
         }

@@ -120,6 +120,18 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
                 PoolRun.REFUSALS);
     }
 
+    void swapThroughProxy() {
+        pool.harm(
+                () -> {
+                    try (RespClient operator = pool.connect("the operator").timeout(Duration.ofSeconds(100))) {
+                        operator.pipeline("AUTH " + Servers.PASSWORD, "SWAPDB 9 10", "PING");
+                    } catch (UncheckedIOException closed) {
+                        pool.note("the operator was closed");
+                    }
+                },
+                Effect.ABORT);
+    }
+
     /** Redis reports a flush without its database, and a swap not at all. */
     void changeOtherDatabase() {
         pool.harm(

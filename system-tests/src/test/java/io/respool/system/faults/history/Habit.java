@@ -25,6 +25,8 @@ public enum Habit {
     ERROR_SCRIPTS(Manner.BYSTANDER, 100),
     /** Watches a key of its own for a while, and tries again when the commit aborts. */
     RETRIER(Manner.BYSTANDER, 100),
+    /** Commits at the same moments as the others of its kind, often under a watch, and may wait for each QUEUED. */
+    COMMITTER(Manner.BYSTANDER, 10),
     /** Waits for a reply that never comes, on a new key each time. */
     CALLER(Manner.BYSTANDER, 5),
     /** Writes and reads values of up to a few megabytes. */

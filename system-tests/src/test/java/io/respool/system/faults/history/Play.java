@@ -27,6 +27,8 @@ final class Play {
     private static final Pattern HELLO_ID =
             Pattern.compile("(\\$2\r\nid\r\n:)\\d+(\r\n\\$4\r\n(mode|role)\r\n.+\r\n\\w+)*");
 
+    private static final Pattern HELLO_ID = Pattern.compile("(\\$2\r\nid\r\n:)\\d+");
+    private static final Pattern BLOCKED = Pattern.compile(" flags=\\w*b");
     private static final Pattern REDIRECT = Pattern.compile("-(MOVED|ASK|TRYAGAIN) ");
     private static final Duration PATIENCE = Duration.ofSeconds(40);
 
@@ -112,6 +114,7 @@ final class Play {
                 client.connection.sendRaw(
                         rest.replace("@", prefix).replace("\\r", "\r").replace("\\n", "\n"));
             case '!' -> leave(line, client, rest);
+            case '.' -> awaitBlock(ids.get(line.charAt(0)));
             default -> throw new IllegalArgumentException(line);
         }
     }
@@ -194,6 +197,17 @@ final class Play {
             Reply frame = client.connection.read();
             if (!takeInvalidation(client, frame)) {
                 note(line, List.of(frame));
+            }
+        }
+    }
+
+    /** Gives up in the end, since the command may have been answered at once. */
+    private void awaitBlock(String id) {
+        Client observer = clients.get(connected('z'));
+        for (int pause = 1; pause < 1000; pause *= 2) {
+            host.pause(pause);
+            if (BLOCKED.matcher(read(observer, send(observer, "CLIENT LIST ID " + id)).get(0).raw()).find()) {
+                return;
             }
         }
     }

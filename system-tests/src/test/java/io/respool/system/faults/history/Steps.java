@@ -33,6 +33,7 @@ final class Steps {
             Kind.EPISODE));
 
     private static final int MOST_TRIES = 7;
+    private static final int COMMIT_MILLIS = 70;
 
     private static final String FAILING_SCRIPT = "redis.call('RPUSH', KEYS[1], ARGV[1]) return {err = ARGV[2]}";
 
@@ -81,6 +82,7 @@ final class Steps {
             case UNIQUE_KEYS -> useUniqueKeys();
             case ERROR_SCRIPTS -> failInScript();
             case RETRIER -> retry();
+            case COMMITTER -> commit();
             case CALLER -> awaitNoReply();
             case BULKY -> moveLargeValue();
             case HOARDER -> hoard();
@@ -111,12 +113,7 @@ final class Steps {
         return switch (choice) {
             case 0, 1 -> push(Kind.APPEND, log, token, "");
             case 2 -> enqueue();
-            case 3 -> {
-                String second = session.token();
-                List<List<String>> commands = List.of(
-                        List.of("MULTI"), List.of("RPUSH", log, token), List.of("RPUSH", log, second), List.of("EXEC"));
-                yield new Request(Kind.TRANSACTION, role.place(log), List.of(token, second), commands, "");
-            }
+            case 3 -> appendTwice(token);
             case 4, 5 ->
                 new Request(
                         Kind.PUBLISH,
@@ -138,6 +135,14 @@ final class Steps {
                                 role.oracle().get(Role.TRESPASS))
                         : read(Role.WHICH_PROTOCOL, role.oracle().get(Role.WHICH_PROTOCOL));
         };
+    }
+
+    private Request appendTwice(String first) {
+        String log = role.key("log");
+        String second = session.token();
+        List<List<String>> commands =
+                List.of(List.of("MULTI"), List.of("RPUSH", log, first), List.of("RPUSH", log, second), List.of("EXEC"));
+        return new Request(Kind.TRANSACTION, role.place(log), List.of(first, second), commands, "");
     }
 
     private Request push(Kind kind, String key, String token, String expected) {
@@ -281,6 +286,35 @@ final class Steps {
         } while (session.isOpen() && last(replies).isNull() && ++tries < MOST_TRIES);
         Request request = new Request(Kind.RETRY_LOOP, role.place(key), List.of(), List.of(), "");
         session.note(request, tries == MOST_TRIES ? Outcome.CONFLICT : session.outcome(replies), raw(replies));
+    }
+
+    private void commit() {
+        boolean watches = random.nextInt(3) > 0;
+        if (watches) {
+            session.prepare(List.of(List.of("WATCH", role.key("own:" + session.token()))));
+        }
+        // The key that is read may be in another slot than the watched one.
+        boolean writes = random.nextBoolean() || (watches && servers.isCluster());
+        Request request = writes ? appendTwice(session.token()) : readInTransaction();
+        List<List<String>> commands = request.commands();
+        int early = random.nextBoolean() ? 0 : commands.size() - 1;
+        if (!session.isOpen()) {
+            return;
+        }
+        session.beginStep();
+        session.send(commands.subList(0, early));
+        List<Reply> replies = session.read(early);
+        session.pause(COMMIT_MILLIS - session.now() % COMMIT_MILLIS);
+        session.send(commands.subList(early, commands.size()));
+        replies.addAll(session.read(commands.size() - early));
+        boolean aborted = session.isOpen() && last(replies).isNull();
+        session.note(request, aborted ? Outcome.CONFLICT : session.outcome(replies), raw(replies));
+    }
+
+    private Request readInTransaction() {
+        List<List<String>> commands = List.of(List.of("MULTI"), Role.WHICH_DATABASE, List.of("EXEC"));
+        String expected = "+OK\r\n+QUEUED\r\n*1\r\n" + role.oracle().get(Role.WHICH_DATABASE);
+        return new Request(Kind.READ, "MULTI", List.of(), commands, expected);
     }
 
     private void awaitNoReply() {
