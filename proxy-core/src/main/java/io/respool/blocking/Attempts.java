@@ -14,7 +14,9 @@ import io.respool.upstream.Lane;
 import io.respool.upstream.Upstreams;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Does on Redis what the wait queues decide, and tells each waiter what came of it. Thread-safe. */
@@ -141,7 +143,6 @@ final class Attempts implements WaitQueue.Driver {
     /** Decides whether the error of an attempt ends the wait, as it would have on Redis. */
     private void failed(WaitQueue queue, Courier courier, List<String> keys, Reply error) {
         Waiter waiter = courier.waiter();
-        boolean oneKey = keys.size() == 1 && waiter.command.destination() == null;
         if (error.isLost()) {
             end(queue, waiter, queue.consumes ? error : null, WaitQueue.Result.EMPTY);
         } else if (Refusal.of(error) == Refusal.READONLY && !upstreams.followsFailover()) {
@@ -162,16 +163,35 @@ final class Attempts implements WaitQueue.Driver {
                             WaitQueue.Result.FAILED));
         } else if (queue.isGroup() || !error.isError("WRONGTYPE")) {
             end(queue, waiter, error, WaitQueue.Result.FAILED);
-        } else if (oneKey) {
+        } else if (waiter.command.destination() != null) {
+            blameDestination(queue, waiter, wrong -> end(queue, waiter, wrong ? error : null, WaitQueue.Result.WRONG_TYPE));
+        } else if (keys.size() == 1) {
             end(queue, waiter, null, WaitQueue.Result.WRONG_TYPE);
         } else {
-            // If this key has the right type, it is the destination or another key that is wrong.
+            // If this key has the right type, it is another key that is wrong.
             askType(
                     queue,
                     courier,
                     type -> end(
                             queue, waiter, type.text().equals(queue.type) ? error : null, WaitQueue.Result.WRONG_TYPE));
         }
+    }
+
+    /**
+     * Finds whether a move's WRONGTYPE was for its destination, which ends the wait, and not for its source, which does not.
+     * The source may be empty by now, since the next waiter gets the element.
+     */
+    void blameDestination(WaitQueue queue, Waiter mover, Consumer<Boolean> wrong) {
+        String destination = Objects.requireNonNull(mover.command.destination());
+        Courier courier = new Courier(router, mover, currentLoopOr(mover.loop), null);
+        Predicate<Reply> fits = type -> type.text().equals(queue.type) || type.text().equals("none");
+        courier.loop().execute(() -> courier.send("TYPE", destination, Resp.command("TYPE", destination), 0, type -> {
+            if (type.isError() || fits.test(type)) {
+                wrong.accept(false);
+            } else {
+                askType(queue, courier, source -> wrong.accept(fits.test(source)));
+            }
+        }));
     }
 
     private static void askType(WaitQueue queue, Courier courier, Consumer<Reply> type) {

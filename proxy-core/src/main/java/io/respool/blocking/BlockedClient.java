@@ -97,6 +97,7 @@ final class BlockedClient implements ClientPart {
         private @Nullable PartialReply streamed;
         private @Nullable Future<?> timer;
         private boolean waited;
+        private boolean timedOut;
 
         Wait(Statement statement, BlockingCommand blocking, List<String> reads, long bytes) {
             this.statement = statement;
@@ -117,6 +118,7 @@ final class BlockedClient implements ClientPart {
         }
 
         private void timeOut(byte[] reply) {
+            timedOut = true;
             Courier courier = new Courier(client.deployment().router(), waiter, waiter.loop, null);
             LastLook look = new LastLook(attempts, courier, () -> release(reply));
             if (look.isNeedless()) {
@@ -134,7 +136,7 @@ final class BlockedClient implements ClientPart {
                     && waiter.state() == Waiter.State.BLOCKING
                     && (waiter.command.pops() || !waiter.command.consumes())) {
                 client.loop().after(REAL_BLOCK_GRACE_NANOS, () -> {
-                    if (waiter.answerEarly()) {
+                    if (waiter.answerEarly(timedOut)) {
                         answer(reply);
                     }
                 });

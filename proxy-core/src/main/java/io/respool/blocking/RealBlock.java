@@ -84,10 +84,26 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
             attempts.serve(waiter, Objects.requireNonNullElse(large.head(), reply.bytes()), Map.of());
         } else if (reply.isLost() && waiter.command.consumes()) {
             waiter.fail(reply);
+        } else if (reply.isError("WRONGTYPE") && waiter.command.destination() != null) {
+            // Redis has offered the element to the next in line, so no later attempt would meet this error.
+            waiter.onRelease(() -> {});
+            attempts.blameDestination(queue, waiter, wrong -> {
+                if (wrong) {
+                    waiter.fail(reply);
+                } else {
+                    waiter.rest();
+                }
+                leave(waiter, result);
+            });
+            return;
         } else {
             // After an error the queue makes an ordinary attempt, which tells whether it concerns the client.
             waiter.rest();
         }
+        leave(waiter, result);
+    }
+
+    private static void leave(Waiter waiter, WaitQueue.Result result) {
         waiter.places.forEach(place -> place.queue.blockEnded(result));
     }
 }

@@ -192,7 +192,9 @@ final class WaitQueue {
                 && !promising
                 && !wrongType
                 && state != State.SERVING
-                && (blocks > 0 || (!refused && line.firstIdle() != null));
+                // A real block shows nothing, since it goes on when its key gets a value of another type.
+                && !refused
+                && line.firstIdle() != null;
     }
 
     /** One of its waiters has become idle. It keeps its place if it has one. */

@@ -138,10 +138,15 @@ final class Waiter {
         return streaming;
     }
 
-    /** Whether the client may be answered although its command still blocks on Redis. What that takes later is put back. */
-    synchronized boolean answerEarly() {
+    /**
+     * Whether the client may be answered although its command still blocks on Redis. What that takes later is put back.
+     *
+     * @param timedOut whether the block's own time is over too. It is then left to end by itself: a Redis that is only
+     *     behind could serve it and then see the close, which would lose the element
+     */
+    synchronized boolean answerEarly(boolean timedOut) {
         answeredEarly = state == State.BLOCKING && !streaming;
-        if (answeredEarly) {
+        if (answeredEarly && !timedOut) {
             interrupt.run();
         }
         return answeredEarly;
