@@ -133,13 +133,16 @@ final class QueueCheck {
                         .isHeld();
     }
 
+    static boolean isNoSuchSubcommand(Command command) {
+        return command.hasSubcommands() && !command.name().contains("|");
+    }
+
     private static boolean isWellFormed(Queued entry) {
         Command command = entry.command();
-        boolean noSuchSubcommand = command.hasSubcommands() && !command.name().contains("|");
         return command.exists()
                 && command.acceptsArgumentsOf(entry.request())
                 && !command.has(Command.NO_MULTI)
-                && !noSuchSubcommand
+                && !isNoSuchSubcommand(command)
                 && command.kind() != Kind.GUARDED;
     }
 }

@@ -149,6 +149,8 @@ final class Transaction implements ClientPart {
     private boolean coversCluster(Command command, Request request) {
         return client.deployment().upstreams().isCluster()
                 && Keys.positions(command, request).length == 0
+                && !(QueueCheck.isNoSuchSubcommand(command)
+                        && client.deployment().server().release().hasSubcommands())
                 && (command.is("info")
                         || client.deployment().router().broadcasts().needsPlan(command, request));
     }
