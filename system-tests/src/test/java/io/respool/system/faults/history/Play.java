@@ -27,7 +27,6 @@ final class Play {
     private static final Pattern HELLO_ID =
             Pattern.compile("(\\$2\r\nid\r\n:)\\d+(\r\n\\$4\r\n(mode|role)\r\n.+\r\n\\w+)*");
 
-    private static final Pattern HELLO_ID = Pattern.compile("(\\$2\r\nid\r\n:)\\d+");
     private static final Pattern BLOCKED = Pattern.compile(" flags=\\w*b");
     private static final Pattern REDIRECT = Pattern.compile("-(MOVED|ASK|TRYAGAIN) ");
     private static final Duration PATIENCE = Duration.ofSeconds(40);
