@@ -107,7 +107,9 @@ record PoolPlan(
         redis.forEach(line -> met.add(line.replace(' ', '=')));
         met.add(oddity.name);
         met.add(tight ? "" : "roomy");
-        met.add(exact ? "exact" : "");
+        boolean tableFills = casting.actors().stream()
+                .anyMatch(actor -> actor.habit() == Habit.UNIQUE_KEYS || actor.habit() == Habit.CALLER);
+        met.add(exact && !tableFills ? "exact" : "");
         casting.addPlayers(met);
         if (tight && index == 0) {
             casting.add(dice.between(4, 30), Habit.HOARDER);
