@@ -164,7 +164,8 @@ final class Attempts implements WaitQueue.Driver {
         } else if (queue.isGroup() || !error.isError("WRONGTYPE")) {
             end(queue, waiter, error, WaitQueue.Result.FAILED);
         } else if (waiter.command.destination() != null) {
-            blameDestination(queue, waiter, wrong -> end(queue, waiter, wrong ? error : null, WaitQueue.Result.WRONG_TYPE));
+            blameDestination(
+                    queue, waiter, wrong -> end(queue, waiter, wrong ? error : null, WaitQueue.Result.WRONG_TYPE));
         } else if (keys.size() == 1) {
             end(queue, waiter, null, WaitQueue.Result.WRONG_TYPE);
         } else {
@@ -184,14 +185,16 @@ final class Attempts implements WaitQueue.Driver {
     void blameDestination(WaitQueue queue, Waiter mover, Consumer<Boolean> wrong) {
         String destination = Objects.requireNonNull(mover.command.destination());
         Courier courier = new Courier(router, mover, currentLoopOr(mover.loop), null);
-        Predicate<Reply> fits = type -> type.text().equals(queue.type) || type.text().equals("none");
-        courier.loop().execute(() -> courier.send("TYPE", destination, Resp.command("TYPE", destination), 0, type -> {
-            if (type.isError() || fits.test(type)) {
-                wrong.accept(false);
-            } else {
-                askType(queue, courier, source -> wrong.accept(fits.test(source)));
-            }
-        }));
+        Predicate<Reply> fits =
+                type -> type.text().equals(queue.type) || type.text().equals("none");
+        courier.loop()
+                .execute(() -> courier.send("TYPE", destination, Resp.command("TYPE", destination), 0, type -> {
+                    if (type.isError() || fits.test(type)) {
+                        wrong.accept(false);
+                    } else {
+                        askType(queue, courier, source -> wrong.accept(fits.test(source)));
+                    }
+                }));
     }
 
     private static void askType(WaitQueue queue, Courier courier, Consumer<Reply> type) {

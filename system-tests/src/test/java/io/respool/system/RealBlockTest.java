@@ -69,7 +69,10 @@ class RealBlockTest {
     }
 
     private static List<String> blockingConnections(Rig rig) {
-        return rig.admin().ok("CLIENT", "LIST").text().lines()
+        return rig.admin()
+                .ok("CLIENT", "LIST")
+                .text()
+                .lines()
                 .filter(line -> line.contains(" cmd=blpop"))
                 .map(line -> line.substring(0, line.indexOf(' ')))
                 .toList();

@@ -148,7 +148,9 @@ record PoolPlan(
                     .filter(episode -> wanted.matcher(episode.file() + "/" + episode.name())
                             .find())
                     .toList();
-            for (int count = wanted.pattern().isEmpty() ? dice.oneOf(0, 2, 4, 4) : 8; count > 0 && !possible.isEmpty(); count--) {
+            for (int count = wanted.pattern().isEmpty() ? dice.oneOf(0, 2, 4, 4) : 8;
+                    count > 0 && !possible.isEmpty();
+                    count--) {
                 actors.add(new Actor(Habit.PLAYER, group, 0, JobQueue.SHARED, possible));
             }
         }

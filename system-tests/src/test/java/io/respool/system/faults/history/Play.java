@@ -205,7 +205,10 @@ final class Play {
         Client observer = clients.get(connected('z'));
         for (int pause = 1; pause < 1000; pause *= 2) {
             host.pause(pause);
-            if (BLOCKED.matcher(read(observer, send(observer, "CLIENT LIST ID " + id)).get(0).raw()).find()) {
+            if (BLOCKED.matcher(read(observer, send(observer, "CLIENT LIST ID " + id))
+                            .get(0)
+                            .raw())
+                    .find()) {
                 return;
             }
         }
