@@ -166,7 +166,8 @@ final class Oddity {
             // It has no BLMOVE.
             oddity.without(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER);
         }
-        return oddity.without(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.RETRIER, Habit.MONITOR, Habit.BULKY)
+        return oddity.without(
+                        Habit.CACHER, Habit.COMMITTER, Habit.ERROR_SCRIPTS, Habit.RETRIER, Habit.MONITOR, Habit.BULKY)
                 .sparedFrom(Accident.LARGE_REPLY, Accident.LARGE_REQUESTS);
     }
 

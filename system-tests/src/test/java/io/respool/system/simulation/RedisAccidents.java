@@ -1,6 +1,7 @@
 package io.respool.system.simulation;
 
 import io.respool.system.faults.history.Harm.Effect;
+import io.respool.system.faults.history.Servers;
 import io.respool.system.simulation.Deployment.Topology;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.testkit.RespClient;
@@ -124,7 +125,7 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
         pool.harm(
                 () -> {
                     try (RespClient operator = pool.connect("the operator").timeout(Duration.ofSeconds(100))) {
-                        operator.pipeline("AUTH " + Servers.PASSWORD, "SWAPDB 9 10", "PING");
+                        operator.pipeline("AUTH default " + Servers.PASSWORD, "SWAPDB 9 10", "PING");
                     } catch (UncheckedIOException closed) {
                         pool.note("the operator was closed");
                     }
