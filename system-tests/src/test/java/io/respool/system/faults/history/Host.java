@@ -23,7 +23,7 @@ public interface Host {
     /** Starts that many threads, each given its number. The result waits for them all, and throws what one threw. */
     Runnable start(int threads, IntConsumer work);
 
-    /** @param who for a trace */
+    /** Connects to that port. A trace calls the client by the given name. */
     RespClient connect(int port, String who);
 
     default Span since(long millis) {
