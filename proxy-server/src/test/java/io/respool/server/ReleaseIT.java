@@ -57,7 +57,7 @@ class ReleaseIT {
     @Test
     void theLauncherBecomesTheJvmAndGetsItsSignals() {
         List<String> withoutHangups = List.of("nohup", launcher.get(0));
-        try (RedisServer redis = RedisServer.startLocal();
+        try (RedisServer redis = redisThatEarnsNoWarning();
                 Program proxy = Program.start(Map.of(), withoutHangups, FREE_PORTS + " --upstream " + redis.url())
                         .awaitReady();
                 RespClient client = proxy.connect()) {
@@ -70,6 +70,10 @@ class ReleaseIT {
             assertThat(proxy.exitCode()).isZero();
             assertThat(proxy.output().lines()).allMatch(line -> line.matches("\\S+ INFO .*"));
         }
+    }
+
+    private static RedisServer redisThatEarnsNoWarning() {
+        return RedisServer.startLocal("--client-output-buffer-limit", "pubsub", "0", "0", "0");
     }
 
     private static String classSourceOfMain() {
@@ -166,7 +170,7 @@ class ReleaseIT {
                 folder.resolve("image.yml"),
                 "admin-token: t\ntls-cert: %s\ntls-key: %s\n".formatted(identity.cert(), identity.key()));
 
-        try (RedisServer redis = RedisServer.startLocal();
+        try (RedisServer redis = redisThatEarnsNoWarning();
                 Program proxy = Program.start(
                                 environment,
                                 launcher,

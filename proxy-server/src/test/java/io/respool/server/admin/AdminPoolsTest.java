@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -14,8 +15,16 @@ class AdminPoolsTest {
     @AutoClose
     final RedisServer second = RedisServer.startLocal();
 
-    @AutoClose
     final Site site = new Site(second);
+
+    /** The proxy comes to rest before its second Redis goes. */
+    @AfterEach
+    void stop() {
+        if (!second.isAlive()) {
+            second.restart();
+        }
+        site.close();
+    }
 
     private RespClient connect(String pool, String name) {
         RespClient client = RespClient.connect(

@@ -142,6 +142,7 @@ class DashboardControlsIT {
             other.kill();
             soon(() -> assertThat(BROWSER.column("pools", "Health")).containsExactly("Serving", "Redis is down"));
             BROWSER.awaitText("notice", "sessions: " + other.address());
+            other.restart();
         }
     }
 }

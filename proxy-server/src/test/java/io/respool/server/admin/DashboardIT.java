@@ -113,6 +113,7 @@ class DashboardIT {
             site.proxy.resume();
             site.redis.admin().ok("CLIENT", "KILL", "TYPE", "normal");
             BROWSER.awaitText("status", "Login refused");
+            site.redis.admin().pipeline("CONFIG SET maxmemory 0", "CONFIG SET requirepass wrong");
         }
     }
 
