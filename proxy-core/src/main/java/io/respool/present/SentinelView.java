@@ -85,7 +85,7 @@ public final class SentinelView {
                     ? Resp.nullArray(protocol)
                     : Resp.error("ERR No such master with that name");
         }
-        Address address = Shown.address(caller);
+        Address address = Shown.primary(caller);
         List<Address> others = Shown.otherAddresses(caller);
         return switch (subcommand) {
             case "sentinels" ->
@@ -94,7 +94,7 @@ public final class SentinelView {
             case "get-master-addr-by-name" -> Resp.array(Resp.bulks(List.of(address.host(), "" + address.port())));
             case "master" -> primary(name, address, others.size(), protocol);
             case "masters" -> Resp.array(List.of(primary(name, address, others.size(), protocol)));
-            case "myid" -> Resp.bulk(Shown.id("sentinel", address));
+            case "myid" -> Resp.bulk(Shown.id("sentinel", Shown.address(caller)));
             case "ckquorum" -> Resp.status("OK 1 usable Sentinels. Quorum and failover authorization can be reached");
             default -> NONE;
         };

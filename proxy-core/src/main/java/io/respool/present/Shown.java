@@ -66,6 +66,20 @@ public final class Shown {
 
     /** The addresses, besides the one that it came to, at which the client can surely reach this pool. */
     static List<Address> otherAddresses(Caller caller) {
+        Address shown = address(caller);
+        boolean advertised =
+                caller.deployment().settings().get(Settings.ADVERTISE).isPresent();
+        return listeners(caller).stream()
+                .filter(listener -> advertised || !listener.equals(shown))
+                .toList();
+    }
+
+    /** Every listener names the same primary, or a client that asks them in turn would see one failover after another. */
+    static Address primary(Caller caller) {
+        return listeners(caller).stream().findFirst().orElse(address(caller));
+    }
+
+    private static List<Address> listeners(Caller caller) {
         Settings settings = caller.deployment().settings();
         Address shown = address(caller);
         if (settings.get(Settings.ADVERTISE).isPresent()
@@ -73,7 +87,7 @@ public final class Shown {
             return List.of(shown);
         }
         return settings.get(Settings.LISTEN).stream()
-                .filter(listener -> listener.port() > 0 && listener.port() != local.getPort())
+                .filter(listener -> listener.port() > 0)
                 .filter(listener -> {
                     InetAddress bound = NetUtil.createInetAddressFromIpAddressString(listener.host());
                     return bound != null && (bound.isAnyLocalAddress() || bound.equals(local.getAddress()));

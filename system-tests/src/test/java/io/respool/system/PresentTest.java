@@ -92,6 +92,24 @@ class PresentTest {
     }
 
     @Test
+    void everyListenerNamesTheSamePrimary() {
+        int first = RedisServer.freePort();
+        int second = RedisServer.freePort();
+        try (Rig rig = Rig.start("present-as=sentinel", "listen=127.0.0.1:" + first + ",127.0.0.1:" + second)) {
+            for (int port : List.of(first, second)) {
+                try (RespClient client = RespClient.connect(port)) {
+                    assertThat(client.ok("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "mymaster")
+                                    .texts())
+                            .containsExactly("127.0.0.1", "" + rig.port());
+                    assertThat(client.ok("SENTINEL", "SENTINELS", "mymaster").items())
+                            .map(other -> other.map().get("port").text())
+                            .containsExactly("" + (port == first ? second : first));
+                }
+            }
+        }
+    }
+
+    @Test
     void showsASentinelInTheFormOfARealOne() {
         try (Rig rig = Rig.start("present-as=sentinel", "primary-name=main");
                 RedisServer watched = RedisServer.start();
