@@ -12,15 +12,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** One loop's transactions that wait for a lease, and the choice of those that share a {@link Commit}. Confined to its loop. */
 final class Commits {
-    private static final int MOST_SHARED = 256;
-
     /** In a cluster, only transactions of one slot can share a MULTI. */
     private record Line(Session session, int slot) {}
 
@@ -68,26 +64,9 @@ final class Commits {
         }
     }
 
-    /** Chooses among the first of the line only, so that a commit costs no more when many wait. */
     private void start(Line line, Deque<Exec> waiting, Lease lease, Node node) {
-        List<Exec> members = new ArrayList<>();
         List<Exec> aborted = new ArrayList<>();
-        Deque<Exec> passedOver = new ArrayDeque<>();
-        Set<String> touched = new HashSet<>();
-        while (!waiting.isEmpty()
-                && (members.isEmpty() || !touched.isEmpty())
-                && members.size() + passedOver.size() < MOST_SHARED) {
-            Exec exec = waiting.remove();
-            if (exec.isVoid()) {
-                aborted.add(exec);
-            } else if (members.isEmpty() || mayJoin(exec, touched)) {
-                members.add(exec);
-                touched.addAll(exec.keysIfShared());
-            } else {
-                passedOver.push(exec);
-            }
-        }
-        passedOver.forEach(waiting::addFirst);
+        List<Exec> members = Sharing.takeMembers(waiting, aborted);
         if (waiting.isEmpty()) {
             lines.remove(line);
         } else {
@@ -114,15 +93,5 @@ final class Commits {
                                 node,
                                 () -> loop.execute(done)))
                 .start();
-    }
-
-    /** It runs after the members, so none of their commands may touch a key that it watches. */
-    private static boolean mayJoin(Exec exec, Set<String> touched) {
-        for (WatchedKey key : exec.keysToWatch()) {
-            if (touched.contains(key.name())) {
-                return false;
-            }
-        }
-        return !exec.keysIfShared().isEmpty();
     }
 }

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * Sends one transaction to Redis whole, and makes the client's reply of Redis's. A plain one goes down the client's own
  * lane, and its reply streams. One with watched keys or a SELECT goes through a {@link Commit}. Confined to its client's loop.
  */
-final class Exec implements Commit.Member {
+final class Exec implements Commit.Member, Sharing.Candidate {
     /** How often it may share a MULTI that is turned away. */
     private static final int SHARES = 2;
 
@@ -257,8 +257,8 @@ final class Exec implements Commit.Member {
         return watch != null || selects();
     }
 
-    /** The keys that it touches, if it may share a MULTI; otherwise none. */
-    List<String> keysIfShared() {
+    @Override
+    public List<String> keysIfShared() {
         return sharesLeft > 0 ? keysIfShared : List.of();
     }
 

@@ -134,7 +134,7 @@ final class SimulatedLoop extends AbstractScheduledEventExecutor implements Even
         return promise;
     }
 
-    @Deprecated
+    @SuppressWarnings("deprecation") // Netty still requires it.
     @Override
     public ChannelFuture register(Channel channel, ChannelPromise promise) {
         return register(promise);
@@ -177,7 +177,7 @@ final class SimulatedLoop extends AbstractScheduledEventExecutor implements Even
         return termination;
     }
 
-    @Deprecated
+    @SuppressWarnings("deprecation") // Netty still requires it.
     @Override
     public void shutdown() {
         shutdownGracefully();
