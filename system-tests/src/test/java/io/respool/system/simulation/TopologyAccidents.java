@@ -76,9 +76,12 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
                 PoolRun.STALL);
     }
 
+    private static List<String> someKeys(RespClient source, int slot) {
+        return source.ok("CLUSTER", "GETKEYSINSLOT", slot, 20).texts();
+    }
+
     private void moveKeys(RespClient source, int slot, LockStepRedis to) {
-        for (List<String> keys;
-                !(keys = source.ok("CLUSTER", "GETKEYSINSLOT", slot, 20).texts()).isEmpty(); ) {
+        for (List<String> keys = someKeys(source, slot); !keys.isEmpty(); keys = someKeys(source, slot)) {
             pool.sleep(dice.between(0, 100));
             for (String key : keys) {
                 source.ok("MIGRATE", "127.0.0.1", to.port, key, 0, 5000, "AUTH", Servers.PASSWORD);

@@ -29,7 +29,7 @@ final class SimulatedChannel extends AbstractChannel implements DuplexChannel {
 
     private final SimulatedPlatform platform;
     private final Runnable reader = this::readNow;
-    private final Runnable writer = () -> unsafe().flush();
+    private final Runnable writer = this::writeNow;
     private final ChannelConfig config = new DefaultChannelConfig(this) {
         @Override
         public <T> boolean setOption(ChannelOption<T> option, T value) {
@@ -56,6 +56,10 @@ final class SimulatedChannel extends AbstractChannel implements DuplexChannel {
         return new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
     }
 
+    private void writeNow() {
+        unsafe().flush();
+    }
+
     private SimulatedLoop loop() {
         return (SimulatedLoop) eventLoop();
     }
@@ -66,7 +70,7 @@ final class SimulatedChannel extends AbstractChannel implements DuplexChannel {
             @Override
             public void connect(SocketAddress remote, SocketAddress local, ChannelPromise promise) {
                 connecting = promise;
-                long roundTrip = 2 * platform.upstream.latencyMicros();
+                long roundTrip = 2L * platform.upstream.latencyMicros();
                 loop().schedule(() -> finishConnect((InetSocketAddress) remote), roundTrip, TimeUnit.MICROSECONDS);
             }
         };

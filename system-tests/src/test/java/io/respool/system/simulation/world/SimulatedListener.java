@@ -15,17 +15,19 @@ final class SimulatedListener extends AbstractServerChannel {
     private final SimulatedPlatform platform;
     private final ChannelConfig config = new DefaultChannelConfig(this);
     private final Queue<Socket> backlog = new ArrayDeque<>();
-    private final Runnable acceptor = () -> {
-        if (config.isAutoRead()) {
-            acceptQueued();
-        }
-    };
+    private final Runnable acceptor = this::acceptIfReading;
 
     private int port;
     private boolean open = true;
 
     SimulatedListener(SimulatedPlatform platform) {
         this.platform = platform;
+    }
+
+    private void acceptIfReading() {
+        if (config.isAutoRead()) {
+            acceptQueued();
+        }
     }
 
     void acceptQueued() {
