@@ -114,7 +114,8 @@ final class Oddity {
     private static Oddity noCredentials() {
         Oddity oddity = new Oddity("no-credentials");
         oddity.anonymous = true;
-        return oddity;
+        // A connection that opened without a login has no id, so nothing can end it on Redis when it is dead.
+        return oddity.sparedFrom(Accident.LINK_SILENT, Accident.POP_UNANSWERED);
     }
 
     private static Oddity renamed() {

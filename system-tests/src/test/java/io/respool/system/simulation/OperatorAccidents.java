@@ -73,6 +73,7 @@ record OperatorAccidents(PoolRun pool, Operator operator, Dice dice) {
                     operator.reload();
                     pool.sleep(millis());
                     pool.present = true;
+                    pool.incarnations++;
                     operator.reload();
                 },
                 DRAIN);

@@ -53,6 +53,10 @@ final class PoolRun {
     private final List<Harm> harms = new ArrayList<>();
     private final List<Comparison.Hold> holds = new ArrayList<>();
     private Workload clients;
+
+    /** How many pools have had its servers. Each may leave keys in their tracking tables. */
+    int incarnations = 1;
+
     private int renamings;
     private long renamedMillis = -Operator.DRAIN_MILLIS;
     private History.Peak connections;
@@ -111,6 +115,7 @@ final class PoolRun {
 
     void rename() {
         renamings++;
+        incarnations++;
         renamedMillis = now();
     }
 
@@ -190,6 +195,7 @@ final class PoolRun {
         Vitals vitals = Vitals.of(servers.adminOf(""));
         // The clients' own data and commands are no burden of the proxy's making.
         Vitals directly = new Vitals(0, 0, vitals.memory(), 0);
-        return new Comparison(history, vitals, harms, directly, holds, 1, plan.shortestTimeoutMillis()).check();
+        return new Comparison(history, vitals, harms, directly, holds, incarnations, plan.shortestTimeoutMillis())
+                .check();
     }
 }
