@@ -4,7 +4,6 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
-import io.respool.proxy.Proxy;
 import io.respool.proxy.TestedProxy;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
@@ -60,7 +59,8 @@ class PausedPoolEndTest {
     @ValueSource(ints = {1, 4})
     void aDrainRefusesHeldAndLaterRequestsAndNoResumeChangesThat(int workers) {
         try (RedisServer redis = RedisServer.start()) {
-            try (Proxy proxy = TestedProxy.start(Rig.settings(redis.url(), "workers=" + workers, "drain-delay=1h"));
+            try (TestedProxy proxy =
+                            TestedProxy.start(Rig.settings(redis.url(), "workers=" + workers, "drain-delay=1h"));
                     RespClient held =
                             RespClient.connect(proxy.addresses().get(0).port())) {
                 held.ok("PING");
@@ -79,6 +79,7 @@ class PausedPoolEndTest {
                     assertThat(next.call("SET", "new", 1).text()).contains(NOT_SENT);
                 }
                 held.send("SET", "last", 1);
+                proxy.closeAmidWork();
             }
             assertThat(redis.admin().ok("DBSIZE").integer()).isZero();
         }
