@@ -4,7 +4,6 @@ import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.config.Settings;
-import io.respool.proxy.Proxy;
 import io.respool.proxy.TestedProxy;
 import io.respool.testkit.FaultyLink;
 import io.respool.testkit.RedisServer;
@@ -37,11 +36,14 @@ class PoolRemovalTest {
     @AutoClose
     private final RedisServer elsewhere = RedisServer.startLocal();
 
+    @AutoClose
+    private final FaultyLink link = FaultyLink.to(redis.port());
+
     private final int port = RedisServer.freePort();
     private final Queue<RespClient> clients = new ConcurrentLinkedQueue<>();
     private Settings named;
     private Settings renamed;
-    private Proxy proxy;
+    private TestedProxy proxy;
 
     private void start(int workers, String upstream) {
         Settings top = Rig.settings(
@@ -109,30 +111,27 @@ class PoolRemovalTest {
     @ParameterizedTest
     @CsvSource({"1, put back", "4, put back", "1, close", "4, close"})
     void busyWorkersLoseNoJob(int workers, String end) {
-        try (FaultyLink distant = FaultyLink.to(redis.port())) {
-            start(workers, distant.url());
-            List<String> jobs = pushJobs(5000);
-            List<RespClient> busy =
-                    Stream.generate(() -> connect("PING")).limit(8).toList();
-            distant.delay(Duration.ofMillis(10));
-            Queue<String> delivered = new ConcurrentLinkedQueue<>();
+        start(workers, link.url());
+        List<String> jobs = pushJobs(5000);
+        List<RespClient> busy = Stream.generate(() -> connect("PING")).limit(8).toList();
+        link.delay(Duration.ofMillis(10));
+        Queue<String> delivered = new ConcurrentLinkedQueue<>();
 
-            Crowd.run(busy.size() + 1, index -> {
-                if (index < busy.size()) {
-                    workUntilClosed(busy.get(index), delivered);
-                    return;
-                }
-                eventually(() -> assertThat(delivered).hasSizeGreaterThan(20));
-                if (end.equals("close")) {
-                    proxy.close();
-                } else {
-                    proxy.reload(renamed);
-                    proxy.reload(named);
-                }
-            });
+        Crowd.run(busy.size() + 1, index -> {
+            if (index < busy.size()) {
+                workUntilClosed(busy.get(index), delivered);
+                return;
+            }
+            eventually(() -> assertThat(delivered).hasSizeGreaterThan(20));
+            if (end.equals("close")) {
+                proxy.closeAmidWork();
+            } else {
+                proxy.reload(renamed);
+                proxy.reload(named);
+            }
+        });
 
-            assertNoJobLost(jobs, delivered);
-        }
+        assertNoJobLost(jobs, delivered);
     }
 
     @ParameterizedTest
@@ -170,23 +169,21 @@ class PoolRemovalTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 4})
     void aPoolThatIsPutBackKillsTheConnectionsThatItsNamesakeCouldNotClose(int workers) {
-        try (FaultyLink network = FaultyLink.to(redis.port())) {
-            start(workers, network.url());
-            connect("PING");
-            // A client that has sent nothing yet keeps the drain going for a second.
-            connect();
-            eventually(() -> assertThat(proxy.snapshot().clients().connected()).isEqualTo(2));
-            long standing = redis.stat("connected_clients");
-            network.connections().forEach(connection -> connection.silence());
+        start(workers, link.url());
+        connect("PING");
+        // A client that has sent nothing yet keeps the drain going for a second.
+        connect();
+        eventually(() -> assertThat(proxy.snapshot().clients().connected()).isEqualTo(2));
+        long standing = redis.stat("connected_clients");
+        link.connections().forEach(connection -> connection.silence());
 
-            proxy.reload(renamed);
-            proxy.reload(named);
+        proxy.reload(renamed);
+        proxy.reload(named);
 
-            connect("INCR n");
-            assertThat(proxy.awaitReady(LIMIT)).isTrue();
-            eventually(() -> assertThat(redis.stat("connected_clients")).isEqualTo(standing));
-            assertThat(redis.stat("rejected_connections")).isZero();
-        }
+        connect("INCR n");
+        assertThat(proxy.awaitReady(LIMIT)).isTrue();
+        eventually(() -> assertThat(redis.stat("connected_clients")).isEqualTo(standing));
+        assertThat(redis.stat("rejected_connections")).isZero();
     }
 
     @ParameterizedTest
