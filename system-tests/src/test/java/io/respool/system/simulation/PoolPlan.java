@@ -180,6 +180,16 @@ record PoolPlan(
         }
     }
 
+    /** Whether slow watchers meet a tracking table that is too small for them, and so hold connections in turn. */
+    boolean watchersTakeTurns() {
+        return redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys"))
+                && cast.stream().anyMatch(actor -> actor.habit() == Habit.RETRIER);
+    }
+
+    boolean hidesLimits() {
+        return redis.stream().anyMatch(line -> line.endsWith("-config"));
+    }
+
     /** After this long, a request may be refused or its client closed. */
     int shortestTimeoutMillis() {
         return settings.contains("wait-timeout=200ms") ? 200 : timeoutMillis;

@@ -187,6 +187,14 @@ final class PoolRun {
 
     /** Reads the servers, once the clients have gone. */
     Findings judge() {
+        if (plan.watchersTakeTurns()) {
+            // docs/reliability.md has this among the places where the promises end.
+            addHarm(new Span(0, now()), Effect.WRITES_WAIT);
+            if (plan.hidesLimits()) {
+                // The proxy overfills a table whose size it cannot read, and no room is kept for a retry.
+                addHarm(new Span(0, now()), Effect.ABORT);
+            }
+        }
         List<Span> cuts = harms.stream()
                 .filter(harm -> harm.effects().contains(Effect.LOSS))
                 .map(Harm::span)
