@@ -26,10 +26,10 @@ class PolledKeysTest {
         return Rig.before(redis, "upstream=" + redis.url("proxy", "p"), "budget=4");
     }
 
-    private static List<RespClient> readMany(Rig rig, int clients, boolean group, String... login) {
+    private static List<RespClient> readMany(Rig rig, int clients, int keysEach, boolean group, String... login) {
         List<RespClient> readers = IntStream.range(0, clients)
                 .mapToObj(i -> {
-                    List<String> keys = IntStream.range(0, KEYS_EACH)
+                    List<String> keys = IntStream.range(0, keysEach)
                             .mapToObj(k -> i + ":" + k)
                             .toList();
                     if (group) {
@@ -44,7 +44,7 @@ class PolledKeysTest {
                                             head,
                                             List.of("BLOCK", "0", "STREAMS"),
                                             keys,
-                                            Collections.nCopies(KEYS_EACH, group ? ">" : "0-0"))
+                                            Collections.nCopies(keysEach, group ? ">" : "0-0"))
                                     .flatMap(List::stream)
                                     .toArray());
                 })
@@ -86,7 +86,7 @@ class PolledKeysTest {
     @ValueSource(booleans = {false, true})
     void manyStreamsAreLookedAtWithFewCommands(boolean group) {
         try (Rig rig = polling()) {
-            List<RespClient> readers = readMany(rig, 1500, group);
+            List<RespClient> readers = readMany(rig, 1500, KEYS_EACH, group);
             long before = rig.redis().calls("xread") + rig.redis().calls("xreadgroup");
 
             for (int entry = 1; entry <= 20; entry++) {
@@ -105,7 +105,7 @@ class PolledKeysTest {
     void aStreamThatBecomesAnotherTypeHidesNoOther() {
         try (Rig rig = polling()) {
             rig.connect("MONITOR");
-            List<RespClient> readers = readMany(rig, 1, false);
+            List<RespClient> readers = readMany(rig, 1, KEYS_EACH, false);
 
             rig.admin().pipeline("SET 0:3 text", "XADD 0:7 1-1 f v");
 
@@ -113,11 +113,14 @@ class PolledKeysTest {
         }
     }
 
-    /** Without XREAD, each of this user's streams takes a command of its own. */
+    /**
+     * Without XREAD, each of this user's streams takes a command of its own. At about 60,000 streams the delay hovers around
+     * the five seconds that make a health problem, so there are half as many again.
+     */
     @Test
     void aUserWhoseKeysFillThePollerIsAHealthProblemAndDelaysNoOther() {
         try (Rig rig = polling()) {
-            List<RespClient> workers = readMany(rig, 3000, true, "AUTH worker p");
+            List<RespClient> workers = readMany(rig, 3000, 32, true, "AUTH worker p");
             eventually(() -> assertThat(rig.proxy().snapshot().health().problems())
                     .anyMatch(problem -> problem.reason().equals("polling_behind")));
             RespClient other = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
