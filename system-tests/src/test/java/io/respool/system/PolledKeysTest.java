@@ -26,29 +26,28 @@ class PolledKeysTest {
         return Rig.before(redis, "upstream=" + redis.url("proxy", "p"), "budget=4");
     }
 
-    private static List<RespClient> readMany(Rig rig, int clients, int keysEach, boolean group, String... login) {
-        List<RespClient> readers = IntStream.range(0, clients)
-                .mapToObj(i -> {
-                    List<String> keys = IntStream.range(0, keysEach)
-                            .mapToObj(k -> i + ":" + k)
-                            .toList();
-                    if (group) {
-                        rig.admin()
-                                .pipeline(keys.stream()
-                                        .map(key -> "XGROUP CREATE " + key + " g $ MKSTREAM")
-                                        .toArray(String[]::new));
-                    }
-                    List<String> head = group ? List.of("XREADGROUP", "GROUP", "g", "c") : List.of("XREAD");
-                    return rig.connect(login)
-                            .send(Stream.of(
-                                            head,
-                                            List.of("BLOCK", "0", "STREAMS"),
-                                            keys,
-                                            Collections.nCopies(keysEach, group ? ">" : "0-0"))
-                                    .flatMap(List::stream)
-                                    .toArray());
-                })
-                .toList();
+    private static List<String> keysOf(int client) {
+        return IntStream.range(0, KEYS_EACH).mapToObj(k -> client + ":" + k).toList();
+    }
+
+    /** The readers all begin at once, so that the poller gets their keys in one burst on any machine. */
+    private static List<RespClient> readMany(Rig rig, int clients, boolean group, String... login) {
+        for (int i = 0; group && i < clients; i++) {
+            rig.admin()
+                    .pipeline(keysOf(i).stream()
+                            .map(key -> "XGROUP CREATE " + key + " g $ MKSTREAM")
+                            .toArray(String[]::new));
+        }
+        List<RespClient> readers =
+                Stream.generate(() -> rig.connect(login)).limit(clients).toList();
+        List<String> head = group ? List.of("XREADGROUP", "GROUP", "g", "c") : List.of("XREAD");
+        List<String> ids = Collections.nCopies(KEYS_EACH, group ? ">" : "0-0");
+        for (int i = 0; i < clients; i++) {
+            readers.get(i)
+                    .send(Stream.of(head, List.of("BLOCK", "0", "STREAMS"), keysOf(i), ids)
+                            .flatMap(List::stream)
+                            .toArray());
+        }
         rig.awaitBlocked(clients);
         return readers;
     }
@@ -86,7 +85,7 @@ class PolledKeysTest {
     @ValueSource(booleans = {false, true})
     void manyStreamsAreLookedAtWithFewCommands(boolean group) {
         try (Rig rig = polling()) {
-            List<RespClient> readers = readMany(rig, 1500, KEYS_EACH, group);
+            List<RespClient> readers = readMany(rig, 1500, group);
             long before = rig.redis().calls("xread") + rig.redis().calls("xreadgroup");
 
             for (int entry = 1; entry <= 20; entry++) {
@@ -105,7 +104,7 @@ class PolledKeysTest {
     void aStreamThatBecomesAnotherTypeHidesNoOther() {
         try (Rig rig = polling()) {
             rig.connect("MONITOR");
-            List<RespClient> readers = readMany(rig, 1, KEYS_EACH, false);
+            List<RespClient> readers = readMany(rig, 1, false);
 
             rig.admin().pipeline("SET 0:3 text", "XADD 0:7 1-1 f v");
 
@@ -113,14 +112,11 @@ class PolledKeysTest {
         }
     }
 
-    /**
-     * Without XREAD, each of this user's streams takes a command of its own. At about 60,000 streams the delay hovers around
-     * the five seconds that make a health problem, so there are half as many again.
-     */
+    /** Without XREAD, each of this user's streams takes a command of its own. */
     @Test
     void aUserWhoseKeysFillThePollerIsAHealthProblemAndDelaysNoOther() {
         try (Rig rig = polling()) {
-            List<RespClient> workers = readMany(rig, 3000, 32, true, "AUTH worker p");
+            List<RespClient> workers = readMany(rig, 3000, true, "AUTH worker p");
             eventually(() -> assertThat(rig.proxy().snapshot().health().problems())
                     .anyMatch(problem -> problem.reason().equals("polling_behind")));
             RespClient other = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
