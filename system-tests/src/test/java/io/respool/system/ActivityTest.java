@@ -94,8 +94,10 @@ class ActivityTest {
         try (Rig rig = Rig.start("workers=2", "budget=8", "slow-threshold=300ms")) {
             List<RespClient> readers = crowd(rig, 150, "reader-%d");
             RespClient report = rig.connect("CLIENT SETNAME report");
-            report.send("EVAL", SPIN, "1", "orders", "2000", "hunter2");
-            rig.awaitInFlight(1);
+            // That the proxy has sent the script is not enough: Redis may read the other loop's connection first.
+            report.send(
+                    "EVAL", "redis.log(redis.LOG_WARNING, 'it has begun') " + SPIN, "1", "orders", "2000", "hunter2");
+            eventually(() -> assertThat(rig.redis().log()).contains("it has begun"));
             readers.forEach(reader -> reader.send("GET", "k"));
             readers.forEach(RespClient::read);
             report.read();
