@@ -15,6 +15,7 @@ import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
+import org.opentest4j.TestAbortedException;
 
 /**
  * Keeps the log of each failed test in target/failed-tests, and fails a test whose log shows an exception that nothing
@@ -68,7 +69,10 @@ public final class LogCheck implements BeforeAllCallback, BeforeEachCallback, Af
         System.setErr(tap.original);
         String log = tap.copy.toString(UTF_8);
         List<String> unhandled = context.getTags().contains(PROVOKES) ? List.of() : unhandled(log);
-        if (context.getExecutionException().isPresent() || !unhandled.isEmpty()) {
+        boolean failed = context.getExecutionException()
+                .filter(thrown -> !(thrown instanceof TestAbortedException))
+                .isPresent();
+        if (failed || !unhandled.isEmpty()) {
             keep(context, log);
         }
         if (!unhandled.isEmpty()) {

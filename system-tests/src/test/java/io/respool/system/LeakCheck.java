@@ -13,7 +13,10 @@ public final class LeakCheck implements AfterAllCallback {
     public void afterAll(ExtensionContext context) {
         // A nested class ends while the proxy of the class around it may still be running.
         if (context.getRequiredTestClass().getEnclosingClass() == null) {
-            LeakPresenceDetector.check();
+            // The store is closed after the class's @AutoClose fields. Until then a shared proxy may have bytes in
+            // flight.
+            AutoCloseable check = LeakPresenceDetector::check;
+            context.getStore(ExtensionContext.Namespace.create(LeakCheck.class)).put("check", check);
         }
     }
 }
