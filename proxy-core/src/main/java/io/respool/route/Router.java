@@ -141,7 +141,7 @@ public final class Router {
                     callback.accept(replies);
                 }
             });
-        } else if (upstreams.isPaused() || home.nanos() - since < upstreams.waitNanos()) {
+        } else if (upstreams.awaitsResume() || home.nanos() - since < upstreams.waitNanos()) {
             home.execute(retry);
         } else {
             Reply error = Reply.notSent(
@@ -152,6 +152,6 @@ public final class Router {
 
     /** Whether something that has waited since then is still within the timeout. */
     public boolean mayWait(long sinceNanos) {
-        return upstreams.isPaused() || upstreams.homeLoop().nanos() - sinceNanos < upstreams.timeoutNanos();
+        return upstreams.awaitsResume() || upstreams.homeLoop().nanos() - sinceNanos < upstreams.timeoutNanos();
     }
 }

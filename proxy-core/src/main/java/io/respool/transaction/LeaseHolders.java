@@ -95,7 +95,10 @@ final class LeaseHolders {
         assert loop.isCurrent();
         lines.values().removeIf(line -> {
             for (Waiting first; (first = line.peek()) != null; line.remove()) {
-                if (isLate(first) || first.watch.isDirty() || first.watch.node().isRetired()) {
+                if (upstreams.isRefusing()
+                        || isLate(first)
+                        || first.watch.isDirty()
+                        || first.watch.node().isRetired()) {
                     loop.execute(first.watch::gaveUp);
                 } else if (!first.watch.tryHold()) {
                     return false;

@@ -395,7 +395,7 @@ abstract class Connection implements ReplyMatcher.Listener {
             }
             watchdog.tick(current, now);
         }
-        if (upstreams.isPaused()) {
+        if (upstreams.awaitsResume()) {
             workingNanos = now;
         } else if (current != null && (state == State.READY || state == State.LEAVING)) {
             if (expectsSilence()) {
@@ -408,7 +408,7 @@ abstract class Connection implements ReplyMatcher.Listener {
     }
 
     private void expireOverdue(long now) {
-        if (!upstreams.isPaused() && now - workingNanos > patienceNanos()) {
+        if (!upstreams.awaitsResume() && now - workingNanos > patienceNanos()) {
             expire(now - patienceNanos());
         }
     }

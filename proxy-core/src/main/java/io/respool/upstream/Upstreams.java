@@ -298,7 +298,12 @@ public final class Upstreams {
         return paused;
     }
 
-    /** While paused, no client command is written and none times out. */
+    /** Whether it is paused and a resume may come, so that no request times out. */
+    public boolean awaitsResume() {
+        return paused && !refusing;
+    }
+
+    /** While paused, no client command is written. */
     public void setPaused(boolean value) {
         refusing = false;
         paused = value;
@@ -310,7 +315,7 @@ public final class Upstreams {
         refusing = paused;
     }
 
-    boolean isRefusing() {
+    public boolean isRefusing() {
         return refusing;
     }
 

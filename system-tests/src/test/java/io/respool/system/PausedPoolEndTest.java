@@ -2,6 +2,7 @@ package io.respool.system;
 
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.respool.config.Settings;
 import io.respool.proxy.TestedProxy;
@@ -98,6 +99,46 @@ class PausedPoolEndTest {
 
             assertThat(held.readUntilClosed()).contains(NOT_SENT);
             rig.redis().restart();
+        }
+    }
+
+    @Test
+    void aDrainAnswersAWatchThatWaitsForAConnection() {
+        try (RedisServer redis = RedisServer.start()) {
+            assumeTrue(redis.isAtLeast(7, 0), "rights to subcommands can be withdrawn from 7.0 on");
+            redis.admin().ok("ACL", "SETUSER", "default", "-client|tracking");
+            try (TestedProxy proxy = TestedProxy.start(Rig.settings(redis.url(), "drain-delay=1h"));
+                    RespClient watcher =
+                            RespClient.connect(proxy.addresses().get(0).port())) {
+                watcher.pipeline("WATCH w", "UNWATCH");
+                assertThat(proxy.pause()).succeedsWithin(LIMIT);
+
+                proxy.drain();
+
+                assertThat(watcher.pipeline("WATCH w", "MULTI", "INCR w", "EXEC")
+                                .get(3))
+                        .matches(exec -> exec.isNull() || exec.isError());
+                proxy.closeAmidWork();
+            }
+            assertThat(redis.admin().ok("DBSIZE").integer()).isZero();
+        }
+    }
+
+    @Test
+    void aLoginTimesOutInADrainWhileRedisIsAway() {
+        try (RedisServer redis = RedisServer.startLocal();
+                TestedProxy proxy = TestedProxy.start(Rig.settings(redis.url(), "drain-delay=1h", "timeout=1s"));
+                RespClient client = RespClient.connect(proxy.addresses().get(0).port())) {
+            client.ok("DBSIZE");
+            assertThat(proxy.pause()).succeedsWithin(LIMIT);
+            redis.kill();
+            eventually(
+                    () -> assertThat(proxy.snapshot().upstream().connections()).isZero());
+
+            proxy.drain();
+
+            assertThat(client.call("AUTH", "someone", "secret").text()).contains(NOT_SENT);
+            proxy.closeAmidWork();
         }
     }
 
