@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +49,9 @@ final class HeapWalk {
         }
     };
 
-    private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+    /** By class, since in the simulation all objects have one identity hash, and a single table would be searched whole. */
+    private final Map<String, Set<Object>> seen = new HashMap<>();
+
     private final Queue<Object> unvisited = new ArrayDeque<>();
     private final List<Object> links = new ArrayList<>();
     private final SortedMap<String, String> leftovers = new TreeMap<>();
@@ -119,7 +122,9 @@ final class HeapWalk {
         if (object != null
                 && !(object instanceof Enum<?> || object instanceof String || object instanceof Number)
                 && !AtRest.isOpaque(name(object.getClass()))
-                && seen.add(object)) {
+                && seen.computeIfAbsent(
+                                object.getClass().getName(), type -> Collections.newSetFromMap(new IdentityHashMap<>()))
+                        .add(object)) {
             unvisited.add(object);
         }
     }

@@ -11,6 +11,9 @@ import java.util.stream.Stream;
 
 /** Changes of who may connect, and of how much they may do. */
 record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
+    /** It leads to the same servers as 127.0.0.1. */
+    static final String OTHER_HOST = "127.0.0.2";
+
     private static final Effect[] TURNED_AWAY = {
         Effect.CLOSE, Effect.REFUSAL, Effect.WRITES_WAIT, Effect.READS_WAIT, Effect.ABORT, Effect.REORDERING
     };
@@ -84,7 +87,7 @@ record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
 
     /** The upstream URL names the same servers by another address for a while. */
     void changeAddress() {
-        String url = pool.url().replace("127.0.0.1", "127.0.0.2");
+        String url = pool.url().replace("127.0.0.1", OTHER_HOST);
         pool.dialsStranger = pool.servers.isCluster();
         pool.harm(() -> override("upstream=" + url, () -> pool.sleep(millis())), TURNED_AWAY);
         pool.dialsStranger = false;

@@ -20,7 +20,7 @@ final class Deployment implements Servers {
         STANDALONE,
         /** A primary, a replica and a sentinel. */
         SENTINEL,
-        /** Three primaries, and a replica of the last. */
+        /** Three primaries, and a replica of one. */
         CLUSTER
     }
 
@@ -47,6 +47,10 @@ final class Deployment implements Servers {
 
     private final World world;
     private final int firstPort;
+
+    /** The primary of each range of slots, but for those that have been moved. */
+    private final List<LockStepRedis> owners = new ArrayList<>();
+
     private final Map<Integer, LockStepRedis> movedSlots = new HashMap<>();
     private final Map<LockStepRedis, RespClient> admins = new HashMap<>();
 
@@ -55,7 +59,7 @@ final class Deployment implements Servers {
      *
      * @param configuration further lines for each server's file
      */
-    Deployment(World world, Topology topology, int firstPort, List<String> configuration) {
+    Deployment(World world, Topology topology, int firstPort, List<String> configuration, Dice dice) {
         this.world = world;
         this.topology = topology;
         this.firstPort = firstPort;
@@ -74,7 +78,8 @@ final class Deployment implements Servers {
             }
             nodes.add(new LockStepRedis(world, firstPort + i, all, lines, false));
         }
-        primary = nodes.get(primaries - 1);
+        owners.addAll(nodes.subList(0, primaries));
+        primary = dice.pick(owners);
         replica = nodes.size() > primaries ? nodes.get(primaries) : null;
         if (isCluster()) {
             nodes.forEach(node -> node.write("nodes.conf", clusterAsSeenBy(node)));
@@ -179,6 +184,7 @@ final class Deployment implements Servers {
         LockStepRedis old = primary;
         primary = replica;
         replica = old;
+        owners.replaceAll(owner -> owner == old ? primary : owner);
         movedSlots.replaceAll((slot, owner) -> owner == old ? primary : owner);
     }
 
@@ -187,8 +193,7 @@ final class Deployment implements Servers {
         if (!isCluster()) {
             return primary;
         }
-        LockStepRedis first = slot <= LAST_SLOTS[0] ? nodes.get(0) : slot <= LAST_SLOTS[1] ? nodes.get(1) : primary;
-        return movedSlots.getOrDefault(slot, first);
+        return movedSlots.getOrDefault(slot, owners.get(slot <= LAST_SLOTS[0] ? 0 : slot <= LAST_SLOTS[1] ? 1 : 2));
     }
 
     void noteMove(int slot, LockStepRedis owner) {

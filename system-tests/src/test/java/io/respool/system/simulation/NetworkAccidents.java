@@ -90,7 +90,7 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
                 || (millis > 4000 && pool.plan.redis().contains("timeout 5"))) {
             pool.harm(steps, Effect.values());
         } else {
-            pool.harm(steps, PoolRun.STALL);
+            pool.harm(steps, Effect.WRITES_WAIT, Effect.READS_WAIT, Effect.ABORT, Effect.REORDERING);
         }
     }
 }

@@ -163,8 +163,8 @@ final class Oddity {
             // Without CLIENT, nothing can end a dead connection on Redis.
             oddity.sparedFrom(Accident.LINK_SILENT, Accident.POP_UNANSWERED);
         }
-        if (provider == Provider.AZURE_CACHE) {
-            // It has no BLMOVE.
+        if (provider == Provider.AZURE_CACHE || (provider == Provider.BAREST && choice == 0)) {
+            // Redis 6.0 has no BLMOVE, and a server that tells neither its commands nor its version is taken for that.
             oddity.without(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER);
         }
         return oddity.without(

@@ -8,8 +8,8 @@ import java.util.List;
 
 /** Starts the proxy, and keeps its settings in step with the pools of the run. Call it on a fiber. */
 final class Operator {
-    /** The longest that a pool's clients are closed for after its removal: drain-timeout, and a little. */
-    static final int DRAIN_MILLIS = 6000;
+    /** The longest that a pool lasts after its removal: drain-timeout, a second for what it owes, and its goodbyes. */
+    static final int DRAIN_MILLIS = 6500;
 
     private final Scenario scenario;
     private final SimulatedPlatform platform;

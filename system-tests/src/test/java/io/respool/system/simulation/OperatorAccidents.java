@@ -15,10 +15,10 @@ record OperatorAccidents(PoolRun pool, Operator operator, Dice dice) {
         return dice.between(0, dice.oneOf(20, 300, 1500));
     }
 
-    /** One pause in three ends with the pool's renaming, if that may happen at all. */
+    /** One pause in three ends with the pool's renaming. */
     void pause() {
         Scope scope = operator.scope(pool);
-        boolean renamed = pool.plan.accidents().contains(Accident.POOL_RENAMED) && dice.oneIn(3);
+        boolean renamed = dice.oneIn(3);
         pool.harm(
                 () -> {
                     CompletableFuture<Void> quiet = pool.platform.call(scope::pause);
@@ -26,7 +26,7 @@ record OperatorAccidents(PoolRun pool, Operator operator, Dice dice) {
                     long since = pool.now();
                     pool.sleep(millis());
                     // A pool that is being drained beside it is not paused.
-                    if (holds && !pool.overlapsAnother(since)) {
+                    if (holds && pool.othersAt(since) == 0) {
                         pool.held(since, renamed);
                     }
                     if (renamed) {
@@ -69,11 +69,11 @@ record OperatorAccidents(PoolRun pool, Operator operator, Dice dice) {
         pool.harmFor(Operator.DRAIN_MILLIS, DRAIN);
         pool.harm(
                 () -> {
+                    pool.depart();
                     pool.present = false;
                     operator.reload();
                     pool.sleep(millis());
                     pool.present = true;
-                    pool.incarnations++;
                     operator.reload();
                 },
                 DRAIN);

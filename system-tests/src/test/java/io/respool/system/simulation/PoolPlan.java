@@ -99,6 +99,8 @@ record PoolPlan(
         boolean hot = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.HOT_READER);
         boolean cached = dice.between(1, 4) <= (hot ? 3 : 1);
         settings.addAll(cached ? CacheAccidents.drawSettings(dice) : List.of());
+        // Only a client that never writes shows whether reads pass the writes that wait.
+        casting.add(hot || !habits.contains(Habit.HOT_READER) ? 0 : dice.between(0, 1), Habit.HOT_READER);
         Set<String> met = new HashSet<>(settings);
         met.add(topology == Topology.CLUSTER ? "cluster" : "single");
         met.add(habits.contains(Habit.CACHER) ? "tracking" : "");
@@ -118,6 +120,11 @@ record PoolPlan(
                 .filter(accident -> accident.fits(topology) && !oddity.unfitAccidents.contains(accident))
                 .toList();
         List<Accident> accidents = dice.some(dice.oneOf(index, 1, 2, 2, 3, 5), possible);
+        // Several servers are slow to start, so they mostly meet an accident that one server cannot have.
+        List<Accident> ofTopology = possible.stream()
+                .filter(accident -> !accident.fits(Topology.STANDALONE))
+                .toList();
+        accidents.addAll(dice.some(dice.oneOf(0, 1, 1), ofTopology));
         if (oddity.name.equals(Oddity.OPEN) && dice.oneIn(2)) {
             accidents.add(Accident.PASSWORD_REQUIRED);
         }

@@ -15,7 +15,9 @@ import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** One pool of a run: its servers, its clients, its accidents, and what those would have done to a direct client. */
 final class PoolRun {
@@ -49,16 +51,20 @@ final class PoolRun {
     boolean dialsStranger;
 
     private final World world;
+    private final Dice rushes;
     private final List<String> settings;
     private final List<Harm> harms = new ArrayList<>();
     private final List<Comparison.Hold> holds = new ArrayList<>();
     private Workload clients;
 
     /** How many pools have had its servers. Each may leave keys in their tracking tables. */
-    int incarnations = 1;
+    private int incarnations = 1;
 
     private int renamings;
-    private long renamedMillis = -Operator.DRAIN_MILLIS;
+
+    /** When each pool that has had its servers left the settings, by its {@link #identity}. */
+    private final Map<String, Long> departures = new HashMap<>();
+
     private History.Peak connections;
 
     PoolRun(PoolPlan plan, SimulatedHost host, SimulatedPlatform platform, Operator ofProxy) {
@@ -66,7 +72,8 @@ final class PoolRun {
         this.host = host;
         this.platform = platform;
         world = host.world();
-        servers = new Deployment(world, plan.topology(), 7001 + 100 * plan.index(), plan.redis());
+        rushes = newDice();
+        servers = new Deployment(world, plan.topology(), 7001 + 100 * plan.index(), plan.redis(), newDice());
         settings = new ArrayList<>(plan.settings());
         network = new NetworkAccidents(this, newDice());
         redis = new RedisAccidents(this, servers, newDice());
@@ -90,13 +97,12 @@ final class PoolRun {
         servers.all.forEach(server -> server.afterStep = () -> countConnections(server));
     }
 
-    /** A renamed pool and the one that it was have a budget each, until the old one has been drained. */
     private void countConnections(LockStepRedis server) {
         History.Peak now = new History.Peak(
                 platform.connectionsHeldBy(server.port),
-                (overlapsAnother(now()) ? 2L : 1L) * (plan.budget() + (dialsStranger ? 1 : 0)));
+                (1 + othersAt(now())) * (plan.budget() + (dialsStranger ? 1 : 0)));
         if (now.seen() > now.limit() && connections.seen() <= connections.limit()) {
-            note("server " + server.port + " holds " + now.seen() + " connections");
+            note(Verdict.BREACH + "server " + server.port + " holds " + now.seen() + " connections");
             connections = now;
         }
     }
@@ -114,14 +120,27 @@ final class PoolRun {
     }
 
     void rename() {
+        depart();
         renamings++;
-        incarnations++;
-        renamedMillis = now();
     }
 
-    /** Whether, at that time, the pool of its former name may still have been draining. */
-    boolean overlapsAnother(long millis) {
-        return millis - renamedMillis < Operator.DRAIN_MILLIS;
+    /** Call it when the next reload removes the pool as it is now. */
+    void depart() {
+        incarnations++;
+        departures.put(identity(), now());
+    }
+
+    /** The proxy takes two pools for one only if their names and their servers' addresses are the same. */
+    private String identity() {
+        return name() + settings.stream().anyMatch(setting -> setting.contains(AccessAccidents.OTHER_HOST));
+    }
+
+    /** How many other pools, each with a budget of its own, may still have been draining at that time. */
+    long othersAt(long millis) {
+        return departures.entrySet().stream()
+                .filter(left -> millis - left.getValue() < Operator.DRAIN_MILLIS
+                        && !left.getKey().equals(identity()))
+                .count();
     }
 
     List<String> settings() {
@@ -155,8 +174,17 @@ final class PoolRun {
         return host.millis();
     }
 
+    /** Waits for the next step of an accident. After a long wait, that step often meets a rush of requests. */
     void sleep(long millis) {
         host.pause(millis);
+        if (millis > NOTICE_MILLIS && rushes.oneIn(2)) {
+            rush();
+        }
+    }
+
+    /** Returns in the middle of a rush of requests. */
+    void rush() {
+        world.rests.rush(platform.roundTripNanos() * rushes.oneOf(1, 1, 3));
     }
 
     void note(String text) {

@@ -85,6 +85,7 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
                 () -> {
                     try (RespClient operator = pool.connect("the operator").timeout(Duration.ofSeconds(100))) {
                         operator.call("AUTH", "operator", "pw");
+                        pool.rush();
                         operator.call("CLIENT", "PAUSE", millis, "WRITE");
                     } catch (UncheckedIOException closed) {
                         pool.note("the operator was closed");

@@ -41,20 +41,21 @@ record Scenario(
                 seed,
                 settings,
                 workers,
-                wiring(dice, dice.oneOf(20, 100)),
-                wiring(dice, dice.oneOf(30, 100, 500, 3000)),
+                wiring(dice, dice.oneOf(20, 100), tight),
+                wiring(dice, dice.oneOf(30, 100, 500, 3000), tight),
                 dice.oneOf(0, 50, 300),
                 dice.oneOf(3, 6, 12),
                 dice.oneIn(8),
                 pools);
     }
 
-    private static Wiring wiring(Dice dice, int latencyMicros) {
+    /** @param hoarded whether clients ask for tens of megabytes, which would fill a slow link for seconds, and hold up all behind them */
+    private static Wiring wiring(Dice dice, int latencyMicros, boolean hoarded) {
         return new Wiring(
                 latencyMicros,
                 dice.oneOf(0, latencyMicros),
                 dice.oneOf(0, 5, 30),
-                dice.oneOf(64 << 10, 256 << 10, 2 << 20));
+                Math.max(dice.oneOf(64 << 10, 256 << 10, 2 << 20), hoarded ? latencyMicros << 9 : 0));
     }
 
     @Override

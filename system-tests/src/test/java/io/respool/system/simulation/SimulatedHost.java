@@ -2,11 +2,13 @@ package io.respool.system.simulation;
 
 import io.respool.system.faults.history.Host;
 import io.respool.system.simulation.world.Fibers;
+import io.respool.system.simulation.world.Scheduler;
 import io.respool.system.simulation.world.Wiring;
 import io.respool.system.simulation.world.World;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
@@ -17,7 +19,7 @@ import java.util.stream.IntStream;
  * @param wiring the network between the clients and the proxy
  * @param stretch how many times longer than in real time the clients rest
  */
-record SimulatedHost(World world, Wiring wiring, int stretch) implements Host {
+record SimulatedHost(World world, Wiring wiring, int stretch, AtomicInteger sessions) implements Host {
     private static final Duration LONGEST_STEP = Duration.ofMinutes(5);
 
     @Override
@@ -32,7 +34,7 @@ record SimulatedHost(World world, Wiring wiring, int stretch) implements Host {
 
     @Override
     public void rest(long millis) {
-        pause(millis * stretch);
+        world.rests.rest(millis * stretch * Scheduler.MILLISECOND);
     }
 
     @Override
@@ -50,6 +52,11 @@ record SimulatedHost(World world, Wiring wiring, int stretch) implements Host {
                 throw new IllegalStateException("a client or an accident did not end");
             }
         };
+    }
+
+    @Override
+    public int nextSession() {
+        return sessions.incrementAndGet();
     }
 
     @Override

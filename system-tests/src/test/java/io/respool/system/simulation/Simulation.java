@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Plays one seed: the clients work, the accidents strike and end, every client must be served, and the proxy must rest. */
 final class Simulation {
@@ -35,7 +36,7 @@ final class Simulation {
     private Simulation(Scenario scenario, World world) {
         this.scenario = scenario;
         this.world = world;
-        host = new SimulatedHost(world, scenario.toClients(), scenario.stretch());
+        host = new SimulatedHost(world, scenario.toClients(), scenario.stretch(), new AtomicInteger());
         platform = new SimulatedPlatform(world, scenario.toRedis(), scenario.lagMicros());
         operator = new Operator(scenario, platform, pools);
     }
@@ -95,8 +96,13 @@ final class Simulation {
                             .filter(accident -> accident.series == series[number % series.length])
                             .toList();
                     Dice dice = pool.newDice();
-                    for (host.pause(dice.between(20, 800)); host.millis() < end; host.pause(dice.between(20, 1200))) {
-                        if (!kinds.isEmpty()) {
+                    for (long pause = dice.between(20, 800);
+                            host.millis() + pause < end;
+                            pause = dice.between(20, 1200)) {
+                        if (kinds.isEmpty()) {
+                            host.pause(pause);
+                        } else {
+                            pool.sleep(pause);
                             Accident accident = dice.pick(kinds);
                             pool.note(accident + " begins");
                             accident.strike(pool);

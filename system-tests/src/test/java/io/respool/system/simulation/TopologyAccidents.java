@@ -48,7 +48,11 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     }
                     servers.awaitService();
                 },
-                PoolRun.REFUSALS);
+                Effect.WRITES_WAIT,
+                Effect.READS_WAIT,
+                Effect.ABORT,
+                Effect.REFUSAL,
+                Effect.UNSUBSCRIPTION);
     }
 
     /** As redis-cli does it, a key at a time. */
@@ -73,7 +77,10 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     servers.noteMove(slot, to);
                     pool.sleep(100);
                 },
-                PoolRun.STALL);
+                Effect.WRITES_WAIT,
+                Effect.READS_WAIT,
+                Effect.ABORT,
+                Effect.UNSUBSCRIPTION);
     }
 
     private static List<String> someKeys(RespClient source, int slot) {

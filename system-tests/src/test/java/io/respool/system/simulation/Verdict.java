@@ -15,6 +15,9 @@ import java.util.zip.CRC32C;
 
 /** What came of one seed. */
 record Verdict(Scenario scenario, Findings findings, List<Operation> operations, Trace trace) {
+    /** Marks the moment in a trace at which a promise was broken, where no operation shows that. */
+    static final String BREACH = "BREACH: ";
+
     private static final int SHOWN_EVENTS = 25;
     private static final int SHOWN_BYTES = 25;
     private static final int LINE_LENGTH = 220;
@@ -52,7 +55,7 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
     String report() {
         Matcher first = OPERATION.matcher(findings.toString());
         boolean named = first.find();
-        long end = named ? (Long.parseLong(first.group(2)) + 1) * Scheduler.MILLISECOND : Long.MAX_VALUE;
+        long end = named ? (Long.parseLong(first.group(2)) + 1) * Scheduler.MILLISECOND : breachNanos();
         List<Trace.Line> before =
                 trace.lines().stream().filter(line -> line.nanos() <= end).toList();
         int port = named ? portOf(before, first.group(1)) : -1;
@@ -72,6 +75,14 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
                         .map(line -> line.toString().replaceFirst("(.{" + LINE_LENGTH + "}).+", "$1...") + "\n")
                         .collect(Collectors.joining())
                 + findings;
+    }
+
+    private long breachNanos() {
+        return trace.lines().stream()
+                .filter(line -> line.text().contains(BREACH))
+                .mapToLong(Trace.Line::nanos)
+                .findFirst()
+                .orElse(Long.MAX_VALUE);
     }
 
     private static int portOf(List<Trace.Line> lines, String session) {

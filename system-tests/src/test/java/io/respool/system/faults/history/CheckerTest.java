@@ -227,6 +227,16 @@ class CheckerTest {
                         Set.of(Promise.ISOLATION),
                         twins(List.of(closed), List.of(by(Habit.MIXED, Outcome.UNKNOWN, 5000, 5010)))),
                 argumentSet("closed like its twin", Set.of(), twins(List.of(closed), List.of(closed))),
+                argumentSet(
+                        "closed like its twin, and noticed at its next request",
+                        Set.of(),
+                        twins(
+                                List.of(
+                                        by(Habit.HASTY, Outcome.ABANDONED, 0, 5),
+                                        by(Habit.MIXED, Outcome.UNKNOWN, 5000, 5010)),
+                                List.of(closed))),
+                argumentSet("timed out beside a job", Set.of(Promise.UNCHANGED_CLIENTS), popThatTimesOutAt(300)),
+                argumentSet("timed out as a job came", Set.of(), popThatTimesOutAt(30)),
                 argumentSet("closed by the timeout", Set.of(), twins(List.of(closed, slow), List.of())),
                 argumentSet(
                         "a subscriber closed by the timeout",
@@ -299,6 +309,17 @@ class CheckerTest {
     /** The proxy can send nothing from 100 to 200 ms. */
     private static Comparison leaverWhoseWriteRan(long from, long to) {
         return comparison(List.of(by(Habit.HASTY, Outcome.ABANDONED, from, to)), List.of("a"), List.of(), Vitals.NONE);
+    }
+
+    /** A job is pushed at 20 ms, and stays. */
+    private static Comparison popThatTimesOutAt(long end) {
+        Actor actor = Actor.mixed(0);
+        List<Operation> operations = List.of(
+                new Operation(
+                        actor, 1, Kind.ENQUEUE, "0/k", List.of("a"), Outcome.ANSWERED, ":1\r\n", "", new Span(19, 20)),
+                new Operation(actor, 2, Kind.DEQUEUE, "0/k", List.of(), Outcome.ANSWERED, "", "", new Span(0, end)));
+        History history = new History(operations, Map.of("0/k", List.of("a")), true, WITHIN, WITHIN, List.of());
+        return new Comparison(history, Vitals.NONE, List.of(), Vitals.NONE, List.of(), 1, TIMEOUT_MILLIS);
     }
 
     private static Comparison twins(List<Operation> proxied, List<Operation> direct) {

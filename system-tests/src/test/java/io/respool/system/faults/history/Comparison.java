@@ -5,8 +5,10 @@ import io.respool.system.faults.history.Harm.Effect;
 import io.respool.system.faults.history.History.Peak;
 import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -59,6 +61,7 @@ public record Comparison(
         checkBystanders(findings);
         checkNoDelay(findings);
         checkNoMessageMissed(findings);
+        WakeUps.check(proxied, span -> suffersDirectly(Effect.WRITES_WAIT, span), findings);
         checkRedis(findings);
         return findings;
     }
@@ -92,15 +95,25 @@ public record Comparison(
                 .map(Operation::span)
                 .filter(span -> span.millis() >= timeoutMillis / 2)
                 .toList();
+        Map<Integer, Span> latest = new HashMap<>();
         for (Operation operation : proxied.operations()) {
+            Span before = latest.put(operation.session(), operation.span());
             if (!operation.isHarmToBystander() || !operation.actor().isProxied()) {
                 continue;
             }
             boolean closed = operation.outcome() == Outcome.UNKNOWN;
             Span around = operation.span().widenedBy(TIMEOUT_SLACK_MILLIS);
-            boolean sameDirectly = suffersDirectly(closed ? Effect.CLOSE : Effect.REFUSAL, operation.span());
+            // A client that was closed between two requests learns that by the second.
+            long idleSince = Math.min(operation.span().from(), before == null ? Long.MAX_VALUE : before.to());
+            boolean sameDirectly = closed
+                    ? suffersDirectly(
+                            Effect.CLOSE, new Span(idleSince, operation.span().to()))
+                    : suffersDirectly(Effect.REFUSAL, operation.span());
             // The timeout is the operator's choice, and a direct client with that timeout gives up too.
             boolean timedOut = !wasSubscribed(operation) && waits.stream().anyMatch(around::overlaps);
+            // A direct client is told that such a subscription has ended. The proxy tells that by a close.
+            sameDirectly |=
+                    closed && listensOnOneNode(operation) && suffersDirectly(Effect.UNSUBSCRIPTION, operation.span());
             timedOut |= operation.kind() == Kind.EPISODE
                     && operation.span().millis() >= timeoutMillis
                     && suffersDirectly(Effect.WRITES_WAIT, operation.span());
@@ -109,6 +122,12 @@ public record Comparison(
                 findings.report(Promise.ISOLATION, "a bystander was " + harm + ", and no direct client was", operation);
             }
         }
+    }
+
+    private static boolean listensOnOneNode(Operation operation) {
+        return operation.kind() == Kind.EPISODE
+                && operation.actor().episodes().stream()
+                        .anyMatch(episode -> episode.name().equals(operation.place()) && episode.listensOnOneNode());
     }
 
     private boolean suffersDirectly(Effect effect, Span span) {

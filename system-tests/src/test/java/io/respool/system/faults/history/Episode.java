@@ -45,6 +45,10 @@ public record Episode(String file, String name, Set<String> needs, List<String> 
         return all;
     }
 
+    boolean listensOnOneNode() {
+        return lines.stream().anyMatch(line -> line.matches(".*(SSUBSCRIBE|MONITOR|__key).*"));
+    }
+
     /** Its lines, with each choice made. */
     List<String> draw(Random random) {
         List<String> drawn = new ArrayList<>();

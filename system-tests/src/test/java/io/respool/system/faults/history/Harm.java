@@ -20,6 +20,8 @@ public record Harm(Span span, Set<Effect> effects) {
         READS_WAIT,
         /** A watch aborts with no conflict. */
         ABORT,
+        /** What can be heard on one node alone, such as a shard channel, has moved to another. */
+        UNSUBSCRIPTION,
         /** The commands of two clients run in another order than they were sent. */
         REORDERING
     }

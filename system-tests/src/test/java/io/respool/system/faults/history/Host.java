@@ -23,6 +23,9 @@ public interface Host {
     /** Starts that many threads, each given its number. The result waits for them all, and throws what one threw. */
     Runnable start(int threads, IntConsumer work);
 
+    /** A number that no other client connection of the run has. */
+    int nextSession();
+
     /** Connects to that port. A trace calls the client by the given name. */
     RespClient connect(int port, String who);
 

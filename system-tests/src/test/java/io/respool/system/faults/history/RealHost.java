@@ -4,12 +4,14 @@ import io.respool.system.faults.Crew;
 import io.respool.system.faults.Pause;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 
 /** This machine, with a clock that starts now. */
 final class RealHost implements Host {
     private final long startNanos = System.nanoTime();
+    private final AtomicInteger sessions = new AtomicInteger();
 
     @Override
     public long millis() {
@@ -34,6 +36,11 @@ final class RealHost implements Host {
     @Override
     public Runnable start(int threads, IntConsumer work) {
         return new Crew().start(threads, work)::close;
+    }
+
+    @Override
+    public int nextSession() {
+        return sessions.incrementAndGet();
     }
 
     @Override

@@ -14,7 +14,6 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
@@ -35,7 +34,6 @@ public final class Workload implements AutoCloseable {
     private final Set<Queue> queues = new LinkedHashSet<>();
     private final Runnable join;
     private final List<Operation> operations = Collections.synchronizedList(new ArrayList<>());
-    private final AtomicInteger sessions = new AtomicInteger();
     private final AtomicIntegerArray answers;
     private final Map<Integer, Operation> latest = new ConcurrentHashMap<>();
     private volatile boolean stopping;
@@ -90,7 +88,7 @@ public final class Workload implements AutoCloseable {
 
     private void visit(int number, Role role, int port, Random random) {
         Actor actor = cast.get(number);
-        int id = sessions.incrementAndGet();
+        int id = host.nextSession();
         try (RespClient client =
                 host.connect(port, "session " + id + " (" + actor + ")").timeout(patience)) {
             Session session = new Session(id, actor, client, host, operation -> {

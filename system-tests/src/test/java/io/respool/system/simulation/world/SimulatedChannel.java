@@ -90,6 +90,9 @@ final class SimulatedChannel extends AbstractChannel implements DuplexChannel {
 
     @Override
     protected void doBeginRead() {
+        if (!open) {
+            return;
+        }
         socket.in.onReadable = () -> loop().signal(reader);
         socket.out.onWritable = () -> loop().signal(writer);
         if (socket.in.isReadable() && !inputShut) {

@@ -103,6 +103,11 @@ public final class SimulatedPlatform implements Platform, Transport {
         loops.forEach(loop -> loop.wake(0));
     }
 
+    /** About how long a request takes from the proxy to Redis and back. */
+    public long roundTripNanos() {
+        return (2L * upstream.latencyMicros() + upstream.jitterMicros() + lagMicros) * Scheduler.MICROSECOND;
+    }
+
     public long openConnections() {
         return dialled.stream().filter(socket -> !socket.isClosed()).count();
     }

@@ -17,6 +17,7 @@ public final class World implements AutoCloseable {
 
     public final Scheduler scheduler;
     public final Fibers fibers;
+    public final Rests rests;
     public final Trace trace;
 
     final Network network;
@@ -26,6 +27,7 @@ public final class World implements AutoCloseable {
     public World(long seed) {
         scheduler = new Scheduler(seed);
         fibers = new Fibers(scheduler);
+        rests = new Rests(scheduler, fibers);
         trace = new Trace(scheduler);
         network = new Network(scheduler, trace);
     }
