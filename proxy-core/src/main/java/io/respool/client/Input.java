@@ -11,6 +11,7 @@ import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.feature.Features;
 import io.respool.resp.ProtocolException;
+import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
 import io.respool.resp.RequestScanner.Found;
@@ -146,9 +147,19 @@ final class Input {
         long serverLimit = client.deployment.upstreams().server().queryBufferBytes();
         if (bytes > Math.min(limit, serverLimit)) {
             String setting = limit < serverLimit ? "client-input-limit" : "Redis's client-query-buffer-limit";
-            client.refuseAndClose(CloseReason.INPUT_LIMIT, "the request is larger than " + setting);
+            String cause = "the request is larger than " + setting;
+            refuseRest(() -> client.refuseAndClose(CloseReason.INPUT_LIMIT, cause));
+            client.unblock(Reply.of(Resp.ownError(cause)));
         }
         return !discarding;
+    }
+
+    /** Drops the input. The error that says so must not take the place of the reply to a command that has begun. */
+    private void refuseRest(Runnable refusal) {
+        discard();
+        client.parts.answerDeferred();
+        client.then(refusal);
+        client.wake();
     }
 
     private void scan(ByteBuf in) {
@@ -166,9 +177,7 @@ final class Input {
                 }
             }
         } catch (ProtocolException e) {
-            discard();
-            client.parts.answerDeferred();
-            client.then(() -> {
+            refuseRest(() -> {
                 client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
                 client.lifecycle.explain(Resp.printable(String.valueOf(e.getMessage())));
                 client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);

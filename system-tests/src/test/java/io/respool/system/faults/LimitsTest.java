@@ -72,6 +72,29 @@ class LimitsTest {
     }
 
     @Test
+    void clientInputLimitLeavesTheCommandBeforeItItsReply() {
+        try (Rig rig = Rig.start("client-input-limit=1kb")) {
+            RespClient client = rig.connect();
+
+            client.sendRaw(RespClient.encode("WATCH", "k") + RespClient.encode("SET", "k", "v".repeat(2000)));
+
+            assertThat(client.readUntilClosed()).matches("\\+OK\r\n-ERR respool: .*client-input-limit\r\n");
+        }
+    }
+
+    @Test
+    void clientInputLimitEndsABlock() {
+        try (Rig rig = Rig.start("client-input-limit=1kb")) {
+            RespClient client = rig.connect().send("BLPOP", "q", 0);
+            rig.awaitBlocked(1);
+
+            client.send("SET", "k", "v".repeat(2000));
+
+            assertThat(client.readUntilClosed()).matches("(-ERR respool: .*client-input-limit\r\n)+");
+        }
+    }
+
+    @Test
     void clientInputLimitOnATransaction() {
         try (Rig rig = Rig.start("client-input-limit=2mb")) {
             String queued = RespClient.encode("APPEND", "k", "v".repeat(1000)).repeat(8000);
