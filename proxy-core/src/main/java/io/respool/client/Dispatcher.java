@@ -228,7 +228,16 @@ final class Dispatcher {
 
     void execute(Command command, Request request) {
         handler(command).action().serve(client, command, request);
-        client.parts.executed(command);
+        finish(command);
+    }
+
+    /** A command that waits has yet to use what held for it alone, such as CLIENT CACHING. */
+    private void finish(Command command) {
+        if (client.sequencer.isBusy() && !client.state.inExec && client.parts.seesEveryCommand()) {
+            client.then(() -> finish(command));
+        } else {
+            client.parts.executed(command);
+        }
     }
 
     void forward(Command command, Request request) {

@@ -160,22 +160,22 @@ class ListenerOrderTest {
     }
 
     /** It would hold every command of the pool. A paused pool lets no hold run out, so one would still be there. */
-    @Test
-    void aMonitorThatCannotStartHoldsNobody() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aScriptThatWaitsForASubscriptionIsStillTracked(boolean inTransaction) {
         try (Front front = Front.start(link.url())) {
-            RespClient other = front.connect("PING");
-            RespClient monitor = front.connect("PING");
-            link.acceptAndDrop();
-            send(front.proxy(), monitor, encode("MONITOR"));
+            RespClient tracker = front.connect("HELLO 3", "CLIENT TRACKING ON OPTIN", "CLIENT CACHING yes");
+            RespClient subscriber = front.connect("PING");
+            RespClient writer = front.connect("PING");
+            String script = RespClient.encode("EVAL", "return redis.call('GET', KEYS[1])", 1, "opted");
+            link.delay(ONE_WAY);
 
-            // A held command would be read, but neither sent nor counted as waiting for Redis.
-            front.proxy().pause().join();
-            send(front.proxy(), other, encode("GET k"));
-            eventually(() -> assertThat(front.snapshot().upstream().waiting()).isEqualTo(1));
+            send(front.proxy(), subscriber, encode("SUBSCRIBE news"));
+            tracker.sendRaw(inTransaction ? encode("MULTI") + script + encode("EXEC") : script)
+                    .read(inTransaction ? 3 : 1);
+            writer.ok("SET", "opted", "v");
 
-            front.proxy().resume();
-            assertThat(other.read().isNull()).isTrue();
-            link.restore();
+            assertThat(tracker.read().get(1).texts()).containsExactly("opted");
         }
     }
 
