@@ -132,7 +132,7 @@ final class Leftovers {
             });
         }
 
-        /** A key that the pop emptied has lost its time to live, and gets it back. */
+        /** A key that the pop emptied has lost its time to live, and gets it back, unless another push has made it anew. */
         private void putBack() {
             if (expiryNanos == null) {
                 push(0);
@@ -158,7 +158,7 @@ final class Leftovers {
             send("push", pop.undo(Reply.of(reply)), Command.WRITES | Lane.POPS, pushed -> {
                 if (Courier.isRefusedForNow(pushed)) {
                     retry(pushed);
-                } else if (ttlMillis > 0 && !pushed.isError()) {
+                } else if (ttlMillis > 0 && !pushed.isError() && !pop.foundOthers(Reply.of(reply), pushed)) {
                     send(
                             "PEXPIRE",
                             Resp.command("PEXPIRE", key, Long.toString(ttlMillis)),

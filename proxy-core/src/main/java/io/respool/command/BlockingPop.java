@@ -113,6 +113,11 @@ public final class BlockingPop extends BlockingCommand {
         return Resp.command(isList() ? (end.equals("left") ? "LPUSH" : "RPUSH") : "ZADD", arguments);
     }
 
+    /** Whether the answer to {@link #undo} shows that somebody else had pushed to the key. Only a list's can. */
+    public boolean foundOthers(Reply shaped, Reply undone) {
+        return isList() && undone.integer() > leaves(shaped).size() - 1;
+    }
+
     private static List<Reply> leaves(Reply reply) {
         if (!reply.isAggregate()) {
             return List.of(reply);

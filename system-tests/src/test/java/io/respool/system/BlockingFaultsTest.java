@@ -3,7 +3,9 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.testkit.Imitation;
 import io.respool.testkit.Io;
+import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
@@ -253,6 +255,23 @@ class BlockingFaultsTest {
             takeAndVanish(rig, wait);
             eventually(() -> assertThat(rig.redis().calls(push)).isEqualTo(1));
             eventually(() -> assertThat(rig.admin().ok("TTL", "q").integer()).isBetween(900L, 1001L));
+        }
+    }
+
+    @Test
+    void aListThatAnotherPushHasMadeAnewGetsNoTimeToLive() {
+        Quirk pushMeanwhile = Quirk.rewriting(
+                Quirk.named("lpush", 3, 3),
+                command -> Imitation.unanswered("RPUSH", "q", "other") + RespClient.encode(command.toArray()));
+        try (Hosted hosted = Hosted.with(RedisServer.startLocal(), pushMeanwhile)) {
+            hosted.admin().pipeline("RPUSH q job", "EXPIRE q 1000");
+
+            takeAndVanish(hosted.rig(), "BLPOP q 0");
+
+            eventually(() -> assertThat(hosted.rig().redis().calls("lpush")).isEqualTo(1));
+            assertThat(hosted.rig().proxy().drain()).succeedsWithin(Duration.ofSeconds(20));
+            assertThat(hosted.admin().ok("LRANGE", "q", 0, -1).texts()).containsExactly("job", "other");
+            assertThat(hosted.admin().ok("TTL", "q").integer()).isEqualTo(-1);
         }
     }
 

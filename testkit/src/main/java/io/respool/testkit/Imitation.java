@@ -59,7 +59,7 @@ public final class Imitation implements AutoCloseable {
     }
 
     /** A command whose reply is not passed on. */
-    static String unanswered(Object... command) {
+    public static String unanswered(Object... command) {
         return RespClient.encode(SKIP) + RespClient.encode(command);
     }
 
