@@ -3,13 +3,13 @@ package io.respool.system;
 import static io.respool.system.Rig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.respool.testkit.Io;
 import io.respool.testkit.Quirk;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -124,7 +124,7 @@ class TokenLoginTest {
                     assertThat(rig.proxy().snapshot().clients().connected()).isZero());
             rig.admin().ok("CONFIG", "SET", "requirepass", "pw");
             // The promise is two seconds, and no client may be there meanwhile to have the login checked.
-            Io.run(() -> Thread.sleep(2_200));
+            rig.proxy().skip(Duration.ofMillis(2_200));
             assertThat(rig.connect().call("GET", "k").text()).startsWith("NOAUTH");
         }
     }

@@ -58,7 +58,8 @@ final class Operator {
                 : all.withPool("idle", with(List.of("listen=127.0.0.1:6000", "upstream=redis://127.0.0.1:1")));
     }
 
-    private static Settings with(List<String> texts) {
+    /** @param texts as {@code name=value} */
+    static Settings with(List<String> texts) {
         Settings settings = Settings.defaults();
         for (String text : texts) {
             String[] parts = text.split("=", 2);

@@ -2,7 +2,6 @@ package io.respool.system.simulation;
 
 import io.respool.proxy.LogCheck;
 import io.respool.proxy.Proxy;
-import io.respool.proxy.ProxyInternals;
 import io.respool.proxy.Scope;
 import io.respool.system.faults.history.Findings;
 import io.respool.system.faults.history.Harm.Effect;
@@ -96,9 +95,10 @@ final class Simulation {
                             .filter(accident -> accident.series == series[number % series.length])
                             .toList();
                     Dice dice = pool.newDice();
+                    int longestGap = dice.oneOf(300, 1200);
                     for (long pause = dice.between(20, 800);
                             host.millis() + pause < end;
-                            pause = dice.between(20, 1200)) {
+                            pause = dice.between(20, longestGap)) {
                         if (kinds.isEmpty()) {
                             host.pause(pause);
                         } else {
@@ -128,32 +128,11 @@ final class Simulation {
         pools.forEach(pool -> pool.clients().close());
         if (drained == null) {
             pools.forEach(pool -> pool.servers.giveProxyEveryRight());
-            leftovers().forEach(left -> findings.report(Promise.BACK_TO_REST, "left after all clients had gone", left));
+            RestCheck.leftovers(operator.proxy(), platform, world)
+                    .forEach(left -> findings.report(Promise.BACK_TO_REST, "left after all clients had gone", left));
         }
         pools.forEach(pool -> findings.addAll(pool.judge()));
         platform.run(proxy::close);
-    }
-
-    /** Puts the proxy's clock forward until it is at rest, and gives what keeps it from that. */
-    private List<String> leftovers() {
-        ProxyInternals proxy = operator.proxy();
-        long deadline = host.millis() + PATIENCE.toMillis();
-        // What was on its way arrives, and pops that nobody awaits any more are put back.
-        host.pause(100);
-        for (int pause = 10; ; pause += pause / 2) {
-            List<String> left = new ArrayList<>(proxy.walk(ProxyInternals.LONGER_THAN_ANY_TIMER, platform::skip));
-            if (left.isEmpty() || host.millis() > deadline) {
-                left.addAll(platform.call(proxy::reportedLeftovers));
-                int known = platform.call(proxy.engine()::snapshot).upstream().connections();
-                if (platform.openConnections() > known) {
-                    left.add(platform.openConnections() - known + " connections to Redis that belong to no pool");
-                }
-            }
-            if (left.isEmpty() || host.millis() > deadline) {
-                return left;
-            }
-            host.pause(pause);
-        }
     }
 
     private static void require(boolean condition, String otherwise) {

@@ -1,0 +1,91 @@
+package io.respool.system.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.proxy.ProxyInternals;
+import io.respool.system.simulation.world.LockStepRedis;
+import io.respool.system.simulation.world.Scheduler;
+import io.respool.system.simulation.world.SimulatedPlatform;
+import io.respool.system.simulation.world.Wiring;
+import io.respool.system.simulation.world.World;
+import io.respool.testkit.RespClient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+
+/** One proxy and its servers on the virtual clock, for a test that is about a timer. Waiting costs nothing, and times are exact. */
+final class VirtualRig {
+    private static final int PORT = 6380;
+    private static final int PATIENCE_MILLIS = 30_000;
+    private static final Wiring WIRING = new Wiring(100, 0, 0, 1 << 20);
+
+    private final World world;
+    private final SimulatedPlatform platform;
+    private final List<LockStepRedis> servers = new ArrayList<>();
+    private final List<RespClient> clients = new ArrayList<>();
+    private ProxyInternals proxy;
+
+    private VirtualRig(World world) {
+        this.world = world;
+        platform = new SimulatedPlatform(world, WIRING, 0);
+    }
+
+    /** Runs the test, and then requires that the proxy comes back to rest. */
+    static void run(Consumer<VirtualRig> test) {
+        try (World world = new World(1)) {
+            VirtualRig rig = new VirtualRig(world);
+            world.run(() -> {
+                try {
+                    test.accept(rig);
+                    rig.clients.forEach(RespClient::close);
+                    assertThat(RestCheck.leftovers(rig.proxy, rig.platform, world))
+                            .isEmpty();
+                } finally {
+                    if (rig.proxy != null) {
+                        rig.platform.run(rig.proxy.engine()::close);
+                    }
+                }
+            });
+        }
+    }
+
+    /** @param configuration lines for its file */
+    LockStepRedis startRedis(String... configuration) {
+        LockStepRedis redis = new LockStepRedis(world, 7001 + servers.size(), servers, List.of(configuration), false);
+        redis.start();
+        return redis;
+    }
+
+    /** Starts the proxy before the first server, and waits until it is ready. */
+    void startProxy(String scheme, String... settings) {
+        List<String> all = new ArrayList<>(List.of("listen=127.0.0.1:" + PORT, "workers=1"));
+        all.add("upstream=" + scheme + "://127.0.0.1:" + servers.get(0).port);
+        all.addAll(List.of(settings));
+        proxy = platform.call(() -> new ProxyInternals(Operator.with(all), platform));
+        await(proxy.engine()::isReady);
+    }
+
+    /** A client of the proxy that has run those commands. */
+    RespClient connect(String... commands) {
+        RespClient client = world.connect(PORT, WIRING, "a client");
+        clients.add(client);
+        for (String command : commands) {
+            client.ok((Object[]) command.split(" ", -1));
+        }
+        return client;
+    }
+
+    void sleep(long millis) {
+        world.sleepMillis(millis);
+    }
+
+    void reload(String setting, String value) {
+        platform.run(() -> proxy.engine().reload(proxy.engine().settings().with(setting, value)));
+    }
+
+    void await(BooleanSupplier condition) {
+        assertThat(world.fibers.poll(condition, PATIENCE_MILLIS * Scheduler.MILLISECOND))
+                .isTrue();
+    }
+}
