@@ -160,6 +160,7 @@ final class ReadCache implements KeyTracker.Listener {
         if (now - usedNanos > IDLE_NANOS && !store.isEmpty()) {
             store.clear();
         }
+        sources.keySet().removeIf(Node::isRetired);
         sources.values().forEach(source -> source.tick(now));
         charge(store.limitTo(
                 wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.share.bytes() / 4) : 0,
@@ -238,7 +239,6 @@ final class ReadCache implements KeyTracker.Listener {
 
     /** Keys have other primaries now. */
     void moved() {
-        sources.keySet().removeIf(Node::isRetired);
         store.clear();
     }
 
