@@ -203,6 +203,7 @@ public class OwnConnection extends Connection {
     /** Replaces the link, on the home loop, to be rid of its state. */
     public void renew() {
         Link link = link();
+        resetBackoff();
         if (link != null && link.isIdle()) {
             link.quit("renewed");
         } else if (link != null) {
