@@ -88,9 +88,9 @@ record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
     /** The upstream URL names the same servers by another address for a while. */
     void changeAddress() {
         String url = pool.url().replace("127.0.0.1", OTHER_HOST);
-        pool.dialsStranger = pool.servers.isCluster();
+        pool.strangerUntilMillis = pool.servers.isCluster() ? Long.MAX_VALUE : 0;
         pool.harm(() -> override("upstream=" + url, () -> pool.sleep(millis())), TURNED_AWAY);
-        pool.dialsStranger = false;
+        pool.strangerUntilMillis = Math.min(pool.strangerUntilMillis, pool.now() + 1000);
     }
 
     /** Redis refuses the proxy's own login, as it would that of a direct client with those credentials. */

@@ -74,6 +74,7 @@ record OperatorAccidents(PoolRun pool, Operator operator, Dice dice) {
                     operator.reload();
                     pool.sleep(millis());
                     pool.present = true;
+                    pool.arrive();
                     operator.reload();
                 },
                 DRAIN);

@@ -189,8 +189,11 @@ record PoolPlan(
 
     /** Whether slow watchers meet a tracking table that is too small for them, and so hold connections in turn. */
     boolean watchersTakeTurns() {
-        return redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys"))
-                && cast.stream().anyMatch(actor -> actor.habit() == Habit.RETRIER);
+        return redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys")) && has(Habit.RETRIER);
+    }
+
+    boolean has(Habit habit) {
+        return cast.stream().anyMatch(actor -> actor.habit() == habit);
     }
 
     boolean hidesLimits() {

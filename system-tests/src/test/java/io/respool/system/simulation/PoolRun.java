@@ -2,6 +2,7 @@ package io.respool.system.simulation;
 
 import io.respool.system.faults.history.Comparison;
 import io.respool.system.faults.history.Findings;
+import io.respool.system.faults.history.Habit;
 import io.respool.system.faults.history.Harm;
 import io.respool.system.faults.history.Harm.Effect;
 import io.respool.system.faults.history.History;
@@ -47,8 +48,8 @@ final class PoolRun {
     /** Whether the proxy's settings have it. */
     boolean present = true;
 
-    /** Whether its URL has an address that it does not know for a node's, which may cost one connection beyond the budget. */
-    boolean dialsStranger;
+    /** Until when it may dial an address that it does not know for a node's, which costs one connection beyond the budget. */
+    long strangerUntilMillis;
 
     private final World world;
     private final Dice rushes;
@@ -100,7 +101,7 @@ final class PoolRun {
     private void countConnections(LockStepRedis server) {
         History.Peak now = new History.Peak(
                 platform.connectionsHeldBy(server.port),
-                (1 + othersAt(now())) * (plan.budget() + (dialsStranger ? 1 : 0)));
+                ((present ? 1 : 0) + othersAt(now())) * (plan.budget() + (now() < strangerUntilMillis ? 1 : 0)));
         if (now.seen() > now.limit() && connections.seen() <= connections.limit()) {
             note(Verdict.BREACH + "server " + server.port + " holds " + now.seen() + " connections");
             connections = now;
@@ -122,6 +123,12 @@ final class PoolRun {
     void rename() {
         depart();
         renamings++;
+        arrive();
+    }
+
+    /** Call it when the next reload adds the pool as it is now. It waits until one of the same identity has gone. */
+    void arrive() {
+        departures.remove(identity());
     }
 
     /** Call it when the next reload removes the pool as it is now. */
@@ -137,9 +144,8 @@ final class PoolRun {
 
     /** How many other pools, each with a budget of its own, may still have been draining at that time. */
     long othersAt(long millis) {
-        return departures.entrySet().stream()
-                .filter(left -> millis - left.getValue() < Operator.DRAIN_MILLIS
-                        && !left.getKey().equals(identity()))
+        return departures.values().stream()
+                .filter(left -> millis - left < Operator.DRAIN_MILLIS)
                 .count();
     }
 
@@ -174,10 +180,10 @@ final class PoolRun {
         return host.millis();
     }
 
-    /** Waits for the next step of an accident. After a long wait, that step often meets a rush of requests. */
+    /** Waits for the next step of an accident. After a long wait, that step meets a rush of requests. */
     void sleep(long millis) {
         host.pause(millis);
-        if (millis > NOTICE_MILLIS && rushes.oneIn(2)) {
+        if (millis > NOTICE_MILLIS) {
             rush();
         }
     }
@@ -215,11 +221,15 @@ final class PoolRun {
 
     /** Reads the servers, once the clients have gone. */
     Findings judge() {
+        // docs/reliability.md has these two among the places where the promises end.
+        if (plan.has(Habit.HOARDER)) {
+            addHarm(new Span(0, now()), Effect.NO_ROOM);
+        }
         if (plan.watchersTakeTurns()) {
-            // docs/reliability.md has this among the places where the promises end.
             addHarm(new Span(0, now()), Effect.WRITES_WAIT);
-            if (plan.hidesLimits()) {
-                // The proxy overfills a table whose size it cannot read, and no room is kept for a retry.
+            if (plan.hidesLimits() || plan.timeoutMillis() <= 1000) {
+                // The proxy overfills a table whose size it cannot read, and no room is kept for a retry. Or the wait
+                // for a turn is shorter than a turn.
                 addHarm(new Span(0, now()), Effect.ABORT);
             }
         }
@@ -230,7 +240,7 @@ final class PoolRun {
         History history = clients.history(connections, new History.Peak(0, 0), cuts);
         Vitals vitals = Vitals.of(servers.adminOf(""));
         // The clients' own data and commands are no burden of the proxy's making.
-        Vitals directly = new Vitals(0, 0, vitals.memory(), 0);
+        Vitals directly = new Vitals(0, history.keysTrackedByEpisodes(), vitals.memory(), 0);
         return new Comparison(history, vitals, harms, directly, holds, incarnations, plan.shortestTimeoutMillis())
                 .check();
     }

@@ -45,6 +45,9 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     pool.sleep(hasRole(servers.replica, "master") ? 0 : 11_000);
                     if (hasRole(servers.replica, "master")) {
                         servers.swapRoles();
+                        // A primary that died before all had heard of its epoch would take its slots back when it
+                        // returns.
+                        pool.sleep(Deployment.FAILURE_MILLIS / 2);
                     }
                     servers.awaitService();
                 },

@@ -46,6 +46,9 @@ public record Comparison(
     /** More than the round trips of any step, and than a watch may keep a connection that others want. */
     private static final int PROMPT_MILLIS = 2000;
 
+    /** How long a WATCH whose keys cannot be armed waits for a connection that slow watchers hold. */
+    private static final int WATCH_TURN_MILLIS = 2000;
+
     /** By then, a proxy has read what a client sent. */
     private static final int READ_MILLIS = 2;
 
@@ -112,9 +115,12 @@ public record Comparison(
             // The timeout is the operator's choice, and a direct client with that timeout gives up too.
             boolean timedOut = !wasSubscribed(operation) && waits.stream().anyMatch(around::overlaps);
             // A direct client is told that such a subscription has ended. The proxy tells that by a close.
+            sameDirectly |= closed
+                    && operation.episode().filter(Episode::listensOnOneNode).isPresent()
+                    && suffersDirectly(Effect.UNSUBSCRIPTION, operation.span());
             sameDirectly |=
-                    closed && listensOnOneNode(operation) && suffersDirectly(Effect.UNSUBSCRIPTION, operation.span());
-            timedOut |= operation.kind() == Kind.EPISODE
+                    operation.reply().contains("no room to hold") && suffersDirectly(Effect.NO_ROOM, operation.span());
+            timedOut |= (operation.kind() == Kind.EPISODE || operation.kind() == Kind.DEQUEUE)
                     && operation.span().millis() >= timeoutMillis
                     && suffersDirectly(Effect.WRITES_WAIT, operation.span());
             if (!sameDirectly && !timedOut) {
@@ -124,18 +130,13 @@ public record Comparison(
         }
     }
 
-    private static boolean listensOnOneNode(Operation operation) {
-        return operation.kind() == Kind.EPISODE
-                && operation.actor().episodes().stream()
-                        .anyMatch(episode -> episode.name().equals(operation.place()) && episode.listensOnOneNode());
-    }
-
     private boolean suffersDirectly(Effect effect, Span span) {
         return direct.stream().anyMatch(harm -> harm.explains(effect, span));
     }
 
     /** A bystander waits, or tries again and again, only when a direct one would. */
     private void checkNoDelay(Findings findings) {
+        boolean slowWatchers = proxied.operations().stream().anyMatch(operation -> operation.kind() == Kind.RETRY_LOOP);
         for (Operation operation : proxied.operations()) {
             Span span = operation.span();
             if (operation.kind() == Kind.EPISODE) {
@@ -144,7 +145,7 @@ public record Comparison(
                 if (operation.outcome() == Outcome.CONFLICT && !suffersDirectly(Effect.ABORT, span)) {
                     findings.report(Promise.ISOLATION, "a watch of an untouched key never got through", operation);
                 }
-            } else if (span.millis() > PROMPT_MILLIS
+            } else if (span.millis() > PROMPT_MILLIS + (slowWatchers && watches(operation) ? WATCH_TURN_MILLIS : 0)
                     && operation.actor().habit().manner == Manner.BYSTANDER
                     && operation.kind() != Kind.LONG
                     && !receives(operation)
@@ -156,11 +157,17 @@ public record Comparison(
         }
     }
 
+    private static boolean watches(Operation operation) {
+        return operation.kind() == Kind.CHECK_AND_SET || operation.place().equals("UNWATCH");
+    }
+
     /** An accident changes what a script of several clients sees, directly too. */
     private void checkEpisode(Operation episode, Findings findings) {
         if (!episode.isHarmToBystander()
                 && !episode.reply().equals(episode.expected())
-                && direct.stream().noneMatch(harm -> harm.span().overlaps(episode.span()))) {
+                && direct.stream()
+                        .noneMatch(harm -> harm.span().overlaps(episode.span())
+                                && !harm.effects().equals(Set.of(Effect.NO_ROOM)))) {
             String expected = episode.expected().replace("\r\n", " ");
             findings.report(
                     Promise.UNCHANGED_CLIENTS,

@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 public record Episode(String file, String name, Set<String> needs, List<String> lines) {
     public static final List<Episode> ALL = Io.get(Episode::readAll);
 
+    private static final Pattern RANGE = Pattern.compile("\\^\\^(\\d+)");
     private static final Pattern CHOICE = Pattern.compile("\\(\\(((?:(?!\\(\\().)*?)\\)\\)");
 
     private static List<Episode> readAll() throws IOException {
@@ -43,6 +44,16 @@ public record Episode(String file, String name, Set<String> needs, List<String> 
             }
         }
         return all;
+    }
+
+    /** The most keys that one play has Redis track for its clients' caches. */
+    long trackedKeys() {
+        String text = String.join(" ", lines);
+        long ranges = RANGE.matcher(text)
+                .results()
+                .mapToLong(range -> Long.parseLong(range.group(1)))
+                .sum();
+        return text.contains("TRACKING") ? ranges + lines.size() : 0;
     }
 
     boolean listensOnOneNode() {

@@ -16,6 +16,8 @@ public record Harm(Span span, Set<Effect> effects) {
         LOSS,
         CLOSE,
         REFUSAL,
+        /** The proxy has used up buffer-limit, and refuses all but small requests. */
+        NO_ROOM,
         WRITES_WAIT,
         READS_WAIT,
         /** A watch aborts with no conflict. */

@@ -35,4 +35,13 @@ public record History(
                 .filter(operation -> operation.outcome() == outcome)
                 .count();
     }
+
+    /** The most keys that the clients' own caches can have left in Redis's tracking table. Each episode is played twice. */
+    public long keysTrackedByEpisodes() {
+        return 2
+                * operations.stream()
+                        .flatMap(operation -> operation.episode().stream())
+                        .mapToLong(Episode::trackedKeys)
+                        .sum();
+    }
 }

@@ -1,6 +1,7 @@
 package io.respool.system.faults.history;
 
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One thing that a client tried, and what it saw.
@@ -72,6 +73,13 @@ public record Operation(
     boolean isHarmToBystander() {
         return actor.habit().manner == Habit.Manner.BYSTANDER
                 && (outcome == Outcome.UNKNOWN || outcome == Outcome.REFUSED);
+    }
+
+    /** The episode that it played, if any. */
+    Optional<Episode> episode() {
+        return actor.episodes().stream()
+                .filter(each -> kind == Kind.EPISODE && each.name().equals(place))
+                .findFirst();
     }
 
     boolean mayHaveRun() {

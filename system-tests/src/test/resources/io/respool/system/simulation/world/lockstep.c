@@ -43,6 +43,7 @@ static int64_t now_micros;
 static struct report report;
 static char leads_to_server[MOST_DESCRIPTORS];
 static __thread int runs_events;
+static int forked;
 static int readings;
 
 __attribute__((constructor)) static void start(void) {
@@ -88,7 +89,7 @@ pid_t fork(void) {
     pid_t child = ((pid_t(*)(void))dlsym(RTLD_NEXT, "fork"))();
     siginfo_t unused;
     if (child > 0) waitid(P_PID, child, &unused, WEXITED | WNOWAIT);
-    if (child == 0) runs_events = 0;
+    if (child == 0) runs_events = 0, forked = 1;
     return child;
 }
 
@@ -118,7 +119,8 @@ time_t time(time_t *result) {
 
 /* Chance: Redis seeds itself from the time, its process id and /dev/urandom. */
 
-pid_t getpid(void) { return 0x3fff0000 + atoi(getenv("LOCKSTEP_PORT")); }
+/* A child names its file after its id, and its parent looks for that under the real one. */
+pid_t getpid(void) { return forked ? (pid_t)syscall(SYS_getpid) : 0x3fff0000 + atoi(getenv("LOCKSTEP_PORT")); }
 
 FILE *fopen64(const char *restrict path, const char *restrict mode) {
     static char seed[256];
