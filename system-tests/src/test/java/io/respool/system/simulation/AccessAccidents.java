@@ -87,6 +87,7 @@ record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
 
     /** The upstream URL names the same servers by another address for a while. */
     void changeAddress() {
+        pool.incarnations += 2;
         String url = pool.url().replace("127.0.0.1", OTHER_HOST);
         pool.strangerUntilMillis = pool.servers.isCluster() ? Long.MAX_VALUE : 0;
         pool.harm(() -> override("upstream=" + url, () -> pool.sleep(millis())), TURNED_AWAY);

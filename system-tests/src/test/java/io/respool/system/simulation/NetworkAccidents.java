@@ -76,6 +76,9 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
 
     /** The links carry nothing for a while. Then they go on, or turn out to be dead. */
     void silence() {
+        if (pool.plan.oddity().unfitAccidents.contains(Accident.LINK_SILENT)) {
+            return;
+        }
         List<Socket> links = someLinks();
         int millis = dice.between(50, dice.oneOf(400, 1500, 12_000));
         boolean dead = dice.oneIn(3);

@@ -103,7 +103,9 @@ record PoolPlan(
         casting.add(hot || !habits.contains(Habit.HOT_READER) ? 0 : dice.between(0, 1), Habit.HOT_READER);
         Set<String> met = new HashSet<>(settings);
         met.add(topology == Topology.CLUSTER ? "cluster" : "single");
-        met.add(habits.contains(Habit.CACHER) ? "tracking" : "");
+        // Episodes' caches would overfill a small table, and Redis would then evict the keys of slow watchers at random.
+        boolean retried = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.RETRIER);
+        met.add(habits.contains(Habit.CACHER) && (exact || !retried) ? "tracking" : "");
         met.add(denied.equals("-client|tracking") ? "no-tracking" : "");
         met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
         redis.forEach(line -> met.add(line.replace(' ', '=')));

@@ -58,10 +58,13 @@ final class PoolRun {
     private final List<Comparison.Hold> holds = new ArrayList<>();
     private Workload clients;
 
-    /** How many pools have had its servers. Each may leave keys in their tracking tables. */
-    private int incarnations = 1;
+    /** How many pools, or addresses, have led to its servers. Each may leave keys in their tracking tables. */
+    int incarnations = 1;
 
     private int renamings;
+
+    /** Connections from before this may be those of a pool that has stopped, and so can no longer kill them. */
+    private long soleSinceMillis;
 
     /** When each pool that has had its servers left the settings, by its {@link #identity}. */
     private final Map<String, Long> departures = new HashMap<>();
@@ -100,7 +103,7 @@ final class PoolRun {
 
     private void countConnections(LockStepRedis server) {
         History.Peak now = new History.Peak(
-                platform.connectionsHeldBy(server.port),
+                platform.connectionsHeldBy(server.port, soleSinceMillis),
                 ((present ? 1 : 0) + othersAt(now())) * (plan.budget() + (now() < strangerUntilMillis ? 1 : 0)));
         if (now.seen() > now.limit() && connections.seen() <= connections.limit()) {
             note(Verdict.BREACH + "server " + server.port + " holds " + now.seen() + " connections");
@@ -134,6 +137,7 @@ final class PoolRun {
     /** Call it when the next reload removes the pool as it is now. */
     void depart() {
         incarnations++;
+        soleSinceMillis = now() + Operator.DRAIN_MILLIS;
         departures.put(identity(), now());
     }
 

@@ -49,6 +49,8 @@ public record Comparison(
     /** How long a WATCH whose keys cannot be armed waits for a connection that slow watchers hold. */
     private static final int WATCH_TURN_MILLIS = 2000;
 
+    private static final int LARGE_BYTES = 100_000;
+
     /** By then, a proxy has read what a client sent. */
     private static final int READ_MILLIS = 2;
 
@@ -118,8 +120,7 @@ public record Comparison(
             sameDirectly |= closed
                     && operation.episode().filter(Episode::listensOnOneNode).isPresent()
                     && suffersDirectly(Effect.UNSUBSCRIPTION, operation.span());
-            sameDirectly |=
-                    operation.reply().contains("no room to hold") && suffersDirectly(Effect.NO_ROOM, operation.span());
+            sameDirectly |= needsRoom(operation) && suffersDirectly(Effect.NO_ROOM, operation.span());
             timedOut |= (operation.kind() == Kind.EPISODE || operation.kind() == Kind.DEQUEUE)
                     && operation.span().millis() >= timeoutMillis
                     && suffersDirectly(Effect.WRITES_WAIT, operation.span());
@@ -128,6 +129,12 @@ public record Comparison(
                 findings.report(Promise.ISOLATION, "a bystander was " + harm + ", and no direct client was", operation);
             }
         }
+    }
+
+    /** Whether it was refused for want of memory, or is so large that its client may be the one that holds most. */
+    private static boolean needsRoom(Operation operation) {
+        return operation.reply().contains("no room to hold")
+                || (operation.kind() == Kind.ENQUEUE && operation.tokens().get(0).length() > LARGE_BYTES);
     }
 
     private boolean suffersDirectly(Effect effect, Span span) {

@@ -16,7 +16,7 @@ public record Harm(Span span, Set<Effect> effects) {
         LOSS,
         CLOSE,
         REFUSAL,
-        /** The proxy has used up buffer-limit, and refuses all but small requests. */
+        /** The proxy has used up buffer-limit. It refuses all but small requests, and closes the clients that hold most. */
         NO_ROOM,
         WRITES_WAIT,
         READS_WAIT,

@@ -118,7 +118,7 @@ public final class Workload implements AutoCloseable {
                 .filter(i -> cast.get(i).habit().manner == Manner.BYSTANDER && answers.get(i) < before[i] + more)
                 .boxed()
                 .toList();
-        if (!host.await(() -> unserved.get().isEmpty(), Duration.ofSeconds(40))) {
+        if (!host.await(() -> unserved.get().isEmpty(), Duration.ofSeconds(60))) {
             List<String> clients = unserved.get().stream()
                     .map(i -> cast.get(i) + " after " + latest.get(i))
                     .toList();

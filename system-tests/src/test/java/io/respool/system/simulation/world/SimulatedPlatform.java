@@ -122,15 +122,17 @@ public final class SimulatedPlatform implements Platform, Transport {
     /**
      * How many of its connections that server holds. Those that the proxy has closed, unheard, count too, but for one:
      * a connection has to be opened beside them to kill them. Nor can it kill one whose greeting was never answered.
+     *
+     * @param sinceMillis closed ones that were opened before this do not count
      */
-    public int connectionsHeldBy(int port) {
+    public int connectionsHeldBy(int port, long sinceMillis) {
         dialled.removeIf(socket -> socket.peer().isClosed() && socket.isClosed());
         int open = 0;
         int ghosts = 0;
         for (Socket socket : dialled) {
             if (socket.remotePort == port && !socket.peer().isClosed()) {
                 open += socket.isClosed() ? 0 : 1;
-                ghosts += socket.isClosed() && socket.in.totalRead() > GREETING_BYTES ? 1 : 0;
+                ghosts += socket.isClosed() && socket.openedMillis >= sinceMillis && socket.in.totalRead() > GREETING_BYTES ? 1 : 0;
             }
         }
         return open + Math.max(0, ghosts - 1);

@@ -8,6 +8,7 @@ public final class Socket {
     final Pipe out;
     public final int localPort;
     final int remotePort;
+    final long openedMillis;
 
     private final Trace trace;
     private Socket peer;
@@ -15,7 +16,8 @@ public final class Socket {
     private boolean closed;
     private boolean broken;
 
-    private Socket(Pipe in, Pipe out, int localPort, int remotePort, Trace trace) {
+    private Socket(Pipe in, Pipe out, int localPort, int remotePort, long openedMillis, Trace trace) {
+        this.openedMillis = openedMillis;
         this.in = in;
         this.out = out;
         this.localPort = localPort;
@@ -27,8 +29,8 @@ public final class Socket {
     static Socket connected(Scheduler scheduler, Wiring wiring, int from, int to, Trace trace) {
         Pipe there = new Pipe(scheduler, wiring);
         Pipe back = new Pipe(scheduler, wiring);
-        Socket dialer = new Socket(back, there, from, to, trace);
-        dialer.peer = new Socket(there, back, to, from, trace);
+        Socket dialer = new Socket(back, there, from, to, scheduler.millis(), trace);
+        dialer.peer = new Socket(there, back, to, from, scheduler.millis(), trace);
         dialer.peer.peer = dialer;
         return dialer;
     }
