@@ -97,11 +97,6 @@ record Courier(
             }
 
             @Override
-            public void inTurn(Runnable resend) {
-                resend.run();
-            }
-
-            @Override
             public void answered(List<Reply> replies) {
                 callback.accept(replies.get(0));
             }

@@ -123,11 +123,6 @@ final class KeyPoll {
                     }
 
                     @Override
-                    public void inTurn(Runnable resend) {
-                        resend.run();
-                    }
-
-                    @Override
                     public void answered(List<Reply> replies) {
                         callback.accept(replies.get(0));
                     }

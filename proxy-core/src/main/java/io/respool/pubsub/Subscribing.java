@@ -188,7 +188,11 @@ final class Subscribing {
             seat.vacateIfUnused();
         });
         boolean redirected = Redirect.of(error) != null && (router.upstreams().isCluster() || error.isNotSent());
-        boolean passing = error.isLost() || redirected || (hadBorrowed && error.isNotSent());
+        // Once a slice has been acknowledged, an error would close the client, so a busy Redis is waited for.
+        boolean passing = error.isLost()
+                || redirected
+                || (hadBorrowed && error.isNotSent())
+                || (next > 1 && error.isAnswered() && error.isPassingError());
         if (passing && !member.leaving && router.mayWait(sliceSinceNanos)) {
             router.requestRefresh();
             home.after(RETRY_NANOS, this::attempt);

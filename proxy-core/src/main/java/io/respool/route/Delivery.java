@@ -20,8 +20,10 @@ import org.jspecify.annotations.Nullable;
 public final class Delivery implements Consumer<List<Reply>> {
     /** Who sends it. */
     public interface Sender {
-        /** Runs the task once the sender's earlier commands have been answered. */
-        void inTurn(Runnable resend);
+        /** Runs the task once the sender's earlier commands have been answered. A sender that has none runs it at once. */
+        default void inTurn(Runnable resend) {
+            resend.run();
+        }
 
         /** Takes one reply for each command. */
         void answered(List<Reply> replies);

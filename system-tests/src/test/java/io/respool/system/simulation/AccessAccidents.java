@@ -111,7 +111,8 @@ record AccessAccidents(PoolRun pool, Operator operator, Dice dice) {
 
     /** An open Redis wants a password for a while. Those who gave none are closed or refused, as documented. */
     void requirePassword() {
-        if (!pool.plan.oddity().name.equals(Oddity.OPEN)) {
+        // With token-logins, a user's clients share its newest password, and are refused for a moment if that one ends.
+        if (!pool.plan.oddity().name.equals(Oddity.OPEN) || pool.settings().contains("token-logins=true")) {
             return;
         }
         Runnable steps = () -> {

@@ -154,11 +154,11 @@ final class Deployment implements Servers {
         return log.substring(Math.max(0, log.length() - 400));
     }
 
-    /** A sentinel closes the clients of a server that it changes. */
+    /** A sentinel closes the clients of a server that it changes, and a server that is loading answers with an error. */
     private static boolean holds(BooleanSupplier condition) {
         try {
             return condition.getAsBoolean();
-        } catch (UncheckedIOException closed) {
+        } catch (UncheckedIOException | AssertionError notYet) {
             return false;
         }
     }

@@ -12,6 +12,7 @@ import java.util.List;
 /** One way in which a pool's servers or settings are unusual, and what its clients and accidents must then leave out. */
 final class Oddity {
     static final String OPEN = "open";
+    static final String FEW_PLACES = "few-places";
 
     /** An episode may name it as a need. */
     final String name;
@@ -97,7 +98,7 @@ final class Oddity {
 
     /** Direct clients come and go, so that the proxy is short of room at one moment and not at the next. */
     private static Oddity fewPlaces(Dice dice) {
-        return usual("few-places")
+        return usual(FEW_PLACES)
                 .set("upstream-max-clients=" + dice.between(8, 16), "headroom=" + dice.oneOf("0", "2", "25%"));
     }
 

@@ -28,6 +28,7 @@ record PoolPlan(
         Topology topology,
         Oddity oddity,
         int budget,
+        int optionalPlaces,
         int timeoutMillis,
         List<String> settings,
         List<String> redis,
@@ -43,7 +44,8 @@ record PoolPlan(
         Topology topology = index > 0 || dice.between(1, 10) <= 6
                 ? Topology.STANDALONE
                 : dice.oneOf(Topology.SENTINEL, Topology.CLUSTER);
-        int budget = workers + 3 + dice.oneOf(0, 0, 1, 4, 4);
+        int optionalPlaces = dice.oneOf(0, 0, 1, 4, 4);
+        int budget = workers + 3 + optionalPlaces;
         int timeoutMillis = dice.oneOf(400, 1000, 30_000, 30_000, 30_000);
         List<String> settings = new ArrayList<>(List.of("budget=" + budget, "timeout=" + timeoutMillis + "ms"));
         settings.addAll(dice.some(
@@ -103,7 +105,8 @@ record PoolPlan(
         casting.add(hot || !habits.contains(Habit.HOT_READER) ? 0 : dice.between(0, 1), Habit.HOT_READER);
         Set<String> met = new HashSet<>(settings);
         met.add(topology == Topology.CLUSTER ? "cluster" : "single");
-        // Episodes' caches would overfill a small table, and Redis would then evict the keys of slow watchers at random.
+        // Episodes' caches would overfill a small table, and Redis would then evict the keys of slow watchers at
+        // random.
         boolean retried = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.RETRIER);
         met.add(habits.contains(Habit.CACHER) && (exact || !retried) ? "tracking" : "");
         met.add(denied.equals("-client|tracking") ? "no-tracking" : "");
@@ -131,7 +134,16 @@ record PoolPlan(
             accidents.add(Accident.PASSWORD_REQUIRED);
         }
         return new PoolPlan(
-                index, topology, oddity, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
+                index,
+                topology,
+                oddity,
+                budget,
+                optionalPlaces,
+                timeoutMillis,
+                settings,
+                redis,
+                casting.actors(),
+                accidents);
     }
 
     /** Adds actors of one group, which share their keys, with any login and protocol. */
@@ -192,6 +204,14 @@ record PoolPlan(
     /** Whether slow watchers meet a tracking table that is too small for them, and so hold connections in turn. */
     boolean watchersTakeTurns() {
         return redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys")) && has(Habit.RETRIER);
+    }
+
+    /** Whether a MONITOR may leave no connection on which to wait for the end of a write pause. */
+    boolean monitorMayTakeLastPlace() {
+        return has(Habit.MONITOR)
+                && (optionalPlaces == 0
+                        || accidents.contains(Accident.POOL_RELOADED)
+                        || oddity.name.equals(Oddity.FEW_PLACES));
     }
 
     boolean has(Habit habit) {

@@ -92,8 +92,7 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     }
                     pool.sleep(millis + 100);
                 },
-                Effect.WRITES_WAIT,
-                Effect.ABORT);
+                pool.plan.monitorMayTakeLastPlace() ? PoolRun.STALL : new Effect[] {Effect.WRITES_WAIT, Effect.ABORT});
     }
 
     void runLongScript() {

@@ -14,6 +14,12 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
         return servers.ask(node, "ROLE").get(0).text().equals(role);
     }
 
+    private long offset(LockStepRedis node) {
+        try (RespClient admin = servers.logIn(node)) {
+            return Long.parseLong(admin.info("replication").get("master_repl_offset"));
+        }
+    }
+
     /** The primary stops taking writes a moment before it dies, so that its replica has them all. */
     void losePrimary() {
         LockStepRedis old = servers.primary;
@@ -21,6 +27,7 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
                 () -> {
                     servers.ask(old, "CLIENT", "PAUSE", 10_000, "WRITE");
                     pool.sleep(50);
+                    servers.await("the replica has every write", () -> offset(servers.replica) == offset(old));
                     old.kill();
                     servers.await("the replica is promoted", () -> hasRole(servers.replica, "master"));
                     servers.swapRoles();

@@ -134,7 +134,8 @@ public record Comparison(
     /** Whether it was refused for want of memory, or is so large that its client may be the one that holds most. */
     private static boolean needsRoom(Operation operation) {
         return operation.reply().contains("no room to hold")
-                || (operation.kind() == Kind.ENQUEUE && operation.tokens().get(0).length() > LARGE_BYTES);
+                || (operation.kind() == Kind.ENQUEUE
+                        && operation.tokens().get(0).length() > LARGE_BYTES);
     }
 
     private boolean suffersDirectly(Effect effect, Span span) {

@@ -132,7 +132,11 @@ public final class SimulatedPlatform implements Platform, Transport {
         for (Socket socket : dialled) {
             if (socket.remotePort == port && !socket.peer().isClosed()) {
                 open += socket.isClosed() ? 0 : 1;
-                ghosts += socket.isClosed() && socket.openedMillis >= sinceMillis && socket.in.totalRead() > GREETING_BYTES ? 1 : 0;
+                ghosts += socket.isClosed()
+                                && socket.openedMillis >= sinceMillis
+                                && socket.in.totalRead() > GREETING_BYTES
+                        ? 1
+                        : 0;
             }
         }
         return open + Math.max(0, ghosts - 1);
