@@ -8,8 +8,10 @@ import java.util.List;
 
 /** Starts the proxy, and keeps its settings in step with the pools of the run. Call it on a fiber. */
 final class Operator {
+    static final int DRAIN_TIMEOUT_MILLIS = 5000;
+
     /** The longest that a pool lasts after its removal: drain-timeout, a second for what it owes, and its goodbyes. */
-    static final int DRAIN_MILLIS = 6500;
+    static final int DRAIN_MILLIS = DRAIN_TIMEOUT_MILLIS + 1500;
 
     private final Scenario scenario;
     private final SimulatedPlatform platform;

@@ -103,6 +103,8 @@ record PoolPlan(
         settings.addAll(cached ? CacheAccidents.drawSettings(dice) : List.of());
         // Only a client that never writes shows whether reads pass the writes that wait.
         casting.add(hot || !habits.contains(Habit.HOT_READER) ? 0 : dice.between(0, 1), Habit.HOT_READER);
+        // Likewise, only one that is always subscribed shows whether subscribers are closed without need.
+        casting.add(habits.contains(Habit.LISTENER) ? dice.oneOf(0, 1, 1) : 0, Habit.LISTENER);
         Set<String> met = new HashSet<>(settings);
         met.add(topology == Topology.CLUSTER ? "cluster" : "single");
         // Episodes' caches would overfill a small table, and Redis would then evict the keys of slow watchers at
@@ -201,9 +203,11 @@ record PoolPlan(
         }
     }
 
-    /** Whether slow watchers meet a tracking table that is too small for them, and so hold connections in turn. */
+    /** Whether slow watchers may find no room in the tracking table, and so hold connections in turn. */
     boolean watchersTakeTurns() {
-        return redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys")) && has(Habit.RETRIER);
+        boolean fills =
+                has(Habit.UNIQUE_KEYS) || redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys"));
+        return fills && has(Habit.RETRIER);
     }
 
     /** Whether a MONITOR may leave no connection on which to wait for the end of a write pause. */

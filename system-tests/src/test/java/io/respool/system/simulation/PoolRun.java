@@ -137,6 +137,8 @@ final class PoolRun {
     /** Call it when the next reload removes the pool as it is now. */
     void depart() {
         incarnations++;
+        // What Redis has not answered by drain-timeout is given up.
+        addHarm(new Span(now() + Operator.DRAIN_TIMEOUT_MILLIS, now() + Operator.DRAIN_MILLIS), Effect.LOSS);
         soleSinceMillis = now() + Operator.DRAIN_MILLIS;
         departures.put(identity(), now());
     }

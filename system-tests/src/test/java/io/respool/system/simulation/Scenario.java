@@ -30,7 +30,8 @@ record Scenario(
         Dice dice = new Dice(new SplittableRandom(seed));
         int workers = dice.oneOf(1, 1, 2, 3, 4);
         boolean tight = dice.oneIn(4);
-        List<String> settings = new ArrayList<>(List.of("workers=" + workers, "drain-timeout=5s"));
+        List<String> settings =
+                new ArrayList<>(List.of("workers=" + workers, "drain-timeout=" + Operator.DRAIN_TIMEOUT_MILLIS + "ms"));
         settings.add("buffer-limit=" + (tight ? "8mb" : "512mb"));
         settings.add("batch-delay=" + dice.oneOf("auto", "auto", "200us"));
         List<PoolPlan> pools = new ArrayList<>(List.of(PoolPlan.draw(dice, 0, workers, tight)));

@@ -46,9 +46,6 @@ public record Comparison(
     /** More than the round trips of any step, and than a watch may keep a connection that others want. */
     private static final int PROMPT_MILLIS = 2000;
 
-    /** How long a WATCH whose keys cannot be armed waits for a connection that slow watchers hold. */
-    private static final int WATCH_TURN_MILLIS = 2000;
-
     private static final int LARGE_BYTES = 100_000;
 
     /** By then, a proxy has read what a client sent. */
@@ -144,7 +141,6 @@ public record Comparison(
 
     /** A bystander waits, or tries again and again, only when a direct one would. */
     private void checkNoDelay(Findings findings) {
-        boolean slowWatchers = proxied.operations().stream().anyMatch(operation -> operation.kind() == Kind.RETRY_LOOP);
         for (Operation operation : proxied.operations()) {
             Span span = operation.span();
             if (operation.kind() == Kind.EPISODE) {
@@ -153,7 +149,7 @@ public record Comparison(
                 if (operation.outcome() == Outcome.CONFLICT && !suffersDirectly(Effect.ABORT, span)) {
                     findings.report(Promise.ISOLATION, "a watch of an untouched key never got through", operation);
                 }
-            } else if (span.millis() > PROMPT_MILLIS + (slowWatchers && watches(operation) ? WATCH_TURN_MILLIS : 0)
+            } else if (span.millis() > PROMPT_MILLIS
                     && operation.actor().habit().manner == Manner.BYSTANDER
                     && operation.kind() != Kind.LONG
                     && !receives(operation)
@@ -163,10 +159,6 @@ public record Comparison(
                 findings.report(Promise.ISOLATION, "a bystander was held up, and no direct client would be", operation);
             }
         }
-    }
-
-    private static boolean watches(Operation operation) {
-        return operation.kind() == Kind.CHECK_AND_SET || operation.place().equals("UNWATCH");
     }
 
     /** An accident changes what a script of several clients sees, directly too. */
