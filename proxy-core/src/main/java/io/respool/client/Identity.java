@@ -17,6 +17,7 @@ final class Identity {
     private String refusedUser = "";
 
     private boolean guest;
+    private boolean awaitedGuest;
 
     Identity(Client client) {
         this.client = client;
@@ -42,6 +43,22 @@ final class Identity {
                         .get(Settings.USER_MAX_CLIENTS)
                         .isEmpty()) {
             logInAsGuest();
+        }
+    }
+
+    /**
+     * Suspends it, once, if Redis has yet to say whether it needs a password. Its first command can then go into a run,
+     * where a large one takes less memory. An outage is not waited for, since the client's going would not be seen.
+     */
+    void awaitGuest() {
+        Logins logins = client.deployment.logins();
+        if (client.state.login == null
+                && !awaitedGuest
+                && logins.guest() == null
+                && !logins.isPasswordNeeded()
+                && !client.deployment.isHolding()) {
+            awaitedGuest = true;
+            logins.findGuest(client.await(verdict -> {}));
         }
     }
 

@@ -167,6 +167,9 @@ final class Input {
         client.loop.requestWindow.clear();
         try {
             client.identity.logInAsGuestEarly();
+            if (in.readableBytes() > PAUSE_BYTES) {
+                client.identity.awaitGuest();
+            }
             while (!starved && !discarding && client.mayServe()) {
                 Found found = gatherRun(in);
                 if (found == Found.INCOMPLETE) {

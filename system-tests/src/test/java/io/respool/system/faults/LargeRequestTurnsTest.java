@@ -31,6 +31,18 @@ class LargeRequestTurnsTest {
     }
 
     @Test
+    void aClientsFirstCommandTakesNoMoreMemoryThanALaterOne() {
+        try (Rig rig = Rig.start("buffer-limit=16mb")) {
+            // With no client there, the proxy forgets that none needs a password.
+            rig.connect("DBSIZE").close();
+            rig.awaitClosed("client", 1);
+            rig.proxy().skip(Duration.ofSeconds(5));
+
+            rig.connect().ok("SET", "k", "v".repeat(6 * MB));
+        }
+    }
+
+    @Test
     void aSenderThatStopsHalfwayLosesItsTurn() {
         String set = RespClient.encode("SET", "k", "v".repeat(6 * MB));
         try (Rig rig = Rig.start("buffer-limit=8mb")) {
