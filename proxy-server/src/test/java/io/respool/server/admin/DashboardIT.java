@@ -30,7 +30,7 @@ class DashboardIT {
             BROWSER.open(site);
             BROWSER.awaitText("status", "Serving");
             BROWSER.awaitText("client-list", "No clients are connected");
-            assertThat(BROWSER.text("budget")).contains("of a budget of 6");
+            BROWSER.awaitText("budget", "of a budget of 6");
             assertThat(BROWSER.driver.findElement(By.id("chart-rate")).getDomAttribute("data-empty"))
                     .isEqualTo("No traffic");
             assertThat(BROWSER.driver.findElements(By.cssSelector(".chart canvas")))
@@ -54,11 +54,11 @@ class DashboardIT {
                 }
                 assertThat(BROWSER.driver.findElements(By.cssSelector("main img")))
                         .isEmpty();
-                assertThat(BROWSER.text("clients")).isEqualTo("2");
-                assertThat(BROWSER.text("commands")).contains("GET");
-                assertThat(BROWSER.text("users")).contains("default");
-                assertThat(BROWSER.text("slow")).contains("running", "EVAL");
-                assertThat(BROWSER.text("client-states")).contains("1 blocked");
+                soon(() -> assertThat(BROWSER.text("clients")).isEqualTo("2"));
+                BROWSER.awaitText("commands", "GET");
+                BROWSER.awaitText("users", "default");
+                BROWSER.awaitText("slow", "running", "EVAL");
+                BROWSER.awaitText("client-states", "1 blocked");
                 BROWSER.shoot("traffic", "light");
             }
 
@@ -79,7 +79,7 @@ class DashboardIT {
                     .allMatch(url -> url.startsWith("http://127.0.0.1:" + site.port + "/"));
         }
         BROWSER.awaitText("status", "No contact");
-        assertThat(BROWSER.text("notice")).contains("The figures below are from");
+        BROWSER.awaitText("notice", "The figures below are from");
     }
 
     @Test
@@ -125,7 +125,7 @@ class DashboardIT {
             BROWSER.driver.executeScript("getSelection().selectAllChildren(document.querySelector('#nodes td.mono'))");
             site.redis.freeze();
             BROWSER.awaitText("status", "Redis is not answering");
-            assertThat(BROWSER.column("nodes", "Health")).containsExactly("Stalled");
+            soon(() -> assertThat(BROWSER.column("nodes", "Health")).containsExactly("Stalled"));
             assertThat(BROWSER.driver.executeScript("return getSelection().toString()"))
                     .isEqualTo(site.redis.address());
             site.redis.thaw();
