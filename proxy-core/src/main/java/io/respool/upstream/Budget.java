@@ -174,10 +174,10 @@ public final class Budget {
         }
     }
 
-    /** Whether ghosts keep the control connection out, and the pub/sub connection is not there to kill them. */
+    /** Whether ghosts keep the control connection out, and no other link has killed them in time. */
     boolean locksControlOut() {
         synchronized (all) {
-            return count(Use.CONTROL) + count(Use.PUBSUB) == 0 && total + ghosts.size() >= all.limit();
+            return count(Use.CONTROL) == 0 && hasWaiting() && !ghosts.isEmpty() && total + ghosts.size() >= all.limit();
         }
     }
 

@@ -394,8 +394,9 @@ public class OwnConnection extends Connection {
             link.quit(UNNEEDED);
         } else if (isFree() && link.progress.blockedNanos() == 0) {
             killGhosts(link);
-        } else if (silenceExpected && node.budget.locksControlOut() && !link.carriesPops()) {
-            // This link may block for ever and cannot kill ghosts meanwhile, so control would never get a place.
+        } else if ((silenceExpected ? !link.carriesPops() : isSubscribedInResp2() && link.isIdle())
+                && node.budget.locksControlOut()) {
+            // This link may stay unable to kill ghosts for ever, so control would never get a place.
             link.quit("its place is needed for the control connection");
         }
     }
