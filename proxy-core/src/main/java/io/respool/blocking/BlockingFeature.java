@@ -91,22 +91,35 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         return false;
     }
 
+    /**
+     * A push waits until the real block of a client that has left is over. Otherwise Redis could serve that block and see its
+     * close in one turn, which loses the element.
+     */
     @Override
-    public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
-        if (!queues.hasWaiters()) {
-            return;
+    public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
+        if (!queues.hasWaiters() || spares.blocks() == 0) {
+            return false;
         }
-        // Each key once, or a wide transaction would cost its pushes times the queues on their key.
+        CompletableFuture<?>[] abandoned = keysFed(statements).stream()
+                .flatMap(key -> queues.on(key).stream())
+                .flatMap(queue -> queue.abandonedBlocks().stream())
+                .map(gone -> gone.resolved)
+                .toArray(CompletableFuture<?>[]::new);
+        if (abandoned.length == 0) {
+            return false;
+        }
+        CompletableFuture<Void> over = CompletableFuture.allOf(abandoned);
+        over.thenRun(caller.await(proceed));
+        caller.loop().after(LONGEST_HOLD_NANOS, () -> over.complete(null));
+        return true;
+    }
+
+    /** Each key once, or a wide transaction would cost its pushes times the queues on their key. */
+    private static Set<String> keysFed(List<Statement> statements) {
         Set<String> fed = new LinkedHashSet<>(2);
-        // A transaction may select another database, and MOVE and COPY may name one.
-        boolean anyDb = inTransaction;
         for (Statement sent : statements) {
             Command command = sent.command();
-            anyDb |= command.is("move") || command.is("copy");
-            if (command.is("swapdb")) {
-                settle(caller, queues);
-                return;
-            } else if (command.is("blmove") || command.is("brpoplpush")) {
+            if (command.is("blmove") || command.is("brpoplpush")) {
                 fed.addAll(sent.request().size() > 2 ? List.of(sent.request().get(2)) : List.of());
             } else if (command.has(Command.FEEDS)) {
                 for (int position : Keys.positions(command, sent.request())) {
@@ -114,8 +127,25 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
                 }
             }
         }
+        return fed;
+    }
+
+    @Override
+    public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
+        if (!queues.hasWaiters()) {
+            return;
+        }
+        // A transaction may select another database, and MOVE and COPY may name one.
+        boolean anyDb = inTransaction;
+        for (Statement sent : statements) {
+            anyDb |= sent.command().is("move") || sent.command().is("copy");
+            if (sent.command().is("swapdb")) {
+                settle(caller, queues);
+                return;
+            }
+        }
         List<WaitQueue> unserved = new ArrayList<>();
-        for (String key : fed) {
+        for (String key : keysFed(statements)) {
             for (WaitQueue queue : queues.on(key)) {
                 if (queue.size() > 0
                         && (anyDb || queue.db == caller.state().db)
@@ -149,14 +179,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
         if (!type.equals(queue.type)) {
             return !type.isEmpty();
         }
-        Waiter gone = queue.abandonedBlock();
-        if (gone != null) {
-            // The pusher's next command, such as an EXPIRE, must find the element back in its place.
-            CompletableFuture<Void> back = gone.resolved.copy();
-            back.thenRun(caller.await(() -> settle(caller, List.of(queue))));
-            caller.loop().after(LONGEST_HOLD_NANOS, () -> back.complete(null));
-            return true;
-        }
+
         Lane lane = caller.lane();
         int elements = queue.isStream() ? 1 : Math.max(0, type.equals("zset") ? arguments / 2 : arguments);
         return lane != null

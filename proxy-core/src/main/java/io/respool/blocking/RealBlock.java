@@ -37,7 +37,7 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
         if (waiter == null) {
             return null;
         }
-        waiter.places.forEach(place -> place.queue.blockBegan());
+        waiter.places.forEach(place -> place.queue.blockBegan(waiter));
         boolean rivals = queue.hasRivals();
         waiter.onRelease(() -> {
             if (!waiter.isPastServing() || !waiter.command.consumes()) {
@@ -104,6 +104,6 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
     }
 
     private static void leave(Waiter waiter, WaitQueue.Result result) {
-        waiter.places.forEach(place -> place.queue.blockEnded(result));
+        waiter.places.forEach(place -> place.queue.blockEnded(waiter, result));
     }
 }

@@ -3,6 +3,7 @@ package io.respool.blocking;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.upstream.Lane;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Set;
@@ -113,6 +114,10 @@ final class WaitQueue {
     private final Loop loop;
     private final WaitLine line = new WaitLine();
     private final Pushers pushers = new Pushers();
+
+    /** The waiters that block on Redis itself. */
+    private final List<Waiter> blocking = new ArrayList<>(0);
+
     private final Rivals rivals;
 
     /** Queues that share a waiter with this one, and start no round until its rounds are over. */
@@ -132,7 +137,6 @@ final class WaitQueue {
     private int attempts;
     private int roundSize = 1;
     private boolean roundMissed;
-    private int blocks;
     private long noBlockUntilNanos;
     private long usedNanos;
     private long tendedNanos;
@@ -230,12 +234,12 @@ final class WaitQueue {
     synchronized void changed() {
         if (arming != Arming.ASKED) {
             boolean waited = line.firstIdle() != null;
-            if (consumes && (waited || attempts + blocks > 0)) {
-                rivals.sawChange(blocks > 0);
+            if (consumes && (waited || attempts + blocking.size() > 0)) {
+                rivals.sawChange(!blocking.isEmpty());
             }
             // The proxy's own pop is a change too. Arming again is then the cheaper way to learn whether anything is
             // left.
-            promising |= waited && !rivals.wereBeaten() && attempts == 0 && blocks == 0;
+            promising |= waited && !rivals.wereBeaten() && attempts == 0 && blocking.isEmpty();
             disarm();
         }
     }
@@ -331,7 +335,7 @@ final class WaitQueue {
     /** Whether one more of its waiters should block on Redis itself. */
     synchronized boolean wantsToBlock() {
         int places = hasRivals() ? Rivals.PLACES_IN_LINE : refused && arming == Arming.ANSWERED ? 1 : 0;
-        Waiter first = blocks < places && loop.nanos() - noBlockUntilNanos >= 0 ? line.firstIdle() : null;
+        Waiter first = blocking.size() < places && loop.nanos() - noBlockUntilNanos >= 0 ? line.firstIdle() : null;
         return first != null && first.isNarrow();
     }
 
@@ -341,27 +345,24 @@ final class WaitQueue {
         return first != null && first.claim(Waiter.State.BLOCKING) ? first : null;
     }
 
-    /** The waiter whose pop still blocks on Redis though its client has gone, and so gets the next element; null if there is none. */
-    synchronized @Nullable Waiter abandonedBlock() {
-        Waiter first = blocks == 0 || hasRivals() ? null : line.first();
-        return first != null && first.state() == Waiter.State.BLOCKING && first.isGone() && first.command.pops()
-                ? first
-                : null;
+    /** The waiters whose commands still block on Redis though their clients have gone, and so may take the next element. */
+    synchronized List<Waiter> abandonedBlocks() {
+        return consumes ? blocking.stream().filter(Waiter::isGone).toList() : List.of();
     }
 
     synchronized boolean isBlockingOnRedis() {
-        return blocks > 0;
+        return !blocking.isEmpty();
     }
 
     /** One of its waiters has begun to block on Redis, for this queue or another. */
-    synchronized void blockBegan() {
-        blocks++;
+    synchronized void blockBegan(Waiter waiter) {
+        blocking.add(waiter);
         advance();
     }
 
     /** That block has ended, and its waiter has been told. */
-    synchronized void blockEnded(Result result) {
-        blocks--;
+    synchronized void blockEnded(Waiter waiter, Result result) {
+        blocking.remove(waiter);
         rivals.blockEnded(result == Result.EMPTY);
         polledNanos = loop.nanos();
         if (result == Result.SERVED) {
@@ -383,7 +384,7 @@ final class WaitQueue {
             }
             advance();
         }
-        return state == State.WAITING && blocks == 0 ? line.firstIdle() : null;
+        return state == State.WAITING && blocking.isEmpty() ? line.firstIdle() : null;
     }
 
     /** Whether Redis will report the key's next change, as far as it has said. */
@@ -397,7 +398,7 @@ final class WaitQueue {
 
     /** Whether the key was last found empty, and Redis says so at once if that changes. */
     synchronized boolean isKeptInformed() {
-        return !promising && state == State.WAITING && (blocks > 0 || (arming == Arming.ANSWERED && !refused));
+        return !promising && state == State.WAITING && (!blocking.isEmpty() || (arming == Arming.ANSWERED && !refused));
     }
 
     /** When its longest waiting client came. */

@@ -241,11 +241,9 @@ final class Dispatcher {
     }
 
     void forward(Command command, Request request) {
-        if (!deployment
+        deployment
                 .features()
-                .delays(client, List.of(new Statement(command, request)), () -> forwardNow(command, request))) {
-            forwardNow(command, request);
-        }
+                .beforeSending(client, List.of(new Statement(command, request)), () -> forwardNow(command, request));
     }
 
     private void forwardNow(Command command, Request request) {

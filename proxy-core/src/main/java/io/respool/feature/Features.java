@@ -90,13 +90,21 @@ public final class Features {
         }
     }
 
-    public boolean delays(Caller caller, List<Statement> statements, Runnable proceed) {
-        for (Feature feature : all) {
-            if (feature.delays(caller, statements, proceed)) {
-                return true;
+    /** Runs the task once no feature holds these commands back any longer. Each is asked once, in order. */
+    public void beforeSending(Caller caller, List<Statement> statements, Runnable send) {
+        new Runnable() {
+            private int next;
+
+            @Override
+            public void run() {
+                while (next < all.length) {
+                    if (all[next++].delays(caller, statements, this)) {
+                        return;
+                    }
+                }
+                send.run();
             }
-        }
-        return false;
+        }.run();
     }
 
     /** The edit of the first feature that has one. */

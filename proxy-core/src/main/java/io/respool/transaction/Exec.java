@@ -132,8 +132,8 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             refuse(Slots.CROSS_SLOT);
         } else if (refusal != null && answers != Transaction.Answers.NONE) {
             refuse(Refusals.ofExec(Resp.OWN_ERROR + refusal));
-        } else if (!deployment.features().delays(client, statements, this::checkMulti)) {
-            checkMulti();
+        } else {
+            deployment.features().beforeSending(client, statements, this::checkMulti);
         }
     }
 

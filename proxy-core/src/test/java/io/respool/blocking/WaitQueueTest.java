@@ -285,12 +285,12 @@ class WaitQueueTest {
         assertThat(redis.bids).containsExactly(queue);
         for (Client client : clients.subList(0, 2)) {
             assertThat(queue.claimToBlock()).isSameAs(client.waiter);
-            queue.blockBegan();
+            queue.blockBegan(client.waiter);
         }
         assertThat(queue.claimToBlock()).isNull();
 
         clients.get(0).waiter.rest();
-        queue.blockEnded(Result.EMPTY);
+        queue.blockEnded(clients.get(0).waiter, Result.EMPTY);
         assertThat(queue.wantsToBlock()).isTrue();
         passTime(10_100);
         assertThat(queue.wantsToBlock()).isFalse();
@@ -306,11 +306,11 @@ class WaitQueueTest {
         List<Long> lengths = new ArrayList<>();
         for (boolean moves : List.of(true, true, true, false)) {
             assertThat(queue("q").claimToBlock()).isSameAs(waiter);
-            queue("q").blockBegan();
+            queue("q").blockBegan(waiter);
             redis.touch(moves ? "q" : "other");
             settle();
             waiter.rest();
-            queue("q").blockEnded(Result.EMPTY);
+            queue("q").blockEnded(waiter, Result.EMPTY);
             settle();
             lengths.add(queue("q").blockMillis());
         }
