@@ -5,9 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.respool.connection.Upstreams;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Random;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 /** Holds the rules that docs/architecture.md states. */
@@ -17,10 +25,14 @@ class ArchitectureTest {
             "config",
             "resp",
             "stats",
+            "metrics",
             "memory",
             "command",
             "net",
-            "upstream",
+            "link",
+            "connection",
+            "lane",
+            "node",
             "route",
             "discovery",
             "auth",
@@ -30,6 +42,7 @@ class ArchitectureTest {
             "spare",
             "tracking",
             "cache",
+            "fanout",
             "pubsub",
             "durability",
             "blocking",
@@ -38,6 +51,8 @@ class ArchitectureTest {
             "client",
             "pool",
             "proxy");
+
+    private static final List<String> API = List.of("io.respool.config", "io.respool.stats", "io.respool.proxy");
 
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
@@ -83,6 +98,58 @@ class ArchitectureTest {
                 .should()
                 .callMethod(System.class, "nanoTime")
                 .check(CLASSES);
+    }
+
+    /** The embedded jar renames every other package. */
+    @Test
+    void thePackagesOfTheApiHaveNoOtherPublicTypeThanTheManualNames() throws IOException {
+        String manual = Files.readString(Path.of("../docs/embedding.md")).split("## The API", 2)[1];
+        List<JavaClass> exported = CLASSES.stream()
+                .filter(type -> API.contains(type.getPackageName())
+                        && type.getModifiers().contains(JavaModifier.PUBLIC))
+                .toList();
+        assertThat(exported)
+                .filteredOn(JavaClass::isTopLevelClass)
+                .map(JavaClass::getSimpleName)
+                .isNotEmpty()
+                .allMatch(name -> manual.matches("(?s).*[`.]" + name + "`.*"));
+        assertThat(exported.stream()
+                        .flatMap(type -> type.getMembers().stream())
+                        .filter(member -> member.getModifiers().contains(JavaModifier.PUBLIC))
+                        .flatMap(member -> member.getAllInvolvedRawTypes().stream())
+                        .map(JavaClass::getPackageName)
+                        .filter(name -> !name.startsWith("java.")))
+                .isSubsetOf(API);
+    }
+
+    /** Nonces and names must differ between runs, and steer nothing. */
+    @Test
+    void chanceComesFromThePlatform() {
+        noClasses()
+                .that()
+                .haveNameNotMatching(".*\\.(SystemPlatform|SocketFile|Fence|InstanceName)")
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(ThreadLocalRandom.class, Random.class)
+                .check(CLASSES);
+    }
+
+    @Test
+    void onlyRoutingAndDiscoveryKnowTheKindOfDeployment() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages(ORDER.subList(ORDER.indexOf("auth"), ORDER.indexOf("pool"))))
+                .should()
+                .callMethod(Upstreams.class, "joinsCluster")
+                .check(CLASSES);
+    }
+
+    @Test
+    void noPackageHasOverThirtyFiles() {
+        assertThat(CLASSES.stream()
+                        .filter(JavaClass::isTopLevelClass)
+                        .collect(Collectors.groupingBy(JavaClass::getPackageName, Collectors.counting())))
+                .allSatisfy((name, files) -> assertThat(files).as(name).isLessThanOrEqualTo(30));
     }
 
     @Test

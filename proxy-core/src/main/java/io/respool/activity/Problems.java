@@ -1,8 +1,8 @@
 package io.respool.activity;
 
 import io.respool.memory.Share;
+import io.respool.metrics.Condition;
 import io.respool.net.InternalErrors;
-import io.respool.stats.Condition;
 import io.respool.stats.Health;
 import io.respool.stats.Health.Reason;
 import io.respool.stats.Snapshot;

@@ -5,10 +5,10 @@ import io.respool.feature.ClientState;
 import io.respool.feature.Peer;
 import io.respool.feature.Statement;
 import io.respool.local.ClientInfo;
+import io.respool.node.Node;
 import io.respool.resp.Printable;
 import io.respool.route.Slots;
 import io.respool.stats.Views;
-import io.respool.upstream.Node;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +28,12 @@ public final class Usage {
     private static final int BULK_COMMANDS = 100;
 
     private static final long BULK_BYTES = 1 << 20;
+
+    /** When the client was last read from. Its commands are timed from then. */
+    public long readNanos;
+
+    /** The id of its latest command; -1 before the first. */
+    public int lastCommand = -1;
 
     final Peer peer;
 
@@ -78,7 +84,9 @@ public final class Usage {
     }
 
     /** Counts commands that are about to be served. */
-    public void counted(int count) {
+    public void counted(int lastId, int count) {
+        lastCommand = lastId;
+        activity.loop.pacer.count(count);
         followIdentity();
         commands += count;
         touch();
@@ -130,13 +138,14 @@ public final class Usage {
      *
      * @param inner the commands that it ran, as EXEC does
      */
-    public void served(Statement statement, List<Statement> inner, long arrivalNanos, boolean lost) {
+    public void served(Statement statement, List<Statement> inner, boolean lost) {
+        long arrivalNanos = readNanos;
         Trace trace = activity.servedTrace;
         trace.nameAfter(statement, inner);
         Node node = peer.deployment()
                 .router()
                 .topology()
-                .owner(peer.deployment().upstreams().isCluster() ? trace.slot() : Slots.NONE);
+                .owner(peer.deployment().router().routesByKey() ? trace.slot() : Slots.NONE);
         long sentNanos = activity.pausedNanos - arrivalNanos > 0 ? activity.pausedNanos : arrivalNanos;
         sent(trace, 1, 0, arrivalNanos);
         if (lost) {

@@ -1,9 +1,9 @@
 package io.respool.auth;
 
 import io.respool.command.Command;
+import io.respool.link.Credentials;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.upstream.Credentials;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;

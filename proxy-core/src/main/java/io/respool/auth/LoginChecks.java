@@ -1,14 +1,14 @@
 package io.respool.auth;
 
 import io.respool.command.Capability;
+import io.respool.link.Credentials;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Control;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.upstream.Control;
-import io.respool.upstream.Credentials;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;

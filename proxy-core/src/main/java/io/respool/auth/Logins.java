@@ -1,15 +1,16 @@
 package io.respool.auth;
 
 import io.respool.config.Settings;
+import io.respool.connection.Endpoint;
+import io.respool.connection.Upstreams;
+import io.respool.link.Credentials;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Control;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.upstream.Control;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -157,7 +158,7 @@ public final class Logins {
     /** Takes note of a control connection that has just logged in. Call it on the home loop. */
     public void connected(Node node) {
         assert home.isCurrent();
-        if (node.role() == Node.Role.SEED || (guest != null && guest.hasClients())) {
+        if (node.role() == Endpoint.Role.SEED || (guest != null && guest.hasClients())) {
             return;
         }
         if (guest != null
@@ -227,9 +228,7 @@ public final class Logins {
 
     /** A command to run behind an AUTH. Its reply becomes the AUTH's error if there is one. */
     static byte[] proof(Router router) {
-        return router.isKnown()
-                ? router.topology().firstPrimary().control().manners().noOp()
-                : Resp.command("PING");
+        return router.isKnown() ? router.topology().firstPrimary().quirks().noOp() : Resp.command("PING");
     }
 
     /** Whether the reply to a {@link #proof} shows that the AUTH before it succeeded, though it may itself be refused. */
@@ -274,7 +273,7 @@ public final class Logins {
         Control control = router.topology().firstPrimary().control();
         if (!control.isPrivileged() && !upstreams.ownCredentials().isAnonymous()) {
             // This is answered once the control connection has logged in with the adopted password.
-            control.send(control.manners().noOp(), reply -> checks.check(List.of(login), true, done));
+            control.send(control.noOp(), reply -> checks.check(List.of(login), true, done));
         } else if (upstreams.server().hello() == null) {
             control.describeAs(login.credentials(), done);
         } else if (isNew || isStale(login)) {

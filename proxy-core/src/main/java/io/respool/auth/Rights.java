@@ -4,13 +4,14 @@ import io.respool.command.Capabilities;
 import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Server;
+import io.respool.link.Credentials;
+import io.respool.node.Control;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.upstream.Control;
-import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -40,9 +41,6 @@ public final class Rights {
     public Rights(Router router) {
         this.router = router;
     }
-
-    /** Does nothing: the control connection's capabilities say whether ACL DRYRUN may be used. */
-    public void connected() {}
 
     public void check(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
         if (login.mayRun(db, command, request)) {
@@ -132,15 +130,16 @@ public final class Rights {
 
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
     public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
-        Control control = router.topology().firstPrimary().control();
-        if (control.areWritesPaused() && command.has(Command.WRITES | Command.MAY_REPLICATE)) {
+        Node node = router.topology().firstPrimary();
+        Control control = node.control();
+        if (node.areWritesPaused() && command.has(Command.WRITES | Command.MAY_REPLICATE)) {
             // Redis would postpone it, and with it every login and the CLIENT UNPAUSE behind it.
             router.upstreams().homeLoop().after(PAUSE_POLL_NANOS, () -> probe(login, db, command, request, callback));
             return;
         }
         Capabilities can = control.capabilities();
         if (can.has(Capability.STRICT_EXEC) && !can.has(Capability.EXEC_DISCARDS)) {
-            control.surveyDiscardAs(login.credentials(), () -> probeSafely(login, db, command, request, callback));
+            control.probeDiscardAs(login.credentials(), () -> probeSafely(login, db, command, request, callback));
         } else {
             probeSafely(login, db, command, request, callback);
         }

@@ -1,6 +1,6 @@
 package io.respool.auth;
 
-import io.respool.upstream.Credentials;
+import io.respool.link.Credentials;
 import java.util.ArrayDeque;
 import java.util.List;
 

@@ -1,8 +1,8 @@
 package io.respool.auth;
 
+import io.respool.link.Credentials;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Credentials;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;

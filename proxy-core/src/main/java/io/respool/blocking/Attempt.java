@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One try for one waiter, with its <i>twin</i>: the command that does what the blocking one does, without waiting.
- * Confined to its courier's loop.
+ * Confined to its sender's loop.
  */
 final class Attempt {
-    private final Courier courier;
+    private final WaiterSender sender;
     private final Waiter waiter;
     private final Consumer<Attempt> callback;
 
@@ -31,11 +31,11 @@ final class Attempt {
     @Nullable
     Reply error;
 
-    Attempt(Courier courier, List<String> keys, Consumer<Attempt> callback) {
-        this.courier = courier;
+    Attempt(WaiterSender sender, List<String> keys, Consumer<Attempt> callback) {
+        this.sender = sender;
         this.keys = keys;
         this.callback = callback;
-        waiter = courier.waiter();
+        waiter = sender.waiter();
     }
 
     void send() {
@@ -50,18 +50,18 @@ final class Attempt {
             }
         }
         boolean readsExpiry = waiter.command.pops()
-                && !waiter.denials.has("PTTL", courier.loop().now());
+                && !waiter.denials.has("PTTL", sender.loop().now());
         for (String key : readsExpiry ? keys : List.<String>of()) {
-            courier.read("PTTL", List.of(key), ttl -> {
+            sender.read("PTTL", List.of(key), ttl -> {
                 if (ttl.integer() >= 0) {
                     long nanos = Math.min(TimeUnit.MILLISECONDS.toNanos(ttl.integer()), Long.MAX_VALUE / 2);
-                    expiryNanos.put(key, courier.loop().nanos() + nanos);
+                    expiryNanos.put(key, sender.loop().nanos() + nanos);
                 }
             });
         }
         LargeReply large =
                 new LargeReply(waiter, start -> Objects.requireNonNull(waiter.command.shape(keys, Reply.of(start))));
-        courier.take(Courier.TWIN, keys.get(0), waiter.command.twin(keys), large, reply -> {
+        sender.take(WaiterSender.TWIN, keys.get(0), waiter.command.twin(keys), large, reply -> {
             error = reply.isError() ? reply : null;
             taken = reply.isError() ? null : large.head() != null ? large.head() : waiter.command.shape(keys, reply);
             callback.accept(this);
@@ -70,14 +70,13 @@ final class Attempt {
 
     /** Claims entries that were read for a client that had gone. One that has been delivered again since is not idle enough. */
     private void claim(BlockingRead read, WaitQueue queue, List<Leftovers.Entry> entries) {
-        long heldNanos =
-                courier.loop().nanos() - entries.get(entries.size() - 1).sinceNanos();
+        long heldNanos = sender.loop().nanos() - entries.get(entries.size() - 1).sinceNanos();
         // Redis counts in whole milliseconds, by another clock.
         long idleMillis = Math.max(0, TimeUnit.NANOSECONDS.toMillis(heldNanos - heldNanos / 100) - 1);
         List<String> ids = entries.stream().map(Leftovers.Entry::id).toList();
-        courier.take("XCLAIM", queue.key, read.claim(queue.key, ids, idleMillis), null, reply -> {
+        sender.take("XCLAIM", queue.key, read.claim(queue.key, ids, idleMillis), null, reply -> {
             taken = BlockingRead.shapeClaimed(queue.key, reply, waiter.session.protocol());
-            if (Courier.isRefusedForNow(reply)) {
+            if (WaiterSender.isRefusedForNow(reply)) {
                 queue.stranded.addAll(entries);
                 error = reply;
             } else if (reply.isLost()) {

@@ -1,5 +1,7 @@
 package io.respool.blocking;
 
+import io.respool.connection.Upstreams;
+import io.respool.lane.Lane;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Refusal;
@@ -10,8 +12,6 @@ import io.respool.spare.Spares;
 import io.respool.tracking.Arming;
 import io.respool.tracking.KeyTracker;
 import io.respool.tracking.TableShare;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Upstreams;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -53,7 +53,7 @@ final class Attempts implements WaitQueue.Driver {
 
     /** Serves a new waiter at once if Redis can, behind those that already wait. Call it on the waiter's loop. */
     void enter(Waiter waiter) {
-        new FirstAttempt(this, new Courier(router, waiter, waiter.loop, null)).start();
+        new FirstAttempt(this, new WaiterSender(router, waiter, waiter.loop, null)).start();
     }
 
     WaitQueue join(Waiter waiter, String key) {
@@ -73,9 +73,9 @@ final class Attempts implements WaitQueue.Driver {
     }
 
     @Override
-    public void bid(WaitQueue queue) {
+    public void requestBlock(WaitQueue queue) {
         if (queue.hasRivals() || !queues.isCrowded()) {
-            spares.bid(router.topology().owner(queue.key), new RealBlock(this, queue));
+            spares.requestBlock(router.topology().owner(queue.key), new RealBlock(this, queue));
         }
     }
 
@@ -83,7 +83,7 @@ final class Attempts implements WaitQueue.Driver {
     public void attempt(WaitQueue queue, List<Waiter> waiters, @Nullable Lane lane) {
         // One loop sends them all, so that they reach Redis in their order.
         Loop loop = currentLoopOr(waiters.get(0).loop);
-        Runnable send = () -> waiters.forEach(waiter -> attempt(queue, new Courier(router, waiter, loop, lane)));
+        Runnable send = () -> waiters.forEach(waiter -> attempt(queue, new WaiterSender(router, waiter, loop, lane)));
         if (loop.isCurrent()) {
             send.run();
         } else {
@@ -100,12 +100,16 @@ final class Attempts implements WaitQueue.Driver {
         return other;
     }
 
-    private void attempt(WaitQueue queue, Courier courier) {
-        Waiter waiter = courier.waiter();
+    private void attempt(WaitQueue queue, WaiterSender sender) {
+        Waiter waiter = sender.waiter();
         boolean allKeys = waiter.isNarrow() && upstreams.server().release().rerunsWokenCommands();
-        new Attempt(courier, allKeys ? waiter.command.keys() : List.of(queue.key), attempt -> {
+        new Attempt(sender, allKeys ? waiter.command.keys() : List.of(queue.key), attempt -> {
                     if (attempt.error != null) {
-                        failed(queue, new Courier(router, waiter, courier.loop(), null), attempt.keys, attempt.error);
+                        failed(
+                                queue,
+                                new WaiterSender(router, waiter, sender.loop(), null),
+                                attempt.keys,
+                                attempt.error);
                     } else if (attempt.taken != null) {
                         serveDestination(queue, waiter);
                         serve(waiter, attempt.taken, attempt.expiryNanos);
@@ -141,13 +145,13 @@ final class Attempts implements WaitQueue.Driver {
     }
 
     /** Decides whether the error of an attempt ends the wait, as it would have on Redis. */
-    private void failed(WaitQueue queue, Courier courier, List<String> keys, Reply error) {
-        Waiter waiter = courier.waiter();
+    private void failed(WaitQueue queue, WaiterSender sender, List<String> keys, Reply error) {
+        Waiter waiter = sender.waiter();
         if (error.isLost()) {
             end(queue, waiter, queue.consumes ? error : null, WaitQueue.Result.EMPTY);
-        } else if (Refusal.of(error) == Refusal.READONLY && !upstreams.followsFailover()) {
+        } else if (Refusal.of(error) == Refusal.READONLY && !router.followsFailover()) {
             end(queue, waiter, DEMOTED, WaitQueue.Result.FAILED);
-        } else if (Courier.isRefusedForNow(error)) {
+        } else if (WaiterSender.isRefusedForNow(error)) {
             // What was withdrawn for one waiter is still there for the next.
             end(queue, waiter, null, waiter.isCutOff() ? WaitQueue.Result.FAILED : WaitQueue.Result.EMPTY);
         } else if (queue.isGroup()
@@ -155,7 +159,7 @@ final class Attempts implements WaitQueue.Driver {
                 && !upstreams.server().release().rerunsWokenCommands()) {
             askType(
                     queue,
-                    courier,
+                    sender,
                     type -> end(
                             queue,
                             waiter,
@@ -172,7 +176,7 @@ final class Attempts implements WaitQueue.Driver {
             // If this key has the right type, it is another key that is wrong.
             askType(
                     queue,
-                    courier,
+                    sender,
                     type -> end(
                             queue, waiter, type.text().equals(queue.type) ? error : null, WaitQueue.Result.WRONG_TYPE));
         }
@@ -184,21 +188,21 @@ final class Attempts implements WaitQueue.Driver {
      */
     void blameDestination(WaitQueue queue, Waiter mover, Consumer<Boolean> wrong) {
         String destination = Objects.requireNonNull(mover.command.destination());
-        Courier courier = new Courier(router, mover, currentLoopOr(mover.loop), null);
+        WaiterSender sender = new WaiterSender(router, mover, currentLoopOr(mover.loop), null);
         Predicate<Reply> fits =
                 type -> type.text().equals(queue.type) || type.text().equals("none");
-        courier.loop()
-                .execute(() -> courier.send("TYPE", destination, Resp.command("TYPE", destination), 0, type -> {
+        sender.loop()
+                .execute(() -> sender.send("TYPE", destination, Resp.command("TYPE", destination), 0, type -> {
                     if (type.isError() || fits.test(type)) {
                         wrong.accept(false);
                     } else {
-                        askType(queue, courier, source -> wrong.accept(fits.test(source)));
+                        askType(queue, sender, source -> wrong.accept(fits.test(source)));
                     }
                 }));
     }
 
-    private static void askType(WaitQueue queue, Courier courier, Consumer<Reply> type) {
-        courier.send("TYPE", queue.key, Resp.command("TYPE", queue.key), 0, type);
+    private static void askType(WaitQueue queue, WaiterSender sender, Consumer<Reply> type) {
+        sender.send("TYPE", queue.key, Resp.command("TYPE", queue.key), 0, type);
     }
 
     /** Ends an attempt that took nothing: with that error for the waiter, or else with that result for the queue. */

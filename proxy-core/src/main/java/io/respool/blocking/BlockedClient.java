@@ -2,18 +2,18 @@ package io.respool.blocking;
 
 import io.respool.command.BlockingCommand;
 import io.respool.command.Command;
-import io.respool.command.Keys;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
+import io.respool.feature.Deployment;
 import io.respool.feature.PartialReply;
 import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
+import io.respool.link.Session;
+import io.respool.metrics.CloseReason;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
-import io.respool.stats.CloseReason;
 import io.respool.tracking.Tracking;
-import io.respool.upstream.Session;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -35,6 +35,7 @@ final class BlockedClient implements ClientPart {
     private static final long KEY_BYTES = 768;
 
     private final Caller client;
+    private final Deployment deployment;
     private final Attempts attempts;
     private final WaitQueues queues;
     private final Tracking tracking;
@@ -43,7 +44,8 @@ final class BlockedClient implements ClientPart {
     private @Nullable Session deniedIn;
     private @Nullable Wait current;
 
-    BlockedClient(Caller client, Attempts attempts, WaitQueues queues, Tracking tracking) {
+    BlockedClient(Caller client, Deployment deployment, Attempts attempts, WaitQueues queues, Tracking tracking) {
+        this.deployment = deployment;
         this.client = client;
         this.attempts = attempts;
         this.queues = queues;
@@ -54,14 +56,13 @@ final class BlockedClient implements ClientPart {
     void block(Command command, Request request) {
         BlockingCommand blocking = BlockingCommand.parse(command, request);
         if (blocking == null) {
-            client.forward(command, request);
-        } else if (client.deployment().upstreams().isCluster()
-                && Slots.of(Keys.of(command, request)) == Slots.SEVERAL) {
+            client.dispatch().forward(command, request);
+        } else if (deployment.router().slot(command, request) == Slots.SEVERAL) {
             client.reply(Slots.CROSS_SLOT);
         } else {
             Statement statement = new Statement(command, request);
             List<String> reads = tracking.keysRead(List.of(statement));
-            client.afterReplies(() -> enter(statement, blocking, reads));
+            client.sequence().afterReplies(() -> enter(statement, blocking, reads));
         }
     }
 
@@ -70,15 +71,16 @@ final class BlockedClient implements ClientPart {
         long bytes = WAITER_BYTES
                 + 2L * statement.request().bytes().length
                 + KEY_BYTES * blocking.keys().size();
-        if (client.isGone() || !client.account().charge(bytes)) {
-            client.closeAfterReplies(client.isGone() ? CloseReason.CLIENT : CloseReason.BUFFER_LIMIT);
+        if (client.lifetime().isGone() || !client.account().charge(bytes)) {
+            client.lifetime()
+                    .closeAfterReplies(client.lifetime().isGone() ? CloseReason.CLIENT : CloseReason.BUFFER_LIMIT);
             return;
         }
         if (client.state().session() != deniedIn) {
             deniedIn = client.state().session();
             denials = new Denials();
         }
-        client.state().wrote(statement.command().traits(), client.deployment());
+        client.state().wrote(statement.command().traits(), deployment);
         queues.count(1);
         Wait wait = new Wait(statement, blocking, reads, bytes);
         current = wait;
@@ -87,7 +89,7 @@ final class BlockedClient implements ClientPart {
 
     /** The client's side of one waiter. It is the current one until the client has been answered. */
     private final class Wait implements Waiter.Owner {
-        private final Suspension suspension = client.suspend().withoutDeadline();
+        private final Suspension suspension = client.sequence().suspend().withoutDeadline();
         private final Statement statement;
         private final List<String> reads;
         private final Waiter waiter;
@@ -119,8 +121,8 @@ final class BlockedClient implements ClientPart {
 
         private void timeOut(byte[] reply) {
             timedOut = true;
-            Courier courier = new Courier(client.deployment().router(), waiter, waiter.loop, null);
-            LastLook look = new LastLook(attempts, courier, () -> release(reply));
+            WaiterSender sender = new WaiterSender(deployment.router(), waiter, waiter.loop, null);
+            LastLook look = new LastLook(attempts, sender, () -> release(reply));
             if (look.isNeedless()) {
                 release(reply);
             } else {
@@ -147,7 +149,7 @@ final class BlockedClient implements ClientPart {
         @Override
         public void stream(byte[] part) {
             if (current == this) {
-                streamed = streamed == null ? client.replyInParts() : streamed;
+                streamed = streamed == null ? client.replies().inParts() : streamed;
                 markIfTaken();
                 streamed.add(part);
             }
@@ -161,7 +163,7 @@ final class BlockedClient implements ClientPart {
 
         @Override
         public long unread() {
-            return client.isCutOff() ? 0 : client.account().held() - bytes;
+            return client.lifetime().isCutOff() ? 0 : client.account().held() - bytes;
         }
 
         @Override
@@ -171,8 +173,8 @@ final class BlockedClient implements ClientPart {
             }
             if (streamed != null) {
                 streamed.finish();
-            } else if (client.isGone() || reply == Waiter.NO_REPLY) {
-                client.closeAfterReplies(CloseReason.DRAIN);
+            } else if (client.lifetime().isGone() || reply == Waiter.NO_REPLY) {
+                client.lifetime().closeAfterReplies(CloseReason.DRAIN);
                 return false;
             } else {
                 markIfTaken();
@@ -184,8 +186,8 @@ final class BlockedClient implements ClientPart {
             // These keys were read without being armed, so a tracking client is told not to cache them.
             tracking.invalidate(reads);
             if (!waited) {
-                client.served(statement);
-                client.deployment().features().sent(client, List.of(statement), false);
+                client.replies().served(statement);
+                deployment.features().sent(client, List.of(statement), false);
             }
             return true;
         }
@@ -197,8 +199,8 @@ final class BlockedClient implements ClientPart {
             }
             if (streamed != null) {
                 streamed.lose();
-            } else if (!client.isGone()) {
-                client.lose();
+            } else if (!client.lifetime().isGone()) {
+                client.lifetime().lose();
             }
         }
 
@@ -228,7 +230,7 @@ final class BlockedClient implements ClientPart {
         if (current != null) {
             current.waiter.release(Waiter.NO_REPLY, gone);
             if (gone) {
-                client.closeAfterReplies(CloseReason.CLIENT);
+                client.lifetime().closeAfterReplies(CloseReason.CLIENT);
             }
         }
     }
@@ -239,7 +241,7 @@ final class BlockedClient implements ClientPart {
         if (wait != null
                 && wait.releasePushes == null
                 && keys.stream().anyMatch(key -> key.equals(wait.waiter.command.destination()))) {
-            Runnable release = client.pushes().hold();
+            Runnable release = client.replies().holdPushes();
             wait.releasePushes = release;
             client.loop().after(MOVE_REPLY_NANOS, release);
         }
@@ -250,11 +252,12 @@ final class BlockedClient implements ClientPart {
     public void rightsChanged() {
         Wait wait = current;
         if (wait != null && wait.waited) {
-            client.checkRight(
-                    wait.statement.command(),
-                    wait.statement.request(),
-                    refusal -> refusal.filter(error -> error.isError("NOPERM"))
-                            .ifPresent(error -> wait.waiter.release(error.bytes(), false)));
+            client.dispatch()
+                    .checkRight(
+                            wait.statement.command(),
+                            wait.statement.request(),
+                            refusal -> refusal.filter(error -> error.isError("NOPERM"))
+                                    .ifPresent(error -> wait.waiter.release(error.bytes(), false)));
         }
     }
 }

@@ -7,19 +7,19 @@ import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Handler;
 import io.respool.feature.Handlers;
-import io.respool.feature.Lookout;
+import io.respool.feature.Interceptor;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
+import io.respool.lane.Lane;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Request;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
 import io.respool.stats.Views;
 import io.respool.tracking.KeyTracker;
 import io.respool.tracking.TrackingFeature;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -29,7 +29,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** Blocking commands, and serving their waiters right after a command that feeds them, as Redis does. */
-public final class BlockingFeature implements Lookout, KeyTracker.Listener {
+public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
     private static final long LONGEST_HOLD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final WaitQueues queues;
@@ -52,7 +52,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
                 .features()
                 .newPartKey(
                         BlockedClient.class,
-                        caller -> new BlockedClient(caller, attempts, queues, tracking.of(caller)));
+                        caller -> new BlockedClient(caller, deployment, attempts, queues, tracking.of(caller)));
         tracker.listen(this);
         router.onMove(this::disarmAll);
         poller = new Poller(router, queues);
@@ -109,7 +109,7 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
             return false;
         }
         CompletableFuture<Void> over = CompletableFuture.allOf(abandoned);
-        over.thenRun(caller.await(proceed));
+        over.thenRun(caller.sequence().await(proceed));
         caller.loop().after(LONGEST_HOLD_NANOS, () -> over.complete(null));
         return true;
     }
@@ -161,8 +161,8 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
 
     /** Holds the client's next command until these queues have served the waiters that they can. */
     private static void settle(Caller caller, Iterable<WaitQueue> fed) {
-        caller.afterReplies(() -> {
-            Countdown served = new Countdown(caller.await(() -> {}));
+        caller.sequence().afterReplies(() -> {
+            Countdown served = new Countdown(caller.sequence().await(() -> {}));
             Slices.each(caller.loop(), fed, queue -> queue.settle(served), served::start);
         });
     }
@@ -180,13 +180,14 @@ public final class BlockingFeature implements Lookout, KeyTracker.Listener {
             return !type.isEmpty();
         }
 
-        Lane lane = caller.lane();
+        Lane lane = caller.sending().lane();
         int elements = queue.isStream() ? 1 : Math.max(0, type.equals("zset") ? arguments / 2 : arguments);
         return lane != null
                 && queue.follow(lane, elements, waiter -> {
                     String destination = waiter.command.destination();
                     return waiter.session.equals(lane.session())
-                            && !waiter.denials.has(Courier.TWIN, caller.loop().now())
+                            && !waiter.denials.has(
+                                    WaiterSender.TWIN, caller.loop().now())
                             && (destination == null || !queues.isWanted(destination));
                 });
     }

@@ -15,14 +15,14 @@ import java.util.function.Consumer;
 /** Puts a new waiter into its queues, and serves it at once if Redis can. Confined to the waiter's loop. */
 final class FirstAttempt {
     private final Attempts attempts;
-    private final Courier courier;
+    private final WaiterSender sender;
     private final Waiter waiter;
     private final List<String> untried = new ArrayList<>();
 
-    FirstAttempt(Attempts attempts, Courier courier) {
+    FirstAttempt(Attempts attempts, WaiterSender sender) {
         this.attempts = attempts;
-        this.courier = courier;
-        waiter = courier.waiter();
+        this.sender = sender;
+        waiter = sender.waiter();
     }
 
     void start() {
@@ -47,7 +47,7 @@ final class FirstAttempt {
         });
         Consumer<String> ask = key -> {
             Runnable answered = answers.add();
-            courier.take("XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), null, reply -> {
+            sender.take("XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), null, reply -> {
                 if (reply.isError()) {
                     errors.add(reply);
                 }
@@ -72,10 +72,10 @@ final class FirstAttempt {
     }
 
     /** Where the keys end that one twin can try together, out of that many. */
-    static int endOfSlice(Courier courier, int start, int keys) {
-        int most = !courier.waiter().command.pops()
+    static int endOfSlice(WaiterSender sender, int start, int keys) {
+        int most = !sender.waiter().command.pops()
                 ? keys
-                : courier.router().upstreams().server().release().popsFromSeveralKeys() ? Slices.SIZE : 1;
+                : sender.router().upstreams().server().release().popsFromSeveralKeys() ? Slices.SIZE : 1;
         return Math.min(start + most, keys);
     }
 
@@ -84,8 +84,8 @@ final class FirstAttempt {
             waiter.rest();
             return;
         }
-        int end = endOfSlice(courier, start, untried.size());
-        new Attempt(courier, untried.subList(start, end), attempt -> {
+        int end = endOfSlice(sender, start, untried.size());
+        new Attempt(sender, untried.subList(start, end), attempt -> {
                     if (attempt.error != null) {
                         waiter.fail(attempt.error);
                     } else if (attempt.taken != null) {

@@ -70,7 +70,7 @@ final class KeyPoll {
         for (Key key : reply.isError() ? keys : List.<Key>of()) {
             denied = key.as().denials.note(kind.name(), reply, loop.now());
         }
-        if (denied || Courier.isRefusedForNow(reply)) {
+        if (denied || WaiterSender.isRefusedForNow(reply)) {
             keys.forEach(key -> end(key, false));
         } else if (kind == Kind.XREAD && !reply.isError()) {
             Set<String> grown = BlockingRead.streams(reply).keySet();
@@ -109,24 +109,8 @@ final class KeyPoll {
 
     /** The reply may hold other waiters' entries, so it is charged to none of them. */
     private void send(Key first, byte[] command, Consumer<Reply> callback) {
-        Holding holding = new Holding(loop.book);
-        Delivery.Parcel parcel = new Delivery.Parcel(router.topology().slot(first.queue().key), command, 1, 0);
-        new Delivery(router, loop, first.as().session, parcel, loop.nanos(), new Delivery.Sender() {
-                    @Override
-                    public boolean charge(long bytes) {
-                        return holding.charge(bytes);
-                    }
-
-                    @Override
-                    public boolean isAbandoned() {
-                        return first.as().isGone();
-                    }
-
-                    @Override
-                    public void answered(List<Reply> replies) {
-                        callback.accept(replies.get(0));
-                    }
-                })
-                .send();
+        Holding holding = new Holding(loop.subledger);
+        new Delivery(router, loop, first.as().session, router.topology().slot(first.queue().key), command, 0)
+                .send(null, call -> call.chargedTo(holding::charge).abandonedIf(first.as()::isGone), callback);
     }
 }

@@ -1,6 +1,6 @@
 package io.respool.blocking;
 
-import io.respool.upstream.Relay;
+import io.respool.link.Relay;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
@@ -38,7 +38,8 @@ final class LargeReply implements Relay {
     @Override
     public boolean begin(byte[] bytes, int from, int to) {
         int pastKey = waiter.command.requestBytes() + HEADER_BYTES;
-        if (to - from < pastKey + Math.min(LARGE_BYTES, waiter.loop.book.limit() / 16) || !waiter.beginStreaming()) {
+        if (to - from < pastKey + Math.min(LARGE_BYTES, waiter.loop.subledger.limit() / 16)
+                || !waiter.beginStreaming()) {
             return false;
         }
         byte[] start = shape.apply(Arrays.copyOfRange(bytes, from, to));
@@ -49,7 +50,7 @@ final class LargeReply implements Relay {
 
     @Override
     public boolean add(byte[] part) {
-        boolean fits = posted.getAndAdd(part.length) < waiter.loop.book.limit() / 2;
+        boolean fits = posted.getAndAdd(part.length) < waiter.loop.subledger.limit() / 2;
         waiter.loop.execute(() -> {
             waiter.owner.stream(part);
             posted.addAndGet(-part.length);

@@ -11,16 +11,16 @@ final class LastLook {
     private static final long BUSY_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private final Attempts attempts;
-    private final Courier courier;
+    private final WaiterSender sender;
     private final Waiter waiter;
     private final Runnable timeOut;
 
     /** @param timeOut ends the wait. The caller also runs it in a while, which withdraws an attempt that is still unsent */
-    LastLook(Attempts attempts, Courier courier, Runnable timeOut) {
+    LastLook(Attempts attempts, WaiterSender sender, Runnable timeOut) {
         this.attempts = attempts;
-        this.courier = courier;
+        this.sender = sender;
         this.timeOut = timeOut;
-        waiter = courier.waiter();
+        waiter = sender.waiter();
     }
 
     /** Whether it would find nothing new, or could not be had. */
@@ -28,13 +28,9 @@ final class LastLook {
         WaitQueue first = waiter.places.get(0).queue;
         return waiter.state() == Waiter.State.BLOCKING
                 || waiter.places.stream().allMatch(place -> place.queue.isKeptInformed())
-                || !Poller.isReachable(courier.router(), first)
+                || !Poller.isReachable(sender.router(), first)
                 || (first.consumes
-                        && courier.router()
-                                .topology()
-                                .owner(first.key)
-                                .control()
-                                .areWritesPaused());
+                        && sender.router().topology().owner(first.key).areWritesPaused());
     }
 
     void start() {
@@ -50,8 +46,8 @@ final class LastLook {
 
     private void tryFrom(int start) {
         List<String> keys = waiter.command.keys();
-        int end = FirstAttempt.endOfSlice(courier, start, keys.size());
-        new Attempt(courier, keys.subList(start, end), attempt -> {
+        int end = FirstAttempt.endOfSlice(sender, start, keys.size());
+        new Attempt(sender, keys.subList(start, end), attempt -> {
                     if (attempt.taken != null) {
                         attempts.serveDestination(waiter.places.get(0).queue, waiter);
                         attempts.serve(waiter, attempt.taken, attempt.expiryNanos);

@@ -3,12 +3,12 @@ package io.respool.blocking;
 import io.respool.command.BlockingPop;
 import io.respool.command.BlockingRead;
 import io.respool.command.Command;
+import io.respool.link.Traits;
 import io.respool.memory.Account;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.upstream.Lane;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -100,7 +100,7 @@ final class Leftovers {
 
     /** What one pop took, on its way back. Confined to the loop of the client that left. */
     private final class Element {
-        private final Courier courier;
+        private final WaiterSender sender;
         private final BlockingPop pop;
         private final String key;
         private final byte[] reply;
@@ -114,8 +114,8 @@ final class Leftovers {
             this.key = key;
             this.reply = reply;
             this.expiryNanos = expiryNanos;
-            courier = new Courier(router, gone, gone.loop, null);
-            account = gone.loop.book.open(bytes -> evicted = true);
+            sender = new WaiterSender(router, gone, gone.loop, null);
+            account = gone.loop.subledger.open(bytes -> evicted = true);
             account.setOnlyCopy(true);
             account.charge(reply.length);
             held.incrementAndGet();
@@ -123,9 +123,9 @@ final class Leftovers {
         }
 
         void putBackSoon() {
-            Deque<Element> stack = due.computeIfAbsent(courier.loop(), unused -> new ArrayDeque<>());
+            Deque<Element> stack = due.computeIfAbsent(sender.loop(), unused -> new ArrayDeque<>());
             stack.push(this);
-            courier.loop().execute(() -> {
+            sender.loop().execute(() -> {
                 for (Element element; (element = stack.poll()) != null; ) {
                     element.putBack();
                 }
@@ -140,8 +140,8 @@ final class Leftovers {
             }
             send("EXISTS", Resp.command("EXISTS", key), 0, exists -> {
                 long millis = TimeUnit.NANOSECONDS.toMillis(
-                        expiryNanos - courier.loop().nanos());
-                if (Courier.isRefusedForNow(exists) || exists.isLost()) {
+                        expiryNanos - sender.loop().nanos());
+                if (WaiterSender.isRefusedForNow(exists) || exists.isLost()) {
                     retry(exists);
                 } else if (exists.integer() != 0) {
                     push(0);
@@ -155,8 +155,8 @@ final class Leftovers {
         }
 
         private void push(long ttlMillis) {
-            send("push", pop.undo(Reply.of(reply)), Command.WRITES | Lane.POPS, pushed -> {
-                if (Courier.isRefusedForNow(pushed)) {
+            send("push", pop.undo(Reply.of(reply)), Command.WRITES | Traits.POPS, pushed -> {
+                if (WaiterSender.isRefusedForNow(pushed)) {
                     retry(pushed);
                 } else if (ttlMillis > 0 && !pushed.isError() && !pop.foundOthers(Reply.of(reply), pushed)) {
                     send(
@@ -172,7 +172,7 @@ final class Leftovers {
         }
 
         private void send(String name, byte[] command, int traits, Consumer<Reply> callback) {
-            courier.send(name, key, command, traits, callback);
+            sender.send(name, key, command, traits, callback);
         }
 
         private void retry(Reply refusal) {
@@ -181,8 +181,8 @@ final class Leftovers {
                 return;
             }
             warn("still trying to put back an element", refusal);
-            courier.loop().after(RETRY_NANOS, () -> {
-                if (passOn(courier.waiter(), key, reply, expiryNanos)) {
+            sender.loop().after(RETRY_NANOS, () -> {
+                if (passOn(sender.waiter(), key, reply, expiryNanos)) {
                     done();
                 } else {
                     putBack();

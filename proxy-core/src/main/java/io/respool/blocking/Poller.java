@@ -1,7 +1,7 @@
 package io.respool.blocking;
 
+import io.respool.link.Session;
 import io.respool.route.Router;
-import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

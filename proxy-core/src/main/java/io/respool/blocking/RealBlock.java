@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * and is repeated, so it needs no CLIENT UNBLOCK, which aborts a Redis that has postponed the command.
  * Confined to the home loop.
  */
-record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
+record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.BlockRequest {
 
     /** Some servers round a timeout down, and take 0 as for ever. */
     private static final long SHORTEST_MILLIS = 10;
@@ -66,7 +66,7 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.Bid {
     }
 
     /**
-     * Whether what it would get after its client has gone can go to another worker. Even then the block is soon ended, as
+     * Whether what it would get after its client has gone can go to another consumer. Even then the block is soon ended, as
      * the client's own close would have ended it: a move or a group's read cannot be undone, a key that a pop empties loses its
      * time to live, and a huge element cannot be held.
      */

@@ -1,8 +1,8 @@
 package io.respool.blocking;
 
+import io.respool.lane.Lane;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
-import io.respool.upstream.Lane;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
@@ -34,7 +34,7 @@ final class WaitQueue {
         void arm(WaitQueue queue);
 
         /** Calls {@link #claimToBlock} if a connection becomes free for a real block. */
-        void bid(WaitQueue queue);
+        void requestBlock(WaitQueue queue);
     }
 
     /** Where queues are kept while they are open. */
@@ -430,7 +430,7 @@ final class WaitQueue {
                 driver.arm(this);
             }
             if (wantsToBlock()) {
-                driver.bid(this);
+                driver.requestBlock(this);
             }
         }
     }

@@ -1,10 +1,10 @@
 package io.respool.blocking;
 
 import io.respool.command.BlockingCommand;
+import io.respool.link.Session;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
-import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

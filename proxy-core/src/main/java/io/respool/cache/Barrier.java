@@ -64,7 +64,7 @@ final class Barrier {
     /** Sends it from that loop, where its callbacks run. Nothing may be added afterwards. */
     void send(Loop loop, KeyTracker tracker, Consumer<Reply> onError) {
         long sentNanos = loop.nanos();
-        SwapWitness witness = source.witness;
+        SwapDetector swapDetector = source.swapDetector;
         Consumer<Boolean> finish = held -> {
             if (held) {
                 bySlot.keySet().forEach(slot -> source.proven(slot, sentNanos));
@@ -76,10 +76,10 @@ final class Barrier {
             if (verdict.isError()) {
                 onError.accept(verdict);
                 finish.accept(false);
-            } else if (witness == null) {
+            } else if (swapDetector == null) {
                 finish.accept(true);
             } else {
-                witness.check(replies.get(replies.size() - 2), () -> finish.accept(true));
+                swapDetector.check(replies.get(replies.size() - 2), () -> finish.accept(true));
             }
         });
     }
@@ -88,15 +88,15 @@ final class Barrier {
         List<byte[]> commands = new ArrayList<>();
         touched.forEach((db, keys) -> {
             commands.add(Resp.select(db));
-            int step = source.witness == null ? 1 : KeyTracker.MOST_KEYS;
+            int step = source.swapDetector == null ? 1 : KeyTracker.MOST_KEYS;
             for (int from = 0; from < keys.size(); from += step) {
                 commands.add(Resp.command("TOUCH", keys.subList(from, Math.min(from + step, keys.size()))));
             }
         });
         // Any database will do: a slot, and the refusal of a replica that has lost its primary, are the same in all.
         bySlot.values().forEach(key -> commands.add(Resp.command("EXISTS", key)));
-        if (source.witness != null) {
-            commands.add(SwapWitness.QUESTION);
+        if (source.swapDetector != null) {
+            commands.add(SwapDetector.QUESTION);
         }
         return commands;
     }

@@ -7,17 +7,17 @@ import io.respool.feature.Caller;
 import io.respool.feature.ClientState;
 import io.respool.feature.Deployment;
 import io.respool.feature.Handlers;
-import io.respool.feature.Lookout;
+import io.respool.feature.Interceptor;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Glob;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
 import io.respool.stats.Snapshot;
 import io.respool.tracking.KeyTracker;
-import io.respool.upstream.Node;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -26,7 +26,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Answers reads of the keys that cache-keys names from memory. While that is empty, it holds nothing and sees no command. */
-public final class CacheFeature implements Lookout, KeyTracker.Listener {
+public final class CacheFeature implements Interceptor, KeyTracker.Listener {
     private static final int LONGEST_REQUEST = 8 * 1024;
     private static final int MOST_KEYS = 128;
 
@@ -80,7 +80,8 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
                 .features()
                 .newPartKey(
                         CachedReads.class,
-                        caller -> new CachedReads(caller, this, running().cache(), local(caller)));
+                        caller -> new CachedReads(
+                                caller, deployment, this, running().cache(), local(caller)));
         tracker.listen(this);
         deployment.router().onMove(() -> ifRunning(ReadCache::moved));
         Loop home = deployment.upstreams().homeLoop();
@@ -135,10 +136,8 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
                 return List.of();
             }
         }
-        boolean scattered = keys.size() > 1
-                && deployment.upstreams().isCluster()
-                && !command.is("mget")
-                && Slots.of(keys) == Slots.SEVERAL;
+        boolean scattered =
+                keys.size() > 1 && !command.is("mget") && deployment.router().slot(keys) == Slots.SEVERAL;
         return scattered || keys.size() > MOST_KEYS ? List.of() : keys;
     }
 
@@ -158,7 +157,7 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
         }
         LoopCache local = local(caller);
         boolean taken = local.read(keys)
-                && (caller.isIdle()
+                && (caller.replies().isIdle()
                         || (local.isMostlyPopular() && parts.of(caller).takeStop()));
         running().cache().store.misses.add(taken ? 0 : 1);
         return taken;
@@ -194,7 +193,7 @@ public final class CacheFeature implements Lookout, KeyTracker.Listener {
         boolean allowed = state.verified().mayRun(state.db, command, request);
         if (!allowed) {
             // The login remembers Redis's consent, so the next such read can be a hit.
-            caller.checkRight(command, request, refusal -> {});
+            caller.dispatch().checkRight(command, request, refusal -> {});
         }
         return allowed;
     }

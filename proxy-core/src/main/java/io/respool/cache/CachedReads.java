@@ -3,12 +3,12 @@ package io.respool.cache;
 import io.respool.command.Command;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
+import io.respool.feature.Deployment;
 import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
 import io.respool.net.Countdown;
+import io.respool.node.Node;
 import io.respool.resp.Request;
-import io.respool.route.Slots;
-import io.respool.upstream.Node;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,6 +31,7 @@ final class CachedReads implements ClientPart {
     private static final int STOPS_PERIOD = 256;
 
     private final Caller client;
+    private final Deployment deployment;
     private final CacheFeature feature;
     private final ReadCache cache;
     private final LoopCache local;
@@ -45,7 +46,8 @@ final class CachedReads implements ClientPart {
 
     private long writtenNanos;
 
-    CachedReads(Caller client, CacheFeature feature, ReadCache cache, LoopCache local) {
+    CachedReads(Caller client, Deployment deployment, CacheFeature feature, ReadCache cache, LoopCache local) {
+        this.deployment = deployment;
         this.client = client;
         this.feature = feature;
         this.cache = cache;
@@ -53,7 +55,7 @@ final class CachedReads implements ClientPart {
     }
 
     void add(Read read) {
-        stopsWanted = !gathering && client.isIdle() ? 0 : stopsWanted;
+        stopsWanted = !gathering && client.replies().isIdle() ? 0 : stopsWanted;
         reads.add(read);
         gathering = true;
     }
@@ -85,7 +87,7 @@ final class CachedReads implements ClientPart {
         boolean any = gathering;
         gathering = false;
         if (any) {
-            client.afterReplies(this::round);
+            client.sequence().afterReplies(this::round);
         }
         return any;
     }
@@ -130,7 +132,7 @@ final class CachedReads implements ClientPart {
 
     private @Nullable Entry fill(Read read, int index, long now) {
         List<String> keys = read.keysOf(index);
-        Node node = client.deployment().router().topology().owner(keys.get(0));
+        Node node = deployment.router().topology().owner(keys.get(0));
         if (!node.isUp() || !cache.store.popularity.isPopular(keys.get(0))) {
             return null;
         }
@@ -138,7 +140,7 @@ final class CachedReads implements ClientPart {
             cache.store.popularity.turnedAway(keys.get(0));
             return null;
         }
-        int slot = client.deployment().upstreams().isCluster() ? Slots.of(keys.get(0)) : 0;
+        int slot = Math.max(0, deployment.router().slot(keys));
         Entry fresh = new Entry(read.name(index), keys, node, slot, now);
         Entry entry = cache.store.beginFill(fresh);
         if (entry == fresh) {
@@ -159,7 +161,7 @@ final class CachedReads implements ClientPart {
     }
 
     private void awaitFills(long startNanos) {
-        Countdown fills = new Countdown(client.await(() -> {
+        Countdown fills = new Countdown(client.sequence().await(() -> {
             if (reads.element().wasReadAfter(startNanos)) {
                 answer();
             }
@@ -193,8 +195,8 @@ final class CachedReads implements ClientPart {
                 boolean proven = source.isProvenAt(entry.slot, needed) && entry.node.isUp();
                 // A cluster has too many slots to prove them all in the background, so a hit renews its own in good
                 // time.
-                boolean ageing =
-                        source.witness == null && !source.isProvenAt(entry.slot, now - feature.stalenessNanos() / 2);
+                boolean ageing = source.swapDetector == null
+                        && !source.isProvenAt(entry.slot, now - feature.stalenessNanos() / 2);
                 if (!proven || ageing || Barrier.isTouchDue(entry, now)) {
                     Barrier barrier = local.barrier(source);
                     barrier.add(entry, now);
@@ -212,7 +214,7 @@ final class CachedReads implements ClientPart {
     }
 
     private void await(List<Barrier> barriers, int count) {
-        Suspension suspension = client.suspend();
+        Suspension suspension = client.sequence().suspend();
         int[] left = {barriers.size()};
         boolean[] failed = {false};
         for (Barrier barrier : barriers) {
@@ -244,7 +246,7 @@ final class CachedReads implements ClientPart {
             read.keys.forEach(cache.store.popularity::hit);
         }
         client.reply(read.reply());
-        client.served(read.statement);
+        client.replies().served(read.statement);
     }
 
     /** Sends that many reads to Redis, and goes on when they have been answered. */
@@ -252,12 +254,12 @@ final class CachedReads implements ClientPart {
         rounds = 0;
         if (count == 0) {
             if (!reads.isEmpty()) {
-                client.afterReplies(this::round);
+                client.sequence().afterReplies(this::round);
             }
             return;
         }
         Statement read = reads.remove().statement;
         cache.store.misses.increment();
-        client.send(read.command(), read.request(), null, () -> forward(count - 1));
+        client.sending().send(read.command(), read.request(), null, () -> forward(count - 1));
     }
 }

@@ -1,6 +1,6 @@
 package io.respool.cache;
 
-import io.respool.upstream.Node;
+import io.respool.node.Node;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -2,13 +2,13 @@ package io.respool.cache;
 
 import io.respool.command.Command;
 import io.respool.feature.Caller;
+import io.respool.lane.Traffic;
+import io.respool.link.Call;
+import io.respool.link.Session;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.tracking.TableShare;
-import io.respool.upstream.Call;
-import io.respool.upstream.Session;
-import io.respool.upstream.Traffic;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -64,8 +64,8 @@ final class Fill {
             return;
         }
         source.used(entry);
-        if (source.witness != null) {
-            source.witness.cover(entry.name.db, entry.keys.get(0));
+        if (source.swapDetector != null) {
+            source.swapDetector.cover(entry.name.db, entry.keys.get(0));
         }
         List<byte[]> exists = List.of(Resp.command("EXISTS", entry.keys));
         cache.tracker.arm(share, entry.node, entry.name.db, entry.keys, exists, arming -> {
@@ -101,7 +101,7 @@ final class Fill {
         }
         entry.exists = !answers.get(0).text().equals("none");
         // While a slot moves, a missing key can be made on its new node, which would not report it.
-        boolean safe = source.witness == null ? allExist : source.witness.covers(entry.name.db);
+        boolean safe = source.swapDetector == null ? allExist : source.swapDetector.covers(entry.name.db);
         Runnable next = hashes.isEmpty() ? this::read : () -> askFields(hashes.get(0));
         if (!safe || !reported || hashes.size() > 1) {
             giveUp();

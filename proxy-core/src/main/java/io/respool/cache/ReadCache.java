@@ -5,13 +5,13 @@ import io.respool.config.Settings;
 import io.respool.feature.Deployment;
 import io.respool.memory.Account;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.tracking.KeyTracker;
 import io.respool.tracking.TableShare;
 import io.respool.tracking.TableShare.Purpose;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -73,7 +73,7 @@ final class ReadCache implements KeyTracker.Listener {
                         node,
                         unused -> new Source(
                                 node,
-                                deployment.upstreams().isCluster() ? null : new SwapWitness(store, node, this::failed),
+                                deployment.router().hasDatabases() ? new SwapDetector(store, node, this::failed) : null,
                                 home.nanos()));
     }
 
@@ -163,7 +163,7 @@ final class ReadCache implements KeyTracker.Listener {
         sources.keySet().removeIf(Node::isRetired);
         sources.values().forEach(source -> source.tick(now));
         charge(store.limitTo(
-                wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.book.share.bytes() / 4) : 0,
+                wanted ? Math.min(deployment.settings().get(Settings.CACHE_SIZE), home.subledger.share.bytes() / 4) : 0,
                 wanted ? tracker.bytes(Purpose.CACHE) : 0));
         if (supported
                 && stalenessNanos > 0
@@ -171,7 +171,7 @@ final class ReadCache implements KeyTracker.Listener {
                 && now - refreshedNanos > stalenessNanos / 4) {
             refreshedNanos = now;
             sources.values().stream()
-                    .filter(source -> source.witness != null && !source.lastKey.isEmpty() && source.node.isUp())
+                    .filter(source -> source.swapDetector != null && !source.lastKey.isEmpty() && source.node.isUp())
                     .forEach(source -> Barrier.ofAll(source).send(home, tracker, this::failed));
         }
     }
@@ -191,7 +191,7 @@ final class ReadCache implements KeyTracker.Listener {
             return;
         }
         List<String> needed = new ArrayList<>(List.of("EXISTS %s", "TYPE %s", "PTTL %s", "TOUCH %s"));
-        if (!deployment.upstreams().isCluster()) {
+        if (deployment.router().hasDatabases()) {
             needed.addAll(List.of("WATCH %s", "UNWATCH", "CLIENT INFO", "INFO commandstats"));
         }
         if (fieldsExpire()) {
@@ -202,11 +202,11 @@ final class ReadCache implements KeyTracker.Listener {
                         Resp.command(List.of(command.replace("%s", UNUSED_KEY).split(" ", -1))))
                 .toList();
         node.control().send(commands, replies -> {
-            // The UNWATCH has ended the watch of any witness.
+            // The UNWATCH has ended the watch of each swap detector.
             store.clear();
             sources.values().stream()
-                    .flatMap(source -> Stream.ofNullable(source.witness))
-                    .forEach(SwapWitness::forget);
+                    .flatMap(source -> Stream.ofNullable(source.swapDetector))
+                    .forEach(SwapDetector::forget);
             if (replies.stream().noneMatch(Reply::isPassingError)) {
                 replies.stream().filter(ReadCache::refusesCommand).findFirst().ifPresentOrElse(this::refused, () -> {
                     supported = true;
@@ -223,7 +223,7 @@ final class ReadCache implements KeyTracker.Listener {
 
     /** If the ledger finds that the cache holds most, it is emptied, as a client would be closed. */
     private void charge(long bytes) {
-        Account open = account == null ? home.book.open(held -> close()) : account;
+        Account open = account == null ? home.subledger.open(held -> close()) : account;
         account = open;
         open.charge(bytes - open.held());
     }

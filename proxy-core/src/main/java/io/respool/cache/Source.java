@@ -1,7 +1,7 @@
 package io.respool.cache;
 
+import io.respool.node.Node;
 import io.respool.route.Slots;
-import io.respool.upstream.Node;
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -13,7 +13,7 @@ final class Source {
     final Node node;
 
     /** Null in a cluster, which has no SWAPDB. Use it on the home loop. */
-    final @Nullable SwapWitness witness;
+    final @Nullable SwapDetector swapDetector;
 
     /** The key that a barrier last named. Outside a cluster, any key speaks for all. */
     volatile String lastKey = "";
@@ -31,10 +31,10 @@ final class Source {
     private long keysUsedBefore;
     private long countedNanos;
 
-    Source(Node node, @Nullable SwapWitness witness, long nowNanos) {
+    Source(Node node, @Nullable SwapDetector swapDetector, long nowNanos) {
         this.node = node;
-        this.witness = witness;
-        long[] never = new long[witness == null ? Slots.COUNT : 1];
+        this.swapDetector = swapDetector;
+        long[] never = new long[swapDetector == null ? Slots.COUNT : 1];
         Arrays.fill(never, nowNanos - TimeUnit.DAYS.toNanos(3650));
         provenNanos = new AtomicLongArray(never);
         countedNanos = nowNanos;

@@ -13,7 +13,7 @@ final class Assembly {
     final PendingReply reply;
     final Plan plan;
 
-    private final Client client;
+    private final Forwarder via;
     private final Statement statement;
     private final Function<List<Reply>, byte[]> merge;
     private final List<Reply> replies;
@@ -21,21 +21,21 @@ final class Assembly {
     private long charged;
 
     /** {@link #partDone} must follow once more, when the parts have been sent. */
-    Assembly(Client client, Statement statement, Plan plan, Function<List<Reply>, byte[]> merge) {
-        this.client = client;
+    Assembly(Forwarder via, Statement statement, Plan plan, Function<List<Reply>, byte[]> merge) {
+        this.via = via;
         this.statement = statement;
         this.merge = merge;
         this.plan = plan;
         int parts = plan.parts().size();
-        reply = client.output.reserve(new PendingReply());
+        reply = via.output.reserve(new PendingReply());
         replies = new ArrayList<>(Collections.nCopies(parts, Reply.LOST));
         missing = parts + 1;
     }
 
     void add(int part, Reply answer) {
-        long bytes = (long) Screen.COPIES * answer.length();
+        long bytes = (long) RedirectBuffer.COPIES * answer.length();
         charged += bytes;
-        replies.set(part, client.account.charge(bytes) ? answer : Reply.LOST);
+        replies.set(part, via.client.account().charge(bytes) ? answer : Reply.LOST);
         partDone();
     }
 
@@ -44,12 +44,12 @@ final class Assembly {
             return;
         }
         boolean lost = replies.stream().anyMatch(Reply::isLost);
-        client.served(statement, List.of(), lost);
+        via.output.served(statement, List.of(), lost);
         if (lost) {
-            client.lifecycle.lose(reply);
+            via.output.lose(reply);
         } else {
-            client.answer(reply, statement.command().id(), merge, replies);
+            via.answer(reply, statement.command().id(), merge, replies);
         }
-        client.account.release(charged);
+        via.client.account().release(charged);
     }
 }

@@ -9,56 +9,51 @@ import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
 import io.respool.activity.Usage;
 import io.respool.auth.Login;
-import io.respool.command.Command;
+import io.respool.client.Lifecycle.Phase;
 import io.respool.command.CommandException;
-import io.respool.feature.Batch;
 import io.respool.feature.ClientState;
 import io.respool.feature.Deployment;
-import io.respool.feature.PartialReply;
+import io.respool.feature.Dispatch;
+import io.respool.feature.Lifetime;
 import io.respool.feature.Parts;
-import io.respool.feature.Peer;
-import io.respool.feature.Pushes;
-import io.respool.feature.Statement;
-import io.respool.feature.Suspension;
+import io.respool.feature.Replies;
+import io.respool.feature.Sending;
+import io.respool.feature.Sequence;
 import io.respool.local.ClientInfo;
 import io.respool.memory.Account;
+import io.respool.metrics.CloseReason;
 import io.respool.net.Failures;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
-import io.respool.resp.Request;
-import io.respool.stats.CloseReason;
-import io.respool.upstream.Lane;
 import java.io.IOException;
 import java.net.SocketAddress;
-import java.util.List;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One client's connection. It joins the parts that read, order, forward and answer its commands, and is what features see of them. Confined to its loop. */
-final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequencer.Owner {
-    final LoopClients clients;
-    final Deployment deployment;
-    final Loop loop;
-    final Channel channel;
-    final SocketAddress remote;
-    final long createdNanos;
-    final Account account;
-    final Parts parts = new Parts();
-    final Sequencer sequencer;
-    final Lifecycle lifecycle;
-    final Input input;
-    final Output output;
-    final Identity identity;
-    final Dispatcher dispatcher;
-    final Forwarder forwarder;
-    final Usage usage;
-
-    ClientState state;
-    long readNanos;
-    int lastCommand = -1;
-
+/**
+ * One client's connection. It makes the parts that read, order, forward and answer its commands, each from those before
+ * it, and passes on what they have to tell one that comes later. Confined to its loop.
+ */
+final class Client extends ChannelInboundHandlerAdapter
+        implements Sequencer.Owner, Output.Owner, Lifecycle.Owner, Forwarder.Owner, Input.Owner {
     private final long id;
+    private final LoopClients clients;
+    private final Loop loop;
+    private final Channel channel;
+    private final SocketAddress remote;
+    private final long createdNanos;
+    private final Account account;
+    private final Usage usage;
+    private final Parts parts = new Parts();
+    private final Sequencer sequencer;
+    private final Output output;
+    private final Lifecycle lifecycle;
+    private final Identity identity;
+    private final Forwarder forwarder;
+    private final Dispatcher dispatcher;
+    private final Input input;
+    private final Departure departure;
     private final Runnable awake = this::awake;
+    private ClientState state;
     private boolean wakeScheduled;
 
     /** Whether all that it is owed was asked for in its latest read. */
@@ -69,22 +64,24 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         this.clients = clients;
         this.channel = channel;
         this.remote = remote;
-        deployment = clients.deployment;
+        Deployment deployment = clients.deployment;
         loop = clients.loop;
         createdNanos = loop.noteRead();
-        readNanos = createdNanos;
         state = new ClientState(deployment.firstDb());
-        lifecycle = new Lifecycle(this);
-        account = loop.book.open(held -> lifecycle.closeForLimit(
+        account = loop.subledger.open(held -> closeForLimit(
                 CloseReason.BUFFER_LIMIT,
                 "it held " + held + " bytes when the total passed buffer-limit, and its pool was over its share"));
-        sequencer = new Sequencer(loop, this);
-        input = new Input(this);
-        output = new Output(this, channel, loop);
-        identity = new Identity(this);
-        forwarder = new Forwarder(this);
-        dispatcher = new Dispatcher(this);
         usage = clients.activity.open(this);
+        usage.readNanos = createdNanos;
+        sequencer = new Sequencer(loop, this);
+        output = new Output(this, channel, loop, account, usage, deployment.upstreams(), clients.runs);
+        Routes routes = new Routes(this, deployment.router());
+        lifecycle = new Lifecycle(this, channel, output, routes);
+        identity = new Identity(this, deployment, remote, lifecycle, sequencer, this::wake);
+        forwarder = new Forwarder(this, clients, output, lifecycle, routes, usage);
+        dispatcher = new Dispatcher(this, clients, lifecycle, sequencer, identity, forwarder);
+        input = new Input(this, clients, lifecycle, sequencer, identity, forwarder, dispatcher);
+        departure = new Departure(this, channel, lifecycle, sequencer, input, output, routes, usage);
     }
 
     void start() {
@@ -96,10 +93,10 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf in = (ByteBuf) message;
         try {
-            loop.book.closeEvicted();
-            if (lifecycle.isReading()) {
-                loop.pacer.read(loop.noteRead() - readNanos);
-                readNanos = loop.now();
+            loop.subledger.closeEvicted();
+            if (!lifecycle.hasReached(Phase.FINISHING)) {
+                loop.pacer.read(loop.noteRead() - usage.readNanos);
+                usage.readNanos = loop.now();
                 dispatcher.noteRead();
                 oneRead = output.isIdle() && !sequencer.isBusy() && input.size() == 0;
                 usage.read(in.readableBytes());
@@ -109,66 +106,6 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
             in.release();
         }
         proceed();
-    }
-
-    /** Notes commands that it has sent, and slows it if its user is over its rate. */
-    void counted(int lastId, int count) {
-        lastCommand = lastId;
-        usage.counted(count);
-        loop.pacer.count(count);
-        forwarder.allowance.pay(count);
-    }
-
-    /** Gives a reply its bytes, made from Redis's replies, and finishes it. */
-    void answer(PendingReply reply, int command, Function<List<Reply>, byte[]> merge, List<Reply> replies) {
-        guarded(() -> {
-            byte[] bytes = merge.apply(replies);
-            if (bytes.length > 0 && bytes[0] == '-') {
-                usage.failed(command);
-            }
-            output.finish(reply, bytes);
-        });
-        wakeIfWaiting();
-    }
-
-    /** Runs a step of a command, answering for it if it fails. */
-    void guarded(Runnable step) {
-        try {
-            step.run();
-        } catch (CommandException e) {
-            reply(e.reply());
-        } catch (RuntimeException | Error e) {
-            fail(e);
-        }
-    }
-
-    /** Whether it sent a pipeline in one piece, and more of the replies are due at once. */
-    boolean isAmidOneRead() {
-        return oneRead && (!output.isIdle() || sequencer.isBusy()) && !sequencer.isBlocked();
-    }
-
-    /** Whether its next command may start. */
-    boolean mayServe() {
-        return !lifecycle.isClosing() && !sequencer.isBusy() && forwarder.isReady();
-    }
-
-    /** Goes on at the end of the turn, if it was waiting for replies. */
-    void wakeIfWaiting() {
-        if (!input.isStarved() || lifecycle.isEnding()) {
-            wake();
-        }
-    }
-
-    void wake() {
-        if (!wakeScheduled) {
-            wakeScheduled = true;
-            loop.atEndOfTurn(awake);
-        }
-    }
-
-    private void awake() {
-        wakeScheduled = false;
-        guarded(this::proceed);
     }
 
     private void proceed() {
@@ -184,16 +121,58 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
             }
         }
         input.lookAhead();
-        if (!isClosed()) {
+        if (!lifecycle.isClosed()) {
             input.recount();
             output.reconsider();
-            lifecycle.settle();
+            departure.settle();
         }
     }
 
     @Override
+    public boolean mayServe() {
+        return !lifecycle.isClosing() && !sequencer.isBusy() && !identity.isOverRate() && forwarder.isReady();
+    }
+
+    @Override
+    public boolean isAmidOneRead() {
+        return oneRead && (!output.isIdle() || sequencer.isBusy()) && !sequencer.isBlocked();
+    }
+
+    @Override
+    public void guarded(Runnable step) {
+        try {
+            step.run();
+        } catch (CommandException e) {
+            reply(e.reply());
+        } catch (RuntimeException | Error e) {
+            fail(e);
+        }
+    }
+
+    @Override
+    public void wakeIfWaiting() {
+        if (!input.isStarved() || lifecycle.phase() != Phase.OPEN) {
+            wake();
+        }
+    }
+
+    /** Goes on at the end of the turn. */
+    @Override
+    public void wake() {
+        if (!wakeScheduled) {
+            wakeScheduled = true;
+            loop.atEndOfTurn(awake);
+        }
+    }
+
+    private void awake() {
+        wakeScheduled = false;
+        guarded(this::proceed);
+    }
+
+    @Override
     public void resume(Runnable step) {
-        if (!isClosed()) {
+        if (!lifecycle.isClosed()) {
             guarded(step);
             proceed();
         }
@@ -204,33 +183,71 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         clients.roster.countBlocked(blocked ? 1 : -1);
         if (!blocked) {
             // What it sent behind the block is timed from here, where Redis would begin to read it.
-            readNanos = loop.readClock();
+            usage.readNanos = loop.readClock();
         }
         wake();
+    }
+
+    @Override
+    public void holdsBuffers() {
+        clients.watchBuffersOf(this);
     }
 
     /** Looks at a client that holds a buffer or has left, and says whether it needs another look. */
     boolean tick(long now) {
         output.flushIfOverdue(now);
-
         output.checkLimit(now);
-        lifecycle.tick(now);
+        departure.tick(now);
         wakeIfWaiting();
-        return !isClosed() && (input.size() + output.backlog() > 0 || lifecycle.hasLeft());
+        return !lifecycle.isClosed() && (input.size() + output.backlog() > 0 || lifecycle.hasLeft());
     }
 
     boolean isIdleSince(long nanos) {
-        return readNanos - nanos < 0
+        return usage.readNanos - nanos < 0
                 && output.isQuietSince(nanos)
                 && input.isStarved()
                 && !sequencer.isBusy()
                 && !state.isListening();
     }
 
+    /** Whether a suspension that has a deadline has held it since that time, with no reply meanwhile. */
+    boolean isStuckSince(long nanos) {
+        return sequencer.waitsSince(nanos) && output.isQuietSince(nanos);
+    }
+
+    /** Whether it waits for nothing more from Redis. */
+    boolean isAnswered() {
+        return lifecycle.hasReached(Phase.FLUSHING);
+    }
+
+    boolean isFlushed() {
+        return output.backlog() == 0;
+    }
+
+    void loginChanged() {
+        identity.loginChanged();
+    }
+
+    void drain(long now) {
+        departure.drain(now);
+        wake();
+    }
+
+    void finish() {
+        departure.finish();
+        wake();
+    }
+
+    private void left() {
+        departure.left();
+        holdsBuffers();
+        wake();
+    }
+
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent) {
-            lifecycle.left();
+            left();
         }
     }
 
@@ -243,8 +260,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         output.discard();
-        lifecycle.left();
-        wake();
+        left();
     }
 
     @Override
@@ -252,7 +268,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
         if (cause instanceof IOException) {
             channel.close();
         } else if (cause instanceof DecoderException) {
-            lifecycle.closeForLimit(CloseReason.TLS_ERROR, Failures.describe(cause));
+            closeForLimit(CloseReason.TLS_ERROR, Failures.describe(cause));
         } else {
             fail(cause);
         }
@@ -260,14 +276,51 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
 
     private void fail(Throwable cause) {
         loop.errors.report("that closes client " + ClientInfo.describe(this), cause);
-        close(CloseReason.INTERNAL_ERROR);
+        lifecycle.close(CloseReason.INTERNAL_ERROR);
+    }
+
+    @Override
+    public void lostReply() {
+        lifecycle.cutOff(CloseReason.UPSTREAM_LOST);
+    }
+
+    @Override
+    public void closeForLimit(CloseReason why, String cause) {
+        lifecycle.closeForLimit(why, cause);
+    }
+
+    @Override
+    public void closing() {
+        input.discard();
+        departure.stopWaiting(true);
+    }
+
+    @Override
+    public void closed(CloseReason why, String cause) {
+        if (why != CloseReason.CLIENT) {
+            clients.roster.log.closed(this, identity.userToLog(), why, cause);
+        }
+        loop.counters.countClosed(why);
+        input.discard();
+        output.discard();
+        channel.close();
+        // This may be inside a loop over the very registries that it is to be taken out of.
+        loop.atEndOfTurn(() -> {
+            departure.stopWaiting(true);
+            parts.end(() -> {});
+            usage.close();
+            identity.logOut();
+            account.close();
+            clients.largeRequests.forget(input);
+            clients.remove(this);
+        });
     }
 
     @Override
     public void reply(byte[] reply) {
         assert loop.isCurrent();
-        if (reply.length > 0 && reply[0] == '-' && lastCommand >= 0) {
-            usage.failed(lastCommand);
+        if (reply.length > 0 && reply[0] == '-' && usage.lastCommand >= 0) {
+            usage.failed(usage.lastCommand);
         }
         if (!state.muted) {
             output.reply(reply);
@@ -275,17 +328,8 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     }
 
     @Override
-    public PartialReply replyInParts() {
-        return new ReplyParts(this);
-    }
-
-    @Override
-    public void afterReplies(Runnable step) {
-        if (output.isIdle()) {
-            step.run();
-        } else {
-            output.afterOwed(await(step));
-        }
+    public boolean logIn(Login login) {
+        return identity.logIn(login, false);
     }
 
     @Override
@@ -295,11 +339,16 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
 
     @Override
     public void reset(ClientState next, Runnable step) {
-        parts.end(await(() -> {
+        parts.end(sequencer.await(() -> {
             identity.logOut();
             state = next;
             step.run();
         }));
+    }
+
+    @Override
+    public boolean unblock(@Nullable Reply error) {
+        return sequencer.unblock(error);
     }
 
     @Override
@@ -309,9 +358,9 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
                 remote,
                 channel,
                 now - createdNanos,
-                now - readNanos,
+                now - usage.readNanos,
                 usage.commands(),
-                lastCommand,
+                usage.lastCommand,
                 input.size(),
                 output.backlog(),
                 !output.isIdle(),
@@ -330,7 +379,7 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
 
     @Override
     public Deployment deployment() {
-        return deployment;
+        return clients.deployment;
     }
 
     @Override
@@ -349,112 +398,27 @@ final class Client extends ChannelInboundHandlerAdapter implements Peer, Sequenc
     }
 
     @Override
-    public Pushes pushes() {
+    public Replies replies() {
         return output;
     }
 
     @Override
-    public void served(Statement statement, List<Statement> inner, boolean lost) {
-        usage.served(statement, inner, readNanos, lost);
+    public Sequence sequence() {
+        return sequencer;
     }
 
     @Override
-    public Suspension suspend() {
-        return sequencer.suspend();
+    public Dispatch dispatch() {
+        return dispatcher;
     }
 
     @Override
-    public void then(Runnable step) {
-        sequencer.then(step);
+    public Sending sending() {
+        return forwarder;
     }
 
     @Override
-    public boolean unblock(@Nullable Reply error) {
-        return sequencer.unblock(error);
-    }
-
-    @Override
-    public void ifPermitted(Command command, Request request, Runnable task) {
-        dispatcher.ifPermitted(command, request, task);
-    }
-
-    @Override
-    public void execute(Command command, Request request) {
-        dispatcher.execute(command, request);
-    }
-
-    @Override
-    public void forward(Command command, Request request) {
-        dispatcher.forward(command, request);
-    }
-
-    @Override
-    public void send(Command command, Request request, @Nullable Function<Reply, byte[]> edit, Runnable sent) {
-        forwarder.forward(command, request, edit, sent);
-    }
-
-    @Override
-    public void send(Batch batch, Runnable sent) {
-        forwarder.send(batch, sent);
-    }
-
-    @Override
-    public @Nullable Lane lane() {
-        return forwarder.laneOfRuns();
-    }
-
-    @Override
-    public boolean wasRedirected() {
-        return forwarder.routes.wasRedirected();
-    }
-
-    @Override
-    public boolean logIn(Login login) {
-        return identity.logIn(login, false);
-    }
-
-    @Override
-    public void closeAfterReplies(CloseReason why) {
-        lifecycle.closeAfterReplies(why);
-    }
-
-    @Override
-    public void refuseAndClose(CloseReason why, String cause) {
-        lifecycle.refuseAndClose(why, cause);
-    }
-
-    @Override
-    public void close(CloseReason why) {
-        lifecycle.close(why);
-    }
-
-    @Override
-    public void lose() {
-        lifecycle.lose(output.reserve(new PendingReply()));
-    }
-
-    @Override
-    public long listenerChangesAtRead() {
-        return dispatcher.listenerChangesAtRead();
-    }
-
-    @Override
-    public boolean isIdle() {
-        return output.isIdle();
-    }
-
-    @Override
-    public boolean isGone() {
-        return lifecycle.isClosing() || !channel.isActive();
-    }
-
-    @Override
-    public boolean isCutOff() {
-        return lifecycle.isCutOff();
-    }
-
-    @Override
-    public boolean isClosed() {
-        return lifecycle.isClosed();
+    public Lifetime lifetime() {
+        return lifecycle;
     }
 }

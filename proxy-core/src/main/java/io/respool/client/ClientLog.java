@@ -1,8 +1,9 @@
 package io.respool.client;
 
+import io.respool.feature.Peer;
 import io.respool.local.ClientInfo;
+import io.respool.metrics.CloseReason;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -25,10 +26,10 @@ final class ClientLog {
         sinceNanos = nowNanos;
     }
 
-    void closed(Client client, CloseReason why, String cause) {
+    void closed(Peer client, String user, CloseReason why, String cause) {
         if (admit(why.label())) {
             boolean expected = why == CloseReason.DRAIN || why == CloseReason.IDLE_TIMEOUT;
-            describe(expected ? LOG.atInfo() : LOG.atWarn(), client, client.identity.userToLog(), why.label())
+            describe(expected ? LOG.atInfo() : LOG.atWarn(), client, user, why.label())
                     .log("closed client " + ClientInfo.describe(client) + (cause.isEmpty() ? "" : ": " + cause));
         }
     }
@@ -43,18 +44,18 @@ final class ClientLog {
         }
     }
 
-    void loginFailed(Client client, String user) {
+    void loginFailed(Peer client, String user) {
         if (admit(LOGIN_FAILED)) {
             describe(LOG.atWarn(), client, user, LOGIN_FAILED)
                     .log("refused the login of client " + ClientInfo.describe(client));
         }
     }
 
-    private LoggingEventBuilder describe(LoggingEventBuilder line, Client client, String user, String reason) {
-        return line.addKeyValue("pool", client.deployment.settings().poolName())
+    private LoggingEventBuilder describe(LoggingEventBuilder line, Peer client, String user, String reason) {
+        return line.addKeyValue("pool", client.deployment().settings().poolName())
                 .addKeyValue("address", ClientInfo.address(client))
                 .addKeyValue("user", Resp.printable(user))
-                .addKeyValue("name", Resp.printable(client.state.name))
+                .addKeyValue("name", Resp.printable(client.state().name))
                 .addKeyValue("reason", reason);
     }
 

@@ -8,97 +8,213 @@ import io.respool.config.Settings;
 import io.respool.feature.ClientState;
 import io.respool.feature.ClientState.ReplyMode;
 import io.respool.feature.Deployment;
+import io.respool.feature.Dispatch;
 import io.respool.feature.Features;
 import io.respool.feature.Handler;
 import io.respool.feature.Handler.Rule;
+import io.respool.feature.Peer;
 import io.respool.feature.Refusals;
 import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
+import io.respool.metrics.CloseReason;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
 
-/** Puts a command that is not on the plain path through Redis's checks, in Redis's order, and gives it to its handler. */
-final class Dispatcher {
+/** Takes each command that is not on the plain path along {@link #STEPS}, to its handler. Confined to its client's loop. */
+final class Dispatcher implements Dispatch {
     private static final byte[] NO_AUTH = Resp.error("NOAUTH Authentication required.");
 
-    private final Client client;
-    private final Deployment deployment;
+    /** Returns true if the command goes on at once. Otherwise it has been answered or taken, or the step calls {@link Passage#run} later. */
+    private interface Step {
+        boolean take(Dispatcher dispatcher, Passage passage);
+    }
 
+    /** A command's way. The checks are Redis's, in Redis's order. */
+    private static final Step[] STEPS = {
+        Dispatcher::letOtherLoopsRead,
+        Dispatcher::classifyScript,
+        Dispatcher::followDeferredAnswers,
+        Dispatcher::applyReplyMode,
+        Dispatcher::findGuestLogin,
+        Dispatcher::payIfFirst,
+        Dispatcher::refuseHttp,
+        Dispatcher::requireLogin,
+        Dispatcher::requireKnownName,
+        Dispatcher::offerUnchecked,
+        Dispatcher::checkArguments,
+        Dispatcher::checkRights,
+        Dispatcher::offerChecked,
+        Dispatcher::serve
+    };
+
+    /** One command on its way. Running it takes the steps that are left. */
+    private final class Passage implements Runnable {
+        final Request request;
+        Command command;
+
+        /** Whether it came before its client had a user, and so is not yet paid for. */
+        boolean unpaid;
+
+        private int next;
+
+        Passage(Command command, Request request) {
+            this.command = command;
+            this.request = request;
+        }
+
+        @Override
+        public void run() {
+            for (boolean goesOn = true; goesOn; ) {
+                goesOn = STEPS[next++].take(Dispatcher.this, this);
+            }
+        }
+
+        /** Takes the latest step again, behind the answers that were put off. Returns false if there were none. */
+        boolean repeatsAfterDeferred() {
+            boolean any = client.parts().answerDeferred();
+            if (any) {
+                next--;
+                sequencer.then(this);
+            }
+            return any;
+        }
+    }
+
+    private final Forwarder.Owner client;
+    private final Peer peer;
+    private final LoopClients shared;
+    private final Deployment deployment;
+    private final Lifecycle lifecycle;
+    private final Sequencer sequencer;
+    private final Identity identity;
+    private final Forwarder forwarder;
     private long listenerChangesAtRead;
 
     /** Whether other loops may not yet have read what reached the proxy before this client's latest bytes. */
     private boolean aheadOfOthers;
 
-    Dispatcher(Client client) {
-        this.client = client;
-        deployment = client.deployment;
+    Dispatcher(
+            Peer peer,
+            LoopClients shared,
+            Lifecycle lifecycle,
+            Sequencer sequencer,
+            Identity identity,
+            Forwarder forwarder) {
+        this.peer = peer;
+        this.shared = shared;
+        this.lifecycle = lifecycle;
+        this.sequencer = sequencer;
+        this.identity = identity;
+        this.forwarder = forwarder;
+        client = forwarder.client;
+        deployment = shared.deployment;
     }
 
     void noteRead() {
         listenerChangesAtRead = deployment.features().listenerChanges.get();
-        aheadOfOthers = client.clients.sync.hasOthers();
+        aheadOfOthers = shared.sync.hasOthers();
     }
 
-    long listenerChangesAtRead() {
+    @Override
+    public long listenerChangesAtRead() {
         return listenerChangesAtRead;
     }
 
     /** The traits of the commands that cannot take the plain path, in the client's present state. */
     int traitsToSee() {
-        ClientState state = client.state;
-        if (state.replyMode != ReplyMode.ON || state.login == null || client.parts.seesEveryCommand()) {
+        ClientState state = client.state();
+        if (state.replyMode != ReplyMode.ON
+                || state.login == null
+                || client.parts().seesEveryCommand()) {
             return Command.ANY;
         }
         state.muted = false;
         // Redis does not postpone a malformed write, or a script that declares that it only reads.
-        int paused = deployment.upstreams().hasWritePause() ? Command.WRITES | Command.MAY_REPLICATE : 0;
+        int paused = hasWritePause() ? Command.WRITES | Command.MAY_REPLICATE : 0;
         int unsynced = aheadOfOthers ? Command.COUNTS_SUBSCRIBERS : 0;
-        return Command.SPECIAL | paused | unsynced | client.forwarder.traitsToSee();
+        return Command.SPECIAL | paused | unsynced | forwarder.traitsToSee();
     }
 
     void accept(Command named, Request request) {
         Command command = named.resolve(request);
-        if (client.clients.activity.count(named.id())) {
-            client.clients.activity.sample(client, command, request);
+        if (shared.activity.count(named.id())) {
+            shared.activity.sample(peer, command, request);
         }
-        client.counted(named.id(), 1);
-        if (aheadOfOthers && named.has(Command.COUNTS_SUBSCRIBERS)) {
-            aheadOfOthers = false;
-            client.clients.sync.afterOthersHaveRead(client.await(() -> {
-                listenerChangesAtRead = deployment.features().listenerChanges.get();
-                begin(command, request);
-            }));
-        } else if (command.has(Command.SCRIPT) && deployment.upstreams().hasWritePause()) {
-            client.guarded(
-                    () -> client.clients.roster.scripts.classify(client, command, request, as -> begin(as, request)));
-        } else {
-            client.guarded(() -> begin(command, request));
-        }
+        forwarder.usage.counted(named.id(), 1);
+        identity.pay(1);
+        client.guarded(new Passage(command, request));
     }
 
-    private void begin(Command command, Request request) {
-        ClientState state = client.state;
+    /** A publish must not overtake a SUBSCRIBE that another loop has yet to read. */
+    private boolean letOtherLoopsRead(Passage passage) {
+        if (!aheadOfOthers || !passage.command.has(Command.COUNTS_SUBSCRIBERS)) {
+            return true;
+        }
+        aheadOfOthers = false;
+        shared.sync.afterOthersHaveRead(sequencer.await(() -> {
+            listenerChangesAtRead = deployment.features().listenerChanges.get();
+            passage.run();
+        }));
+        return false;
+    }
+
+    /** While writes are paused, a script that declares that it only reads counts as a read. */
+    private boolean classifyScript(Passage passage) {
+        if (!passage.command.has(Command.SCRIPT) || !hasWritePause()) {
+            return true;
+        }
+        shared.roster.scripts.classify(client, deployment, passage.command, passage.request, as -> {
+            passage.command = as;
+            passage.run();
+        });
+        return false;
+    }
+
+    /** Unless it joins the commands whose answers were put off, it waits for them. */
+    private boolean followDeferredAnswers(Passage passage) {
+        ClientState state = client.state();
         boolean joins = state.replyMode == ReplyMode.ON
                 && !state.muted
-                && client.parts.joinsDeferred(command, request)
-                && !isUnlisted(command, request);
-        if (!joins && client.parts.answerDeferred()) {
-            client.then(() -> begin(command, request));
-            return;
-        }
+                && client.parts().joinsDeferred(passage.command, passage.request)
+                && !isUnlisted(passage);
+        return joins || !passage.repeatsAfterDeferred();
+    }
+
+    private boolean applyReplyMode(Passage unused) {
+        ClientState state = client.state();
         state.muted = state.replyMode != ReplyMode.ON;
         state.replyMode = state.replyMode == ReplyMode.SKIP_NEXT ? ReplyMode.ON : state.replyMode;
-        if (state.login != null || needsNoGuest(command, request)) {
-            check(command, request);
-        } else if (client.identity.logInAsGuest()
-                || (!client.lifecycle.isClosing() && deployment.logins().isPasswordSurelyNeeded())) {
-            checkFirst(command, request);
-        } else if (!client.lifecycle.isClosing()) {
-            findGuest(request);
+        return true;
+    }
+
+    /** A client that has given no password gets the login of such clients, if Redis lets them in. */
+    private boolean findGuestLogin(Passage passage) {
+        Request request = passage.request;
+        if (client.state().login != null || needsNoGuest(passage.command, request)) {
+            return true;
         }
+        passage.unpaid = true;
+        if (identity.logInAsGuest()) {
+            return true;
+        }
+        if (lifecycle.isClosing() || deployment.logins().isPasswordSurelyNeeded()) {
+            return !lifecycle.isClosing();
+        }
+        deployment.logins().findGuest(sequencer.await(verdict -> {
+            // The table may only just have been completed.
+            Command named = server().commands().get(request);
+            if (verdict.reply().isPassingError()) {
+                refuse(named, verdict.reply());
+            } else if (verdict.login() == null || identity.logIn(verdict.login(), true)) {
+                passage.command = named.resolve(request);
+                passage.run();
+            }
+        }));
+        return false;
     }
 
     /** Whether it brings its own login, or ends the connection. */
@@ -108,72 +224,37 @@ final class Dispatcher {
                 || (command.is("hello") && request.keyword(2).equals("auth") && request.size() >= 5);
     }
 
-    private void findGuest(Request request) {
-        deployment.logins().findGuest(client.await(verdict -> {
-            if (verdict.reply().isPassingError()) {
-                refuse(server().commands().get(request), verdict.reply());
-            } else if (verdict.login() == null || client.identity.logIn(verdict.login(), true)) {
-                // The table may only just have been completed.
-                checkFirst(server().commands().get(request).resolve(request), request);
-            }
-        }));
-    }
-
-    /** For a command that came before its client had a user, and so is not yet paid for. */
-    private void checkFirst(Command command, Request request) {
-        long delay = client.identity.spend(1);
+    private boolean payIfFirst(Passage passage) {
+        long delay = passage.unpaid ? identity.spend(1) : 0;
         if (delay > 0) {
-            Suspension wait = client.suspend().withoutDeadline();
-            client.loop.after(delay, () -> wait.resume(() -> check(command, request)));
-        } else {
-            check(command, request);
+            Suspension wait = sequencer.suspend().withoutDeadline();
+            client.loop().after(delay, () -> wait.resume(passage));
         }
+        return delay <= 0;
     }
 
-    private void check(Command command, Request request) {
-        client.lastCommand = command.id();
-        if (command.kind() == Kind.HTTP
-                || (command.kind() == Kind.UNKNOWN && request.keyword(0).matches("post|host:"))) {
-            client.lifecycle.closeForLimit(CloseReason.PROTOCOL_ERROR, "it sent an HTTP request");
-        } else if (client.state.login == null
-                && !(handler(command).has(Rule.NEEDS_NO_LOGIN) && command.acceptsArgumentsOf(request))) {
-            if (!deployment.features().takesWithoutLogin(client, command, request)) {
-                client.reject(command, refusalWithoutLogin(command, request));
-            }
-        } else if (isUnlisted(command, request)) {
-            client.reject(command, server().notFound(command, request));
-        } else if (!client.parts.takesUnchecked(command, request)) {
-            checkArguments(command, request);
+    private boolean refuseHttp(Passage passage) {
+        Command command = passage.command;
+        forwarder.usage.lastCommand = command.id();
+        boolean http = command.kind() == Kind.HTTP
+                || (command.kind() == Kind.UNKNOWN && passage.request.keyword(0).matches("post|host:"));
+        if (http) {
+            lifecycle.closeForLimit(CloseReason.PROTOCOL_ERROR, "it sent an HTTP request");
         }
+        return !http;
     }
 
-    /** Whether the server does not list it. It may be SELECT or MONITOR, renamed, so it must not reach Redis. */
-    private boolean isUnlisted(Command command, Request request) {
-        // Redis compares names only up to a NUL, so a name that has one could be any.
-        return !command.exists()
-                && !(command.kind() == Kind.UNKNOWN
-                        && request.get(0).indexOf(0) < 0
-                        && deployment.settings().get(Settings.ALLOW).contains(request.keyword(0)));
-    }
-
-    private void checkArguments(Command command, Request request) {
-        String refusal = Refusals.of(deployment.settings(), command, request);
-        Handler handler = handler(command);
-        boolean wellFormed = command.exists() && command.acceptsArgumentsOf(request);
-        if ((!wellFormed || refusal != null) && client.parts.answerDeferred()) {
-            // It was to join reads whose answers were put off, and its error must not overtake them.
-            client.then(() -> checkArguments(command, request));
-        } else if (!wellFormed) {
-            malformed(command, request);
-        } else if (client.state.inTransaction() && command.has(Command.NO_MULTI)) {
-            client.reject(command, server().notInTransaction(command));
-        } else if (refusal != null) {
-            client.reject(command, Resp.ownError(refusal));
-        } else if (handler.has(Rule.NEEDS_NO_LOGIN) || handler.has(Rule.CHECKED_BY_REDIS)) {
-            checked(command, request);
-        } else {
-            ifPermitted(command, request, () -> checked(command, request));
+    private boolean requireLogin(Passage passage) {
+        Command command = passage.command;
+        Request request = passage.request;
+        if (client.state().login != null
+                || (handler(command).has(Rule.NEEDS_NO_LOGIN) && command.acceptsArgumentsOf(request))) {
+            return true;
         }
+        if (!deployment.features().takesWithoutLogin(peer, command, request)) {
+            reject(command, refusalWithoutLogin(command, request));
+        }
+        return false;
     }
 
     private byte[] refusalWithoutLogin(Command command, Request request) {
@@ -187,60 +268,99 @@ final class Dispatcher {
         return command.acceptsArgumentsOf(request) ? NO_AUTH : server.wrongArity(command);
     }
 
+    private boolean requireKnownName(Passage passage) {
+        boolean unlisted = isUnlisted(passage);
+        if (unlisted) {
+            reject(passage.command, server().notFound(passage.command, passage.request));
+        }
+        return !unlisted;
+    }
+
+    /** Whether the server does not list it. It may be SELECT or MONITOR, renamed, so it must not reach Redis. */
+    private boolean isUnlisted(Passage passage) {
+        // Redis compares names only up to a NUL, so a name that has one could be any.
+        return !passage.command.exists()
+                && !(passage.command.kind() == Kind.UNKNOWN
+                        && passage.request.get(0).indexOf(0) < 0
+                        && deployment.settings().get(Settings.ALLOW).contains(passage.request.keyword(0)));
+    }
+
+    /** An open transaction takes what Redis is to judge. */
+    private boolean offerUnchecked(Passage passage) {
+        return !client.parts().takesUnchecked(passage.command, passage.request);
+    }
+
+    private boolean checkArguments(Passage passage) {
+        Command command = passage.command;
+        String refusal = Refusals.of(deployment.settings(), command, passage.request);
+        boolean wellFormed = command.exists() && command.acceptsArgumentsOf(passage.request);
+        // If it was to join reads whose answers were put off, its error must not overtake them.
+        if ((!wellFormed || refusal != null) && passage.repeatsAfterDeferred()) {
+            return false;
+        }
+        if (!wellFormed) {
+            malformed(command, passage.request);
+        } else if (client.state().inTransaction() && command.has(Command.NO_MULTI)) {
+            reject(command, server().notInTransaction(command));
+        } else if (refusal != null) {
+            reject(command, Resp.ownError(refusal));
+        } else {
+            return true;
+        }
+        return false;
+    }
+
     /** Redis will refuse it, and has the words for that. One that could change a shared connection is not risked on it. */
     private void malformed(Command command, Request request) {
         if (command.exists()
                 && (command.is("exec")
                         || !server().release().isKnown()
-                        || deployment.upstreams().hasWritePause()
+                        || hasWritePause()
                         || (command.kind() != Kind.PLAIN
                                 && !server().capabilities().has(Capability.STRICT_EXEC)))) {
-            client.reject(command, server().wrongArity(command));
+            reject(command, server().wrongArity(command));
         } else {
-            client.send(command, request, null, () -> {});
+            forwarder.send(command, request, null, () -> {});
         }
     }
 
-    void ifPermitted(Command command, Request request, Runnable task) {
-        if (client.state.verified().mayRun(client.state.db, command, request)) {
-            task.run();
-            return;
+    private boolean checkRights(Passage passage) {
+        Handler handler = handler(passage.command);
+        if (handler.has(Rule.NEEDS_NO_LOGIN) || handler.has(Rule.CHECKED_BY_REDIS)) {
+            return true;
         }
-        client.afterReplies(() -> client.checkRight(
-                command,
-                request,
-                client.await(refusal -> refusal.ifPresentOrElse(error -> refuse(command, error), task))));
+        ifPermitted(passage.command, passage.request, passage);
+        return false;
     }
 
-    private void refuse(Command command, Reply error) {
-        if (!error.isAnswered() && handler(command).has(Rule.SETS_UP)) {
-            client.failSetUp(error);
-        } else {
-            client.reject(command, error.bytes());
-        }
+    /** An open transaction queues the proxy's own commands, and a subscriber may run only a few. */
+    private boolean offerChecked(Passage passage) {
+        return !client.parts().takesChecked(passage.command, passage.request);
     }
 
-    private void checked(Command command, Request request) {
-        if (!client.parts.takesChecked(command, request)) {
-            execute(command, request);
-        }
+    private boolean serve(Passage passage) {
+        execute(passage.command, passage.request);
+        return false;
     }
 
-    void execute(Command command, Request request) {
-        handler(command).action().serve(client, command, request);
+    @Override
+    public void execute(Command command, Request request) {
+        handler(command).action().serve(peer, command, request);
         finish(command);
     }
 
     /** A command that waits has yet to use what held for it alone, such as CLIENT CACHING. */
     private void finish(Command command) {
-        if (client.sequencer.isBusy() && !client.state.inExec && client.parts.seesEveryCommand()) {
-            client.then(() -> finish(command));
+        if (sequencer.isBusy() && !client.state().inExec && client.parts().seesEveryCommand()) {
+            sequencer.then(() -> finish(command));
         } else {
-            client.parts.executed(command);
+            client.parts().executed(command);
         }
     }
 
-    void forward(Command command, Request request) {
+    /** The handler of most commands. Features may hold the command back, take it over, edit its reply, and follow it up, in that order. */
+    @Override
+    public void forward(Command command, Request request) {
         deployment
                 .features()
                 .beforeSending(client, List.of(new Statement(command, request)), () -> forwardNow(command, request));
@@ -248,19 +368,62 @@ final class Dispatcher {
 
     private void forwardNow(Command command, Request request) {
         if (command.is("script|load") && request.size() == 3) {
-            client.clients.roster.scripts.learn(request.get(2));
+            shared.roster.scripts.learn(request.get(2));
         }
         Features features = deployment.features();
-        if (client.parts.takesForwarded(command, request) || features.takesForwarded(client, command, request)) {
+        if (client.parts().takesForwarded(command, request) || features.takesForwarded(client, command, request)) {
             return;
         }
-        if (client.parts.answerDeferred()) {
+        if (client.parts().answerDeferred()) {
             // The reads that it was to join are no longer taken, as when another thread has just turned the cache off.
-            client.then(() -> forwardNow(command, request));
+            sequencer.then(() -> forwardNow(command, request));
         } else {
-            client.send(
+            forwarder.send(
                     command, request, features.editOf(command, request), () -> features.sent(client, command, request));
         }
+    }
+
+    @Override
+    public void checkRight(Command command, Request request, Consumer<Optional<Reply>> refusal) {
+        deployment.rights().check(client.state().verified(), client.state().db, command, request, refusal);
+    }
+
+    @Override
+    public void ifPermitted(Command command, Request request, Runnable task) {
+        if (client.state().verified().mayRun(client.state().db, command, request)) {
+            task.run();
+            return;
+        }
+        sequencer.afterReplies(() -> checkRight(
+                command,
+                request,
+                sequencer.await(refusal -> refusal.ifPresentOrElse(error -> refuse(command, error), task))));
+    }
+
+    private void refuse(Command command, Reply error) {
+        if (!error.isAnswered() && handler(command).has(Rule.SETS_UP)) {
+            failSetUp(error);
+        } else {
+            reject(command, error.bytes());
+        }
+    }
+
+    @Override
+    public void reject(Command command, byte[] error) {
+        client.parts().rejected(command);
+        client.reply(command.is("exec") ? Refusals.ofExec(Reply.of(error).text()) : error);
+    }
+
+    @Override
+    public void failSetUp(Reply error) {
+        client.reply(error.bytes());
+        if (!error.isAnswered()) {
+            lifecycle.closeAfterReplies(CloseReason.UPSTREAM_LOST);
+        }
+    }
+
+    private boolean hasWritePause() {
+        return deployment.router().nodes().hasWritePause();
     }
 
     private Handler handler(Command command) {

@@ -1,27 +1,33 @@
 package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
+import io.respool.activity.Usage;
 import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Batch;
+import io.respool.feature.Caller;
+import io.respool.feature.Deployment;
+import io.respool.feature.Sending;
 import io.respool.feature.Statement;
+import io.respool.lane.Lane;
 import io.respool.memory.Share;
+import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Plan;
+import io.respool.route.Router;
 import io.respool.route.Slots;
 import io.respool.route.Splits;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Sends one client's commands to Redis, within its {@link Allowance} and along its {@link Routes}. */
-final class Forwarder {
+/** Sends one client's commands to Redis, within its {@link SendWindow} and along its {@link Routes}. */
+final class Forwarder implements Sending {
     /** So little is part of what any connection costs. */
     private static final int SMALL_BYTES = 1024;
 
@@ -31,44 +37,103 @@ final class Forwarder {
     /** A batch, for that node or else for the owner of its slot. */
     private record Target(Batch batch, @Nullable Node node) {}
 
-    final Allowance allowance;
-    final Routes routes;
-    private final Client client;
+    /** The client, as far as it matters here. */
+    interface Owner extends Caller {
+        /** Runs a step of a command, answering for it if it fails. */
+        void guarded(Runnable step);
 
-    Forwarder(Client client) {
+        void wakeIfWaiting();
+    }
+
+    // Its runs use these too.
+    final Owner client;
+    final Router router;
+    final Output output;
+    final Lifecycle lifecycle;
+    final Routes routes;
+    final Usage usage;
+
+    private final Deployment deployment;
+    private final Loop loop;
+    private final SendWindow sendWindow;
+    private final Runs runs;
+    private final LargeRequests largeRequests;
+
+    Forwarder(Owner client, LoopClients shared, Output output, Lifecycle lifecycle, Routes routes, Usage usage) {
         this.client = client;
-        allowance = new Allowance(client);
-        routes = new Routes(client);
+        this.output = output;
+        this.lifecycle = lifecycle;
+        this.routes = routes;
+        this.usage = usage;
+        deployment = shared.deployment;
+        loop = shared.loop;
+        runs = shared.runs;
+        largeRequests = shared.largeRequests;
+        router = deployment.router();
+        sendWindow = new SendWindow(loop, router);
+    }
+
+    Run newRun() {
+        return runs.take(this);
+    }
+
+    /** Whether a large request of its is on its way to a Redis that answers. */
+    boolean isSendingLarge() {
+        return sendWindow.hasLargeRequest() && !routes.areHeld();
+    }
+
+    /** Counts commands as no longer in flight. */
+    void answered(int commands, int requestBytes, long replyBytes) {
+        sendWindow.answered(commands, requestBytes, replyBytes);
+        if (requestBytes > Input.PAUSE_BYTES) {
+            loop.atEndOfTurn(() -> largeRequests.advance(loop));
+        }
+    }
+
+    /** Gives a reply its bytes, made from Redis's replies, and finishes it. */
+    void answer(PendingReply reply, int command, Function<List<Reply>, byte[]> merge, List<Reply> replies) {
+        client.guarded(() -> {
+            byte[] bytes = merge.apply(replies);
+            if (bytes.length > 0 && bytes[0] == '-') {
+                usage.failed(command);
+            }
+            output.finish(reply, bytes);
+        });
+        client.wakeIfWaiting();
+    }
+
+    @Override
+    public boolean wasRedirected() {
+        return routes.wasRedirected();
     }
 
     /** Whether its commands may go to different nodes. */
-    boolean routesEach() {
-        return client.deployment.upstreams().isCluster() || readsReplicas();
+    private boolean routesEach() {
+        return router.routesByKey() || readsReplicas();
     }
 
     private boolean readsReplicas() {
-        return client.state.readsReplicas || client.deployment.upstreams().readsReplicas();
+        return client.state().readsReplicas || deployment.upstreams().readsReplicas();
     }
 
     /** The traits of the commands whose node cannot be told from their first argument alone. */
     int traitsToSee() {
-        if (readsReplicas() || !(allowance.isUnused() || routes.areSimple())) {
+        if (readsReplicas() || !(sendWindow.isUnused() || routes.areSimple())) {
             return Command.ANY;
         }
-        return client.deployment.upstreams().isCluster() ? Command.NOT_ONE_KEY : 0;
+        return router.routesByKey() ? Command.NOT_ONE_KEY : 0;
     }
 
     /** Whether another command may be sent now. */
     boolean isReady() {
-        return !client.output.isCatchingUp(client.loop.now())
-                && !allowance.isOverRate()
-                && (allowance.isUnused()
-                        || (allowance.room() > 0 && routes.keepOrder() && !routes.areUnfit(allowance.isBulk())));
+        return !output.isCatchingUp(loop.now())
+                && (sendWindow.isUnused()
+                        || (sendWindow.room() > 0 && routes.keepOrder() && !routes.areUnfit(sendWindow.isBulk())));
     }
 
     /** How many commands may be sent now. */
     int room() {
-        return Math.min(allowance.room(), client.identity.burst());
+        return sendWindow.room();
     }
 
     /** Sends a run of plain commands to the primary of its slot, borrowing its bytes. The forwarder must be {@link #isReady ready}. */
@@ -86,51 +151,44 @@ final class Forwarder {
      * would keep the ledger from ever closing their clients.
      */
     private boolean refuseIfNoRoom(Run run, Lane lane, int bytes) {
-        Share share = client.loop.book.share;
+        Share share = loop.subledger.share;
         if (bytes <= SMALL_BYTES || !share.isFull() || !(lane.isHeld() || lane.unansweredBytes() > share.bytes() / 8)) {
             return false;
         }
-        share.countOverflow(client.loop.now());
+        share.countOverflow(loop.now());
         run.refuse(NO_ROOM);
         return true;
     }
 
     /** Counts a run as in flight, and returns the traits that its lane is to be told. */
     private int start(Run run, int bytes, boolean replicas) {
-        boolean first = allowance.isUnused();
-        allowance.sent(run.size(), bytes);
-        client.state.wrote(run.traits(), client.deployment);
+        boolean first = sendWindow.isUnused();
+        sendWindow.sent(run.size(), bytes);
+        client.state().wrote(run.traits(), deployment);
         if (first) {
-            routes.restart(allowance.traffic(run.traits()), replicas);
+            routes.restart(sendWindow.traffic(run.traits()), replicas);
         }
         run.start(bytes);
         return first && run.size() == 1 ? run.traits() : run.traits() & ~Command.COALESCES;
     }
 
-    /** The lane of the run that was just sent; null if its commands may go to different nodes. */
-    @Nullable
-    Lane laneOfRuns() {
+    @Override
+    public @Nullable Lane lane() {
         return routesEach() ? null : routes.to(routes.topology().firstPrimary());
     }
 
-    /**
-     * Sends one command wherever it belongs, and then runs the task.
-     *
-     * @param edit changes the reply on its way to the client; null to leave it
-     */
-    void forward(Command command, Request request, @Nullable Function<Reply, byte[]> edit, Runnable sent) {
+    @Override
+    public void send(Command command, Request request, @Nullable Function<Reply, byte[]> edit, Runnable sent) {
         Statement statement = new Statement(command, request);
         Function<Reply, byte[]> finish = edit == null ? Reply::bytes : edit;
-        boolean keyed = client.deployment.upstreams().isCluster() && command.acceptsArgumentsOf(request);
+        boolean keyed = router.routesByKey() && command.acceptsArgumentsOf(request);
         int[] keys = keyed ? Keys.positions(command, request) : new int[0];
         int slot = Slots.of(request, keys);
         Plan plan = slot == Slots.SEVERAL
                 ? Splits.plan(command, request, keys)
-                : keyed && slot == Slots.NONE
-                        ? client.deployment.router().broadcasts().plan(command, request)
-                        : null;
+                : keyed && slot == Slots.NONE ? router.broadcasts().plan(command, request) : null;
         if (plan != null && plan.prerequisite() != null) {
-            plan.prerequisite().accept(client.await(() -> forward(command, request, edit, sent)));
+            plan.prerequisite().accept(client.sequence().await(() -> send(command, request, edit, sent)));
             return;
         }
         if (plan == null) {
@@ -157,10 +215,11 @@ final class Forwarder {
                                 merge),
                         part.node()))
                 .toList();
-        send(statement, targets, true, () -> new Assembly(client, statement, plan, merge), sent);
+        send(statement, targets, true, () -> new Assembly(this, statement, plan, merge), sent);
     }
 
-    void send(Batch batch, Runnable sent) {
+    @Override
+    public void send(Batch batch, Runnable sent) {
         send(batch.statement(), List.of(new Target(batch, null)), true, null, sent);
     }
 
@@ -181,17 +240,17 @@ final class Forwarder {
         boolean replicas = command.has(Command.READS)
                 && !command.has(Command.SAME_SERVER)
                 && readsReplicas()
-                && client.state.watchedKeys == 0
-                && !client.state.isTracking();
+                && client.state().watchedKeys == 0
+                && !client.state().isTracking();
         // What covers whole nodes must not overtake an earlier command that is about to be redirected.
-        if (!allowance.isUnused() && !keepOrder(targets, replicas)) {
-            client.afterReplies(() -> send(statement, targets, fragile, assembler, sent));
+        if (!sendWindow.isUnused() && !keepOrder(targets, replicas)) {
+            client.sequence().afterReplies(() -> send(statement, targets, fragile, assembler, sent));
             return;
         }
         Assembly assembly = assembler == null ? null : assembler.get();
         for (int i = 0; i < targets.size(); i++) {
             Batch batch = targets.get(i).batch();
-            Run run = assembly == null ? client.clients.newRun(client) : new Run().takenBy(client);
+            Run run = assembly == null ? newRun() : new Run().takenBy(this);
             run.carry(batch, routesEach());
             if (assembly != null) {
                 run.joinAssembly(assembly, i);
@@ -202,8 +261,8 @@ final class Forwarder {
                 routes.markFragile(batch.slot());
             }
             // The ledger may have chosen this client for closing, and then there is no room for a copy.
-            client.loop.book.closeEvicted();
-            if (client.isCutOff()) {
+            loop.subledger.closeEvicted();
+            if (lifecycle.isCutOff()) {
                 run.lost();
             } else {
                 Lane lane = routes.to(node(targets.get(i), replicas));
@@ -233,8 +292,7 @@ final class Forwarder {
         }
         Node owner = routes.owner(target.batch().slot());
         // A cluster's replica can only answer for its own slots.
-        boolean fit =
-                target.batch().slot() >= 0 || !client.deployment.upstreams().isCluster();
+        boolean fit = target.batch().slot() >= 0 || !router.routesByKey();
         return replicas && fit ? routes.topology().reader(owner, client.id()) : owner;
     }
 }

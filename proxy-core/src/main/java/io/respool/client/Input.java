@@ -9,14 +9,17 @@ import io.respool.command.Command;
 import io.respool.command.CommandTable;
 import io.respool.command.Server;
 import io.respool.config.Settings;
+import io.respool.feature.Deployment;
 import io.respool.feature.Features;
+import io.respool.feature.Peer;
+import io.respool.metrics.CloseReason;
+import io.respool.net.Loop;
 import io.respool.resp.ProtocolException;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.RequestScanner;
 import io.respool.resp.RequestScanner.Found;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * the dispatcher. It keeps a buffer only while bytes are left over, and that grows with the bytes, not with what they
  * declare.
  */
-final class Input {
+final class Input implements LargeRequests.Sender {
     /** A client that cannot be served just now is read from until this much is waiting. */
     static final int PAUSE_BYTES = 64 * 1024;
 
@@ -38,7 +41,26 @@ final class Input {
     private static final int OWN_PART_BYTES = 16 * 1024;
     private static final int LONGEST_SAMPLE = 64 * 1024;
 
-    private final Client client;
+    /** The client, as far as it matters here. */
+    interface Owner extends Peer {
+        /** Whether its next command may start. */
+        boolean mayServe();
+
+        /** It holds a buffer, which has to be looked at with each tick. */
+        void holdsBuffers();
+
+        void wake();
+    }
+
+    private final Owner client;
+    private final LoopClients shared;
+    private final Deployment deployment;
+    private final Loop loop;
+    private final Lifecycle lifecycle;
+    private final Sequencer sequencer;
+    private final Identity identity;
+    private final Forwarder forwarder;
+    private final Dispatcher dispatcher;
     private final RequestScanner scanner;
     private final ReadAhead readAhead;
     private @Nullable CompositeByteBuf kept;
@@ -54,13 +76,44 @@ final class Input {
     private boolean scanning;
     private boolean discarding;
 
-    Input(Client client) {
+    Input(
+            Owner client,
+            LoopClients shared,
+            Lifecycle lifecycle,
+            Sequencer sequencer,
+            Identity identity,
+            Forwarder forwarder,
+            Dispatcher dispatcher) {
+        this.shared = shared;
+        this.lifecycle = lifecycle;
+        this.sequencer = sequencer;
+        this.identity = identity;
+        this.forwarder = forwarder;
+        this.dispatcher = dispatcher;
+        deployment = shared.deployment;
+        loop = shared.loop;
         this.client = client;
-        scanner = new RequestScanner(client.loop.requestWindow);
-        readAhead = new ReadAhead(client);
+        scanner = new RequestScanner(loop.requestWindow);
+        readAhead = new ReadAhead(client, deployment);
     }
 
-    int size() {
+    @Override
+    public Loop loop() {
+        return loop;
+    }
+
+    @Override
+    public boolean isSending() {
+        return forwarder.isSendingLarge();
+    }
+
+    @Override
+    public void wake() {
+        client.wake();
+    }
+
+    @Override
+    public int size() {
         return kept == null ? 0 : kept.readableBytes();
     }
 
@@ -70,16 +123,16 @@ final class Input {
             return true;
         }
         return starved
-                ? client.clients.largeRequests.mayGrow(client)
-                : size() < OUTAGE_BYTES && !client.loop.book.isTight() && client.forwarder.routes.areHeld();
+                ? shared.largeRequests.mayGrow(this)
+                : size() < OUTAGE_BYTES && !loop.subledger.isTight() && forwarder.routes.areHeld();
     }
 
     /** Brings the client's account up to date, and says whether the client may stay. */
     boolean recount() {
-        commandBytes = scanning || client.sequencer.isBusy() ? commandBytes : 0;
+        commandBytes = scanning || sequencer.isBusy() ? commandBytes : 0;
         long change = (kept == null ? 0 : kept.capacity()) + commandBytes - charged;
         charged += change;
-        return change == 0 || client.account.charge(change);
+        return change == 0 || client.account().charge(change);
     }
 
     /** Whether it holds no whole command. */
@@ -100,7 +153,7 @@ final class Input {
         if (in.isReadable() && !discarding) {
             if (kept == null) {
                 kept = ByteBufAllocator.DEFAULT.compositeDirectBuffer(Integer.MAX_VALUE);
-                client.clients.watchBuffersOf(client);
+                client.holdsBuffers();
             }
             keep(kept, in);
             recount();
@@ -115,7 +168,7 @@ final class Input {
             return;
         }
         // Growing the composite instead would first fill the new room with zeros.
-        ByteBuf part = length == in.capacity() && client.loop.mayKeep(in)
+        ByteBuf part = length == in.capacity() && loop.mayKeep(in)
                 ? in.readRetainedSlice(length)
                 : buffer.alloc().directBuffer(length).writeBytes(in);
         buffer.capacity(buffer.writerIndex()).addComponent(true, part);
@@ -139,16 +192,16 @@ final class Input {
 
     /** Call it once the client has gone as far as it can for now. */
     void lookAhead() {
-        readAhead.review(kept, receivedBytes - size());
+        readAhead.review(kept, receivedBytes - size(), sequencer.isBusy() && !lifecycle.isClosing());
     }
 
     private boolean checkSize(long bytes) {
-        long limit = client.deployment.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
-        long serverLimit = client.deployment.upstreams().server().queryBufferBytes();
+        long limit = deployment.settings().get(Settings.CLIENT_INPUT_LIMIT);
+        long serverLimit = deployment.server().queryBufferBytes();
         if (bytes > Math.min(limit, serverLimit)) {
             String setting = limit < serverLimit ? "client-input-limit" : "Redis's client-query-buffer-limit";
             String cause = "the request is larger than " + setting;
-            refuseRest(() -> client.refuseAndClose(CloseReason.INPUT_LIMIT, cause));
+            refuseRest(() -> lifecycle.refuseAndClose(CloseReason.INPUT_LIMIT, cause));
             client.unblock(Reply.of(Resp.ownError(cause)));
         }
         return !discarding;
@@ -157,18 +210,18 @@ final class Input {
     /** Drops the input. The error that says so must not take the place of the reply to a command that has begun. */
     private void refuseRest(Runnable refusal) {
         discard();
-        client.parts.answerDeferred();
-        client.then(refusal);
+        client.parts().answerDeferred();
+        sequencer.then(refusal);
         client.wake();
     }
 
     private void scan(ByteBuf in) {
         scanning = true;
-        client.loop.requestWindow.clear();
+        loop.requestWindow.clear();
         try {
-            client.identity.logInAsGuestEarly();
+            identity.logInAsGuestEarly();
             if (in.readableBytes() > PAUSE_BYTES) {
-                client.identity.awaitGuest();
+                identity.awaitGuest();
             }
             while (!starved && !discarding && client.mayServe()) {
                 Found found = gatherRun(in);
@@ -180,11 +233,9 @@ final class Input {
                 }
             }
         } catch (ProtocolException e) {
-            refuseRest(() -> {
-                client.output.reply(Resp.error("ERR Protocol error: " + e.getMessage()));
-                client.lifecycle.explain(Resp.printable(String.valueOf(e.getMessage())));
-                client.closeAfterReplies(CloseReason.PROTOCOL_ERROR);
-            });
+            String cause = String.valueOf(e.getMessage());
+            refuseRest(() -> lifecycle.refuseAndClose(
+                    CloseReason.PROTOCOL_ERROR, Resp.error("ERR Protocol error: " + cause), Resp.printable(cause)));
         } finally {
             scanning = false;
         }
@@ -192,18 +243,18 @@ final class Input {
 
     /** Forwards the plain commands at the front as one run. Returns what ended the run; null if it was only full. */
     private @Nullable Found gatherRun(ByteBuf in) {
-        Server server = client.deployment.upstreams().server();
+        Server server = deployment.server();
         CommandTable table = server.commands();
         RequestScanner.Limits limits = server.limits();
-        Activity activity = client.clients.activity;
-        boolean authenticated = client.identity.mayBeAuthenticated();
-        int toSee = client.dispatcher.traitsToSee();
-        BitSet denied = client.clients.denied.of(client.deployment.settings(), table);
-        Features features = client.deployment.features();
+        Activity activity = shared.activity;
+        boolean authenticated = identity.mayBeAuthenticated();
+        int toSee = dispatcher.traitsToSee();
+        BitSet denied = shared.denied.of(deployment.settings(), table);
+        Features features = deployment.features();
         int ofInterest = features.traitsToSee();
         int evenUnnamed = ofInterest == 0 ? 0 : features.traitsToSeeUnnamed();
-        int room = client.forwarder.room();
-        boolean byKey = client.deployment.upstreams().isCluster();
+        int room = Math.min(forwarder.room(), identity.burst());
+        boolean byKey = deployment.router().routesByKey();
         int start = in.readerIndex();
         int end = start;
         Run run = null;
@@ -230,7 +281,7 @@ final class Input {
                     sample(in, end, table.get(id));
                 }
                 if (run == null) {
-                    run = client.clients.newRun(client);
+                    run = forwarder.newRun();
                 }
                 run.add(id, traits);
                 if (run.trace.isOutrankedBy(table.get(id))) {
@@ -254,13 +305,14 @@ final class Input {
 
     private void send(Run run, ByteBuf in, int start, int end) {
         in.readerIndex(end);
-        client.counted(run.lastId(), run.size());
-        client.forwarder.send(run, in, start, end - start);
+        forwarder.usage.counted(run.lastId(), run.size());
+        identity.pay(run.size());
+        forwarder.send(run, in, start, end - start);
     }
 
     private boolean isOfInterest(ByteBuf in, int start, Command command) {
         return scanner.end() - start > LONGEST_SAMPLE
-                || client.deployment.features().needToSee(client, command, request(in, start, Found.CANONICAL));
+                || deployment.features().needToSee(client, command, request(in, start, Found.CANONICAL));
     }
 
     private void name(Trace trace, Command command, ByteBuf in, int start) {
@@ -269,7 +321,7 @@ final class Input {
         } else {
             trace.nameAfter(
                     command,
-                    client.loop.requestWindow,
+                    loop.requestWindow,
                     in,
                     start + scanner.firstOffset(),
                     scanner.firstOffset() == 0 ? 0 : scanner.firstLength());
@@ -277,15 +329,15 @@ final class Input {
     }
 
     private boolean fits(int length) {
-        return length <= client.deployment.upstreams().server().queryBufferBytes()
-                && length <= client.deployment.upstreams().settings().get(Settings.CLIENT_INPUT_LIMIT);
+        return length <= deployment.server().queryBufferBytes()
+                && length <= deployment.settings().get(Settings.CLIENT_INPUT_LIMIT);
     }
 
     private void sample(ByteBuf in, int start, Command command) {
         if (scanner.end() - start > LONGEST_SAMPLE) {
-            client.clients.activity.skipSample();
+            shared.activity.skipSample();
         } else {
-            client.clients.activity.sample(client, command, request(in, start, Found.CANONICAL));
+            shared.activity.sample(client, command, request(in, start, Found.CANONICAL));
         }
     }
 
@@ -302,16 +354,15 @@ final class Input {
         Request request = found == Found.NOTHING ? null : request(in, start, found);
         in.readerIndex(scanner.end());
         if (request != null && request.size() > 0) {
-            CommandTable table = client.deployment.upstreams().server().commands();
+            CommandTable table = deployment.server().commands();
             Command command = found == Found.INLINE ? table.get(request) : table.get(scanner.name());
-            readAhead.starting(command, request, receivedBytes - in.readableBytes());
-            client.dispatcher.accept(command, request);
+            readAhead.starting(command, request, receivedBytes - in.readableBytes(), identity.mayBeAuthenticated());
+            dispatcher.accept(command, request);
         }
     }
 
     private Request request(ByteBuf in, int start, Found found) {
-        return scanner.request(
-                in, start, found, client.deployment.upstreams().server().limits());
+        return scanner.request(in, start, found, deployment.server().limits());
     }
 
     /** Drops what is kept, and all that comes later. */

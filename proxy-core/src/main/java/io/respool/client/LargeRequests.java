@@ -15,24 +15,38 @@ final class LargeRequests {
     /** A sender loses its turn if it takes longer than this over {@link Input#PAUSE_BYTES}. */
     private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    private final Set<Client> waiting = new LinkedHashSet<>();
+    /** One client's input. */
+    interface Sender {
+        Loop loop();
 
-    private volatile @Nullable Client current;
+        /** How much it holds of what has been read. */
+        int size();
+
+        /** Whether its large request is on its way to Redis. An outage is not waited for: what it leaves no room for is refused. */
+        boolean isSending();
+
+        /** Its turn has come. */
+        void wake();
+    }
+
+    private final Set<Sender> waiting = new LinkedHashSet<>();
+
+    private volatile @Nullable Sender current;
 
     // When the current client's request last grew by enough, and to what size. Its loop owns both.
     private long grownNanos;
     private int grownBytes;
 
     /** Whether more may be read from a client that has sent part of a large request. If not, it is woken in its turn. */
-    synchronized boolean mayGrow(Client client) {
+    synchronized boolean mayGrow(Sender client) {
         if (client == current) {
-            if (client.input.size() - grownBytes >= Input.PAUSE_BYTES) {
-                grownBytes = client.input.size();
-                grownNanos = client.loop.now();
+            if (client.size() - grownBytes >= Input.PAUSE_BYTES) {
+                grownBytes = client.size();
+                grownNanos = client.loop().now();
             }
             return true;
         }
-        if (!client.loop.book.isTight()) {
+        if (!client.loop().subledger.isTight()) {
             waiting.remove(client);
             return true;
         }
@@ -45,30 +59,28 @@ final class LargeRequests {
 
     /** Passes the turn on, if a client of that loop has it and it is over. */
     void advance(Loop loop) {
-        Client holder = current;
-        if (holder != null && holder.loop == loop && (!loop.book.isTight() || isOver(holder))) {
+        Sender holder = current;
+        if (holder != null && holder.loop() == loop && (!loop.subledger.isTight() || isOver(holder))) {
             passOn();
         }
     }
 
-    /** An outage is not waited for. What it leaves no room for is refused. */
-    private boolean isOver(Client holder) {
-        return (holder.input.size() == 0 || holder.loop.now() - grownNanos > PATIENCE_NANOS)
-                && (!holder.forwarder.allowance.hasLargeRequest() || holder.forwarder.routes.areHeld());
+    private boolean isOver(Sender holder) {
+        return (holder.size() == 0 || holder.loop().now() - grownNanos > PATIENCE_NANOS) && !holder.isSending();
     }
 
     private synchronized void passOn() {
-        Client next = waiting.isEmpty() ? null : waiting.iterator().next();
+        Sender next = waiting.isEmpty() ? null : waiting.iterator().next();
         grownBytes = 0;
         if (next != null) {
             waiting.remove(next);
-            grownNanos = next.loop.nanos();
-            next.loop.execute(next::wake);
+            grownNanos = next.loop().nanos();
+            next.loop().execute(next::wake);
         }
         current = next;
     }
 
-    synchronized void forget(Client client) {
+    synchronized void forget(Sender client) {
         waiting.remove(client);
         if (current == client) {
             passOn();

@@ -6,21 +6,18 @@ import io.respool.auth.Login;
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
 import io.respool.feature.Peer;
+import io.respool.metrics.CloseReason;
 import io.respool.net.Loop;
-import io.respool.stats.CloseReason;
 import java.net.SocketAddress;
-import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 
 /** One pool's clients on one loop, and the limits that are enforced by looking at them now and then. Confined to its loop. */
 public final class LoopClients {
     private static final long SWEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
-    private static final int SPARE_RUNS = 16384;
 
     /** A suspension may need several requests to Redis in turn, each of which has the whole timeout. */
     private static final int TIMEOUTS_PER_SUSPENSION = 4;
@@ -33,7 +30,7 @@ public final class LoopClients {
     final Deployment deployment;
     final Roster roster;
     final LoopSync sync;
-    final Consumer<Run> recycler = this::recycle;
+    final Runs runs = new Runs();
     final LargeRequests largeRequests;
     final DeniedIds denied = new DeniedIds();
 
@@ -41,8 +38,6 @@ public final class LoopClients {
 
     /** Those that may hold a buffer. The rest cost the tick nothing. */
     private final Set<Client> holding = new HashSet<>();
-
-    private final ArrayDeque<Run> spareRuns = new ArrayDeque<>();
 
     private boolean finishing;
     private long sweptNanos;
@@ -74,26 +69,15 @@ public final class LoopClients {
         client.start();
         if (finishing) {
             // It was accepted just as the port passed to another pool.
-            client.close(CloseReason.DRAIN);
+            client.lifetime().close(CloseReason.DRAIN);
         }
     }
 
     void remove(Client client) {
         clients.remove(client);
         holding.remove(client);
-        largeRequests.forget(client);
+
         roster.remove(client);
-    }
-
-    Run newRun(Client client) {
-        Run run = spareRuns.pollLast();
-        return (run == null ? new Run() : run).takenBy(client);
-    }
-
-    private void recycle(Run run) {
-        if (spareRuns.size() < SPARE_RUNS) {
-            spareRuns.add(run.emptied());
-        }
     }
 
     void watchBuffersOf(Client client) {
@@ -111,15 +95,15 @@ public final class LoopClients {
 
     /** The bytes held for these clients. */
     public long heldBytes() {
-        return clients.stream().mapToLong(client -> client.account.held()).sum();
+        return clients.stream().mapToLong(client -> client.account().held()).sum();
     }
 
     /** Acts on a login that was revoked, or whose rights may have changed. */
     public void loginChanged(Login login) {
         clients.stream()
-                .filter(client -> client.state.login == login)
+                .filter(client -> client.state().login == login)
                 .toList()
-                .forEach(client -> client.identity.loginChanged());
+                .forEach(client -> client.loginChanged());
     }
 
     /** Closes each client between two of its requests, at moments spread evenly over that time. */
@@ -134,7 +118,7 @@ public final class LoopClients {
             // Multiples of the golden ratio fall evenly between 0 and 1, whichever ids there are.
             if (now - drainStartNanos
                     >= (long) ((double) drainSpreadNanos * ((double) client.id() * 0.6180339887 % 1))) {
-                client.lifecycle.drain(now);
+                client.drain(now);
             }
         }
     }
@@ -142,21 +126,21 @@ public final class LoopClients {
     /** Starts no further request, and closes each client once it has the replies that are in flight. */
     public void finishAll() {
         finishing = true;
-        List.copyOf(clients).forEach(client -> client.lifecycle.finish());
+        List.copyOf(clients).forEach(client -> client.finish());
     }
 
     /** Whether no client waits for Redis any more, after {@link #finishAll}. */
     public boolean areAnswered() {
-        return clients.stream().allMatch(client -> client.lifecycle.isAnswered());
+        return clients.stream().allMatch(client -> client.isAnswered());
     }
 
     /** Whether all replies have been given to the kernel. */
     public boolean areFlushed() {
-        return clients.stream().allMatch(client -> client.output.backlog() == 0);
+        return clients.stream().allMatch(client -> client.isFlushed());
     }
 
     public void closeAll() {
-        List.copyOf(clients).forEach(client -> client.close(CloseReason.DRAIN));
+        List.copyOf(clients).forEach(client -> client.lifetime().close(CloseReason.DRAIN));
     }
 
     private void tick(long now) {
@@ -190,11 +174,9 @@ public final class LoopClients {
                                         deployment.settings().waitTimeout().toNanos()));
         for (Client client : clients) {
             if (idleNanos > 0 && client.isIdleSince(now - idleNanos)) {
-                client.close(CloseReason.IDLE_TIMEOUT);
-            } else if (client.sequencer.waitsSince(overdueSince)
-                    && pausedNanos - overdueSince < 0
-                    && client.output.isQuietSince(overdueSince)) {
-                client.lifecycle.closeForLimit(CloseReason.UPSTREAM_LOST, "its command got no answer (see timeout)");
+                client.lifetime().close(CloseReason.IDLE_TIMEOUT);
+            } else if (pausedNanos - overdueSince < 0 && client.isStuckSince(overdueSince)) {
+                client.closeForLimit(CloseReason.UPSTREAM_LOST, "its command got no answer (see timeout)");
             }
         }
     }

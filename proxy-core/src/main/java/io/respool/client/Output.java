@@ -5,15 +5,22 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.ssl.SslHandler;
+import io.respool.activity.Usage;
 import io.respool.config.Settings;
-import io.respool.feature.Pushes;
+import io.respool.connection.Upstreams;
+import io.respool.feature.ClientState;
+import io.respool.feature.PartialReply;
+import io.respool.feature.Replies;
+import io.respool.feature.Statement;
+import io.respool.memory.Account;
+import io.respool.metrics.CloseReason;
 import io.respool.net.Loop;
-import io.respool.stats.CloseReason;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Writes one client's replies to its socket, charges what waits to its account, and closes it if it leaves too much unread. Confined to its loop. */
-final class Output implements Pushes, Runnable {
+final class Output implements Replies, Runnable {
     /** Replies wait for the rest of their pipeline only while they are smaller than this. */
     private static final int GATHERED_BYTES = 8 * 1024;
 
@@ -30,7 +37,29 @@ final class Output implements Pushes, Runnable {
     private static final long READING_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long SOFT_LIMIT_NANOS = TimeUnit.SECONDS.toNanos(60);
 
-    private final Client client;
+    /** The client, as far as it matters here. */
+    interface Owner {
+        ClientState state();
+
+        /** Whether it sent a pipeline in one piece, and more of the replies are due at once. */
+        boolean isAmidOneRead();
+
+        /** It holds a buffer, which has to be looked at with each tick. */
+        void holdsBuffers();
+
+        /** A reply has ended, for which its next command may have waited. */
+        void wakeIfWaiting();
+
+        /** A reply will never come. */
+        void lostReply();
+
+        void closeForLimit(CloseReason why, String cause);
+    }
+
+    private final Owner owner;
+    private final Account account;
+    private final Usage usage;
+    private final Upstreams upstreams;
     private final Channel channel;
     private final Loop loop;
     private final ReplyOrder order;
@@ -44,15 +73,18 @@ final class Output implements Pushes, Runnable {
     private long underSoftLimitNanos;
     private boolean flushScheduled;
 
-    Output(Client client, Channel channel, Loop loop) {
-        this.client = client;
+    Output(Owner owner, Channel channel, Loop loop, Account account, Usage usage, Upstreams upstreams, Runs runs) {
+        this.owner = owner;
+        this.account = account;
+        this.usage = usage;
+        this.upstreams = upstreams;
         this.channel = channel;
         this.loop = loop;
-        order = new ReplyOrder(client.clients.recycler);
+        order = new ReplyOrder(runs);
     }
 
-    /** Whether no reply is owed. */
-    boolean isIdle() {
+    @Override
+    public boolean isIdle() {
         return order.isIdle();
     }
 
@@ -63,7 +95,7 @@ final class Output implements Pushes, Runnable {
 
     /** Takes a place in the order for the current command. */
     PendingReply reserve(PendingReply reply) {
-        return order.reserve(reply, client.state.muted);
+        return order.reserve(reply, owner.state().muted);
     }
 
     /** Borrows part of a reply, which has that many bytes so far. */
@@ -83,9 +115,41 @@ final class Output implements Pushes, Runnable {
         reconsider();
     }
 
+    /** The command may have run, but its reply will never come. Nothing that the client sent after it may run. */
     void lose(PendingReply reply) {
         order.lose(reply);
         reconsider();
+        owner.lostReply();
+    }
+
+    @Override
+    public PartialReply inParts() {
+        PendingReply reply = reserve(new PendingReply());
+        return new PartialReply() {
+            private long bytes;
+
+            @Override
+            public void add(byte[] part) {
+                bytes += part.length;
+                stream(reply, Unpooled.wrappedBuffer(part), 0, part.length, bytes);
+            }
+
+            @Override
+            public void finish() {
+                Output.this.finish(reply);
+                owner.wakeIfWaiting();
+            }
+
+            @Override
+            public void lose() {
+                Output.this.lose(reply);
+            }
+        };
+    }
+
+    @Override
+    public void served(Statement statement, List<Statement> inner, boolean lost) {
+        usage.served(statement, inner, lost);
     }
 
     void whenFirst(PendingReply reply, Runnable task) {
@@ -99,7 +163,7 @@ final class Output implements Pushes, Runnable {
 
     /** Adds a reply behind those that are owed. */
     void reply(byte[] reply) {
-        largestReply = Math.max(largestReply, client.state.isListening() ? 0 : reply.length);
+        largestReply = Math.max(largestReply, owner.state().isListening() ? 0 : reply.length);
         order.append(reply);
         added();
     }
@@ -126,7 +190,7 @@ final class Output implements Pushes, Runnable {
     }
 
     @Override
-    public Runnable hold() {
+    public Runnable holdPushes() {
         order.holdPushes();
         AtomicBoolean released = new AtomicBoolean();
         return () -> {
@@ -139,7 +203,7 @@ final class Output implements Pushes, Runnable {
 
     private void added() {
         if (order.size() > CHARGED_FROM_BYTES) {
-            if (order.ready.size() >= (loop.book.isTight() ? GATHERED_BYTES : WRITTEN_AT_ONCE_BYTES)) {
+            if (order.ready.size() >= (loop.subledger.isTight() ? GATHERED_BYTES : WRITTEN_AT_ONCE_BYTES)) {
                 flush();
             } else {
                 recount();
@@ -160,13 +224,13 @@ final class Output implements Pushes, Runnable {
     @Override
     public void run() {
         flushScheduled = false;
-        if (order.ready.size() >= GATHERED_BYTES || !client.isAmidOneRead()) {
+        if (order.ready.size() >= GATHERED_BYTES || !owner.isAmidOneRead()) {
             flush();
         } else {
             recount();
         }
         if (charged > 0) {
-            client.clients.watchBuffersOf(client);
+            owner.holdsBuffers();
         }
         if (channel.isWritable()) {
             largestReply = isIdle() ? 0 : largestReply;
@@ -176,7 +240,7 @@ final class Output implements Pushes, Runnable {
     }
 
     void flushIfOverdue(long now) {
-        if (now - client.readNanos > GATHERED_NANOS || !client.isAmidOneRead()) {
+        if (now - usage.readNanos > GATHERED_NANOS || !owner.isAmidOneRead()) {
             flush();
         }
     }
@@ -186,7 +250,7 @@ final class Output implements Pushes, Runnable {
         if (bytes > 0) {
             written += bytes;
             writtenNanos = loop.now();
-            client.usage.wrote(bytes);
+            usage.wrote(bytes);
             order.ready.moveTo(channel);
             channel.flush();
         }
@@ -196,12 +260,12 @@ final class Output implements Pushes, Runnable {
     private void recount() {
         long backlog = backlog();
         if (backlog == 0) {
-            client.account.setOnlyCopy(false);
+            account.setOnlyCopy(false);
         }
         long change = backlog - charged;
         if (change != 0) {
             charged += change;
-            if (!client.account.charge(change)) {
+            if (!account.charge(change)) {
                 order.discard();
             }
         }
@@ -224,7 +288,8 @@ final class Output implements Pushes, Runnable {
     boolean isCatchingUp(long now) {
         return !channel.isWritable()
                 && now - sentNanos < READING_NANOS
-                && (loop.book.isTight() || backlog() > settings().get(Settings.CLIENT_OUTPUT_LIMIT) / 16);
+                && (loop.subledger.isTight()
+                        || backlog() > upstreams.settings().get(Settings.CLIENT_OUTPUT_LIMIT) / 16);
     }
 
     /** For how long the client has had a backlog and read none of it. */
@@ -239,20 +304,16 @@ final class Output implements Pushes, Runnable {
             sentNanos = now;
         }
         sentSeen = sent;
-        boolean subscriber = client.state.isListening();
-        long limit = settings().get(subscriber ? Settings.SUBSCRIBER_OUTPUT_LIMIT : Settings.CLIENT_OUTPUT_LIMIT);
+        boolean subscriber = owner.state().isListening();
+        long limit =
+                upstreams.settings().get(subscriber ? Settings.SUBSCRIBER_OUTPUT_LIMIT : Settings.CLIENT_OUTPUT_LIMIT);
         if (!subscriber || backlog <= limit / 4 || underSoftLimitNanos == 0) {
             underSoftLimitNanos = now;
         }
         if (backlog - largestReply > limit || now - underSoftLimitNanos > SOFT_LIMIT_NANOS) {
             String setting = subscriber ? "subscriber-output-limit" : "client-output-limit";
-            client.lifecycle.closeForLimit(
-                    CloseReason.OUTPUT_LIMIT, "it left " + backlog + " bytes unread (see " + setting + ")");
+            owner.closeForLimit(CloseReason.OUTPUT_LIMIT, "it left " + backlog + " bytes unread (see " + setting + ")");
         }
-    }
-
-    private Settings settings() {
-        return client.deployment.settings();
     }
 
     /**
@@ -262,6 +323,7 @@ final class Output implements Pushes, Runnable {
      *     on which the client may drop a reply that it has not read yet
      */
     void closeWhenSent(boolean linger) {
+        owner.holdsBuffers();
         flush();
         order.discard();
         channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(sent -> {

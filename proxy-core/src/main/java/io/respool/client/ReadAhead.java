@@ -3,6 +3,8 @@ package io.respool.client;
 import io.netty.buffer.ByteBuf;
 import io.respool.command.Command;
 import io.respool.command.Server;
+import io.respool.feature.Caller;
+import io.respool.feature.Deployment;
 import io.respool.feature.Feature;
 import io.respool.feature.Statement;
 import io.respool.resp.ProtocolException;
@@ -35,7 +37,8 @@ final class ReadAhead {
     /** Changes that have been served once the command that ends at that position has. */
     private record Shown(long end, CompletableFuture<Void> served) {}
 
-    private final Client client;
+    private final Caller client;
+    private final Deployment deployment;
     private @Nullable ArrayDeque<Shown> shown;
 
     /** The changes in the open transaction, which are shown again at its EXEC. */
@@ -49,19 +52,20 @@ final class ReadAhead {
     /** Whether it may look at what follows {@link #seenTo}. */
     private boolean mayLook;
 
-    ReadAhead(Client client) {
+    ReadAhead(Caller client, Deployment deployment) {
+        this.deployment = deployment;
         this.client = client;
     }
 
     /** Takes the command that is about to be dispatched, and ends at that position. */
-    void starting(Command command, Request request, long end) {
+    void starting(Command command, Request request, long end, boolean mayBeAuthenticated) {
         if (end > seenTo) {
             seenTo = end;
             scanner = null;
-            queued = client.state.inTransaction() ? queued : null;
-            mayLook = looksPast(command) && client.identity.mayBeAuthenticated();
+            queued = client.state().inTransaction() ? queued : null;
+            mayLook = looksPast(command) && mayBeAuthenticated;
             if (mayLook) {
-                show(changes(command, request, client.state.inTransaction()), end);
+                show(changes(command, request, client.state().inTransaction()), end);
             }
         }
     }
@@ -93,41 +97,44 @@ final class ReadAhead {
             Shown next = new Shown(end, new CompletableFuture<>());
             shown = shown == null ? new ArrayDeque<>(2) : shown;
             shown.add(next);
-            client.account.charge(SHOWN_BYTES);
-            client.deployment.features().listenerChanging(client, changes, next.served());
+            client.account().charge(SHOWN_BYTES);
+            deployment.features().listenerChanging(client, changes, next.served());
         }
     }
 
-    /** Call it whenever the client has gone as far as it can. It borrows the unserved input, which starts at that position. */
-    void review(@Nullable ByteBuf kept, long position) {
+    /**
+     * Call it whenever the client has gone as far as it can. It borrows the unserved input, which starts at that position.
+     *
+     * @param working false if it waits for the client itself, as when that does not read its replies, which must hold nobody else
+     */
+    void review(@Nullable ByteBuf kept, long position, boolean working) {
         if (!mayLook && shown == null && queued == null) {
             return;
         }
-        // What waits for the client itself, as when it does not read its replies, must hold nobody else.
-        boolean working = client.sequencer.isBusy() && !client.lifecycle.isClosing();
+
         if (!working) {
             mayLook = false;
             scanner = null;
-            queued = client.state.inTransaction() ? queued : null;
+            queued = client.state().inTransaction() ? queued : null;
         } else if (mayLook && kept != null && seenTo >= position) {
             look(kept, position - kept.readerIndex());
         }
         while (shown != null && (!working || shown.element().end() < position)) {
             shown.remove().served().complete(null);
-            client.account.release(SHOWN_BYTES);
+            client.account().release(SHOWN_BYTES);
             shown = shown.isEmpty() ? null : shown;
         }
     }
 
     /** @param base the position of the buffer's index 0 */
     private void look(ByteBuf kept, long base) {
-        Server server = client.deployment.server();
-        RequestScanner ahead = scanner == null ? new RequestScanner(client.loop.requestWindow) : scanner;
+        Server server = deployment.server();
+        RequestScanner ahead = scanner == null ? new RequestScanner(client.loop().requestWindow) : scanner;
         scanner = ahead;
-        client.loop.requestWindow.clear();
+        client.loop().requestWindow.clear();
         List<Statement> changes = new ArrayList<>();
         long end = 0;
-        boolean mayBeQueued = client.state.inTransaction() || queued != null;
+        boolean mayBeQueued = client.state().inTransaction() || queued != null;
         try {
             while (mayLook) {
                 int start = (int) (seenTo - base);

@@ -3,6 +3,8 @@ package io.respool.client;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.respool.command.Command;
+import io.respool.feature.Caller;
+import io.respool.feature.Deployment;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -34,26 +36,27 @@ final class ReadOnlyScripts {
     }
 
     /** Gives the command that a call is to be treated as: its own, or the read-only one, such as EVAL_RO for EVAL. */
-    void classify(Client client, Command command, Request request, Consumer<Command> next) {
+    void classify(Caller client, Deployment deployment, Command command, Request request, Consumer<Command> next) {
         Request twin = Request.of(command.name() + "_ro");
-        if (client.state.login == null
+        if (client.state().login == null
                 || !command.exists()
                 || !command.acceptsArgumentsOf(request)
-                || !client.deployment.server().commands().exists(twin)) {
+                || !deployment.server().commands().exists(twin)) {
             next.accept(command);
             return;
         }
-        Command readOnly = client.deployment.server().commands().get(twin);
+        Command readOnly = deployment.server().commands().get(twin);
         if (command.is("fcall")) {
-            client.deployment
+            deployment
                     .router()
                     .topology()
                     .firstPrimary()
                     .control()
                     .send(
                             Resp.command("FUNCTION", "LIST"),
-                            client.await((Reply listing) ->
-                                    next.accept(isReadOnly(listing, request.get(1)) ? readOnly : command)));
+                            client.sequence()
+                                    .await((Reply listing) ->
+                                            next.accept(isReadOnly(listing, request.get(1)) ? readOnly : command)));
         } else {
             boolean known =
                     command.is("eval") ? learn(request.get(1)) : digests.getIfPresent(request.keyword(1)) != null;

@@ -2,7 +2,7 @@ package io.respool.client;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
-import io.respool.feature.Pushes;
+import io.respool.feature.Replies;
 import io.respool.net.ByteQueue;
 import java.util.ArrayList;
 import java.util.List;
@@ -146,7 +146,7 @@ final class ReplyOrder {
     }
 
     /** Returns whether the frame is now shared with other clients, rather than copied. */
-    boolean push(Pushes.Shared frame, int protocol) {
+    boolean push(Replies.Shared frame, int protocol) {
         boolean shared = first == null && heldPushes == null && !discarding;
         if (shared) {
             frame.addTo(ready, protocol);

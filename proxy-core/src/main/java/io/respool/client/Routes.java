@@ -1,10 +1,12 @@
 package io.respool.client;
 
+import io.respool.feature.Caller;
+import io.respool.lane.Lane;
+import io.respool.lane.Traffic;
+import io.respool.link.Session;
+import io.respool.node.Node;
+import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
-import io.respool.upstream.Traffic;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Objects;
@@ -21,7 +23,8 @@ final class Routes {
 
     private record Route(Node node, Lane lane) {}
 
-    private final Client client;
+    private final Caller client;
+    private final Router router;
     private Route[] routes = {};
     private @Nullable Topology topology;
     private @Nullable Session session;
@@ -34,7 +37,8 @@ final class Routes {
     private boolean redirected;
     private boolean toReplicas;
 
-    Routes(Client client) {
+    Routes(Caller client, Router router) {
+        this.router = router;
         this.client = client;
     }
 
@@ -46,8 +50,8 @@ final class Routes {
         toReplicas = replicas;
         if (wanted != traffic || !keepOrder()) {
             routes = new Route[0];
-            topology = client.deployment.router().topology();
-            session = client.state.session();
+            topology = router.topology();
+            session = client.state().session();
             traffic = wanted;
         }
     }
@@ -60,9 +64,9 @@ final class Routes {
             }
         }
         return !redirected
-                && client.state.login != null
-                && session == client.state.session()
-                && topology == client.deployment.router().topology();
+                && client.state().login != null
+                && session == client.state().session()
+                && topology == router.topology();
     }
 
     /** The same, for a command of that slot that goes to a replica or not. */
@@ -121,7 +125,7 @@ final class Routes {
                 return route.lane();
             }
         }
-        Lane lane = node.data(client.loop).lane(client.state.session(), traffic);
+        Lane lane = node.data(client.loop()).lane(client.state().session(), traffic);
         routes = Arrays.copyOf(routes, routes.length + 1);
         routes[routes.length - 1] = new Route(node, lane);
         return lane;
@@ -137,9 +141,8 @@ final class Routes {
         return redirected;
     }
 
-    /** Sends a redirected command again once it is first in the client's order, and holds later ones until then. */
-    void resendInTurn(PendingReply reply, Runnable resend) {
+    /** Holds later commands until all in flight have been answered. */
+    void noteRedirect() {
         redirected = true;
-        client.output.whenFirst(reply, resend);
     }
 }

@@ -6,18 +6,18 @@ import io.respool.activity.Trace;
 import io.respool.command.Command;
 import io.respool.command.CommandTable;
 import io.respool.feature.Batch;
+import io.respool.lane.Lane;
+import io.respool.lane.Traffic;
+import io.respool.link.Exchange;
+import io.respool.link.Session;
+import io.respool.metrics.CloseReason;
 import io.respool.net.ByteQueue;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Redirects;
 import io.respool.route.Slots;
-import io.respool.stats.CloseReason;
-import io.respool.upstream.Exchange;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
-import io.respool.upstream.Traffic;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * the same way. Every command that a client has forwarded travels in one. A loop uses its runs again, so plain commands
  * make no objects.
  *
- * <p>A run that may be redirected keeps its bytes, and a {@link Screen} holds back a reply that may be the redirect.
+ * <p>A run that may be redirected keeps its bytes, and a {@link RedirectBuffer} holds back a reply that may be the redirect.
  */
 final class Run extends Exchange implements Redirects.Listener {
     private static final int LARGEST_KEPT = 1024;
@@ -40,9 +40,9 @@ final class Run extends Exchange implements Redirects.Listener {
     final Trace trace = new Trace();
 
     private final PendingReply ownReply = new PendingReply(this);
-    private final Screen screen = new Screen();
+    private final RedirectBuffer buffer = new RedirectBuffer();
 
-    private @Nullable Client owner;
+    private @Nullable Forwarder owner;
 
     /** The commands whose replies the client gets as they are. */
     private char[] ids = new char[4];
@@ -69,9 +69,9 @@ final class Run extends Exchange implements Redirects.Listener {
     private @Nullable Assembly assembly;
     private int part;
 
-    /** Gives an empty run to that client. */
-    Run takenBy(Client client) {
-        owner = client;
+    /** Gives an empty run to that client's forwarder. */
+    Run takenBy(Forwarder sender) {
+        owner = sender;
         return this;
     }
 
@@ -95,7 +95,7 @@ final class Run extends Exchange implements Redirects.Listener {
         return replies.get(0).bytes();
     }
 
-    private Client client() {
+    private Forwarder via() {
         return Objects.requireNonNull(owner);
     }
 
@@ -112,9 +112,9 @@ final class Run extends Exchange implements Redirects.Listener {
     /** Makes it a cluster's: keeps its one plain command, whose key is at that offset. */
     void routeByKey(ByteBuf in, int index, int length, int keyOffset, int keyLength) {
         keptPlain = keptPlain.length < length ? new byte[length] : keptPlain;
-        client().loop.requestWindow.copy(in, index, keptPlain, length);
+        via().client.loop().requestWindow.copy(in, index, keptPlain, length);
         slot = Slots.of(keptPlain, keyOffset, keyLength);
-        keptSession = client().state.session();
+        keptSession = via().client.state().session();
     }
 
     /** Makes it carry a batch, which it keeps if it may be redirected. */
@@ -129,7 +129,7 @@ final class Run extends Exchange implements Redirects.Listener {
         slot = batch.slot();
         merge = batch.merge();
         kept = redirectable ? batch.commands() : null;
-        keptSession = redirectable ? client().state.session() : null;
+        keptSession = redirectable ? via().client.state().session() : null;
     }
 
     /** Makes its one reply that part of an assembly. It is then not used again. */
@@ -157,13 +157,13 @@ final class Run extends Exchange implements Redirects.Listener {
 
     /** Takes its place in its client's order, as it is about to be sent for the first time. */
     void start(int bytes) {
-        Client client = client();
+        Forwarder via = via();
         requestBytes = bytes;
-        arrivalNanos = client.readNanos;
-        client.account.charge(cost());
+        arrivalNanos = via.usage.readNanos;
+        via.client.account().charge(cost());
         if (assembly == null) {
-            client.output.reserve(ownReply);
-            client.usage.sent(trace, Math.max(1, shown), bytes, arrivalNanos);
+            via.output.reserve(ownReply);
+            via.usage.sent(trace, Math.max(1, shown), bytes, arrivalNanos);
         }
         expectReplies();
     }
@@ -186,11 +186,11 @@ final class Run extends Exchange implements Redirects.Listener {
         currentReplyBytes = 0;
         owedBefore = sentCommands();
         if (isPlain()) {
-            screen.open();
+            buffer.open();
         } else if (shown == 0) {
-            screen.gather();
+            buffer.gather();
         } else {
-            screen.decide(sentCommands() - 1, sentCommands() - shown);
+            buffer.decide(sentCommands() - 1, sentCommands() - shown);
         }
     }
 
@@ -201,23 +201,23 @@ final class Run extends Exchange implements Redirects.Listener {
 
     @Override
     protected void received(ByteBuf in, int index, int length) {
-        Client client = client();
+        Forwarder via = via();
         replyBytes += length;
         markIfOnlyCopy(replyBytes);
         int from = index;
-        if (!screen.isStreaming()) {
-            from = screen.take(in, index, index + length, client.account);
-            if (!screen.isStreaming()) {
+        if (!buffer.isStreaming()) {
+            from = buffer.take(in, index, index + length, via.client.account());
+            if (!buffer.isStreaming()) {
                 return;
             }
-            if (!screen.isEmpty()) {
-                ByteBuf statuses = screen.shownStatuses();
-                client.output.stream(ownReply, statuses, 0, statuses.readableBytes(), 0);
-                screen.clear(client.account);
+            if (!buffer.isEmpty()) {
+                ByteBuf statuses = buffer.shownStatuses();
+                via.output.stream(ownReply, statuses, 0, statuses.readableBytes(), 0);
+                buffer.clear(via.client.account());
             }
         }
         currentReplyBytes += length;
-        client.output.stream(ownReply, in, from, index + length - from, currentReplyBytes);
+        via.output.stream(ownReply, in, from, index + length - from, currentReplyBytes);
         if (repliesOwed() != owedBefore) {
             owedBefore = repliesOwed();
             currentReplyBytes = 0;
@@ -227,7 +227,7 @@ final class Run extends Exchange implements Redirects.Listener {
     /** {@link Output} takes the mark off once the client has read everything. A mere acknowledgement earns none. */
     private void markIfOnlyCopy(long bytes) {
         if (bytes > (long) ACKNOWLEDGEMENT_BYTES * size && (traits & (Command.WRITES | Command.MAY_REPLICATE)) != 0) {
-            client().account.setOnlyCopy(true);
+            via().client.account().setOnlyCopy(true);
         }
     }
 
@@ -235,12 +235,12 @@ final class Run extends Exchange implements Redirects.Listener {
     protected long backlog() {
         return currentReplyBytes == 0
                 ? 0
-                : Math.min(currentReplyBytes, client().output.backlog());
+                : Math.min(currentReplyBytes, via().output.backlog());
     }
 
     @Override
     protected boolean hasSmallReplies(ByteBuf in, int index, int length) {
-        CommandTable table = client().deployment.upstreams().server().commands();
+        CommandTable table = via().router.upstreams().server().commands();
         for (int i = 0; i < shown; i++) {
             if (!table.get(ids[i]).has(Command.SMALL_REPLY)) {
                 return false;
@@ -252,20 +252,20 @@ final class Run extends Exchange implements Redirects.Listener {
     @Override
     protected void failed(int index) {
         if (isPlain()) {
-            client().usage.failed(ids[index]);
+            via().usage.failed(ids[index]);
         }
     }
 
     @Override
     protected void completed() {
-        if (screen.isStreaming()) {
-            Client client = client();
+        if (buffer.isStreaming()) {
+            Forwarder via = via();
             end(false);
-            client.output.finish(ownReply);
-            client.wakeIfWaiting();
+            via.output.finish(ownReply);
+            via.client.wakeIfWaiting();
             return;
         }
-        List<Reply> replies = screen.isRefused() ? List.of() : screen.replies(sentCommands());
+        List<Reply> replies = buffer.isRefused() ? List.of() : buffer.replies(sentCommands());
         if (replies.isEmpty()) {
             lost();
         } else {
@@ -276,7 +276,7 @@ final class Run extends Exchange implements Redirects.Listener {
     @Override
     protected void notSent(Reply why) {
         if (why.isNotSent(NotSent.WITHDRAWN)) {
-            client().lifecycle.cutOff(CloseReason.CLIENT);
+            via().lifecycle.cutOff(CloseReason.CLIENT);
         }
         if (!isPlain()) {
             resolve(Collections.nCopies(size, why));
@@ -291,17 +291,17 @@ final class Run extends Exchange implements Redirects.Listener {
     }
 
     private void resolve(List<Reply> replies) {
-        Client client = client();
-        screen.clear(client.account);
+        Forwarder via = via();
+        buffer.clear(via.client.account());
         if (keptSession == null || !replies.get(size - 1).isError()) {
             answered(replies);
             return;
         }
         kept = kept == null ? List.of(Arrays.copyOf(keptPlain, requestBytes)) : kept;
         redirects = redirects == null
-                ? new Redirects(client.deployment.router(), client.loop, keptSession, slot, traits, arrivalNanos)
+                ? new Redirects(via.router, via.client.loop(), keptSession, slot, traits, arrivalNanos)
                 : redirects;
-        redirects.resolve(replies, Resp.concat(kept), sentTo(), this);
+        redirects.resolve(replies, Resp.concat(kept), Node.of(this), this);
     }
 
     @Override
@@ -317,7 +317,7 @@ final class Run extends Exchange implements Redirects.Listener {
         }
         end(false);
         if (assembly == null) {
-            client().answer(ownReply, lastId(), merge, replies);
+            via().answer(ownReply, lastId(), merge, replies);
         } else {
             assembly.add(part, replies.get(0));
         }
@@ -325,7 +325,8 @@ final class Run extends Exchange implements Redirects.Listener {
 
     @Override
     public void inTurn(Runnable next) {
-        client().forwarder.routes.resendInTurn(reply(), next);
+        via().routes.noteRedirect();
+        via().output.whenFirst(reply(), next);
     }
 
     @Override
@@ -335,7 +336,7 @@ final class Run extends Exchange implements Redirects.Listener {
         commands.addAll(Objects.requireNonNull(kept));
         expectReplies();
         addTo(
-                node.data(client().loop).lane(Objects.requireNonNull(keptSession), Traffic.ORDINARY),
+                node.data(via().client.loop()).lane(Objects.requireNonNull(keptSession), Traffic.ORDINARY),
                 commands,
                 traits & ~Command.COALESCES);
     }
@@ -353,58 +354,58 @@ final class Run extends Exchange implements Redirects.Listener {
 
     @Override
     protected void lost() {
-        Client client = client();
-        screen.clear(client.account);
+        Forwarder via = via();
+        buffer.clear(via.client.account());
         end(true);
         if (assembly == null) {
-            client.lifecycle.lose(ownReply);
+            via.output.lose(ownReply);
         } else {
-            client.lifecycle.cutOff(CloseReason.UPSTREAM_LOST);
+            via.lifecycle.cutOff(CloseReason.UPSTREAM_LOST);
             assembly.add(part, Reply.LOST);
         }
     }
 
     /** Counts it as no longer in flight. */
     private void end(boolean lost) {
-        Client client = client();
-        client.account.release(cost());
-        client.forwarder.allowance.answered(size, requestBytes, replyBytes);
+        Forwarder via = via();
+        via.client.account().release(cost());
+        via.answered(size, requestBytes, replyBytes);
         if (assembly == null && lost) {
-            client.usage.lost(trace, sentNanos(), sentTo());
+            via.usage.lost(trace, sentNanos(), Node.of(this));
         } else if (assembly == null) {
             // The low bits of the clock pick the command whose latency stands for the run.
             int timed = ids[shown <= 1 ? 0 : (int) (arrivalNanos >>> 8 & 0xFFFFFF) % shown];
-            Node node = sentTo();
-            client.usage.answered(trace, timed, replyBytes, sentNanos(), node);
+            Node node = Node.of(this);
+            via.usage.answered(trace, timed, replyBytes, sentNanos(), node);
             if (node != null) {
-                client.loop.pacer.answered(client.loop.now() - sentNanos(), node.roundTripNanos());
+                via.client.loop().pacer.answered(via.client.loop().now() - sentNanos(), node.roundTripNanos());
             }
         }
     }
 
     @Override
     protected boolean isCutOff() {
-        return client().isCutOff();
+        return via().lifecycle.isCutOff();
     }
 
     @Override
     protected boolean isAbandoned() {
-        return client().lifecycle.hasLeft();
+        return via().lifecycle.hasLeft();
     }
 
     @Override
-    protected Object sender() {
-        return client();
+    public Object sender() {
+        return via();
     }
 
     @Override
     protected boolean hold(int bytes) {
         markIfOnlyCopy(bytes);
-        return client().account.charge(bytes);
+        return via().client.account().charge(bytes);
     }
 
     @Override
     protected void letGo(long bytes) {
-        client().account.release(bytes);
+        via().client.account().release(bytes);
     }
 }

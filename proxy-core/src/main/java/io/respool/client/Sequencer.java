@@ -1,5 +1,7 @@
 package io.respool.client;
 
+import io.respool.feature.Replies;
+import io.respool.feature.Sequence;
 import io.respool.feature.Suspension;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
@@ -13,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Decides when one client's next command may start: once every {@link Suspension} has ended, and the steps queued behind
  * them have run. Confined to its client's loop, but for resuming.
  */
-final class Sequencer {
+final class Sequencer implements Sequence {
     private static final long LONGEST_TIMER_MILLIS = TimeUnit.DAYS.toMillis(36500);
 
     /** The client, as far as it matters here. */
@@ -23,6 +25,8 @@ final class Sequencer {
 
         /** It has begun, or ceased, to wait in a blocking command. */
         void blocked(boolean blocked);
+
+        Replies replies();
     }
 
     private final Loop loop;
@@ -39,14 +43,25 @@ final class Sequencer {
         this.owner = owner;
     }
 
-    Suspension suspend() {
+    @Override
+    public Suspension suspend() {
         assert loop.isCurrent();
         suspensions++;
         changedNanos = loop.now();
         return new Wait();
     }
 
-    void then(Runnable step) {
+    @Override
+    public void afterReplies(Runnable step) {
+        if (owner.replies().isIdle()) {
+            step.run();
+        } else {
+            owner.replies().afterOwed(await(step));
+        }
+    }
+
+    @Override
+    public void then(Runnable step) {
         assert loop.isCurrent();
         if (steps == null) {
             steps = new ArrayDeque<>(4);

@@ -22,6 +22,16 @@ public record Setting<T>(
         Function<String, T> parser,
         String help) {
 
+    /** The parser of a setting that takes one of those words. */
+    public static Function<String, String> oneOf(String... choices) {
+        return Values.oneOf(choices);
+    }
+
+    /** The parser of a setting that names a file. */
+    public static String fileName(String text) {
+        return Values.fileName(text);
+    }
+
     /** The value of that text. The error starts with the setting's name. */
     public T parse(String text) {
         try {

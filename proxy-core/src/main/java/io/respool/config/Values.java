@@ -14,7 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The parsers of setting values. */
-public final class Values {
+final class Values {
     private static final Pattern QUANTITY = Pattern.compile("(\\d{1,12}(?:\\.\\d{1,6})?) ?([a-z]+)");
     private static final Map<String, Long> MICROS =
             Map.of("us", 1L, "ms", 1000L, "s", 1_000_000L, "m", 60_000_000L, "h", 3_600_000_000L);
@@ -119,7 +119,7 @@ public final class Values {
     }
 
     /** A path. Messages quote paths, so a key or settings that were given in place of one must stop here. */
-    public static String fileName(String text) {
+    static String fileName(String text) {
         if (text.contains("\n") || text.contains("-----BEGIN") || text.contains("://")) {
             throw new ConfigException("expected the path of a file, not its content or a URL");
         }
@@ -138,7 +138,7 @@ public final class Values {
         };
     }
 
-    public static Function<String, String> oneOf(String... choices) {
+    static Function<String, String> oneOf(String... choices) {
         return text -> {
             String choice = text.toLowerCase(Locale.ROOT);
             if (!List.of(choices).contains(choice)) {

@@ -3,16 +3,17 @@ package io.respool.discovery;
 import io.netty.util.NetUtil;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
+import io.respool.connection.Endpoint;
+import io.respool.connection.Upstreams;
 import io.respool.net.Countdown;
 import io.respool.net.Dialer;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.route.Slots;
 import io.respool.route.Topology;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -86,7 +87,7 @@ final class ClusterDiscovery implements Discovery {
         askedNanos = home.nanos();
         heardNanos = askedNanos;
         lookedUpNanos = askedNanos;
-        members = new Members(upstreams);
+        members = new Members(router);
         router.onRefreshRequest(() -> refreshWanted = true);
         home.execute(() -> home.startTicking(this::tick));
     }
@@ -201,8 +202,8 @@ final class ClusterDiscovery implements Discovery {
             closeSeeds();
             seeds = addresses.stream()
                     .map(address -> members.isAt(address)
-                            ? upstreams.node(address, Node.Role.SEED)
-                            : upstreams.stranger(address, () -> startOver))
+                            ? router.nodes().node(address, Endpoint.Role.SEED)
+                            : router.nodes().stranger(address, () -> startOver))
                     .toList();
         }
     }
@@ -215,7 +216,7 @@ final class ClusterDiscovery implements Discovery {
 
     private void ask(Node node) {
         if (asking.putIfAbsent(node, home.nanos()) == null) {
-            boolean first = node.role() == Node.Role.SEED && (startOver || !router.isKnown());
+            boolean first = node.role() == Endpoint.Role.SEED && (startOver || !router.isKnown());
             node.control().send(first ? List.of(NODES, SLOTS) : List.of(NODES), replies -> {
                 asking.remove(node);
                 if (!node.isRetired()) {
@@ -258,7 +259,7 @@ final class ClusterDiscovery implements Discovery {
         long theirs =
                 entries.stream().mapToLong(ClusterNodes.Entry::epoch).max().orElse(0);
         long now = home.nanos();
-        boolean fresh = startOver && node.role() == Node.Role.SEED;
+        boolean fresh = startOver && node.role() == Endpoint.Role.SEED;
         // A node that has not heard of a failover yet must not undo it.
         if (theirs < epoch && !fresh && now - heardNanos < SEED_AFTER_NANOS) {
             return;
@@ -301,7 +302,7 @@ final class ClusterDiscovery implements Discovery {
                 .filter(entry -> entry.flags().contains("myself"))
                 .forEach(entry -> targets.put(entry.id(), entry.targets()));
         for (ClusterNodes.Entry entry : sorted) {
-            Node primary = members.get(address(entry), Node.Role.PRIMARY);
+            Node primary = members.get(address(entry), Endpoint.Role.PRIMARY);
             // A redirect names no host where the cluster leaves that to its clients.
             for (String host : List.of(entry.address().host(), naming == Naming.SEED_HOST ? "" : entry.hostName())) {
                 endpoints.put(host + ":" + entry.address().port(), primary);
@@ -314,7 +315,7 @@ final class ClusterDiscovery implements Discovery {
                         entries.stream()
                                 .filter(other -> other.primaryId().equals(entry.id()) && !other.isFailing())
                                 .sorted(Comparator.comparing(ClusterNodes.Entry::id))
-                                .map(other -> members.get(address(other), Node.Role.REPLICA))
+                                .map(other -> members.get(address(other), Endpoint.Role.REPLICA))
                                 .toList());
                 primary.open();
                 if (entry.isFailing()) {

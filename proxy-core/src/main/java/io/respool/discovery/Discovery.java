@@ -2,8 +2,8 @@ package io.respool.discovery;
 
 import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl;
+import io.respool.node.Node;
 import io.respool.route.Router;
-import io.respool.upstream.Node;
 
 /** Finds the nodes that the upstream URL stands for, and keeps the router up to date. Confined to the home loop. */
 public interface Discovery {
@@ -14,7 +14,7 @@ public interface Discovery {
                     case SENTINEL -> new SentinelDiscovery(router);
                     case CLUSTER -> new ClusterDiscovery(router);
                 };
-        router.upstreams().onSuspicion(discovery::suspect);
+        router.nodes().onSuspicion(discovery::suspect);
         return discovery;
     }
 

@@ -2,8 +2,9 @@ package io.respool.discovery;
 
 import io.respool.config.Address;
 import io.respool.config.Settings;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
+import io.respool.connection.Endpoint;
+import io.respool.node.Node;
+import io.respool.route.Router;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -12,24 +13,25 @@ import java.util.Set;
 
 /** The nodes in use, so that one server in one role stays the same node from one topology to the next. */
 final class Members {
-    private record Member(Address address, Node.Role role) {}
+    private record Member(Address address, Endpoint.Role role) {}
 
-    private final Upstreams upstreams;
+    private final Router router;
     private final Map<Member, Node> nodes = new HashMap<>();
     private final Set<Node> named = new HashSet<>();
 
-    Members(Upstreams upstreams) {
-        this.upstreams = upstreams;
+    Members(Router router) {
+        this.router = router;
     }
 
     /** The node for that server and role, which thereby belongs to the topology being built. */
-    Node get(Address address, Node.Role role) {
-        Node node = nodes.computeIfAbsent(new Member(address, role), member -> upstreams.node(address, role));
+    Node get(Address address, Endpoint.Role role) {
+        Node node = nodes.computeIfAbsent(
+                new Member(address, role), member -> router.nodes().node(address, role));
         named.add(node);
         if (node.isRetired()) {
             node.reinstate();
         }
-        if (role == Node.Role.REPLICA && upstreams.settings().get(Settings.REPLICA_READS)) {
+        if (role == Endpoint.Role.REPLICA && router.upstreams().settings().get(Settings.REPLICA_READS)) {
             node.open();
         }
         return node;
@@ -37,7 +39,7 @@ final class Members {
 
     /** If the replica at that address has subscribers from its time as a primary, keeps that node until the next topology. */
     void keepSubscribersAt(Address replica) {
-        Node former = nodes.get(new Member(replica, Node.Role.PRIMARY));
+        Node former = nodes.get(new Member(replica, Endpoint.Role.PRIMARY));
         if (former != null && former.hasSubscribers() && named.add(former)) {
             former.demote();
         }

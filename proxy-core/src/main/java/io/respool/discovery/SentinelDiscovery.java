@@ -2,13 +2,14 @@ package io.respool.discovery;
 
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
+import io.respool.connection.Endpoint;
+import io.respool.connection.Upstreams;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -50,9 +51,9 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
     SentinelDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
-        members = new Members(upstreams);
+        members = new Members(router);
         polledNanos = upstreams.homeLoop().nanos();
-        upstreams.listenToSentinels(this);
+        router.nodes().listenToSentinels(this);
         upstreams.homeLoop().execute(() -> upstreams.homeLoop().startTicking(this::tick));
     }
 
@@ -66,7 +67,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
         informant = null;
         sentinels = url.addresses().stream()
                 .distinct()
-                .map(address -> upstreams.node(address, Node.Role.SENTINEL))
+                .map(address -> router.nodes().node(address, Endpoint.Role.SENTINEL))
                 .toList();
         router.report("no sentinel has named the primary '" + Resp.printable(name) + "'");
         sentinels.forEach(this::ask);
@@ -163,7 +164,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
     private void publish(Address primaryAddress, Reply described) {
         List<Node> departed = new ArrayList<>(renew ? members.takeAll() : List.of());
         renew = false;
-        Node primary = members.get(primaryAddress, Node.Role.PRIMARY);
+        Node primary = members.get(primaryAddress, Endpoint.Role.PRIMARY);
         List<Node> replicas = new ArrayList<>();
         for (Reply replica : described.elements()) {
             Reply port = replica.field("port");
@@ -172,7 +173,7 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
                     && replica.fieldText("master-link-status").equals("ok")
                     && replica.fieldText("master-port").equals(Integer.toString(primaryAddress.port()));
             if (healthy && !address.equals(primaryAddress)) {
-                replicas.add(members.get(address, Node.Role.REPLICA));
+                replicas.add(members.get(address, Endpoint.Role.REPLICA));
             }
         }
         if (!primary.isOpened()) {
@@ -183,6 +184,6 @@ final class SentinelDiscovery implements Discovery, OwnConnection.Listener {
         primary.open();
         router.publish(Topology.of(primary, replicas));
         departed.addAll(members.takeDeparted());
-        departed.forEach(node -> node.retire(node.role() == Node.Role.PRIMARY ? primary : null, true));
+        departed.forEach(node -> node.retire(node.role() == Endpoint.Role.PRIMARY ? primary : null, true));
     }
 }

@@ -3,14 +3,15 @@ package io.respool.discovery;
 import io.respool.command.Server;
 import io.respool.config.Address;
 import io.respool.config.UpstreamUrl;
+import io.respool.connection.Endpoint;
+import io.respool.connection.Upstreams;
 import io.respool.net.Dialer;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
@@ -20,34 +21,34 @@ import org.jspecify.annotations.Nullable;
 /**
  * One server. Its address may be a load balancer's, or a name that moves, and so come to lead to another server.
  *
- * <p>When the server says that it has become a replica, a scout connects to the address afresh. If that reaches a
+ * <p>When the server says that it has become a replica, a probe connects to the address afresh. If that reaches a
  * primary, or the name has left the present server, every connection moves. Otherwise none is disturbed.
  */
 final class StandaloneDiscovery implements Discovery {
     private static final long FIRST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
-    /** The longest wait between scouts while clients are being refused, and while none is. */
+    /** The longest wait between probes while clients are being refused, and while none is. */
     private static final long REFUSED_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private static final long IDLE_WAIT_NANOS = TimeUnit.SECONDS.toNanos(60);
-    private static final long SCOUT_NANOS = TimeUnit.SECONDS.toNanos(3);
+    private static final long PROBE_NANOS = TimeUnit.SECONDS.toNanos(3);
 
     private final Router router;
     private final Upstreams upstreams;
     private final Loop home;
-    private @Nullable Node scout;
+    private @Nullable Node probe;
     private boolean wasPrimary;
     private boolean refused;
-    private boolean scoutedForRefusal;
+    private boolean probedForRefusal;
     private boolean seemedPromoted;
     private long waitNanos;
-    private long scoutedNanos;
+    private long probedNanos;
 
     StandaloneDiscovery(Router router) {
         this.router = router;
         upstreams = router.upstreams();
         home = upstreams.homeLoop();
-        scoutedNanos = home.nanos();
+        probedNanos = home.nanos();
         home.execute(() -> home.startTicking(this::tick));
     }
 
@@ -58,11 +59,13 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     private void moveTo(Address address) {
-        dismissScout();
+        dismissProbe();
         refused = false;
         seemedPromoted = false;
         Node old = router.isKnown() ? router.topology().firstPrimary() : null;
-        Node node = old == null ? upstreams.node(address, Node.Role.SINGLE) : upstreams.successorOf(old, address);
+        Node node = old == null
+                ? router.nodes().node(address, Endpoint.Role.SINGLE)
+                : router.nodes().successorOf(old, address);
         node.open();
         router.publish(Topology.of(node, List.of()));
         if (old != null) {
@@ -75,7 +78,7 @@ final class StandaloneDiscovery implements Discovery {
         refused |= !node.isRetired();
         if (seemedPromoted && !node.isRetired()) {
             // If control is on a replica too, this is a new demotion, and its word counts again.
-            node.control().send(node.roleQuestion(), role -> seemedPromoted &= !Node.saysReplica(role));
+            node.control().send(node.roleQuestion(), role -> seemedPromoted &= !Endpoint.saysReplica(role));
         }
     }
 
@@ -88,39 +91,39 @@ final class StandaloneDiscovery implements Discovery {
         boolean described = server.hello() != null && node.control().isUp();
         wasPrimary |= described && !server.isReplica();
         boolean demoted = described && wasPrimary && server.isReplica();
-        if (scout != null) {
-            if (now - scoutedNanos > SCOUT_NANOS) {
-                scouted(node, scout, Reply.LOST);
+        if (probe != null) {
+            if (now - probedNanos > PROBE_NANOS) {
+                probed(node, probe, Reply.LOST);
             }
         } else if (!refused && !demoted) {
-            if (now - scoutedNanos > IDLE_WAIT_NANOS) {
+            if (now - probedNanos > IDLE_WAIT_NANOS) {
                 // The episode is over, and says nothing about the next.
                 waitNanos = 0;
-                scoutedForRefusal = false;
+                probedForRefusal = false;
                 seemedPromoted = false;
             }
-        } else if (now - scoutedNanos >= (refused ? Math.min(waitNanos, REFUSED_WAIT_NANOS) : waitNanos)) {
-            scoutedForRefusal = refused;
+        } else if (now - probedNanos >= (refused ? Math.min(waitNanos, REFUSED_WAIT_NANOS) : waitNanos)) {
+            probedForRefusal = refused;
             refused = false;
-            scoutedNanos = now;
+            probedNanos = now;
             waitNanos = Math.min(Math.max(2 * waitNanos, FIRST_WAIT_NANOS), IDLE_WAIT_NANOS);
-            Node sent = upstreams.node(node.address(), Node.Role.SEED);
-            scout = sent;
-            sent.control().send(node.roleQuestion(), answer -> scouted(node, sent, answer));
+            Node sent = router.nodes().node(node.address(), Endpoint.Role.SEED);
+            probe = sent;
+            sent.control().send(node.roleQuestion(), answer -> probed(node, sent, answer));
         }
     }
 
-    private void scouted(Node node, Node sent, Reply answer) {
-        if (scout != sent) {
+    private void probed(Node node, Node sent, Reply answer) {
+        if (probe != sent) {
             return;
         }
         // With no login of its own, or no room in the budget, the proxy can find out only by moving.
-        boolean noRoom = sent.problem().equals(Node.UNTRIED)
+        boolean noRoom = sent.problem().equals(Endpoint.UNTRIED)
                 && !sent.condition().shortage().isEmpty();
         boolean blind = !node.control().isPrivileged() || noRoom;
-        dismissScout();
-        seemedPromoted &= !Node.saysReplica(answer);
-        if (answer.isError() ? wasPrimary && blind : !Node.saysReplica(answer)) {
+        dismissProbe();
+        seemedPromoted &= !Endpoint.saysReplica(answer);
+        if (answer.isError() ? wasPrimary && blind : !Endpoint.saysReplica(answer)) {
             leaveUnlessPromoted(node);
         } else if (Dialer.isHostName(node.address())) {
             var lookup = upstreams.dialer().resolveAll(home, node.address());
@@ -135,7 +138,7 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     /**
-     * The primary that the scout found may be the present server, promoted again. Control's word for that is taken until a
+     * The primary that the probe found may be the present server, promoted again. Control's word for that is taken until a
      * client is refused again, since control may be the one link that has already reconnected to another server.
      */
     private void leaveUnlessPromoted(Node node) {
@@ -143,7 +146,7 @@ final class StandaloneDiscovery implements Discovery {
             if (role.isLost() || role.isNotSent(NotSent.UNREACHABLE)) {
                 // Silence is no reason to close subscribers, so it asks again.
                 refused |= !node.isRetired();
-            } else if (role.isError() || Node.saysReplica(role) || (seemedPromoted && scoutedForRefusal)) {
+            } else if (role.isError() || Endpoint.saysReplica(role) || (seemedPromoted && probedForRefusal)) {
                 leave(node);
             } else {
                 seemedPromoted = true;
@@ -159,9 +162,9 @@ final class StandaloneDiscovery implements Discovery {
         }
     }
 
-    private void dismissScout() {
-        Node sent = scout;
-        scout = null;
+    private void dismissProbe() {
+        Node sent = probe;
+        probe = null;
         if (sent != null) {
             sent.retire(null, true);
         }

@@ -2,12 +2,12 @@ package io.respool.durability;
 
 import io.respool.command.Capability;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -296,9 +296,7 @@ final class Acknowledgements {
             node.control().send(PROVOKE, reply -> {});
             // An idle Redis looks at its timeouts only ten times a second, and the control connection must not wait so
             // long.
-            home.after(
-                    NUDGE_NANOS,
-                    () -> node.control().send(node.control().manners().noOp(), reply -> {}));
+            home.after(NUDGE_NANOS, () -> node.control().send(node.quirks().noOp(), reply -> {}));
         } else if (spares.queued(node) == 0) {
             spares.submit(node, new Spares.Job(List.of(PROVOKE), replies -> {}));
         }

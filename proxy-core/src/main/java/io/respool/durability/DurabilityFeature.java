@@ -9,21 +9,24 @@ import io.respool.feature.Deployment;
 import io.respool.feature.Feature;
 import io.respool.feature.Handlers;
 import io.respool.feature.Suspension;
+import io.respool.node.Node;
 import io.respool.resp.Request;
 import io.respool.spare.Spares;
 import io.respool.tracking.KeyTracker;
-import io.respool.upstream.Node;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** WAIT and WAITAOF. */
 public final class DurabilityFeature implements Feature {
     private final Acknowledgements acknowledgements;
+    private final AtomicInteger writeEpoch;
 
     public DurabilityFeature(Deployment deployment, KeyTracker tracker, Spares spares) {
-        acknowledgements = new Acknowledgements(deployment.router(), spares, deployment.writeEpoch());
+        writeEpoch = deployment.writeEpoch();
+        acknowledgements = new Acknowledgements(deployment.router(), spares, writeEpoch);
         tracker.listen(new KeyTracker.Listener() {
             @Override
             public void lost(Node node) {
-                deployment.writeEpoch().incrementAndGet();
+                writeEpoch.incrementAndGet();
             }
         });
     }
@@ -44,10 +47,10 @@ public final class DurabilityFeature implements Feature {
             throw new CommandException("ERR value is out of range, must be positive");
         }
         long timeoutMillis = Timeouts.ofMillis(request.get(request.size() - 1));
-        client.afterReplies(() -> {
-            Suspension suspension = client.suspend();
+        client.sequence().afterReplies(() -> {
+            Suspension suspension = client.sequence().suspend();
             ClientState state = client.state();
-            int epoch = client.deployment().writeEpoch().get();
+            int epoch = writeEpoch.get();
             Acknowledgements.Wait wait = new Acknowledgements.Wait(
                     aof,
                     local,

@@ -2,8 +2,8 @@ package io.respool.feature;
 
 import io.respool.auth.Login;
 import io.respool.command.Command;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Session;
+import io.respool.link.Credentials;
+import io.respool.link.Session;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

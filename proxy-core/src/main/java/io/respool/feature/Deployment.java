@@ -4,9 +4,9 @@ import io.respool.auth.Logins;
 import io.respool.auth.Rights;
 import io.respool.command.Server;
 import io.respool.config.Settings;
+import io.respool.connection.Upstreams;
+import io.respool.node.Node;
 import io.respool.route.Router;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**

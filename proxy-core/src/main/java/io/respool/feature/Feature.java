@@ -20,7 +20,7 @@ public interface Feature {
     }
 
     /** Takes a command from a client that has no login, and says whether it did. */
-    default boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+    default boolean takesWithoutLogin(Peer caller, Command command, Request request) {
         return false;
     }
 

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A pool's features, asked together. They are added before the first client comes; from then on it is thread-safe. */
 public final class Features {
-    /** The keys and channels that some {@link Lookout} cares about. */
+    /** The keys and channels that some {@link Interceptor} cares about. */
     public final Sieve names = new Sieve();
 
     /** Numbers the changes to what clients listen to, in the order in which they were read. */
@@ -23,16 +23,16 @@ public final class Features {
 
     private final Handlers handlers = new Handlers();
     private Feature[] all = {};
-    private Lookout[] lookouts = {};
+    private Interceptor[] interceptors = {};
     private int partKeys;
 
     public <F extends Feature> F add(F feature) {
         all = Arrays.copyOf(all, all.length + 1);
         all[all.length - 1] = feature;
-        lookouts = Arrays.stream(all)
-                .filter(Lookout.class::isInstance)
-                .map(Lookout.class::cast)
-                .toArray(Lookout[]::new);
+        interceptors = Arrays.stream(all)
+                .filter(Interceptor.class::isInstance)
+                .map(Interceptor.class::cast)
+                .toArray(Interceptor[]::new);
         feature.declare(handlers);
         return feature;
     }
@@ -48,7 +48,7 @@ public final class Features {
 
     public int traitsToSee() {
         int traits = 0;
-        for (Lookout feature : lookouts) {
+        for (Interceptor feature : interceptors) {
             traits |= feature.traitsToSee();
         }
         return traits;
@@ -56,14 +56,14 @@ public final class Features {
 
     public int traitsToSeeUnnamed() {
         int traits = 0;
-        for (Lookout feature : lookouts) {
+        for (Interceptor feature : interceptors) {
             traits |= feature.traitsToSeeUnnamed();
         }
         return traits;
     }
 
     public boolean needToSee(Caller caller, Command command, Request request) {
-        for (Lookout feature : lookouts) {
+        for (Interceptor feature : interceptors) {
             if (command.has(feature.traitsToSee()) && feature.needsToSee(caller, command, request)) {
                 return true;
             }
@@ -71,7 +71,7 @@ public final class Features {
         return false;
     }
 
-    public boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+    public boolean takesWithoutLogin(Peer caller, Command command, Request request) {
         return Arrays.stream(all).anyMatch(feature -> feature.takesWithoutLogin(caller, command, request));
     }
 

@@ -1,6 +1,7 @@
 package io.respool.feature;
 
 import io.respool.command.Command;
+import io.respool.command.CommandException;
 import io.respool.resp.Request;
 import java.util.EnumSet;
 import java.util.List;
@@ -10,7 +11,7 @@ import java.util.Set;
 public final class Handler {
     /** Serves a command that has passed every check. It may throw a {@link CommandException} as its answer. */
     public interface Action {
-        void serve(Caller caller, Command command, Request request);
+        void serve(Peer caller, Command command, Request request);
     }
 
     /** What becomes of the command between MULTI and EXEC. */

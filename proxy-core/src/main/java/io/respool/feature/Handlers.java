@@ -3,6 +3,7 @@ package io.respool.feature;
 import io.respool.command.Command;
 import io.respool.command.Declaration;
 import io.respool.command.Kind;
+import io.respool.resp.Request;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -12,8 +13,9 @@ import java.util.Map;
 public final class Handlers {
     private final Map<String, Handler> byName = new HashMap<>();
     private final List<Declaration> declarations = new ArrayList<>();
-    private final Handler forwarding =
-            new Handler(Caller::forward).inMulti(Handler.InMulti.SENT_TO_REDIS).with(Handler.Rule.CHECKED_BY_REDIS);
+    private final Handler forwarding = new Handler(Handlers::forward)
+            .inMulti(Handler.InMulti.SENT_TO_REDIS)
+            .with(Handler.Rule.CHECKED_BY_REDIS);
 
     /** Serves those commands, where the server has them. A later handler for a name replaces an earlier one. */
     public Handler serve(Handler.Action action, String... names) {
@@ -39,6 +41,11 @@ public final class Handlers {
             declarations.add(new Declaration(name, true, ownArity));
         }
         return handler;
+    }
+
+    /** The action that leaves a command to Redis. */
+    public static void forward(Caller caller, Command command, Request request) {
+        caller.dispatch().forward(command, request);
     }
 
     /** The command's handler. For one that no feature serves, it forwards. */

@@ -3,7 +3,6 @@ package io.respool.feature;
 import io.netty.channel.Channel;
 import io.respool.auth.Login;
 import io.respool.resp.Reply;
-import io.respool.stats.CloseReason;
 import java.net.SocketAddress;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +28,8 @@ public interface Peer extends Caller {
 
     Facts facts();
 
+    Deployment deployment();
+
     /** Returns false if the client is being closed instead, as when its user has too many. */
     boolean logIn(Login login);
 
@@ -40,9 +41,4 @@ public interface Peer extends Caller {
 
     /** Ends a blocking command with that error, or else as a timeout, and says whether there was one. */
     boolean unblock(@Nullable Reply error);
-
-    /** Closes it at once, dropping what it is owed. */
-    void close(CloseReason why);
-
-    boolean isClosed();
 }

@@ -1,7 +1,6 @@
 package io.respool.feature;
 
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -15,11 +14,6 @@ public interface Peers {
 
     @Nullable
     Peer find(long id);
-
-    /** The caller itself. */
-    default Peer of(Caller caller) {
-        return Objects.requireNonNull(find(caller.id()));
-    }
 
     /** Applies the function to every client on its own loop, and gives the results that are not null. */
     <T> void gather(Function<Peer, @Nullable T> function, Consumer<List<T>> callback);

@@ -3,14 +3,13 @@ package io.respool.local;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Server;
-import io.respool.feature.Caller;
 import io.respool.feature.ClientState;
 import io.respool.feature.ClientState.ReplyMode;
 import io.respool.feature.Peer;
+import io.respool.metrics.CloseReason;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -25,14 +24,11 @@ final class ClientCommands {
 
     private ClientCommands() {}
 
-    static void self(Caller client, Command command, Request request) {
+    static void self(Peer client, Command command, Request request) {
         ClientState state = client.state();
         switch (request.keyword(1)) {
             case "id" -> client.reply(Resp.integer(client.id()));
-            case "info" ->
-                client.reply(Resp.verbatim(
-                        ClientInfo.line(client.deployment().peers().of(client), request.bytes().length),
-                        state.protocol));
+            case "info" -> client.reply(Resp.verbatim(ClientInfo.line(client, request.bytes().length), state.protocol));
             case "getname" ->
                 client.reply(state.name.isEmpty() ? Resp.nullBulk(state.protocol) : Resp.bulk(state.name));
             default -> {
@@ -42,7 +38,7 @@ final class ClientCommands {
         }
     }
 
-    private static void set(Caller client, Request request) {
+    private static void set(Peer client, Request request) {
         ClientState state = client.state();
         switch (request.keyword(1)) {
             case "setname" -> state.name = checkName(request.get(2));
@@ -93,7 +89,7 @@ final class ClientCommands {
         return text;
     }
 
-    static void listOrKill(Caller client, Command command, Request request) {
+    static void listOrKill(Peer client, Command command, Request request) {
         ClientFilter filter = new ClientFilter(client, request);
         Runnable serve = request.keyword(1).equals("list")
                 ? () -> list(client, request, filter)
@@ -105,17 +101,21 @@ final class ClientCommands {
         }
         client.deployment()
                 .router()
-                .askAs(client.state().verified().credentials(), questions, List.of(), client.await(replies -> {
-                    if (replies.get(0).isError()) {
-                        client.reply(replies.get(0).bytes());
-                    } else {
-                        serve.run();
-                    }
-                }));
+                .askAs(
+                        client.state().verified().credentials(),
+                        questions,
+                        List.of(),
+                        client.sequence().await(replies -> {
+                            if (replies.get(0).isError()) {
+                                client.reply(replies.get(0).bytes());
+                            } else {
+                                serve.run();
+                            }
+                        }));
     }
 
-    private static void list(Caller client, Request request, Predicate<Peer> filter) {
-        Consumer<List<Map.Entry<Long, String>>> answer = client.await(lines -> {
+    private static void list(Peer client, Request request, Predicate<Peer> filter) {
+        Consumer<List<Map.Entry<Long, String>>> answer = client.sequence().await(lines -> {
             String text = lines.stream()
                     .sorted(Comparator.comparing(Map.Entry::getKey))
                     .map(Map.Entry::getValue)
@@ -133,14 +133,14 @@ final class ClientCommands {
                         answer);
     }
 
-    private static void kill(Caller client, Predicate<Peer> doomed, boolean oldForm) {
-        Consumer<List<Peer>> answer = client.await(killed -> {
+    private static void kill(Peer client, Predicate<Peer> doomed, boolean oldForm) {
+        Consumer<List<Peer>> answer = client.sequence().await(killed -> {
             client.reply(
                     !oldForm
                             ? Resp.integer(killed.size())
                             : killed.isEmpty() ? Resp.error("ERR No such client") : Resp.OK);
             if (killed.stream().anyMatch(other -> other == client)) {
-                client.then(() -> client.closeAfterReplies(CloseReason.KILLED));
+                client.sequence().then(() -> client.lifetime().closeAfterReplies(CloseReason.KILLED));
             }
         });
         client.deployment()
@@ -151,14 +151,14 @@ final class ClientCommands {
                                 return null;
                             }
                             if (other != client) {
-                                other.close(CloseReason.KILLED);
+                                other.lifetime().close(CloseReason.KILLED);
                             }
                             return other;
                         },
                         answer);
     }
 
-    static void unblock(Caller client, Command command, Request request) {
+    static void unblock(Peer client, Command command, Request request) {
         Server server = client.deployment().server();
         if (request.size() > 4 && !server.release().filtersClientList()) {
             String unknown = !server.release().hasSubcommands() ? "Unknown" : "unknown";
@@ -169,7 +169,8 @@ final class ClientCommands {
             throw new CommandException("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
         }
         Peer target = client.deployment().peers().find(CommandException.integer(request.get(2)));
-        Consumer<Boolean> answer = client.await((Boolean unblocked) -> client.reply(Resp.integer(unblocked ? 1 : 0)));
+        Consumer<Boolean> answer =
+                client.sequence().await((Boolean unblocked) -> client.reply(Resp.integer(unblocked ? 1 : 0)));
         if (target == null) {
             answer.accept(false);
         } else {

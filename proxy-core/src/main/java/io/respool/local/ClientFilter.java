@@ -2,7 +2,6 @@ package io.respool.local;
 
 import io.respool.command.CommandException;
 import io.respool.command.Server;
-import io.respool.feature.Caller;
 import io.respool.feature.Peer;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -21,7 +20,7 @@ final class ClientFilter implements Predicate<Peer> {
     /** The options whose values only the server can judge, or has the words for. */
     private static final Set<String> ASKED = Set.of("user", "db", "flags", "capa", "idle");
 
-    private final Caller asker;
+    private final Peer asker;
     private final Request request;
     private final Server server;
 
@@ -32,7 +31,7 @@ final class ClientFilter implements Predicate<Peer> {
     private final List<String> asked = new ArrayList<>();
 
     /** @throws CommandException with the server's error for a bad option */
-    ClientFilter(Caller asker, Request request) {
+    ClientFilter(Peer asker, Request request) {
         this.asker = asker;
         this.request = request;
         server = asker.deployment().upstreams().server();
@@ -57,7 +56,7 @@ final class ClientFilter implements Predicate<Peer> {
     /** Call it on that client's loop. */
     @Override
     public boolean test(Peer other) {
-        return !other.isClosed() && tests.values().stream().allMatch(test -> test.test(other));
+        return !other.lifetime().isClosed() && tests.values().stream().allMatch(test -> test.test(other));
     }
 
     /** The commands that must succeed on the server first. No connection has that id, so they find none. */

@@ -7,16 +7,16 @@ import io.respool.command.CommandException;
 import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl;
-import io.respool.feature.Caller;
 import io.respool.feature.ClientState;
+import io.respool.feature.Peer;
+import io.respool.link.Credentials;
+import io.respool.metrics.CloseReason;
 import io.respool.present.PresentFeature;
 import io.respool.present.SentinelView;
 import io.respool.present.Shown;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
-import io.respool.upstream.Credentials;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -31,12 +31,12 @@ final class Handshake {
 
     private Handshake() {}
 
-    static void quit(Caller client, Command command, Request request) {
+    static void quit(Peer client, Command command, Request request) {
         client.reply(Resp.OK);
-        client.closeAfterReplies(CloseReason.CLIENT);
+        client.lifetime().closeAfterReplies(CloseReason.CLIENT);
     }
 
-    static void auth(Caller client, Command command, Request request) {
+    static void auth(Peer client, Command command, Request request) {
         if (request.size() > 3) {
             throw CommandException.syntax();
         }
@@ -47,22 +47,25 @@ final class Handshake {
                 () -> client.reply(Resp.OK));
     }
 
-    private static void verify(Caller client, @Nullable String user, String password, Runnable accepted) {
-        client.afterReplies(() -> client.deployment().logins().verify(user, password, client.await(verdict -> {
-            if (verdict.login() == null && SentinelView.accepts(client.deployment(), user, password)) {
-                accepted.run();
-            } else if (verdict.login() == null) {
-                if (!verdict.reply().isPassingError()) {
-                    client.deployment().peers().of(client).loginFailed(user == null ? Credentials.DEFAULT_USER : user);
-                }
-                client.failSetUp(verdict.reply());
-            } else if (client.deployment().peers().of(client).logIn(verdict.login())) {
-                accepted.run();
-            }
-        })));
+    private static void verify(Peer client, @Nullable String user, String password, Runnable accepted) {
+        client.sequence()
+                .afterReplies(() -> client.deployment()
+                        .logins()
+                        .verify(user, password, client.sequence().await(verdict -> {
+                            if (verdict.login() == null && SentinelView.accepts(client.deployment(), user, password)) {
+                                accepted.run();
+                            } else if (verdict.login() == null) {
+                                if (!verdict.reply().isPassingError()) {
+                                    client.loginFailed(user == null ? Credentials.DEFAULT_USER : user);
+                                }
+                                client.dispatch().failSetUp(verdict.reply());
+                            } else if (client.logIn(verdict.login())) {
+                                accepted.run();
+                            }
+                        })));
     }
 
-    static void hello(Caller client, Command command, Request request) {
+    static void hello(Peer client, Command command, Request request) {
         int protocol = client.state().protocol;
         if (request.size() > 1) {
             long asked =
@@ -80,7 +83,7 @@ final class Handshake {
     }
 
     /** On newer servers the last option of each kind counts, and none does unless all are well formed and the login holds. */
-    private static void allOrNothing(Caller client, Request request, int protocol) {
+    private static void allOrNothing(Peer client, Request request, int protocol) {
         int auth = 0;
         int setName = 0;
         for (int at = 2, length; at < request.size(); at += length) {
@@ -115,7 +118,7 @@ final class Handshake {
         return length;
     }
 
-    private static void options(Caller client, Request request, int from, int protocol) {
+    private static void options(Peer client, Request request, int from, int protocol) {
         for (int at = from; at < request.size(); at += 2) {
             if (optionLength(request, at) == 3) {
                 int next = at + 3;
@@ -131,7 +134,7 @@ final class Handshake {
         greet(client, protocol);
     }
 
-    private static void greet(Caller client, int protocol) {
+    private static void greet(Peer client, int protocol) {
         Reply hello = server(client).hello();
         if (client.state().login == null && SentinelView.isShown(client.deployment())) {
             hello = SentinelView.hello(hello);
@@ -163,7 +166,7 @@ final class Handshake {
     }
 
     /** Redis judges each database for each login, on the control connection, and its consent is remembered. */
-    static void select(Caller client, Command command, Request request) {
+    static void select(Peer client, Command command, Request request) {
         Login login = client.state().verified();
         Runnable accepted = () -> {
             client.state().db =
@@ -174,27 +177,32 @@ final class Handshake {
             accepted.run();
             return;
         }
-        client.afterReplies(() -> client.deployment()
-                .router()
-                .askAs(login.credentials(), List.of(request.bytes()), List.of(), client.await(replies -> {
-                    if (replies.get(0).isError()) {
-                        client.failSetUp(replies.get(0));
-                    } else {
-                        login.databases().add(request.get(1));
-                        accepted.run();
-                    }
-                })));
+        client.sequence()
+                .afterReplies(() -> client.deployment()
+                        .router()
+                        .askAs(
+                                login.credentials(),
+                                List.of(request.bytes()),
+                                List.of(),
+                                client.sequence().await(replies -> {
+                                    if (replies.get(0).isError()) {
+                                        client.dispatch().failSetUp(replies.get(0));
+                                    } else {
+                                        login.databases().add(request.get(1));
+                                        accepted.run();
+                                    }
+                                })));
     }
 
-    static void reset(Caller client, Command command, Request request) {
-        client.afterReplies(() -> {
+    static void reset(Peer client, Command command, Request request) {
+        client.sequence().afterReplies(() -> {
             ClientState next = client.state().afterReset(client.deployment().firstDb());
             next.noEvict = client.state().noEvict && !server(client).release().resetsNoEvict();
-            client.deployment().peers().of(client).reset(next, () -> client.reply(Resp.status("RESET")));
+            client.reset(next, () -> client.reply(Resp.status("RESET")));
         });
     }
 
-    static void readMode(Caller client, Command command, Request request) {
+    static void readMode(Peer client, Command command, Request request) {
         if (Shown.mode(client.deployment()) == UpstreamUrl.Mode.CLUSTER) {
             // Clients see the proxy as a primary, on which these commands have no effect.
             client.reply(Resp.OK);
@@ -212,7 +220,8 @@ final class Handshake {
                     }
                     return reply.bytes();
                 };
-                client.send(command, request, note, () -> client.afterReplies(() -> {}));
+                client.sending()
+                        .send(command, request, note, () -> client.sequence().afterReplies(() -> {}));
                 return;
             }
         }
@@ -220,13 +229,13 @@ final class Handshake {
             client.reply(PresentFeature.NO_CLUSTER);
             return;
         }
-        client.afterReplies(() -> {
+        client.sequence().afterReplies(() -> {
             client.state().readsReplicas = command.is("readonly");
             client.reply(Resp.OK);
         });
     }
 
-    private static Server server(Caller client) {
+    private static Server server(Peer client) {
         return client.deployment().server();
     }
 }

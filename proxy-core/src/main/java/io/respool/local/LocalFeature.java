@@ -17,6 +17,12 @@ import java.util.Set;
 public final class LocalFeature implements Feature {
     private static final Set<String> RECONFIGURING = Set.of("config|set", "acl|setuser", "acl|deluser", "acl|load");
 
+    private final Deployment deployment;
+
+    public LocalFeature(Deployment deployment) {
+        this.deployment = deployment;
+    }
+
     @Override
     public void declare(Handlers handlers) {
         handlers.serve(Handshake::auth, "auth").inMulti(InMulti.REFUSED).with(Rule.NEEDS_NO_LOGIN);
@@ -58,7 +64,8 @@ public final class LocalFeature implements Feature {
     }
 
     private static Handler.Action afterReplies(Handler.Action action) {
-        return (caller, command, request) -> caller.afterReplies(() -> action.serve(caller, command, request));
+        return (caller, command, request) ->
+                caller.sequence().afterReplies(() -> action.serve(caller, command, request));
     }
 
     @Override
@@ -70,15 +77,16 @@ public final class LocalFeature implements Feature {
                     && (RECONFIGURING.contains(command.name()) || command.name().startsWith("module"));
         }
         if (reconfigured) {
-            Runnable resume = caller.await(() -> {});
-            caller.pushes().afterOwed(() -> readAgain(caller.deployment(), resume));
+            Runnable resume = caller.sequence().await(() -> {});
+            caller.replies().afterOwed(() -> readAgain(resume));
         }
     }
 
     /** New limits apply before the client's next command, and old rights end before its reply is written, as on Redis. */
-    private static void readAgain(Deployment deployment, Runnable done) {
+    private void readAgain(Runnable done) {
         Countdown applied = new Countdown(done);
         deployment.upstreams().expectRefusals();
+
         deployment.router().topology().firstPrimary().control().refresh(applied.add());
         deployment.logins().checkAll(applied.add());
         applied.start();

@@ -2,18 +2,18 @@ package io.respool.local;
 
 import io.respool.command.Command;
 import io.respool.config.Settings;
-import io.respool.feature.Caller;
+import io.respool.connection.Upstreams;
 import io.respool.feature.Deployment;
+import io.respool.feature.Peer;
+import io.respool.link.Credentials;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.present.Shown;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.ClusterInfo;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -31,7 +31,7 @@ final class ServerCommands {
 
     private ServerCommands() {}
 
-    static void info(Caller client, Command command, Request request) {
+    static void info(Peer client, Command command, Request request) {
         countPaused(
                 client,
                 paused -> askEveryPrimary(
@@ -41,7 +41,7 @@ final class ServerCommands {
                         replies -> answerInfo(client, request, replies, paused)));
     }
 
-    private static void answerInfo(Caller client, Request request, List<Reply> replies, int paused) {
+    private static void answerInfo(Peer client, Request request, List<Reply> replies, int paused) {
         Reply failure = Reply.firstError(replies);
         if (failure != null && (replies.stream().allMatch(Reply::isError) || !failure.isPassingError())) {
             client.reply(failure.bytes());
@@ -51,7 +51,7 @@ final class ServerCommands {
                 .filter(reply -> !reply.isError())
                 .map(Reply::text)
                 .toList();
-        String info = client.deployment().upstreams().isCluster() ? ClusterInfo.merge(texts) : texts.get(0);
+        String info = client.deployment().router().routesByKey() ? ClusterInfo.merge(texts) : texts.get(0);
         info = Shown.info(client, withWaiting(info, client.deployment(), paused));
         // The proxy's own section is also added when a primary did not answer, to show that the sums lack it.
         boolean withOwn = request.size() == 1
@@ -66,19 +66,19 @@ final class ServerCommands {
 
     private static List<Node> pausedNodes(Deployment deployment) {
         return deployment.router().topology().primaries().stream()
-                .filter(node -> node.control().areWritesPaused())
+                .filter(node -> node.areWritesPaused())
                 .toList();
     }
 
     /** Counts the clients whose commands the proxy keeps back for a pause of writes. */
-    private static void countPaused(Caller client, Consumer<Integer> callback) {
+    private static void countPaused(Peer client, Consumer<Integer> callback) {
         List<Node> nodes = pausedNodes(client.deployment());
         if (nodes.isEmpty()) {
             callback.accept(0);
             return;
         }
         Set<Object> senders = ConcurrentHashMap.newKeySet();
-        Countdown asked = new Countdown(client.await(() -> callback.accept(senders.size())));
+        Countdown asked = new Countdown(client.sequence().await(() -> callback.accept(senders.size())));
         for (Loop loop : client.deployment().upstreams().loops()) {
             Runnable done = asked.add();
             loop.execute(() -> {
@@ -98,7 +98,7 @@ final class ServerCommands {
         own.put("blocked_clients", deployment.peers().blocked() + paused);
         int links = own.getOrDefault("real_blocks", 0)
                 + deployment.router().topology().primaries().stream()
-                        .mapToInt(node -> node.control().pauseProbes())
+                        .mapToInt(node -> node.pauseProbes())
                         .sum();
         return BLOCKED.matcher(info).replaceAll(field -> {
             String name = field.group(1);
@@ -107,7 +107,7 @@ final class ServerCommands {
         });
     }
 
-    private static String ownSection(Caller client, int nodes) {
+    private static String ownSection(Peer client, int nodes) {
         Upstreams upstreams = client.deployment().upstreams();
         return String.join(
                 "\r\nrespool_",
@@ -116,20 +116,20 @@ final class ServerCommands {
                 "blocked_clients:" + client.deployment().peers().blocked(),
                 "subscriptions:" + client.deployment().features().figures().get("respool_subscriptions"),
                 "budget:" + upstreams.settings().get(Settings.BUDGET),
-                "upstream_connections:" + upstreams.connections(),
+                "upstream_connections:" + client.deployment().router().nodes().connections(),
                 "primaries:"
                         + client.deployment().router().topology().primaries().size(),
                 "primaries_answering:" + nodes + "\r\n");
     }
 
-    static void urgent(Caller client, Command command, Request request) {
+    static void urgent(Peer client, Command command, Request request) {
         askEveryPrimary(client, List.of(), List.of(request.bytes()), replies -> {
             // Where one node was busy and the others not, its answer is the one that matters.
             Reply reply = replies.stream()
                     .min(Comparator.comparing((Reply each) -> each.isError("NOTBUSY") || isIdleStats(each)))
                     .orElseThrow();
             if (reply.isLost()) {
-                client.lose();
+                client.lifetime().lose();
             } else {
                 client.reply(reply.inProtocol(client.state().protocol));
             }
@@ -143,14 +143,14 @@ final class ServerCommands {
 
     /** Gives the last reply of each primary. In a cluster, those that are down are left out unless all are. */
     private static void askEveryPrimary(
-            Caller client, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> handler) {
+            Peer client, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> handler) {
         Credentials user = client.state().verified().credentials();
-        Consumer<List<Reply>> callback = client.await(handler);
+        Consumer<List<Reply>> callback = client.sequence().await(handler);
         List<Node> nodes = client.deployment().router().topology().primaries().stream()
                 .filter(node -> node.control().isUp())
                 .toList();
         if (nodes.size() <= 1) {
-            client.deployment().router().askAs(user, harmless, guarded, client::isCutOff, callback);
+            client.deployment().router().askAs(user, harmless, guarded, client.lifetime()::isCutOff, callback);
             return;
         }
         List<Reply> replies = new ArrayList<>(Collections.nCopies(nodes.size(), Reply.LOST));
@@ -158,7 +158,7 @@ final class ServerCommands {
         for (int i = 0; i < nodes.size(); i++) {
             int index = i;
             Runnable answered = answers.add();
-            nodes.get(i).control().sendAs(user, harmless, guarded, client::isCutOff, answer -> {
+            nodes.get(i).control().sendAs(user, harmless, guarded, client.lifetime()::isCutOff, answer -> {
                 replies.set(index, answer.get(0));
                 answered.run();
             });

@@ -5,9 +5,9 @@ import io.respool.feature.Caller;
 import io.respool.feature.Feature;
 import io.respool.feature.Handlers;
 import io.respool.feature.Statement;
+import io.respool.link.Credentials;
 import io.respool.net.Countdown;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Node;
+import io.respool.route.Router;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +17,12 @@ import org.jspecify.annotations.Nullable;
  * Redis after it would hold up the reads behind it.
  */
 public final class WritePauseFeature implements Feature {
+    private final Router router;
+
+    public WritePauseFeature(Router router) {
+        this.router = router;
+    }
+
     @Override
     public void declare(Handlers handlers) {
         handlers.observe("client|pause", "failover");
@@ -31,15 +37,20 @@ public final class WritePauseFeature implements Feature {
         // A transaction that writes would itself be held.
         boolean holdsFirst =
                 statements.stream().noneMatch(each -> each.command().has(Command.WRITES | Command.MAY_REPLICATE));
-        caller.afterReplies(() -> caller.checkRight(pause.command(), pause.request(), caller.await(refusal -> {
-            if (refusal.isPresent()) {
-                proceed.run();
-            } else if (holdsFirst) {
-                holdWrites(caller, proceed);
-            } else {
-                send(caller, proceed, List.of());
-            }
-        })));
+        caller.sequence()
+                .afterReplies(() -> caller.dispatch()
+                        .checkRight(
+                                pause.command(),
+                                pause.request(),
+                                caller.sequence().await(refusal -> {
+                                    if (refusal.isPresent()) {
+                                        proceed.run();
+                                    } else if (holdsFirst) {
+                                        holdWrites(caller, proceed);
+                                    } else {
+                                        send(caller, proceed, List.of());
+                                    }
+                                })));
         return true;
     }
 
@@ -54,24 +65,21 @@ public final class WritePauseFeature implements Feature {
         return null;
     }
 
-    private static void holdWrites(Caller caller, Runnable proceed) {
+    private void holdWrites(Caller caller, Runnable proceed) {
         List<Runnable> releases = new ArrayList<>();
-        Countdown held = new Countdown(caller.await(() -> send(caller, proceed, releases)));
-        primaries(caller).forEach(node -> releases.add(node.holdWrites(held.add())));
+        Countdown held = new Countdown(caller.sequence().await(() -> send(caller, proceed, releases)));
+        router.topology().primaries().forEach(node -> releases.add(node.holdWrites(held.add())));
         held.start();
     }
 
     /** Whatever the reply, a probe finds out whether writes are paused, and until when. */
-    private static void send(Caller caller, Runnable proceed, List<Runnable> releases) {
+    private void send(Caller caller, Runnable proceed, List<Runnable> releases) {
         Credentials user = caller.state().verified().credentials();
         proceed.run();
-        caller.then(() -> caller.afterReplies(() -> {
-            primaries(caller).forEach(node -> node.expectWritePause(user));
-            releases.forEach(Runnable::run);
-        }));
-    }
-
-    private static List<Node> primaries(Caller caller) {
-        return caller.deployment().router().topology().primaries();
+        caller.sequence()
+                .then(() -> caller.sequence().afterReplies(() -> {
+                    router.topology().primaries().forEach(node -> node.expectWritePause(user));
+                    releases.forEach(Runnable::run);
+                }));
     }
 }

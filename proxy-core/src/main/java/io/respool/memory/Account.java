@@ -4,7 +4,7 @@ import java.util.function.LongConsumer;
 
 /** The bytes held for one client. Confined to that client's loop, but for {@link #held} and {@link #hasOnlyCopy}. */
 public final class Account {
-    final Book book;
+    final Subledger subledger;
     private final LongConsumer closer;
 
     /** What it held when the ledger chose it for closing; 0 before. */
@@ -14,8 +14,8 @@ public final class Account {
     private boolean onlyCopy;
     private boolean closed;
 
-    Account(Book book, LongConsumer closer) {
-        this.book = book;
+    Account(Subledger subledger, LongConsumer closer) {
+        this.subledger = subledger;
         this.closer = closer;
     }
 
@@ -23,7 +23,7 @@ public final class Account {
     public boolean charge(long bytes) {
         if (!closed) {
             held += bytes;
-            book.add(bytes);
+            subledger.add(bytes);
         }
         return !closed && !isEvicted();
     }
@@ -51,8 +51,8 @@ public final class Account {
         if (!closed) {
             release(held);
             closed = true;
-            book.post();
-            book.share.ledger.remove(book.share, this);
+            subledger.post();
+            subledger.share.ledger.remove(subledger.share, this);
         }
     }
 
@@ -62,7 +62,7 @@ public final class Account {
 
     void evict(long bytes) {
         evictedBytes = bytes;
-        book.evictions.add(this);
+        subledger.evictions.add(this);
     }
 
     void closeClient() {

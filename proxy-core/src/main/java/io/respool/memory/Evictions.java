@@ -19,7 +19,7 @@ public final class Evictions {
 
     /** Any thread may call this. */
     void add(Account account) {
-        account.book.share.countOverflow(clock.getAsLong());
+        account.subledger.share.countOverflow(clock.getAsLong());
         chosen.add(account);
         loop.execute(this::closeAll);
     }

@@ -9,19 +9,23 @@ import org.jspecify.annotations.Nullable;
 public final class Holding {
     private static final long UNCHARGED_BYTES = 64 * 1024;
 
-    private final Book book;
+    private final Subledger subledger;
     private final boolean onlyCopy;
     private @Nullable Account account;
     private long held;
 
-    public Holding(Book book) {
-        this(book, false);
+    public Holding(Subledger subledger) {
+        this(subledger, false);
     }
 
     /** @param onlyCopy see {@link Account#setOnlyCopy} */
-    public Holding(Book book, boolean onlyCopy) {
-        this.book = book;
+    public Holding(Subledger subledger, boolean onlyCopy) {
+        this.subledger = subledger;
         this.onlyCopy = onlyCopy;
+    }
+
+    public long held() {
+        return held;
     }
 
     /** Counts bytes in or out. Returns false if they should be dropped. */
@@ -33,7 +37,7 @@ public final class Holding {
     public boolean resize(long bytes) {
         held = bytes;
         if (bytes > UNCHARGED_BYTES) {
-            account = account == null ? book.open(evicted -> {}) : account;
+            account = account == null ? subledger.open(evicted -> {}) : account;
             account.setOnlyCopy(onlyCopy);
             return account.charge(bytes - account.held());
         }

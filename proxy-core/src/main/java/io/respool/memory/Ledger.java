@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Counts the bytes held for all clients of a process. Each pool has a {@link Share}, each of its loops a {@link Book}, and
+ * Counts the bytes held for all clients of a process. Each pool has a {@link Share}, each of its loops a {@link Subledger}, and
  * each client an {@link Account}. A pool may use what the others leave free. When the total passes the limit, accounts are
  * closed only in the pools that are over their share: the largest first, and those that hold an only copy last. Thread-safe.
  */
@@ -20,7 +20,7 @@ public final class Ledger {
     /** The heap that a connection takes while it holds nothing. */
     private static final long CLIENT_BYTES = 3 * 1024;
 
-    /** Only copies leave this part of a share to the rest, one in so many, or a worker that does not read could close everyone. */
+    /** Only copies leave this part of a share to the rest, one in so many, or a consumer that does not read could close everyone. */
     private static final int FLOOR_PART = 4;
 
     /** What a pool will still hold once the accounts that have been chosen are closed. */
@@ -62,7 +62,7 @@ public final class Ledger {
         return limit;
     }
 
-    /** The bytes that all pools hold, less what their books have yet to report. */
+    /** The bytes that all pools hold, less what their subledgers have yet to report. */
     public long total() {
         return total;
     }
@@ -124,7 +124,7 @@ public final class Ledger {
                 pool.bytes -= holder.bytes();
                 pool.replaceableBytes -= holder.onlyCopy() ? 0 : holder.bytes();
                 leaving += holder.bytes();
-                holder.account().book.share.leaving += holder.bytes();
+                holder.account().subledger.share.leaving += holder.bytes();
                 holder.account().evict(holder.bytes());
             }
         }

@@ -4,10 +4,10 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.ScheduledFuture;
-import io.respool.memory.Book;
 import io.respool.memory.Share;
+import io.respool.memory.Subledger;
+import io.respool.metrics.Counters;
 import io.respool.resp.Window;
-import io.respool.stats.Counters;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -36,7 +36,7 @@ public final class Loop implements Executor {
     public final Platform platform;
     public final InternalErrors errors;
     public final Pacer pacer;
-    public final Book book;
+    public final Subledger subledger;
     public final Window requestWindow;
     public final Window replyWindow;
 
@@ -60,7 +60,7 @@ public final class Loop implements Executor {
         platform = thread.platform;
         errors = thread.errors;
         pacer = thread.pacer;
-        book = new Book(share, thread.evictions);
+        subledger = new Subledger(share, thread.evictions);
         requestWindow = thread.requestWindow;
         replyWindow = thread.replyWindow;
         ticks = events.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
@@ -71,7 +71,7 @@ public final class Loop implements Executor {
         stopped = true;
         ticks.cancel(false);
         timers.forEach(timer -> timer.cancel(false));
-        book.share.close();
+        subledger.share.close();
     }
 
     public EventLoop events() {
@@ -111,7 +111,7 @@ public final class Loop implements Executor {
 
     /** Like {@link #execute} for a task that holds that many bytes, but returns false if the loop is too far behind. */
     public boolean offer(Runnable task, int bytes) {
-        if (offeredBytes.get() > Math.min(MOST_OFFERED_BYTES, book.share.bytes() / 2)) {
+        if (offeredBytes.get() > Math.min(MOST_OFFERED_BYTES, subledger.share.bytes() / 2)) {
             return false;
         }
         offeredBytes.addAndGet(bytes + TASK_BYTES);

@@ -5,6 +5,7 @@ import io.respool.command.CommandTable;
 import io.respool.config.Settings;
 import io.respool.memory.Ledger;
 import io.respool.memory.Share;
+import io.respool.metrics.Counters;
 import io.respool.net.Dialer;
 import io.respool.net.InternalErrors;
 import io.respool.net.Loop;
@@ -12,7 +13,6 @@ import io.respool.net.LoopThread;
 import io.respool.net.Platform;
 import io.respool.net.Transport;
 import io.respool.net.Turns;
-import io.respool.stats.Counters;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -89,7 +89,7 @@ public final class EventLoops {
     Loop homeOf(List<Loop> loops) {
         return homeThread == null || loops.size() == 1
                 ? loops.get(0)
-                : new Loop(loops.size(), homeThread, new Counters(CommandTable.CAPACITY), loops.get(0).book.share);
+                : new Loop(loops.size(), homeThread, new Counters(CommandTable.CAPACITY), loops.get(0).subledger.share);
     }
 
     /** Ends the threads. Call it once every pool has stopped. */

@@ -7,6 +7,7 @@ import io.respool.cache.CacheFeature;
 import io.respool.client.LoopClients;
 import io.respool.client.Roster;
 import io.respool.config.Settings;
+import io.respool.connection.Upstreams;
 import io.respool.discovery.Discovery;
 import io.respool.durability.DurabilityFeature;
 import io.respool.feature.Deployment;
@@ -15,19 +16,19 @@ import io.respool.feature.Peer;
 import io.respool.local.LocalFeature;
 import io.respool.local.WritePauseFeature;
 import io.respool.memory.Ledger;
+import io.respool.metrics.CloseReason;
 import io.respool.net.Loop;
 import io.respool.net.Platform;
 import io.respool.net.Tls;
+import io.respool.node.Node;
+import io.respool.node.Nodes;
 import io.respool.present.PresentFeature;
 import io.respool.pubsub.PubSubFeature;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
-import io.respool.stats.CloseReason;
 import io.respool.tracking.KeyTracker;
 import io.respool.tracking.TrackingFeature;
 import io.respool.transaction.TransactionFeature;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -62,6 +63,7 @@ public final class Pool {
     private final List<Loop> everyLoop;
 
     private final Upstreams upstreams;
+    private final Nodes nodes;
     private final Router router;
     private final Spares spares;
     private final Discovery discovery;
@@ -81,25 +83,26 @@ public final class Pool {
         Loop home = shared.homeOf(loops);
         everyLoop = Stream.concat(loops.stream(), Stream.of(home)).distinct().toList();
         upstreams = new Upstreams(settings, tls, loops, home, shared.dialer, servesClients);
-        namesakes.forEach(earlier -> upstreams.succeed(earlier.upstreams, earlier.disconnected));
-        router = new Router(upstreams);
+        nodes = new Nodes(upstreams);
+        namesakes.forEach(earlier -> nodes.succeed(earlier.nodes, earlier.disconnected));
+        router = new Router(upstreams, nodes);
         roster = new Roster(loops.get(0).nanos());
         Logins logins = new Logins(router);
         Rights rights = new Rights(router);
         Features features = new Features();
         deployment = new Deployment(upstreams, router, logins, rights, features, roster, new AtomicInteger());
-        spares = new Spares(upstreams);
+        spares = new Spares(upstreams, nodes);
         KeyTracker tracker = new KeyTracker(router);
         tracker.listen(new KeyTracker.Listener() {
             @Override
             public void ready(Node node) {
-                rights.connected();
+
                 logins.connected(node);
             }
         });
 
         // A feature may use those before it. This is also the order in which they are offered a command.
-        features.add(new LocalFeature());
+        features.add(new LocalFeature(deployment));
         features.add(new PresentFeature(deployment));
         tracking = features.add(new TrackingFeature(deployment, tracker));
         cache = features.add(new CacheFeature(deployment, tracker));
@@ -107,7 +110,7 @@ public final class Pool {
         features.add(new DurabilityFeature(deployment, tracker, spares));
         blocking = features.add(new BlockingFeature(deployment, tracker, spares, tracking));
         transactions = features.add(new TransactionFeature(deployment, tracker, tracking));
-        features.add(new WritePauseFeature());
+        features.add(new WritePauseFeature(router));
         upstreams.server().commands().declare(features.handlers().declarations());
 
         List<LoopClients> clients = loops.stream()
@@ -136,6 +139,7 @@ public final class Pool {
         Tls oldTls = upstreams.tls();
         platform.await(upstreams.homeLoop().ask(() -> {
             upstreams.apply(next, tls);
+            nodes.adjust();
             deployment.logins().reconfigure();
             if (!next.get(Settings.UPSTREAM).sameServers(old.get(Settings.UPSTREAM))) {
                 discovery.follow(next.get(Settings.UPSTREAM));
@@ -152,12 +156,14 @@ public final class Pool {
     /** Holds new requests until {@link #resume}. Completes once nothing is in flight, or on a resume. */
     public CompletableFuture<Void> pause() {
         upstreams.setPaused(true);
+        nodes.adjust();
         return whenEveryLoop(loop -> !upstreams.isPaused()
-                || (upstreams.isQuiet(loop) && (loop != upstreams.homeLoop() || !spares.isBlocking())));
+                || (nodes.isQuiet(loop) && (loop != upstreams.homeLoop() || !spares.isBlocking())));
     }
 
     public void resume() {
         upstreams.setPaused(false);
+        nodes.adjust();
     }
 
     /** Closes the clients that the test picks, which it is asked on each one's loop, and gives their number. */
@@ -165,10 +171,10 @@ public final class Pool {
         CompletableFuture<Integer> count = new CompletableFuture<>();
         roster.gather(
                 client -> {
-                    if (client.isClosed() || !which.test(client)) {
+                    if (client.lifetime().isClosed() || !which.test(client)) {
                         return null;
                     }
-                    client.close(why);
+                    client.lifetime().close(why);
                     return client;
                 },
                 closed -> count.complete(closed.size()));
@@ -222,8 +228,8 @@ public final class Pool {
 
     /** It needs no deadline, since each link closes by itself once the pool is stopping. */
     private CompletableFuture<Void> disconnect() {
-        upstreams.stop();
-        return whenEveryLoop(loop -> upstreams.connections() == 0).thenRun(() -> disconnected.complete(null));
+        nodes.stop();
+        return whenEveryLoop(loop -> nodes.connections() == 0).thenRun(() -> disconnected.complete(null));
     }
 
     private synchronized void end() {

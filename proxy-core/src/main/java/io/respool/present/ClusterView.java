@@ -2,7 +2,7 @@ package io.respool.present;
 
 import io.respool.command.CommandException;
 import io.respool.config.Address;
-import io.respool.feature.Caller;
+import io.respool.feature.Peer;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
@@ -29,7 +29,7 @@ final class ClusterView {
 
     private ClusterView() {}
 
-    static byte[] answer(Caller caller, Request request) {
+    static byte[] answer(Peer caller, Request request) {
         int protocol = caller.state().protocol;
         String subcommand = request.keyword(1);
         boolean takesArgument = subcommand.matches("keyslot|replicas|slaves");
@@ -66,7 +66,7 @@ final class ClusterView {
         return Resp.array(List.of(Resp.array(List.of(Resp.integer(0), Resp.integer(Slots.COUNT - 1), node))));
     }
 
-    private static byte[] shards(Caller caller, Address address, int protocol) {
+    private static byte[] shards(Peer caller, Address address, int protocol) {
         List<byte[]> node =
                 new ArrayList<>(Resp.bulks(List.of("id", id(address), Shown.isTls(caller) ? "tls-port" : "port")));
         node.add(Resp.integer(address.port()));

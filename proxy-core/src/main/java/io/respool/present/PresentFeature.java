@@ -2,12 +2,12 @@ package io.respool.present;
 
 import io.respool.command.Command;
 import io.respool.config.UpstreamUrl.Mode;
-import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Feature;
 import io.respool.feature.Handler.InMulti;
 import io.respool.feature.Handler.Rule;
 import io.respool.feature.Handlers;
+import io.respool.feature.Peer;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -43,7 +43,7 @@ public final class PresentFeature implements Feature {
         handlers.observe("role");
     }
 
-    private void cluster(Caller caller, Command command, Request request) {
+    private void cluster(Peer caller, Command command, Request request) {
         if (Shown.mode(deployment) == Mode.CLUSTER) {
             caller.reply(ClusterView.answer(caller, request));
             return;
@@ -55,7 +55,7 @@ public final class PresentFeature implements Feature {
     }
 
     /** It needs no login, since a Sentinel's password is seldom its primary's, and the answers tell only where the client already is. */
-    private void sentinel(Caller caller, Command command, Request request) {
+    private void sentinel(Peer caller, Command command, Request request) {
         if (Shown.mode(deployment) == Mode.SENTINEL && !caller.state().inTransaction()) {
             caller.reply(SentinelView.answer(caller, request));
             return;
@@ -63,11 +63,12 @@ public final class PresentFeature implements Feature {
         hint(Mode.SENTINEL);
         boolean needsLogin =
                 caller.state().login == null && deployment.server().release().checksLoginFirst();
-        caller.reject(
-                command,
-                needsLogin
-                        ? Resp.error("NOAUTH Authentication required.")
-                        : deployment.server().unknownCommand(request));
+        caller.dispatch()
+                .reject(
+                        command,
+                        needsLogin
+                                ? Resp.error("NOAUTH Authentication required.")
+                                : deployment.server().unknownCommand(request));
     }
 
     private void hint(Mode wanted) {
@@ -86,7 +87,7 @@ public final class PresentFeature implements Feature {
 
     /** What a library sends to set up its connection to a Sentinel. None of it reaches Redis. */
     @Override
-    public boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+    public boolean takesWithoutLogin(Peer caller, Command command, Request request) {
         if (!SentinelView.isShown(deployment)
                 || caller.state().isSubscribed()
                 || !command.exists()
@@ -96,7 +97,7 @@ public final class PresentFeature implements Feature {
         if (command.is("ping") && request.size() <= 2) {
             caller.reply(request.size() == 2 ? Resp.bulk(request.get(1)) : Resp.status("PONG"));
         } else if (command.is("client|setname") || command.is("client|setinfo")) {
-            caller.execute(command, request);
+            caller.dispatch().execute(command, request);
         } else {
             return false;
         }

@@ -4,12 +4,12 @@ import io.respool.command.CommandException;
 import io.respool.config.Address;
 import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl.Mode;
-import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
+import io.respool.feature.Peer;
+import io.respool.link.Credentials;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.upstream.Credentials;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.util.ArrayList;
@@ -60,7 +60,7 @@ public final class SentinelView {
         return Reply.of(Resp.array(fields));
     }
 
-    static byte[] answer(Caller caller, Request request) {
+    static byte[] answer(Peer caller, Request request) {
         String subcommand = request.keyword(1).replace("primaries", "masters").replace("primary", "master");
         boolean takesName = subcommand.matches("get-master-addr-by-name|master|replicas|slaves|sentinels|ckquorum");
         if (request.size() > 1 && !takesName && !subcommand.matches("masters|myid")) {

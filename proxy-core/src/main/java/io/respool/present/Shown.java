@@ -7,8 +7,8 @@ import io.respool.command.CommandException;
 import io.respool.config.Address;
 import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl.Mode;
-import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
+import io.respool.feature.Peer;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.resp.Sha1;
@@ -48,13 +48,13 @@ public final class Shown {
     }
 
     /** Where the client is told to connect: the advertised address, or else the one that it came to. */
-    static Address address(Caller caller) {
+    static Address address(Peer caller) {
         return tcpAddress(caller)
                 .orElseThrow(() -> CommandException.own(
                         "this client came through a Unix socket, so there is no address to give it (see advertise)"));
     }
 
-    private static Optional<Address> tcpAddress(Caller caller) {
+    private static Optional<Address> tcpAddress(Peer caller) {
         return caller.deployment().settings().get(Settings.ADVERTISE).or(() -> {
             Channel channel = channel(caller);
             return channel.localAddress() instanceof InetSocketAddress local
@@ -65,7 +65,7 @@ public final class Shown {
     }
 
     /** The addresses, besides the one that it came to, at which the client can surely reach this pool. */
-    static List<Address> otherAddresses(Caller caller) {
+    static List<Address> otherAddresses(Peer caller) {
         Address shown = address(caller);
         boolean advertised =
                 caller.deployment().settings().get(Settings.ADVERTISE).isPresent();
@@ -75,11 +75,11 @@ public final class Shown {
     }
 
     /** Every listener names the same primary, or a client that asks them in turn would see one failover after another. */
-    static Address primary(Caller caller) {
+    static Address primary(Peer caller) {
         return listeners(caller).stream().findFirst().orElse(address(caller));
     }
 
-    private static List<Address> listeners(Caller caller) {
+    private static List<Address> listeners(Peer caller) {
         Settings settings = caller.deployment().settings();
         Address shown = address(caller);
         if (settings.get(Settings.ADVERTISE).isPresent()
@@ -97,11 +97,11 @@ public final class Shown {
                 .toList();
     }
 
-    private static Channel channel(Caller caller) {
-        return caller.deployment().peers().of(caller).facts().channel();
+    private static Channel channel(Peer caller) {
+        return caller.facts().channel();
     }
 
-    static boolean isTls(Caller caller) {
+    static boolean isTls(Peer caller) {
         return channel(caller).pipeline().get(SslHandler.class) != null;
     }
 
@@ -122,7 +122,7 @@ public final class Shown {
     }
 
     /** The text of INFO as that client is shown it. */
-    public static String info(Caller caller, String text) {
+    public static String info(Peer caller, String text) {
         return info(caller.deployment(), tcpAddress(caller), text);
     }
 

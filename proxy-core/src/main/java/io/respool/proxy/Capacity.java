@@ -49,7 +49,7 @@ final class Capacity {
         long descriptors = Descriptors.FREE - SPARE_DESCRIPTORS;
         for (Pool each : pools) {
             descriptors -= (long) each.settings().get(Settings.BUDGET)
-                    * Math.max(1, each.deployment.upstreams().nodeCount());
+                    * Math.max(1, each.deployment.router().nodes().size());
         }
         long room = Math.min(descriptors, pool.ledger.mostClients());
         long kept = room / 2 / Math.max(1, pools.size());

@@ -4,14 +4,15 @@ import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
 import io.respool.config.Settings;
+import io.respool.connection.Endpoint;
+import io.respool.connection.Upstreams;
+import io.respool.node.Control;
+import io.respool.node.Node;
 import io.respool.pool.Pool;
 import io.respool.proxy.Finding.Level;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.upstream.Control;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,7 +62,7 @@ final class Inspection {
     private CompletableFuture<List<Finding>> run() {
         if (!router.isKnown()) {
             List<Finding> findings = new ArrayList<>(List.of(new Finding(Level.ERROR, router.problem())));
-            upstreams.nodes().stream()
+            router.nodes().all().stream()
                     .filter(node -> !node.control().isUp())
                     .map(Inspection::unreachable)
                     .forEach(findings::add);
@@ -81,7 +82,7 @@ final class Inspection {
 
     private static Finding unreachable(Node node) {
         // A check gives up before a silent connection times out and reports a cause of its own.
-        String problem = node.problem().equals(Node.UNTRIED)
+        String problem = node.problem().equals(Endpoint.UNTRIED)
                 ? "no answer; check the address, the firewall, and whether the URL should start with redis or rediss"
                 : node.problem();
         return new Finding(Level.ERROR, node + ": cannot connect: " + problem);
@@ -106,14 +107,14 @@ final class Inspection {
         sample(
                 node,
                 control.server(),
-                upstreams.servesClients() || node.role() != Node.Role.SINGLE ? 1 : SAMPLES,
+                upstreams.servesClients() || node.role() != Endpoint.Role.SINGLE ? 1 : SAMPLES,
                 several);
         return several.thenCompose(found -> inspect(node, inFull, found));
     }
 
     private void sample(Node node, String first, int left, CompletableFuture<Boolean> several) {
         Control control = node.control();
-        control.send(control.manners().noOp(), reply -> {
+        control.send(control.noOp(), reply -> {
             boolean differs = node.isSplit()
                     || (!first.isEmpty() && !control.server().isEmpty() && !first.equals(control.server()));
             if (differs || left == 1 || !reply.isAnswered()) {
@@ -132,12 +133,11 @@ final class Inspection {
                         Capability.ONE_SERVER,
                         severalServers ? Reply.error("ERR the server's address leads to several servers") : null);
         Settings settings = upstreams.settings();
-        FeatureReport features =
-                new FeatureReport(upstreams.server(), can, settings, upstreams.isCluster(), upstreams.ownCredentials());
+        FeatureReport features = new FeatureReport(
+                upstreams.server(), can, settings, upstreams.joinsCluster(), upstreams.ownCredentials());
         int database = settings.get(Settings.UPSTREAM).database();
-        List<byte[]> commands = List.of(
-                Resp.command("INFO", "clients"),
-                database == 0 ? control.manners().noOp() : Resp.select(database));
+        List<byte[]> commands =
+                List.of(Resp.command("INFO", "clients"), database == 0 ? control.noOp() : Resp.select(database));
         CompletableFuture<List<Finding>> result = new CompletableFuture<>();
         features.askRights(
                 control,
@@ -176,7 +176,7 @@ final class Inspection {
     private Finding mode(Reply hello) {
         String server = Resp.printable(hello.fieldText("server") + " " + hello.fieldText("version"));
         String mode = hello.fieldText("mode");
-        if (mode.matches("cluster|sentinel") && !upstreams.isCluster()) {
+        if (mode.matches("cluster|sentinel") && !upstreams.joinsCluster()) {
             return new Finding(
                     Level.ERROR,
                     server + " runs in " + mode + " mode; start the upstream URL with redis+" + mode + "://");

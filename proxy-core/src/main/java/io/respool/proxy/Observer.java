@@ -7,17 +7,17 @@ import io.respool.activity.Usage;
 import io.respool.client.LoopClients;
 import io.respool.command.CommandTable;
 import io.respool.config.Settings;
+import io.respool.connection.Upstreams;
+import io.respool.metrics.CloseReason;
+import io.respool.metrics.Counters;
+import io.respool.metrics.Totals;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.pool.Pool;
 import io.respool.stats.ClientSelector;
-import io.respool.stats.CloseReason;
-import io.respool.stats.Counters;
 import io.respool.stats.Health;
 import io.respool.stats.Snapshot;
-import io.respool.stats.Totals;
 import io.respool.stats.Views;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -87,14 +87,14 @@ final class Observer {
             problems.noPrimary(pool.deployment.router().problem());
         }
         problems.clients(pool.roster.admitted() >= clientLimit || activity.wasFull(now()));
-        problems.memory(upstreams.homeLoop().book.share, now());
+        problems.memory(upstreams.homeLoop().subledger.share, now());
         problems.polling(pool.blocking.pollDelayMillis());
         problems.internalErrors(upstreams.homeLoop().errors);
         return problems.health();
     }
 
     private List<Node> nodes() {
-        return upstreams.nodes().stream()
+        return pool.deployment.router().nodes().all().stream()
                 .filter(node -> node.holdsData() && node.isOpened())
                 .toList();
     }
@@ -149,7 +149,7 @@ final class Observer {
                 pool.cache.figures(),
                 held.get(),
                 pool.ledger.limit(),
-                home.book.share.overflows(),
+                home.subledger.share.overflows(),
                 health(clientLimit, census),
                 home.errors.count(),
                 upstreams.isPaused() ? TimeUnit.NANOSECONDS.toSeconds(now - activity.lastUnpausedNanos()) : 0,
@@ -177,8 +177,8 @@ final class Observer {
         return new Snapshot.Upstream(
                 upstreams.settings().get(Settings.UPSTREAM).toString(),
                 upstreams.settings().get(Settings.BUDGET),
-                upstreams.connections(),
-                upstreams.peak(),
+                pool.deployment.router().nodes().connections(),
+                pool.deployment.router().nodes().peak(),
                 total.inFlight,
                 total.waiting,
                 total.reconnects,

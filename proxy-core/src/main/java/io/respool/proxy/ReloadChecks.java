@@ -3,12 +3,12 @@ package io.respool.proxy;
 import io.respool.config.ConfigException;
 import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl;
+import io.respool.connection.Upstreams;
+import io.respool.link.Credentials;
 import io.respool.net.Tls;
 import io.respool.pool.Pool;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Upstreams;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -51,13 +51,8 @@ final class ReloadChecks {
     }
 
     private void checkLogin(Settings next, Credentials login) {
-        byte[] noOp = pool.deployment
-                .router()
-                .topology()
-                .firstPrimary()
-                .control()
-                .manners()
-                .noOp();
+        byte[] noOp =
+                pool.deployment.router().topology().firstPrimary().quirks().noOp();
         if (!login.isAnonymous()
                 && !login.sameAs(upstreams.configuredCredentials())
                 && ask(login, noOp).isError("WRONGPASS")) {

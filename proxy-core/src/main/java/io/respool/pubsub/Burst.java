@@ -23,39 +23,41 @@ record Burst(Set<Topic> heavy, Map<Topic, Long> bytes) {
     }
 
     /** How much each feed would get. */
-    Map<Feed, Long> loads(Taps taps) {
+    Map<Feed, Long> loads(UpstreamSubscriptions subscriptions) {
         Map<Feed, Long> loads = new LinkedHashMap<>();
-        bytes.forEach((topic, size) -> taps.of(topic).stream()
-                .filter(tap -> tap.holders > 0 && !tap.feed.isEnded())
-                .forEach(tap -> loads.merge(tap.feed, size, Long::sum)));
+        bytes.forEach((topic, size) -> subscriptions.of(topic).stream()
+                .filter(subscription -> subscription.holders > 0 && !subscription.feed.isEnded())
+                .forEach(subscription -> loads.merge(subscription.feed, size, Long::sum)));
         return loads;
     }
 
     /**
-     * The seats of the source that the target can take without getting more than so many bytes. One that gets more than
+     * The attachments of the source that the target can take without getting more than so many bytes. One that gets more than
      * that by itself would be closed on any link, so it goes only where it harms nobody else.
      *
      * @param target null for a feed that is empty
      */
-    List<Seat> seatsToMove(Feed source, @Nullable Feed target, long most) {
+    List<Attachment> attachmentsToMove(Feed source, @Nullable Feed target, long most) {
         Set<Topic> carried = new HashSet<>(bytes.keySet());
-        carried.removeIf(topic -> target == null || target.taps.find(topic, target) == null);
+        carried.removeIf(topic -> target == null || target.subscriptions.find(topic, target) == null);
         long load = sum(carried);
-        List<Seat> seats = new ArrayList<>();
-        for (Seat seat : source.seats) {
+        List<Attachment> attachments = new ArrayList<>();
+        for (Attachment attachment : source.attachments) {
             Set<Topic> topics = new HashSet<>();
-            seat.taps.keySet().stream().filter(bytes::containsKey).forEach(topics::add);
+            attachment.subscriptions.keySet().stream()
+                    .filter(bytes::containsKey)
+                    .forEach(topics::add);
             long own = sum(topics);
             topics.removeAll(carried);
             long more = sum(topics);
             if (own > most ? load == 0 || more == 0 : own > 0 && load + more <= most) {
-                seats.add(seat);
+                attachments.add(attachment);
                 carried.addAll(topics);
                 load += more;
             }
         }
         // Moving them all would only move the burst.
-        return seats.size() == source.seats.size() ? List.of() : seats;
+        return attachments.size() == source.attachments.size() ? List.of() : attachments;
     }
 
     private long sum(Set<Topic> topics) {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param silent tells the topics that are not to be asked of Redis
  */
 record Change(Topic.Kind kind, Request request, int protocol, boolean ahead, Predicate<Topic> silent, Outcome outcome) {
-    /** What a tap and a seat's hold on it take of the heap, beside the name. A tap that is shared costs each holder less. */
+    /** What a subscription and an attachment's hold on it take of the heap, beside the name. A subscription that is shared costs each holder less. */
     private static final int TAP_BYTES = 248;
 
     /** Is told how it goes, on the client's loop and in order with its messages. */

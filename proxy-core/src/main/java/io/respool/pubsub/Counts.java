@@ -3,18 +3,18 @@ package io.respool.pubsub;
 import io.respool.command.Command;
 import io.respool.feature.Caller;
 import io.respool.feature.Suspension;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Makes the counts of subscribers that Redis gives count clients, where Redis counts taps. Call it on the client's loop. */
+/** Makes the counts of subscribers that Redis gives count clients, where Redis counts upstream subscriptions. Call it on the client's loop. */
 final class Counts {
     /** With their markers, this many channels make a command of under 1,000 arguments. */
     private static final int CHANNELS_PER_COMMAND = 45;
@@ -22,11 +22,11 @@ final class Counts {
     private static final byte[] NOTHING = {};
 
     private final Router router;
-    private final Taps taps;
+    private final UpstreamSubscriptions subscriptions;
 
-    Counts(Router router, Taps taps) {
+    Counts(Router router, UpstreamSubscriptions subscriptions) {
         this.router = router;
-        this.taps = taps;
+        this.subscriptions = subscriptions;
     }
 
     /** The channel of a PUBLISH or SPUBLISH; null for any other command. */
@@ -57,10 +57,10 @@ final class Counts {
     private long uncounted(Topic topic, Node counting) {
         long listening = 0;
         long seen = 0;
-        for (Tap tap : taps.of(topic)) {
-            if (!tap.feed.isEnded()) {
-                listening += Math.min(tap.listening, tap.counted);
-                seen += tap.subscribed && tap.feed.node == counting ? 1 : 0;
+        for (UpstreamSubscription subscription : subscriptions.of(topic)) {
+            if (!subscription.feed.isEnded()) {
+                listening += Math.min(subscription.listening, subscription.counted);
+                seen += subscription.subscribed && subscription.feed.node == counting ? 1 : 0;
             }
         }
         return listening == 0 ? 0 : listening - seen;
@@ -95,7 +95,7 @@ final class Counts {
                 arguments.add(stem + marker);
             }
         }
-        Suspension rest = to < request.size() ? client.suspend() : null;
+        Suspension rest = to < request.size() ? client.sequence().suspend() : null;
         Function<Reply, byte[]> edit = reply -> {
             List<Reply> pairs = reply.elements();
             boolean whole = reply.isAggregate() && pairs.size() == 2 * (arguments.size() - 2);
@@ -107,7 +107,7 @@ final class Counts {
             }
             return !whole ? reply.bytes() : rest == null ? Resp.array(answer) : NOTHING;
         };
-        client.send(command, Request.of(arguments), edit, () -> {});
+        client.sending().send(command, Request.of(arguments), edit, () -> {});
     }
 
     private void addCounts(List<Topic> channels, List<Reply> pairs, List<byte[]> answer) {
@@ -126,9 +126,10 @@ final class Counts {
 
     /** This proxy's subscribers that no marker stands for, as when its user may not subscribe to markers. */
     private long unmarked(Topic channel) {
-        return taps.of(channel).stream()
-                .filter(tap -> tap.subscribed && tap.feed.refusesMarkers() && !tap.feed.isEnded())
-                .mapToLong(tap -> tap.counted - 1L - Markers.weight(tap.markers))
+        return subscriptions.of(channel).stream()
+                .filter(subscription ->
+                        subscription.subscribed && subscription.feed.refusesMarkers() && !subscription.feed.isEnded())
+                .mapToLong(subscription -> subscription.counted - 1L - Markers.weight(subscription.markers))
                 .sum();
     }
 }

@@ -1,11 +1,13 @@
 package io.respool.pubsub;
 
+import io.respool.connection.Upstreams;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.net.PendingTask;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
+import io.respool.route.Router;
 import io.respool.route.Slots;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -19,7 +21,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The subscriptions on one link. It keeps Redis's view equal to its taps, and gathers the changes of one turn into few
+ * The subscriptions on one link. It keeps Redis's view equal to them, and gathers the changes of one turn into few
  * commands. Confined to the home loop.
  */
 final class Feed {
@@ -28,9 +30,9 @@ final class Feed {
         /** Its connection is borrowed, and has not answered yet. */
         CONNECTING,
         OPEN,
-        /** Its connection is borrowed and is wanted back, so it takes no new seat. */
+        /** Its connection is borrowed and is wanted back, so it takes no new attachment. */
         RETURNING,
-        /** Its link has gone. Its taps stay until their holders have left. */
+        /** Its link has gone. Its subscriptions stay until their holders have left. */
         ENDED
     }
 
@@ -49,36 +51,39 @@ final class Feed {
 
     final Node node;
     final FeedWire wire;
-    final Taps taps;
-    final Set<Seat> seats = new LinkedHashSet<>();
+    final UpstreamSubscriptions subscriptions;
+    final Set<Attachment> attachments = new LinkedHashSet<>();
 
     /** The move that it is the source or the target of. */
     @Nullable
     Move move;
 
+    private final Router router;
     private final Upstreams upstreams;
     private final Loop home;
     private final Consumer<Feed> orphaned;
     private final PatternQueue patterns;
-    private Set<Tap> touched = new LinkedHashSet<>();
+    private Set<UpstreamSubscription> touched = new LinkedHashSet<>();
     private List<Runnable> syncs = new ArrayList<>();
 
-    /** Names whose last command failed, so that Redis may differ from the taps. */
+    /** Names whose last command failed, so that Redis may differ from the subscriptions. */
     private Set<Name> doubtful = new LinkedHashSet<>();
 
     private volatile State state = State.CONNECTING;
-    private boolean flushScheduled;
+    private final PendingTask flusher;
     private volatile boolean markersRefused;
 
     /** @param orphaned is told when a command sent for this feed has run on the link after it */
-    Feed(Node node, FeedWire wire, Taps taps, Upstreams upstreams, Consumer<Feed> orphaned) {
+    Feed(Node node, FeedWire wire, UpstreamSubscriptions subscriptions, Router router, Consumer<Feed> orphaned) {
         this.node = node;
         this.wire = wire;
-        this.taps = taps;
-        this.upstreams = upstreams;
+        this.subscriptions = subscriptions;
+        this.router = router;
+        upstreams = router.upstreams();
         this.orphaned = orphaned;
         home = upstreams.homeLoop();
-        patterns = new PatternQueue(() -> upstreams.server().release().hashesPatterns() ? 0 : taps.patterns());
+        flusher = new PendingTask(home::atEndOfTurn, this::flush);
+        patterns = new PatternQueue(() -> upstreams.server().release().hashesPatterns() ? 0 : subscriptions.patterns());
     }
 
     void moveTo(State next) {
@@ -98,39 +103,40 @@ final class Feed {
         return markersRefused;
     }
 
-    /** Notes that the tap's holders have changed. Redis is told by the end of the turn. */
-    void touch(Tap tap) {
+    /** Notes that the subscription's holders have changed. Redis is told by the end of the turn. */
+    void touch(UpstreamSubscription subscription) {
         assert home.isCurrent();
-        touched.add(tap);
-        flushSoon();
+        touched.add(subscription);
+        flusher.schedule();
     }
 
     /** Runs the task once Redis has made the changes so far, and every message published before now has been read. */
     void sync(Runnable done) {
         syncs.add(done);
-        flushSoon();
+        flusher.schedule();
     }
 
     /**
-     * Subscribes to taps that are held, even if Redis has them already: its answer marks where a new holder's messages
+     * Asks for subscriptions that are held, even if Redis has them already: its answer marks where a new holder's messages
      * begin. The callback is given the first error, if there is one.
      */
-    void subscribe(Collection<Tap> wanted, Consumer<Optional<Reply>> callback) {
+    void subscribe(Collection<UpstreamSubscription> wanted, Consumer<Optional<Reply>> callback) {
         flush();
         List<Reply> errors = new ArrayList<>(0);
         Countdown answers = new Countdown(() -> callback.accept(errors.stream().findFirst()));
-        List<Name> names =
-                wanted.stream().map(tap -> new Name(tap.topic, ITSELF)).toList();
+        List<Name> names = wanted.stream()
+                .map(subscription -> new Name(subscription.topic, ITSELF))
+                .toList();
         send(true, names, answers, (sent, reply) -> {
             if (reply.isError() || isEnded()) {
                 errors.add(reply.isError() ? reply : Reply.LOST);
                 return;
             }
             for (Name name : sent) {
-                Tap tap = taps.find(name.topic(), this);
-                if (tap != null) {
-                    tap.subscribed = true;
-                    touchIfUnheld(tap);
+                UpstreamSubscription subscription = subscriptions.find(name.topic(), this);
+                if (subscription != null) {
+                    subscription.subscribed = true;
+                    touchIfUnheld(subscription);
                 } else {
                     // The move that wanted it has been given up.
                     doubtful.add(name);
@@ -140,19 +146,9 @@ final class Feed {
         answers.start();
     }
 
-    private void touchIfUnheld(Tap tap) {
-        if (tap.holders == 0) {
-            touch(tap);
-        }
-    }
-
-    private void flushSoon() {
-        if (!flushScheduled) {
-            flushScheduled = true;
-            home.atEndOfTurn(() -> {
-                flushScheduled = false;
-                flush();
-            });
+    private void touchIfUnheld(UpstreamSubscription subscription) {
+        if (subscription.holders == 0) {
+            touch(subscription);
         }
     }
 
@@ -162,7 +158,7 @@ final class Feed {
         }
         List<Name> added = new ArrayList<>();
         List<Name> dropped = new ArrayList<>();
-        touched.forEach(tap -> reconcile(tap, added, dropped));
+        touched.forEach(subscription -> reconcile(subscription, added, dropped));
         touched = new LinkedHashSet<>();
         List<Runnable> waiting = syncs;
         syncs = new ArrayList<>();
@@ -178,19 +174,19 @@ final class Feed {
         answers.start();
     }
 
-    private void reconcile(Tap tap, List<Name> added, List<Name> dropped) {
-        if (tap.holders == 0 && tap.subscribed) {
-            tap.subscribed = false;
-            dropped.add(new Name(tap.topic, ITSELF));
+    private void reconcile(UpstreamSubscription subscription, List<Name> added, List<Name> dropped) {
+        if (subscription.holders == 0 && subscription.subscribed) {
+            subscription.subscribed = false;
+            dropped.add(new Name(subscription.topic, ITSELF));
         }
-        boolean marked = tap.holders > 0 && !markersRefused && tap.topic.kind() != Topic.Kind.PATTERN;
-        int wanted = marked ? Markers.of(tap.counted) : 0;
-        for (int left = wanted ^ tap.markers; left != 0; left &= left - 1) {
-            Name marker = new Name(tap.topic, Integer.numberOfTrailingZeros(left));
+        boolean marked = subscription.holders > 0 && !markersRefused && subscription.topic.kind() != Topic.Kind.PATTERN;
+        int wanted = marked ? Markers.of(subscription.counted) : 0;
+        for (int left = wanted ^ subscription.markers; left != 0; left &= left - 1) {
+            Name marker = new Name(subscription.topic, Integer.numberOfTrailingZeros(left));
             ((wanted & Integer.lowestOneBit(left)) != 0 ? added : dropped).add(marker);
         }
-        tap.markers = wanted;
-        taps.prune(tap);
+        subscription.markers = wanted;
+        subscriptions.prune(subscription);
     }
 
     /** Markers are added first, so that a count taken between the two commands is too high and never too low. */
@@ -211,9 +207,9 @@ final class Feed {
 
     private void unmark(List<Name> markers, Reply refusal) {
         for (Name name : markers) {
-            Tap tap = taps.find(name.topic(), this);
-            if (tap != null) {
-                tap.markers = tap.markers & ~(1 << name.marker());
+            UpstreamSubscription subscription = subscriptions.find(name.topic(), this);
+            if (subscription != null) {
+                subscription.markers = subscription.markers & ~(1 << name.marker());
             }
         }
         if (refusal.isError("NOPERM")) {
@@ -229,7 +225,7 @@ final class Feed {
 
     /** Sends again what failed for a passing reason, such as a busy script. Call it now and then. */
     void repair() {
-        if (seats.isEmpty()) {
+        if (attachments.isEmpty()) {
             // The next subscriber shows whether the right has been given since.
             markersRefused = false;
         }
@@ -241,12 +237,13 @@ final class Feed {
         Set<Name> names = doubtful;
         doubtful = new LinkedHashSet<>();
         for (Name name : names) {
-            Tap tap = taps.find(name.topic(), this);
+            UpstreamSubscription subscription = subscriptions.find(name.topic(), this);
             if (name.marker() != ITSELF) {
-                (tap != null && (tap.markers & (1 << name.marker())) != 0 ? added : dropped).add(name);
-            } else if (tap == null) {
+                (subscription != null && (subscription.markers & (1 << name.marker())) != 0 ? added : dropped)
+                        .add(name);
+            } else if (subscription == null) {
                 dropped.add(name);
-            } else if (!tap.subscribed) {
+            } else if (!subscription.subscribed) {
                 // A SUBSCRIBE is in flight, and may yet fail.
                 doubtful.add(name);
             }
@@ -264,10 +261,8 @@ final class Feed {
         Map<Group, List<Name>> groups = new LinkedHashMap<>();
         for (Name name : names) {
             Topic topic = name.topic();
-            int slot = topic.kind() == Topic.Kind.SHARD ? Slots.of(topic.name()) : Slots.NONE;
-            groups.computeIfAbsent(
-                            new Group(topic.kind(), upstreams.isCluster() ? slot : Slots.NONE),
-                            unused -> new ArrayList<>())
+            int slot = topic.kind() == Topic.Kind.SHARD ? router.slot(List.of(topic.name())) : Slots.NONE;
+            groups.computeIfAbsent(new Group(topic.kind(), slot), unused -> new ArrayList<>())
                     .add(name);
         }
         groups.forEach((group, all) -> {

@@ -1,8 +1,8 @@
 package io.respool.pubsub;
 
+import io.respool.node.OwnConnection;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.OwnConnection;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.function.Consumer;

@@ -1,10 +1,11 @@
 package io.respool.pubsub;
 
+import io.respool.connection.Budget;
+import io.respool.fanout.FanOut;
 import io.respool.net.Loop;
-import io.respool.upstream.Budget;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
-import io.respool.upstream.Upstreams;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
+import io.respool.route.Router;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -20,49 +21,49 @@ import org.jspecify.annotations.Nullable;
 final class Feeds {
     private static final long UPKEEP_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    final Taps taps;
-    final Couriers couriers;
+    final UpstreamSubscriptions subscriptions;
+    final FanOut fanOut;
     final Isolation isolation;
 
-    private final Upstreams upstreams;
+    private final Router router;
     private final Loop home;
-    private final Map<Node, Intake> shared = new HashMap<>();
+    private final Map<Node, FeedReader> shared = new HashMap<>();
     private final List<Feed> borrowed = new ArrayList<>();
     private long upkeepNanos;
 
-    Feeds(Upstreams upstreams, Couriers couriers, Taps taps) {
-        this.upstreams = upstreams;
-        this.taps = taps;
-        this.couriers = couriers;
-        home = upstreams.homeLoop();
-        isolation = new Isolation(this, upstreams);
+    Feeds(Router router, FanOut fanOut, UpstreamSubscriptions subscriptions) {
+        this.router = router;
+        this.subscriptions = subscriptions;
+        this.fanOut = fanOut;
+        home = router.upstreams().homeLoop();
+        isolation = new Isolation(this, router.upstreams());
         upkeepNanos = home.nanos();
         home.execute(() -> home.startTicking(this::tick));
     }
 
     /** What listens to the node's pub/sub connection. */
-    Intake intake(Node node) {
+    FeedReader reader(Node node) {
         assert home.isCurrent();
         return shared.computeIfAbsent(node, unused -> {
-            Intake intake = new Intake(this, home);
-            intake.carry(newShared(node, new FeedWire(node.pubsub()), intake));
-            return intake;
+            FeedReader reader = new FeedReader(this, home);
+            reader.carry(newShared(node, new FeedWire(node.pubsub()), reader));
+            return reader;
         });
     }
 
     Feed shared(Node node) {
-        return Objects.requireNonNull(intake(node).feed());
+        return Objects.requireNonNull(reader(node).feed());
     }
 
-    private Feed newShared(Node node, FeedWire wire, Intake intake) {
-        Feed feed = newFeed(node, wire, intake);
+    private Feed newShared(Node node, FeedWire wire, FeedReader reader) {
+        Feed feed = newFeed(node, wire, reader);
         feed.moveTo(Feed.State.OPEN);
         return feed;
     }
 
-    private Feed newFeed(Node node, FeedWire wire, Intake intake) {
-        return new Feed(node, wire, taps, upstreams, ended -> {
-            Feed next = intake.feed();
+    private Feed newFeed(Node node, FeedWire wire, FeedReader reader) {
+        return new Feed(node, wire, subscriptions, router, ended -> {
+            Feed next = reader.feed();
             if (next != null) {
                 next.adoptOrphansOf(ended);
             }
@@ -80,13 +81,13 @@ final class Feeds {
     /** A new feed on that node; null if the budget has no place for it. */
     @Nullable
     Feed borrow(Node node) {
-        Intake intake = new Intake(this, home);
-        OwnConnection connection = node.borrow(Budget.Use.PUBSUB, intake);
+        FeedReader reader = new FeedReader(this, home);
+        OwnConnection connection = node.borrow(Budget.Use.PUBSUB, reader);
         if (connection == null) {
             return null;
         }
-        Feed feed = newFeed(node, new FeedWire(connection), intake);
-        intake.carry(feed);
+        Feed feed = newFeed(node, new FeedWire(connection), reader);
+        reader.carry(feed);
         borrowed.add(feed);
         feed.sync(() -> {
             feed.moveTo(Feed.State.OPEN);
@@ -95,7 +96,7 @@ final class Feeds {
         return feed;
     }
 
-    /** Ends a borrowed feed that has no seat. */
+    /** Ends a borrowed feed that has no attachment. */
     void giveBack(Feed feed) {
         borrowed.remove(feed);
         feed.moveTo(Feed.State.ENDED);
@@ -103,15 +104,15 @@ final class Feeds {
     }
 
     /** Closes the clients that were listening on a link that has gone, since they may have missed messages. */
-    void lost(Intake intake, Feed feed) {
+    void lost(FeedReader reader, Feed feed) {
         if (feed.isEnded()) {
             return;
         }
         feed.moveTo(Feed.State.ENDED);
         boolean wasBorrowed = borrowed.remove(feed);
-        intake.carry(wasBorrowed ? null : newShared(feed.node, feed.wire, intake));
-        feed.seats.stream().filter(Seat::isListening).forEach(couriers::cutOff);
-        if (wasBorrowed && feed.seats.stream().noneMatch(Seat::isListening)) {
+        reader.carry(wasBorrowed ? null : newShared(feed.node, feed.wire, reader));
+        feed.attachments.stream().filter(Attachment::isListening).forEach(fanOut::cutOff);
+        if (wasBorrowed && feed.attachments.stream().noneMatch(Attachment::isListening)) {
             isolation.couldNotBorrow();
         }
         if (feed.move != null) {

@@ -1,9 +1,11 @@
 package io.respool.pubsub;
 
 import io.respool.command.Capabilities;
+import io.respool.connection.Upstreams;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
+import io.respool.net.PendingTask;
+import io.respool.node.Node;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -62,15 +64,16 @@ final class Isolation {
     private final Map<Move, Long> startedNanos = new HashMap<>();
     private final Map<Feed, Long> failedNanos = new HashMap<>();
     private final List<Publisher> publishers = new ArrayList<>();
-    private long borrowFromNanos;
-    private boolean reviewScheduled;
+    private final Deadline noBorrowing;
+    private final PendingTask reviewer;
     private volatile long heavyBytes = HEAVY_BYTES;
 
     Isolation(Feeds feeds, Upstreams upstreams) {
         this.feeds = feeds;
         this.upstreams = upstreams;
         home = upstreams.homeLoop();
-        borrowFromNanos = home.nanos();
+        reviewer = new PendingTask(task -> home.after(0, task), this::review);
+        noBorrowing = new Deadline(home);
     }
 
     /** The bytes in a second, or in one command, that make a topic heavy. Any thread may ask. */
@@ -78,9 +81,9 @@ final class Isolation {
         return heavyBytes;
     }
 
-    void meter(Tap tap, int bytes) {
-        if (tap.meter(home.now(), bytes, heavyBytes)) {
-            remember(tap.topic);
+    void meter(UpstreamSubscription subscription, int bytes) {
+        if (subscription.meter(home.now(), bytes, heavyBytes)) {
+            remember(subscription.topic);
             reviewSoon();
         }
     }
@@ -88,7 +91,7 @@ final class Isolation {
     private void remember(Topic topic) {
         assert home.isCurrent();
         heavy.remove(topic);
-        // A long name is not kept once its tap has gone.
+        // A long name is not kept once its subscription has gone.
         heavy.put(topic, home.now() - (topic.name().length() > 1024 ? REMEMBERED_NANOS - 10 * MOVE_NANOS : 0));
         if (heavy.size() > MOST_REMEMBERED) {
             heavy.remove(heavy.keySet().iterator().next());
@@ -128,7 +131,7 @@ final class Isolation {
     }
 
     void couldNotBorrow() {
-        borrowFromNanos = home.nanos() + RETRY_BORROW_NANOS;
+        noBorrowing.set(RETRY_BORROW_NANOS);
     }
 
     void tick(long now) {
@@ -145,13 +148,7 @@ final class Isolation {
     }
 
     void reviewSoon() {
-        if (!reviewScheduled) {
-            reviewScheduled = true;
-            home.after(0, () -> {
-                reviewScheduled = false;
-                review();
-            });
-        }
+        reviewer.schedule();
     }
 
     /** Starts the moves that are due, lets publishers go on, and gives back the feeds that have no more use. */
@@ -159,7 +156,7 @@ final class Isolation {
         long now = home.nanos();
         heavyBytes = Math.min(HEAVY_BYTES, Math.max(1, limitBytes() / 8));
         loadedNanos.values().removeIf(last -> now - last > REMEMBERED_NANOS);
-        loadedNanos.keySet().removeIf(feed -> feed.seats.isEmpty());
+        loadedNanos.keySet().removeIf(feed -> feed.attachments.isEmpty());
         heavy.values().removeIf(last -> now - last > REMEMBERED_NANOS);
         failedNanos.values().removeIf(last -> now - last > RETRY_MOVE_NANOS);
         Set<Feed> needed = new HashSet<>(loadedNanos.keySet());
@@ -171,10 +168,10 @@ final class Isolation {
         }
         separate(List.copyOf(heavy.keySet()), needed);
         for (Feed feed : feeds.borrowed()) {
-            if (feed.seats.isEmpty() && feed.move == null && !needed.contains(feed)) {
+            if (feed.attachments.isEmpty() && feed.move == null && !needed.contains(feed)) {
                 feeds.giveBack(feed);
             } else if ((feed.state() == Feed.State.RETURNING || !needed.contains(feed)) && mayMoveFrom(feed)) {
-                start(feed, feeds.shared(feed.node), feed.seats);
+                start(feed, feeds.shared(feed.node), feed.attachments);
             }
         }
     }
@@ -197,7 +194,7 @@ final class Isolation {
     private boolean spread(Burst burst, Set<Feed> needed) {
         // The rest is for Redis's own overhead, and for other messages.
         long most = limitBytes() / 4 * 3;
-        Map<Feed, Long> loads = burst.loads(feeds.taps);
+        Map<Feed, Long> loads = burst.loads(feeds.subscriptions);
         if (loads.values().stream().mapToLong(Long::longValue).sum() <= most) {
             return true;
         }
@@ -209,7 +206,7 @@ final class Isolation {
         for (Feed source : loads.keySet()) {
             if (loads.getOrDefault(source, 0L) <= most
                     || !mayMoveFrom(source)
-                    || burst.seatsToMove(source, null, most).isEmpty()) {
+                    || burst.attachmentsToMove(source, null, most).isEmpty()) {
                 continue;
             }
             Feed target = Optional.ofNullable(emptyFeed(source.node))
@@ -217,10 +214,10 @@ final class Isolation {
                             .filter(feed -> feed != source)
                             .min(Comparator.comparingLong(feed -> loads.getOrDefault(feed, 0L))))
                     .orElse(null);
-            List<Seat> seats = target == null ? List.of() : burst.seatsToMove(source, target, most);
-            if (target != null && !seats.isEmpty()) {
+            List<Attachment> attachments = target == null ? List.of() : burst.attachmentsToMove(source, target, most);
+            if (target != null && !attachments.isEmpty()) {
                 needed.add(target);
-                start(source, target, seats);
+                start(source, target, attachments);
                 return false;
             }
         }
@@ -235,38 +232,38 @@ final class Isolation {
     private boolean separate(Collection<Topic> topics, Set<Feed> needed) {
         boolean settled = true;
         for (Topic topic : topics) {
-            for (Tap tap : feeds.taps.of(topic)) {
-                if (tap.holders > 0) {
-                    needed.add(tap.feed);
+            for (UpstreamSubscription subscription : feeds.subscriptions.of(topic)) {
+                if (subscription.holders > 0) {
+                    needed.add(subscription.feed);
                 }
-                settled &= separate(tap, needed);
+                settled &= separate(subscription, needed);
             }
         }
         return settled;
     }
 
-    private boolean separate(Tap tap, Set<Feed> needed) {
-        Feed source = tap.feed;
-        if (source.move != null && source.move.concerns(tap.topic)) {
+    private boolean separate(UpstreamSubscription subscription, Set<Feed> needed) {
+        Feed source = subscription.feed;
+        if (source.move != null && source.move.concerns(subscription.topic)) {
             return false;
         }
-        if (tap.recipients().isEmpty() || !hasBystanders(tap) || !mayMoveFrom(source)) {
+        if (subscription.recipients().isEmpty() || !hasBystanders(subscription) || !mayMoveFrom(source)) {
             return true;
         }
         if (source.move != null) {
             return false;
         }
         // From a borrowed feed they go only to an empty one, so that a member of two heavy topics cannot go to and fro.
-        Feed target = feeds.isBorrowed(source) ? emptyFeed(source.node) : borrowedFor(tap.topic, source.node);
+        Feed target = feeds.isBorrowed(source) ? emptyFeed(source.node) : borrowedFor(subscription.topic, source.node);
         if (target != null) {
             needed.add(target);
-            start(source, target, tap.recipients());
+            start(source, target, subscription.recipients());
         }
         return target == null;
     }
 
-    private static boolean hasBystanders(Tap tap) {
-        return tap.feed.seats.size() > tap.holders;
+    private static boolean hasBystanders(UpstreamSubscription subscription) {
+        return subscription.feed.attachments.size() > subscription.holders;
     }
 
     private boolean mayMoveFrom(Feed feed) {
@@ -276,17 +273,19 @@ final class Isolation {
     /** The best of: one that carries the topic, an empty one, and the one with the fewest members. */
     private @Nullable Feed borrowedFor(Topic topic, Node node) {
         return usable(node)
-                .filter(feed -> feeds.taps.find(topic, feed) != null)
+                .filter(feed -> feeds.subscriptions.find(topic, feed) != null)
                 .findFirst()
                 .or(() -> Optional.ofNullable(emptyFeed(node)))
-                .or(() -> usable(node).min(Comparator.comparingInt(feed -> feed.seats.size())))
+                .or(() -> usable(node).min(Comparator.comparingInt(feed -> feed.attachments.size())))
                 .orElse(null);
     }
 
     private @Nullable Feed emptyFeed(Node node) {
-        Feed empty =
-                usable(node).filter(feed -> feed.seats.isEmpty()).findFirst().orElse(null);
-        boolean mayBorrow = usable(node).count() < MOST_BORROWED_PER_NODE && home.nanos() - borrowFromNanos >= 0;
+        Feed empty = usable(node)
+                .filter(feed -> feed.attachments.isEmpty())
+                .findFirst()
+                .orElse(null);
+        boolean mayBorrow = usable(node).count() < MOST_BORROWED_PER_NODE && !noBorrowing.isPending();
         return empty == null && mayBorrow ? feeds.borrow(node) : empty;
     }
 
@@ -294,25 +293,25 @@ final class Isolation {
         return feeds.borrowed().stream().filter(feed -> feed.node == node && feed.state() != Feed.State.RETURNING);
     }
 
-    /** Moves those of the seats that are free to go, if both feeds are. */
-    private void start(Feed source, Feed target, Collection<Seat> candidates) {
+    /** Moves those of the attachments that are free to go, if both feeds are. */
+    private void start(Feed source, Feed target, Collection<Attachment> candidates) {
         if (source.move != null || target.move != null || target.state() != Feed.State.OPEN) {
             return;
         }
-        List<Seat> seats = new ArrayList<>();
+        List<Attachment> attachments = new ArrayList<>();
         int topics = 0;
-        for (Seat seat : candidates) {
-            if (topics < TOPICS_PER_MOVE && !seat.member.isBusy()) {
-                seats.add(seat);
-                topics += seat.taps.size();
+        for (Attachment attachment : candidates) {
+            if (topics < TOPICS_PER_MOVE && !attachment.member.isBusy()) {
+                attachments.add(attachment);
+                topics += attachment.subscriptions.size();
             }
         }
-        if (seats.isEmpty()) {
+        if (attachments.isEmpty()) {
             return;
         }
-        Move move = new Move(source, target, feeds.couriers);
+        Move move = new Move(source, target, feeds.fanOut);
         startedNanos.put(move, home.nanos());
-        move.start(seats, moved -> {
+        move.start(attachments, moved -> {
             startedNanos.remove(move);
             if (!moved) {
                 failedNanos.put(source, home.nanos());

@@ -4,17 +4,20 @@ import io.respool.command.Command;
 import io.respool.command.Kind;
 import io.respool.command.Server;
 import io.respool.config.Settings;
+import io.respool.fanout.Message;
+import io.respool.fanout.Recipient;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
 import io.respool.feature.ClientState;
+import io.respool.feature.Deployment;
 import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
+import io.respool.metrics.CloseReason;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -27,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * client's loop, but for {@link #cutOff}.
  */
 final class Listening implements ClientPart, Recipient {
-    /** What this part, its member and a seat take of the heap. */
+    /** What this part, its member and an attachment take of the heap. */
     private static final int OWN_BYTES = 512;
 
     /** What a kept message costs beside its bytes. */
@@ -36,6 +39,7 @@ final class Listening implements ClientPart, Recipient {
     final Member member = new Member(this);
 
     private final Caller client;
+    private final Deployment deployment;
     private final Subscriptions subscriptions;
     private final Monitors monitors;
     private final PendingChanges pending;
@@ -49,7 +53,13 @@ final class Listening implements ClientPart, Recipient {
     private long chargedBytes;
     private volatile boolean cutOff;
 
-    Listening(Caller client, Subscriptions subscriptions, Monitors monitors, PendingChanges pending) {
+    Listening(
+            Caller client,
+            Deployment deployment,
+            Subscriptions subscriptions,
+            Monitors monitors,
+            PendingChanges pending) {
+        this.deployment = deployment;
         this.client = client;
         this.subscriptions = subscriptions;
         this.monitors = monitors;
@@ -71,29 +81,30 @@ final class Listening implements ClientPart, Recipient {
     public boolean takesChecked(Command command, Request request) {
         ClientState state = client.state();
         if (state.monitor && command.has(Command.READS | Command.WRITES | Command.SCRIPT)) {
-            client.reject(command, Resp.error("ERR Replica can't interact with the keyspace"));
+            client.dispatch().reject(command, Resp.error("ERR Replica can't interact with the keyspace"));
             return true;
         }
         if (!state.isSubscribed()) {
             return false;
         }
         if (command.is("ping") && request.size() <= 2 && !state.inTransaction()) {
-            client.afterReplies(() -> client.ifPermitted(command, request, () -> ping(request)));
+            client.sequence().afterReplies(() -> client.dispatch().ifPermitted(command, request, () -> ping(request)));
             return true;
         }
         boolean allowed = command.is("ping") || command.name().matches("[ps]?(un)?subscribe|quit|reset");
         if (state.protocol == 3 || allowed || command.kind() == Kind.UNKNOWN) {
             return false;
         }
-        Server server = client.deployment().server();
+        Server server = deployment.server();
         String letters = server.release().hasShardChannels() ? "(P|S)" : "(P)";
         byte[] error = Resp.error(
                 "ERR Can't execute '%s': only %sSUBSCRIBE / %sUNSUBSCRIBE / PING / QUIT / RESET are allowed in this context"
                         .formatted(server.shownName(command), letters, letters));
         if (state.login == null) {
-            client.reject(command, error);
+            client.dispatch().reject(command, error);
         } else {
-            client.ifPermitted(command, request, () -> client.reject(command, error));
+            client.dispatch()
+                    .ifPermitted(command, request, () -> client.dispatch().reject(command, error));
         }
         return true;
     }
@@ -104,7 +115,7 @@ final class Listening implements ClientPart, Recipient {
         byte[] pong = client.state().protocol == 2
                 ? Resp.array(Resp.bulks(List.of("pong", echo)))
                 : request.size() == 2 ? Resp.bulk(echo) : Resp.status("PONG");
-        subscriptions.barrier(member, client.await(() -> {
+        subscriptions.barrier(member, client.sequence().await(() -> {
             if (!cutOff) {
                 client.reply(pong);
             }
@@ -124,18 +135,18 @@ final class Listening implements ClientPart, Recipient {
         for (Statement each : commands) {
             subscribe(Topic.Kind.of(each.command().name()), each.request(), true, silent);
         }
-        client.then(() -> {
+        client.sequence().then(() -> {
             proceed.run();
-            client.then(this::stopListeningAhead);
+            client.sequence().then(this::stopListeningAhead);
         });
     }
 
     private void stopListeningAhead() {
         if (client.state().inExec) {
-            client.then(this::stopListeningAhead);
+            client.sequence().then(this::stopListeningAhead);
             return;
         }
-        Suspension suspension = client.suspend();
+        Suspension suspension = client.sequence().suspend();
         subscriptions.dropAhead(member, (unused, freed) -> {
             List<byte[]> frames = kept == null ? List.of() : kept;
             kept = null;
@@ -147,7 +158,7 @@ final class Listening implements ClientPart, Recipient {
                 if (!cutOff
                         && client.state().isSubscribed()
                         && !unused.contains(Topic.of(Reply.of(frame).elements()))) {
-                    client.pushes().push(frame);
+                    client.replies().push(frame);
                 }
             }
             suspension.resume(() -> {});
@@ -160,7 +171,7 @@ final class Listening implements ClientPart, Recipient {
         for (int i = 1; i < request.size(); i++) {
             cost += Change.cost(request.length(i));
         }
-        if (client.account().held() + cost > client.deployment().settings().get(Settings.CLIENT_INPUT_LIMIT)) {
+        if (client.account().held() + cost > deployment.settings().get(Settings.CLIENT_INPUT_LIMIT)) {
             if (!ahead) {
                 client.reply(Resp.ownError("the subscriptions are larger than client-input-limit"));
             }
@@ -190,7 +201,7 @@ final class Listening implements ClientPart, Recipient {
     private final class Progress implements Change.Outcome {
         private final Topic.Kind kind;
         private final boolean ahead;
-        private final Suspension suspension = client.suspend();
+        private final Suspension suspension = client.sequence().suspend();
 
         /** What has been charged ahead and not yet used. */
         private long reservedBytes;
@@ -216,7 +227,7 @@ final class Listening implements ClientPart, Recipient {
             reservedBytes -= covered;
             charge(grown - covered);
             if (!cutOff) {
-                client.pushes().acknowledge(acknowledgements);
+                client.replies().acknowledge(acknowledgements);
             }
         }
 
@@ -232,7 +243,7 @@ final class Listening implements ClientPart, Recipient {
             return;
         }
         client.state().monitor = true;
-        Suspension suspension = client.suspend();
+        Suspension suspension = client.sequence().suspend();
         // The answer is written in the very task that brings it, so that no line can come before it.
         monitors.add(this, error -> {
             client.state().monitor = error.isEmpty();
@@ -291,18 +302,19 @@ final class Listening implements ClientPart, Recipient {
         List<String> words = new ArrayList<>(List.of(kind.subscribe));
         topics.subList(0, size).forEach(topic -> words.add(topic.name()));
         Request request = Request.of(words);
-        client.checkRight(
-                client.deployment().server().commands().get(request),
-                request,
-                refusal -> loop().execute(() -> {
-                    if (refusal.filter(error ->
-                                    error.isError("NOPERM") && error.text().contains("channel"))
-                            .isPresent()) {
-                        client.closeAfterReplies(CloseReason.LOGIN_REVOKED);
-                    } else {
-                        checkRights(kind, topics.subList(size, topics.size()));
-                    }
-                }));
+        client.dispatch()
+                .checkRight(
+                        deployment.server().commands().get(request),
+                        request,
+                        refusal -> loop().execute(() -> {
+                            if (refusal.filter(error -> error.isError("NOPERM")
+                                            && error.text().contains("channel"))
+                                    .isPresent()) {
+                                client.lifetime().closeAfterReplies(CloseReason.LOGIN_REVOKED);
+                            } else {
+                                checkRights(kind, topics.subList(size, topics.size()));
+                            }
+                        }));
     }
 
     @Override
@@ -321,7 +333,7 @@ final class Listening implements ClientPart, Recipient {
                 cutOff();
             }
         } else if (!cutOff) {
-            client.pushes().push(message, client.state().protocol);
+            client.replies().push(message, client.state().protocol);
         }
     }
 
@@ -329,7 +341,7 @@ final class Listening implements ClientPart, Recipient {
     public void cutOff() {
         if (!cutOff) {
             cutOff = true;
-            loop().execute(() -> client.closeAfterReplies(CloseReason.UPSTREAM_LOST));
+            loop().execute(() -> client.lifetime().closeAfterReplies(CloseReason.UPSTREAM_LOST));
         }
     }
 }

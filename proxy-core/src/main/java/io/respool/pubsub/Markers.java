@@ -7,7 +7,7 @@ import io.respool.route.Slots;
 /**
  * Lets any proxy count the subscribers behind all others, with nothing stored in Redis.
  *
- * <p>Redis counts a tap as one subscriber. A tap that stands for more also subscribes to <i>markers</i>: channels that
+ * <p>Redis counts an upstream subscription as one subscriber. One that stands for more also subscribes to <i>markers</i>: channels that
  * nobody publishes to, one for each bit that is set in the difference. The true count is then Redis's count of the
  * channel, plus its count of each marker times that bit's value. The markers go with the link, so a proxy that dies
  * leaves none.
@@ -16,7 +16,7 @@ final class Markers {
     /** How many markers a channel has. */
     static final int COUNT = 21;
 
-    /** The last marker counts as minus one, for a tap whose subscribers are all counted on another. */
+    /** The last marker counts as minus one, for a subscription whose subscribers are all counted on another. */
     private static final int MINUS = COUNT - 1;
 
     private static final String SUFFIX = "\0respool:";
@@ -24,7 +24,7 @@ final class Markers {
 
     private Markers() {}
 
-    /** The markers, as a mask, of a tap that stands for that many subscribers. */
+    /** The markers, as a mask, of a subscription that stands for that many subscribers. */
     static int of(int subscribers) {
         return subscribers == 0 ? 1 << MINUS : Math.min(subscribers - 1, (1 << MINUS) - 1);
     }

@@ -1,6 +1,7 @@
 package io.respool.pubsub;
 
-import io.respool.upstream.Node;
+import io.respool.fanout.Recipient;
+import io.respool.node.Node;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Member {
     final Recipient client;
-    final List<Seat> seats = new ArrayList<>(1);
+    final List<Attachment> attachments = new ArrayList<>(1);
 
     /** The topics that it holds without Redis, and on which nothing ever comes. */
     final Set<Topic> silent = new LinkedHashSet<>(0);
@@ -68,8 +69,8 @@ final class Member {
     }
 
     boolean holds(Topic topic) {
-        for (Seat seat : seats) {
-            if (seat.taps.containsKey(topic)) {
+        for (Attachment attachment : attachments) {
+            if (attachment.subscriptions.containsKey(topic)) {
                 return true;
             }
         }
@@ -78,9 +79,9 @@ final class Member {
 
     /** Whether it is in the topic's audience, as it is until Redis has been told that it leaves. */
     boolean listensTo(Topic topic) {
-        for (Seat seat : seats) {
-            Tap tap = seat.feed.taps.find(topic, seat.feed);
-            if (tap != null && tap.recipients().contains(seat)) {
+        for (Attachment attachment : attachments) {
+            UpstreamSubscription subscription = attachment.feed.subscriptions.find(topic, attachment.feed);
+            if (subscription != null && subscription.recipients().contains(attachment)) {
                 return true;
             }
         }
@@ -95,27 +96,33 @@ final class Member {
     /** Up to that many of the topics that it holds. */
     List<Topic> topics(int most) {
         Set<Topic> topics = new LinkedHashSet<>();
-        Stream.concat(Stream.of(silent), seats.stream().map(seat -> seat.taps.keySet()))
+        Stream.concat(Stream.of(silent), attachments.stream().map(attachment -> attachment.subscriptions.keySet()))
                 .forEach(some -> some.stream().limit(most - topics.size()).forEach(topics::add));
         return List.copyOf(topics);
     }
 
     List<Topic> topicsOf(Topic.Kind kind) {
-        Stream<Topic> held = seats.stream()
-                .filter(seat -> seat.main || kind == Topic.Kind.SHARD)
-                .flatMap(seat -> seat.taps.keySet().stream());
+        Stream<Topic> held = attachments.stream()
+                .filter(attachment -> attachment.main || kind == Topic.Kind.SHARD)
+                .flatMap(attachment -> attachment.subscriptions.keySet().stream());
         return Stream.concat(silent.stream(), held)
                 .filter(topic -> topic.kind() == kind && !ahead.contains(topic))
                 .toList();
     }
 
     @Nullable
-    Seat seatOn(Node node) {
-        return seats.stream().filter(seat -> seat.feed.node == node).findFirst().orElse(null);
+    Attachment attachmentOn(Node node) {
+        return attachments.stream()
+                .filter(attachment -> attachment.feed.node == node)
+                .findFirst()
+                .orElse(null);
     }
 
     @Nullable
-    Seat mainSeat() {
-        return seats.stream().filter(seat -> seat.main).findFirst().orElse(null);
+    Attachment mainAttachment() {
+        return attachments.stream()
+                .filter(attachment -> attachment.main)
+                .findFirst()
+                .orElse(null);
     }
 }

@@ -1,15 +1,18 @@
 package io.respool.pubsub;
 
+import io.respool.fanout.Audience;
+import io.respool.fanout.FanOut;
+import io.respool.fanout.Recipient;
+import io.respool.link.Fence;
 import io.respool.memory.Holding;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
-import io.respool.upstream.Fence;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -31,7 +34,7 @@ final class Monitors implements OwnConnection.Listener {
     private final Router router;
     private final Spares spares;
     private final Loop home;
-    private final Couriers couriers;
+    private final FanOut fanOut;
     private final Audience<Recipient> monitors = new Audience<>();
     private final List<Runnable> starting = new ArrayList<>();
 
@@ -49,8 +52,8 @@ final class Monitors implements OwnConnection.Listener {
     /** Why the start that is under way fails, if it does. */
     private Optional<Reply> failure = Optional.empty();
 
-    Monitors(Router router, Spares spares, Couriers couriers) {
-        this.couriers = couriers;
+    Monitors(Router router, Spares spares, FanOut fanOut) {
+        this.fanOut = fanOut;
         this.router = router;
         this.spares = spares;
         home = router.upstreams().homeLoop();
@@ -63,7 +66,7 @@ final class Monitors implements OwnConnection.Listener {
                 if (outcome.isEmpty() && !leftEarly.remove(monitor)) {
                     monitors.add(monitor);
                 }
-                couriers.run(monitor.loop(), () -> callback.accept(outcome));
+                fanOut.run(monitor.loop(), () -> callback.accept(outcome));
             };
             if (!nodes.isEmpty() && starting.isEmpty()) {
                 attach.run();
@@ -104,7 +107,7 @@ final class Monitors implements OwnConnection.Listener {
                 leftEarly.add(monitor);
             }
             stopIfUnused();
-            couriers.run(monitor.loop(), done);
+            fanOut.run(monitor.loop(), done);
         });
     }
 
@@ -127,15 +130,15 @@ final class Monitors implements OwnConnection.Listener {
         int origin = text.indexOf("] \"");
         if (origin < 0
                 || !HOUSEKEEPING.matcher(text).region(origin, text.length()).lookingAt()) {
-            couriers.send(monitors, frame.bytes(), true);
+            fanOut.send(monitors, frame.bytes(), true);
         }
         return true;
     }
 
     @Override
     public boolean mayHold(Node node, long bytes) {
-        boolean fits =
-                reading.computeIfAbsent(node, unused -> new Holding(home.book)).resize(bytes);
+        boolean fits = reading.computeIfAbsent(node, unused -> new Holding(home.subledger))
+                .resize(bytes);
         if (bytes == 0) {
             reading.remove(node);
         }
@@ -166,7 +169,7 @@ final class Monitors implements OwnConnection.Listener {
             failure = Optional.of(Reply.LOST);
         }
         for (Recipient monitor : List.copyOf(monitors.recipients())) {
-            couriers.cutOff(monitor);
+            fanOut.cutOff(monitor);
             monitors.remove(monitor);
         }
         stopIfUnused();

@@ -1,5 +1,6 @@
 package io.respool.pubsub;
 
+import io.respool.fanout.FanOut;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -30,40 +31,40 @@ final class Move {
         ENDING
     }
 
-    private record Pair(Seat from, Seat to) {}
+    private record Pair(Attachment from, Attachment to) {}
 
     private final Feed source;
     private final Feed target;
-    private final Couriers couriers;
+    private final FanOut fanOut;
     private final List<Pair> pairs = new ArrayList<>();
     private final Set<Topic> topics = new HashSet<>();
     private final Alignment alignment = new Alignment();
     private Phase phase = Phase.SUBSCRIBING;
     private Consumer<Boolean> done = moved -> {};
 
-    Move(Feed source, Feed target, Couriers couriers) {
+    Move(Feed source, Feed target, FanOut fanOut) {
         this.source = source;
         this.target = target;
-        this.couriers = couriers;
+        this.fanOut = fanOut;
     }
 
     /**
-     * Starts to move those seats of the source, whose members must not be busy.
+     * Starts to move those attachments of the source, whose members must not be busy.
      *
      * @param callback is told whether they have moved, once Redis knows
      */
-    void start(List<Seat> seats, Consumer<Boolean> callback) {
+    void start(List<Attachment> attachments, Consumer<Boolean> callback) {
         done = callback;
         source.move = this;
         target.move = this;
-        Set<Tap> wanted = new LinkedHashSet<>();
-        for (Seat from : seats) {
+        Set<UpstreamSubscription> wanted = new LinkedHashSet<>();
+        for (Attachment from : attachments) {
             from.member.begin(() -> {
-                Seat to = new Seat(from.member, target);
+                Attachment to = new Attachment(from.member, target);
                 to.main = from.main;
                 to.onReplica = from.onReplica;
-                from.taps.keySet().forEach(topic -> wanted.add(to.hold(topic)));
-                topics.addAll(from.taps.keySet());
+                from.subscriptions.keySet().forEach(topic -> wanted.add(to.hold(topic)));
+                topics.addAll(from.subscriptions.keySet());
                 pairs.add(new Pair(from, to));
             });
         }
@@ -136,7 +137,7 @@ final class Move {
     private void changeOverIfDue() {
         if (phase == Phase.CATCHING_UP && alignment.lead() >= 0) {
             moveTo(Phase.SKIPPING);
-            pairs.forEach(pair -> pair.from().taps.values().forEach(pair.from()::stopListening));
+            pairs.forEach(pair -> pair.from().subscriptions.values().forEach(pair.from()::stopListening));
         }
         if (phase == Phase.SKIPPING && alignment.lead() == 0) {
             arrive();
@@ -146,17 +147,20 @@ final class Move {
     private void arrive() {
         moveTo(Phase.ENDING);
         for (Pair pair : pairs) {
-            Seat to = pair.to();
-            for (Tap tap : to.taps.values()) {
-                to.count(tap, 1);
-                to.listen(tap);
+            Attachment to = pair.to();
+            for (UpstreamSubscription subscription : to.subscriptions.values()) {
+                to.count(subscription, 1);
+                to.listen(subscription);
             }
-            to.member.seats.set(to.member.seats.indexOf(pair.from()), to);
+            to.member.attachments.set(to.member.attachments.indexOf(pair.from()), to);
         }
         // The target counts them before the source ceases to, so that their number is never too low.
         target.sync(() -> {
             for (Pair pair : pairs) {
-                pair.from().taps.values().forEach(tap -> pair.from().count(tap, -1));
+                pair.from()
+                        .subscriptions
+                        .values()
+                        .forEach(subscription -> pair.from().count(subscription, -1));
                 vacate(pair.from());
             }
             source.sync(() -> finish(true));
@@ -189,14 +193,14 @@ final class Move {
 
     private void breakOff() {
         if (phase == Phase.SKIPPING) {
-            pairs.forEach(pair -> couriers.cutOff(pair.to()));
+            pairs.forEach(pair -> fanOut.cutOff(pair.to()));
             arrive();
         }
     }
 
-    private static void vacate(Seat seat) {
-        List.copyOf(seat.taps.values()).forEach(seat::release);
-        seat.vacateIfUnused();
+    private static void vacate(Attachment attachment) {
+        List.copyOf(attachment.subscriptions.values()).forEach(attachment::release);
+        attachment.vacateIfUnused();
     }
 
     private void finish(boolean moved) {

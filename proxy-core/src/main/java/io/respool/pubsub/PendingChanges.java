@@ -1,14 +1,14 @@
 package io.respool.pubsub;
 
 import io.respool.command.Command;
+import io.respool.connection.Upstreams;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Statement;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.route.Router;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -32,7 +32,7 @@ final class PendingChanges {
     private record Pending(long number, long readNanos, ListenerChange change, List<Runnable> waiters) {}
 
     private final Deployment deployment;
-    private final Taps taps;
+    private final UpstreamSubscriptions subscriptions;
     private final Loop home;
 
     /** Those that are not overdue. Only the home loop removes any. */
@@ -50,9 +50,9 @@ final class PendingChanges {
     private long pausedNanos;
     private long downNanos;
 
-    PendingChanges(Deployment deployment, Taps taps) {
+    PendingChanges(Deployment deployment, UpstreamSubscriptions subscriptions) {
         this.deployment = deployment;
-        this.taps = taps;
+        this.subscriptions = subscriptions;
         home = deployment.upstreams().homeLoop();
         pausedNanos = home.nanos();
         downNanos = pausedNanos;
@@ -96,7 +96,7 @@ final class PendingChanges {
 
     boolean mayDelay(Caller caller, List<Statement> statements) {
         return traits() != 0
-                && !concerning(caller.id(), caller.listenerChangesAtRead(), statements, false)
+                && !concerning(caller.id(), caller.dispatch().listenerChangesAtRead(), statements, false)
                         .isEmpty();
     }
 
@@ -106,8 +106,8 @@ final class PendingChanges {
             return false;
         }
         long client = caller.id();
-        long last = caller.listenerChangesAtRead();
-        Runnable resume = caller.await(proceed);
+        long last = caller.dispatch().listenerChangesAtRead();
+        Runnable resume = caller.sequence().await(proceed);
         home.execute(() -> await(client, last, statements, resume));
         return true;
     }
@@ -149,7 +149,7 @@ final class PendingChanges {
                 heard = heard != null
                         ? heard
                         : channels.stream()
-                                .flatMap(channel -> taps.matching(channel).stream())
+                                .flatMap(channel -> subscriptions.matching(channel).stream())
                                 .toList();
                 concerned = heard.stream().anyMatch(topic -> !exact || leaving.listensTo(topic));
             }

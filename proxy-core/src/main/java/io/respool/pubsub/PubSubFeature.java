@@ -3,22 +3,24 @@ package io.respool.pubsub;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Kind;
+import io.respool.connection.Budget;
+import io.respool.connection.Upstreams;
+import io.respool.fanout.FanOut;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Handler;
 import io.respool.feature.Handlers;
-import io.respool.feature.Lookout;
+import io.respool.feature.Interceptor;
 import io.respool.feature.PartKey;
+import io.respool.feature.Peer;
 import io.respool.feature.Statement;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
 import io.respool.present.SentinelView;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.spare.Spares;
 import io.respool.tracking.Caching;
-import io.respool.upstream.Budget;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,31 +30,32 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Subscriptions and MONITOR, and the counts of subscribers that other commands give. */
-public final class PubSubFeature implements Lookout {
+public final class PubSubFeature implements Interceptor {
     private final Deployment deployment;
     private final Feeds feeds;
     private final Counts counts;
-    private final Foresight foresight;
+    private final BurstEstimator estimator;
     private final PendingChanges pending;
     private final PartKey<Listening> parts;
 
     public PubSubFeature(Deployment deployment, Spares spares, Caching caching) {
         this.deployment = deployment;
         Upstreams upstreams = deployment.upstreams();
-        Couriers couriers = new Couriers(upstreams.homeLoop(), upstreams.loops());
-        feeds = new Feeds(upstreams, couriers, new Taps(deployment.features().names));
-        counts = new Counts(deployment.router(), feeds.taps);
-        foresight = new Foresight(feeds.taps, feeds.isolation);
-        pending = new PendingChanges(deployment, feeds.taps);
+        FanOut fanOut = new FanOut(upstreams.homeLoop(), upstreams.loops());
+        feeds = new Feeds(deployment.router(), fanOut, new UpstreamSubscriptions(deployment.features().names));
+        counts = new Counts(deployment.router(), feeds.subscriptions);
+        estimator = new BurstEstimator(feeds.subscriptions, feeds.isolation);
+        pending = new PendingChanges(deployment, feeds.subscriptions);
         Subscriptions subscriptions = new Subscriptions(deployment.router(), feeds);
-        Monitors monitors = new Monitors(deployment.router(), spares, couriers);
+        Monitors monitors = new Monitors(deployment.router(), spares, fanOut);
         parts = deployment
                 .features()
-                .newPartKey(Listening.class, caller -> new Listening(caller, subscriptions, monitors, pending));
+                .newPartKey(
+                        Listening.class, caller -> new Listening(caller, deployment, subscriptions, monitors, pending));
         deployment.router().onMove(subscriptions::moved);
         deployment.router().onMove(monitors::moved);
         spares.listen(monitors);
-        upstreams.listen(Budget.Use.PUBSUB, new SharedListener(feeds, caching));
+        deployment.router().nodes().listen(Budget.Use.PUBSUB, new SharedListener(feeds, caching));
     }
 
     /** Listens to every node's pub/sub connection, which also carries broadcast invalidations where the budget has no other. */
@@ -64,28 +67,28 @@ public final class PubSubFeature implements Lookout {
                 caching.broadcast(parts.get(1));
                 return true;
             }
-            return feeds.intake(node).take(frame, parts);
+            return feeds.reader(node).take(frame, parts);
         }
 
         @Override
         public void lost(Node node) {
-            feeds.intake(node).lost(node);
+            feeds.reader(node).lost(node);
             caching.broadcastLost(node);
         }
 
         @Override
         public boolean holdsState(Node node) {
-            return feeds.intake(node).holdsState(node) || caching.holdsState(node);
+            return feeds.reader(node).holdsState(node) || caching.holdsState(node);
         }
 
         @Override
         public boolean mayHold(Node node, long bytes) {
-            return feeds.intake(node).mayHold(node, bytes);
+            return feeds.reader(node).mayHold(node, bytes);
         }
 
         @Override
         public void skipped(Node node, byte[] head) {
-            feeds.intake(node).skipped(node, head);
+            feeds.reader(node).skipped(node, head);
         }
     }
 
@@ -94,13 +97,15 @@ public final class PubSubFeature implements Lookout {
         handlers.serve(this::subscribe, "subscribe", "psubscribe", "ssubscribe");
         handlers.serve(this::unsubscribe, "unsubscribe", "punsubscribe", "sunsubscribe")
                 .with(Handler.Rule.SETS_UP);
-        handlers.serve((caller, command, request) -> caller.afterReplies(parts.of(caller)::monitor), "monitor")
+        handlers.serve(
+                        (caller, command, request) -> caller.sequence().afterReplies(parts.of(caller)::monitor),
+                        "monitor")
                 .inMulti(Handler.InMulti.REFUSED);
         for (String name : List.of("pubsub|numsub", "pubsub|shardnumsub")) {
             handlers.serveOwn(this::numSub, name, -2);
         }
         for (String name : List.of("pubsub|channels", "pubsub|shardchannels")) {
-            handlers.serveOwn(Caller::forward, name, -2)
+            handlers.serveOwn(Handlers::forward, name, -2)
                     .inMulti(Handler.InMulti.SENT_TO_REDIS)
                     .with(Handler.Rule.CHECKED_BY_REDIS);
         }
@@ -117,14 +122,15 @@ public final class PubSubFeature implements Lookout {
         if (caller.state().inExec && command.is("ssubscribe")) {
             throw new CommandException("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
         }
-        caller.afterReplies(() -> parts.of(caller).subscribe(Topic.Kind.of(command.name()), request, silent(caller)));
+        caller.sequence()
+                .afterReplies(() -> parts.of(caller).subscribe(Topic.Kind.of(command.name()), request, silent(caller)));
     }
 
     private void unsubscribe(Caller caller, Command command, Request request) {
         if (!caller.state().isSubscribed() && deployment.server().release().refusesIdleUnsubscribe()) {
             throw new CommandException("NOSUB '" + command.name() + "' command executed not in subscribed mode");
         }
-        caller.afterReplies(() -> parts.of(caller).unsubscribe(Topic.Kind.of(command.name()), request));
+        caller.sequence().afterReplies(() -> parts.of(caller).unsubscribe(Topic.Kind.of(command.name()), request));
     }
 
     /** The topics on which the Sentinel that clients are shown would announce events. It never has any. */
@@ -136,7 +142,7 @@ public final class PubSubFeature implements Lookout {
 
     /** A Sentinel client listens for events without the primary's password. */
     @Override
-    public boolean takesWithoutLogin(Caller caller, Command command, Request request) {
+    public boolean takesWithoutLogin(Peer caller, Command command, Request request) {
         if (!SentinelView.isShown(deployment) || !command.acceptsArgumentsOf(request)) {
             return false;
         }
@@ -158,7 +164,7 @@ public final class PubSubFeature implements Lookout {
 
     /** How many channels and patterns have a subscriber. */
     public int subscriptions() {
-        return feeds.taps.size();
+        return feeds.subscriptions.size();
     }
 
     @Override
@@ -168,22 +174,22 @@ public final class PubSubFeature implements Lookout {
 
     @Override
     public int traitsToSee() {
-        return (feeds.taps.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | scriptTraits()) | pending.traits();
+        return (feeds.subscriptions.isEmpty() ? 0 : Command.COUNTS_SUBSCRIBERS | scriptTraits()) | pending.traits();
     }
 
     @Override
     public int traitsToSeeUnnamed() {
-        return (feeds.taps.hasPatterns() ? Command.COUNTS_SUBSCRIBERS : 0) | scriptTraits() | pending.traits();
+        return (feeds.subscriptions.hasPatterns() ? Command.COUNTS_SUBSCRIBERS : 0) | scriptTraits() | pending.traits();
     }
 
     /** A script may name its channel in its text. One that is called by name matters only if some known script publishes. */
     private int scriptTraits() {
-        return !mayHaveBystanders() ? 0 : foresight.knowsScripts() ? Command.SCRIPT : Command.SCRIPT_TEXT;
+        return !mayHaveBystanders() ? 0 : estimator.knowsScripts() ? Command.SCRIPT : Command.SCRIPT_TEXT;
     }
 
     /** With one topic, whatever is published concerns every subscriber. */
     private boolean mayHaveBystanders() {
-        return feeds.taps.size() > 1;
+        return feeds.subscriptions.size() > 1;
     }
 
     @Override
@@ -192,13 +198,13 @@ public final class PubSubFeature implements Lookout {
             return true;
         }
         if (command.has(Command.SCRIPT)) {
-            return !foresight.heavyTopicsOfScript(command, request).isEmpty();
+            return !estimator.heavyTopicsOfScript(command, request).isEmpty();
         }
         Topic channel = Counts.channelOf(command, request);
         if (channel == null) {
             return false;
         }
-        List<Topic> topics = feeds.taps.matching(channel);
+        List<Topic> topics = feeds.subscriptions.matching(channel);
         return (long) request.bytes().length * topics.size() >= feeds.isolation.heavyBytes()
                 || counts.editOfPublish(channel, topics) != null;
     }
@@ -244,14 +250,14 @@ public final class PubSubFeature implements Lookout {
     private boolean awaitsIsolation(Caller caller, List<Statement> statements, Runnable proceed) {
         boolean mayPublish = false;
         for (Statement statement : statements) {
-            foresight.learn(statement.command(), statement.request());
+            estimator.learn(statement.command(), statement.request());
             mayPublish |= statement.command().has(Command.COUNTS_SUBSCRIBERS | Command.SCRIPT);
         }
-        Burst burst = mayPublish && mayHaveBystanders() ? foresight.burstOf(statements) : Burst.NONE;
+        Burst burst = mayPublish && mayHaveBystanders() ? estimator.burstOf(statements) : Burst.NONE;
         if (burst.isEmpty()) {
             return false;
         }
-        Runnable resume = caller.await(proceed);
+        Runnable resume = caller.sequence().await(proceed);
         deployment.upstreams().homeLoop().execute(() -> feeds.isolation.expect(burst, resume));
         return true;
     }
@@ -261,7 +267,7 @@ public final class PubSubFeature implements Lookout {
         if (command.is("pubsub|channels") || command.is("pubsub|shardchannels")) {
             return Counts::withoutMarkers;
         }
-        Topic channel = feeds.taps.isEmpty() ? null : Counts.channelOf(command, request);
-        return channel == null ? null : counts.editOfPublish(channel, feeds.taps.matching(channel));
+        Topic channel = feeds.subscriptions.isEmpty() ? null : Counts.channelOf(command, request);
+        return channel == null ? null : counts.editOfPublish(channel, feeds.subscriptions.matching(channel));
     }
 }

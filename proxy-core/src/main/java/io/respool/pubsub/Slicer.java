@@ -1,6 +1,7 @@
 package io.respool.pubsub;
 
 import io.respool.net.Loop;
+import io.respool.net.PendingTask;
 import java.util.ArrayDeque;
 
 /** Spreads work on many topics over the turns of the home loop, so that other clients are served in between. Confined to that loop. */
@@ -20,10 +21,12 @@ final class Slicer {
 
     private final Loop home;
     private final ArrayDeque<Piece> waiting = new ArrayDeque<>();
-    private boolean scheduled;
+    private final PendingTask turn;
 
     Slicer(Loop home) {
         this.home = home;
+        // Unlike a task, a timer lets the loop serve its sockets first.
+        turn = new PendingTask(task -> home.after(0, task), this::turn);
     }
 
     void run(int topics, Runnable work) {
@@ -32,15 +35,7 @@ final class Slicer {
             work.run();
         } else {
             waiting.add(new Piece(topics, work));
-            schedule();
-        }
-    }
-
-    /** Unlike a task, a timer lets the loop serve its sockets first. */
-    private void schedule() {
-        if (!scheduled && !waiting.isEmpty()) {
-            scheduled = true;
-            home.after(0, this::turn);
+            turn.schedule();
         }
     }
 
@@ -52,8 +47,9 @@ final class Slicer {
                 piece.work().run();
             }
         } finally {
-            scheduled = false;
-            schedule();
+            if (!waiting.isEmpty()) {
+                turn.schedule();
+            }
         }
     }
 }

@@ -3,13 +3,13 @@ package io.respool.pubsub;
 import io.respool.config.Settings;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Redirect;
 import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -82,7 +82,7 @@ final class Subscribing {
     private void send(List<Topic> slice) {
         List<Topic> fresh =
                 slice.stream().distinct().filter(topic -> !member.holds(topic)).toList();
-        Map<Seat, List<Tap>> held =
+        Map<Attachment, List<UpstreamSubscription>> held =
                 hold(fresh.stream().filter(change.silent().negate()).toList());
         List<Reply> errors = new ArrayList<>(0);
         Countdown answers = new Countdown(() -> {
@@ -92,9 +92,9 @@ final class Subscribing {
                 retreat(held, errors.isEmpty() ? Reply.LOST : errors.get(0));
             }
         });
-        held.forEach((seat, taps) -> {
+        held.forEach((attachment, subscriptions) -> {
             Runnable answered = answers.add();
-            seat.feed.subscribe(taps, error -> {
+            attachment.feed.subscribe(subscriptions, error -> {
                 error.ifPresent(errors::add);
                 answered.run();
             });
@@ -105,17 +105,17 @@ final class Subscribing {
         answers.start();
     }
 
-    private static boolean isLive(Tap tap) {
-        return tap.subscribed && !tap.feed.isEnded();
+    private static boolean isLive(UpstreamSubscription subscription) {
+        return subscription.subscribed && !subscription.feed.isEnded();
     }
 
-    private Map<Seat, List<Tap>> hold(List<Topic> topics) {
-        Map<Seat, List<Tap>> held = new LinkedHashMap<>();
+    private Map<Attachment, List<UpstreamSubscription>> hold(List<Topic> topics) {
+        Map<Attachment, List<UpstreamSubscription>> held = new LinkedHashMap<>();
         if (topics.isEmpty()) {
             return held;
         }
         Topology topology = router.topology();
-        Seat known = member.mainSeat();
+        Attachment known = member.mainAttachment();
         Node main = known == null ? topology.firstPrimary() : known.feed.node;
         Map<Node, List<Topic>> byNode = new LinkedHashMap<>();
         for (Topic topic : topics) {
@@ -129,31 +129,32 @@ final class Subscribing {
             }
         }
         byNode.forEach((node, some) -> {
-            Seat seat = seatOn(node, some);
-            seat.main = seat.main || (node == main && change.kind() != Topic.Kind.SHARD);
-            seat.onReplica = node.isRetired();
-            List<Tap> taps = some.stream().map(seat::hold).toList();
-            taps.forEach(tap -> seat.count(tap, 1));
-            held.put(seat, taps);
+            Attachment attachment = attachmentOn(node, some);
+            attachment.main = attachment.main || (node == main && change.kind() != Topic.Kind.SHARD);
+            attachment.onReplica = node.isRetired();
+            List<UpstreamSubscription> subscriptions =
+                    some.stream().map(attachment::hold).toList();
+            subscriptions.forEach(subscription -> attachment.count(subscription, 1));
+            held.put(attachment, subscriptions);
         });
         return held;
     }
 
-    private Seat seatOn(Node node, List<Topic> topics) {
-        Seat seat = member.seatOn(node);
-        if (seat == null) {
-            seat = new Seat(member, feeds.isolation.feedFor(node, topics));
-            member.seats.add(seat);
+    private Attachment attachmentOn(Node node, List<Topic> topics) {
+        Attachment attachment = member.attachmentOn(node);
+        if (attachment == null) {
+            attachment = new Attachment(member, feeds.isolation.feedFor(node, topics));
+            member.attachments.add(attachment);
         }
-        return seat;
+        return attachment;
     }
 
-    private void join(List<Topic> slice, List<Topic> fresh, Map<Seat, List<Tap>> held) {
+    private void join(List<Topic> slice, List<Topic> fresh, Map<Attachment, List<UpstreamSubscription>> held) {
         long bytes = 0;
-        for (Map.Entry<Seat, List<Tap>> entry : held.entrySet()) {
-            for (Tap tap : entry.getValue()) {
-                entry.getKey().listen(tap);
-                bytes += Change.cost(tap.topic.name().length());
+        for (Map.Entry<Attachment, List<UpstreamSubscription>> entry : held.entrySet()) {
+            for (UpstreamSubscription subscription : entry.getValue()) {
+                entry.getKey().listen(subscription);
+                bytes += Change.cost(subscription.topic.name().length());
             }
         }
         for (Topic topic : fresh) {
@@ -173,21 +174,21 @@ final class Subscribing {
         int added = member.size() - before;
         byte[] frames = Resp.concat(acknowledgements);
         long cost = bytes;
-        feeds.couriers.run(member.client.loop(), () -> change.outcome().advanced(frames, added, cost));
+        feeds.fanOut.run(member.client.loop(), () -> change.outcome().advanced(frames, added, cost));
         feeds.isolation.subscribed();
         next += slice.size();
         nextSlice();
     }
 
-    private void retreat(Map<Seat, List<Tap>> held, Reply error) {
-        boolean hadBorrowed =
-                held.keySet().stream().anyMatch(seat -> seat.feed.wire.connection != seat.feed.node.pubsub());
-        held.forEach((seat, taps) -> {
-            taps.forEach(tap -> seat.count(tap, -1));
-            taps.forEach(seat::release);
-            seat.vacateIfUnused();
+    private void retreat(Map<Attachment, List<UpstreamSubscription>> held, Reply error) {
+        boolean hadBorrowed = held.keySet().stream()
+                .anyMatch(attachment -> attachment.feed.wire.connection != attachment.feed.node.pubsub());
+        held.forEach((attachment, subscriptions) -> {
+            subscriptions.forEach(subscription -> attachment.count(subscription, -1));
+            subscriptions.forEach(attachment::release);
+            attachment.vacateIfUnused();
         });
-        boolean redirected = Redirect.of(error) != null && (router.upstreams().isCluster() || error.isNotSent());
+        boolean redirected = Redirect.of(error) != null && (router.redirects() || error.isNotSent());
         // Once a slice has been acknowledged, an error would close the client, so a busy Redis is waited for.
         boolean passing = error.isLost()
                 || redirected
@@ -207,9 +208,9 @@ final class Subscribing {
     private void end(Optional<Reply> error) {
         if (error.isPresent() && next > 1) {
             // Redis never acknowledges a part of a command, so no client could make sense of an error now.
-            feeds.couriers.cutOff(member.client);
+            feeds.fanOut.cutOff(member.client);
         }
-        feeds.couriers.run(member.client.loop(), () -> change.outcome().ended(next > 1 ? Optional.empty() : error));
+        feeds.fanOut.run(member.client.loop(), () -> change.outcome().ended(next > 1 ? Optional.empty() : error));
         member.finished();
     }
 }

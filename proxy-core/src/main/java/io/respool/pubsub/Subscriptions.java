@@ -2,10 +2,10 @@ package io.respool.pubsub;
 
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -20,7 +20,7 @@ import java.util.function.ObjLongConsumer;
  * callback runs on the client's, in order with its messages.
  */
 final class Subscriptions {
-    private record Hold(Seat seat, Tap tap) {}
+    private record Hold(Attachment attachment, UpstreamSubscription subscription) {}
 
     private final Router router;
     private final Feeds feeds;
@@ -39,7 +39,7 @@ final class Subscriptions {
     }
 
     private void finish(Member member, Runnable callback) {
-        feeds.couriers.run(member.client.loop(), callback);
+        feeds.fanOut.run(member.client.loop(), callback);
         member.finished();
     }
 
@@ -54,8 +54,8 @@ final class Subscriptions {
 
     private void sync(Member member, Runnable done) {
         Countdown answers = new Countdown(done);
-        member.seats.forEach(seat -> seat.feed.sync(answers.add()));
-        if (member.seats.isEmpty()) {
+        member.attachments.forEach(attachment -> attachment.feed.sync(answers.add()));
+        if (member.attachments.isEmpty()) {
             home.execute(answers.add());
         }
         answers.start();
@@ -124,7 +124,7 @@ final class Subscriptions {
                 acknowledgements.add(change.acknowledgement(kind.unsubscribe, topic, count));
             }
             byte[] frames = Resp.concat(acknowledgements);
-            feeds.couriers.run(member.client.loop(), () -> change.outcome().advanced(frames, -dropped, -bytes));
+            feeds.fanOut.run(member.client.loop(), () -> change.outcome().advanced(frames, -dropped, -bytes));
             done.run();
         });
     }
@@ -145,7 +145,7 @@ final class Subscriptions {
     }
 
     private void leaveRest(Member member, int left, Runnable done) {
-        if (member.seats.isEmpty() && member.silent.isEmpty()) {
+        if (member.attachments.isEmpty() && member.silent.isEmpty()) {
             finish(member, done);
             return;
         }
@@ -161,12 +161,12 @@ final class Subscriptions {
         long bytes = 0;
         for (Topic topic : topics) {
             int places = member.silent.remove(topic) ? 1 : 0;
-            for (Seat seat : member.seats) {
-                Tap tap = seat.taps.get(topic);
-                if (tap != null) {
-                    seat.count(tap, -1);
-                    seat.release(tap);
-                    holds.add(new Hold(seat, tap));
+            for (Attachment attachment : member.attachments) {
+                UpstreamSubscription subscription = attachment.subscriptions.get(topic);
+                if (subscription != null) {
+                    attachment.count(subscription, -1);
+                    attachment.release(subscription);
+                    holds.add(new Hold(attachment, subscription));
                     places++;
                 }
             }
@@ -176,8 +176,8 @@ final class Subscriptions {
         sync(
                 member,
                 () -> slicer.run(holds.size(), () -> {
-                    holds.forEach(hold -> hold.seat().stopListening(hold.tap()));
-                    List.copyOf(member.seats).forEach(Seat::vacateIfUnused);
+                    holds.forEach(hold -> hold.attachment().stopListening(hold.subscription()));
+                    List.copyOf(member.attachments).forEach(Attachment::vacateIfUnused);
                     callback.accept(freed);
                 }));
     }
@@ -185,21 +185,23 @@ final class Subscriptions {
     /** Closes the clients whose subscriptions no longer cover the nodes that they need. Called on the home loop. */
     void moved() {
         Topology topology = router.topology();
-        feeds.taps.forEach(tap -> {
-            if (tap.topic.kind() == Topic.Kind.SHARD && topology.owner(tap.topic.name()) != tap.feed.node) {
-                tap.recipients().forEach(feeds.couriers::cutOff);
-            } else if (tap.topic.mayMatchNotifications()) {
-                tap.recipients().stream()
-                        .filter(seat -> seat.taps.containsKey(tap.topic) && !covers(seat.member, tap.topic, topology))
-                        .forEach(feeds.couriers::cutOff);
+        feeds.subscriptions.forEach(subscription -> {
+            if (subscription.topic.kind() == Topic.Kind.SHARD
+                    && topology.owner(subscription.topic.name()) != subscription.feed.node) {
+                subscription.recipients().forEach(feeds.fanOut::cutOff);
+            } else if (subscription.topic.mayMatchNotifications()) {
+                subscription.recipients().stream()
+                        .filter(attachment -> attachment.subscriptions.containsKey(subscription.topic)
+                                && !covers(attachment.member, subscription.topic, topology))
+                        .forEach(feeds.fanOut::cutOff);
             }
         });
     }
 
     private static boolean covers(Member member, Topic topic, Topology topology) {
         for (Node primary : topology.primaries()) {
-            Seat seat = member.seatOn(primary);
-            if (seat == null || seat.onReplica || !seat.taps.containsKey(topic)) {
+            Attachment attachment = member.attachmentOn(primary);
+            if (attachment == null || attachment.onReplica || !attachment.subscriptions.containsKey(topic)) {
                 return false;
             }
         }

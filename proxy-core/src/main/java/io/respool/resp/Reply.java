@@ -13,6 +13,9 @@ public final class Reply {
     /** Stands for the reply to a command that may have run, but whose connection was lost. */
     public static final Reply LOST = new Reply(Resp.ownError("the connection to Redis was lost"), Outcome.LOST, null);
 
+    /** What becomes of a request that its sender no longer wants sent. */
+    public static final Reply WITHDRAWN = notSent(NotSent.WITHDRAWN, "withdrawn");
+
     private final byte[] bytes;
     private final int start;
     private final int end;

@@ -5,12 +5,12 @@ import static io.respool.route.Plan.unlessFailed;
 
 import io.respool.command.Command;
 import io.respool.config.Address;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.ScanCursors.Position;
-import io.respool.upstream.Node;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,9 +19,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.random.RandomGenerator;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -152,7 +152,7 @@ public final class Broadcasts {
 
     /** The primaries, and then the replicas on which subscribers have stayed after a failover. */
     private List<Node> withSubscribers(Topology topology) {
-        List<Address> demoted = router.upstreams().nodes().stream()
+        List<Address> demoted = router.nodes().all().stream()
                 .filter(Node::isRetired)
                 .map(Node::address)
                 .toList();
@@ -199,7 +199,7 @@ public final class Broadcasts {
             case "lastsave" ->
                 unlessFailed(replies -> Resp.integer(
                         replies.stream().mapToLong(Reply::integer).min().orElse(0)));
-            case "randomkey" -> unlessFailed(Broadcasts::anyKey);
+            case "randomkey" -> unlessFailed(this::anyKey);
             default -> null;
         };
     }
@@ -280,11 +280,15 @@ public final class Broadcasts {
         });
     }
 
-    private static byte[] anyKey(List<Reply> replies) {
+    private RandomGenerator random() {
+        return router.upstreams().homeLoop().platform.random();
+    }
+
+    private byte[] anyKey(List<Reply> replies) {
         List<Reply> keys = replies.stream().filter(reply -> !reply.isNull()).toList();
         return keys.isEmpty()
                 ? first(replies)
-                : keys.get(ThreadLocalRandom.current().nextInt(keys.size())).bytes();
+                : keys.get(random().nextInt(keys.size())).bytes();
     }
 
     private Plan scan(Topology topology, Request request) {
@@ -308,8 +312,9 @@ public final class Broadcasts {
             List<Reply> page = replies.get(0).elements();
             long onNode = new BigInteger(page.get(0).text()).longValue();
             int nextIndex = onNode != 0 ? index : index + 1;
-            long next =
-                    nextIndex == primaries.size() ? 0 : cursors.cursor(new Position(fingerprint, nextIndex, onNode));
+            long next = nextIndex == primaries.size()
+                    ? 0
+                    : cursors.cursor(new Position(fingerprint, nextIndex, onNode), random());
             return Resp.array(
                     List.of(Resp.bulk(Long.toString(next)), page.get(1).bytes()));
         });

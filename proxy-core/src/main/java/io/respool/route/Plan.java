@@ -1,7 +1,7 @@
 package io.respool.route;
 
+import io.respool.node.Node;
 import io.respool.resp.Reply;
-import io.respool.upstream.Node;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;

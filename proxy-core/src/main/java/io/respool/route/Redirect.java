@@ -25,6 +25,16 @@ public record Redirect(Kind kind, int slot, String endpoint) {
         NODE_LEFT
     }
 
+    /** Whether the reply says that the slot is, or may be, on another node. */
+    public static boolean is(Reply reply) {
+        return of(reply) != null;
+    }
+
+    /** The error for what was redirected until the timeout. */
+    public static Reply untaken(int slot) {
+        return Reply.notSent(NotSent.UNREACHABLE, "no node took slot " + slot + " (see timeout)");
+    }
+
     /** Null if the reply is no redirect. */
     public static @Nullable Redirect of(Reply reply) {
         if (reply.isNotSent(NotSent.NODE_LEFT)) {

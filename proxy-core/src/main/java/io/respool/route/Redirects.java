@@ -1,13 +1,13 @@
 package io.respool.route;
 
 import io.respool.command.Command;
+import io.respool.lane.Traffic;
+import io.respool.link.Call;
+import io.respool.link.Session;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Call;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
-import io.respool.upstream.Traffic;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -94,7 +94,7 @@ public final class Redirects {
 
     /** A command in which the proxy found no key may still have one, but a script declares all of its own. */
     private boolean isPossible(Redirect redirect) {
-        return router.upstreams().isCluster()
+        return router.redirects()
                 && (slot < 0 ? (traits & Command.SCRIPT) == 0 : redirect.slot() < 0 || redirect.slot() == slot);
     }
 
@@ -143,7 +143,7 @@ public final class Redirects {
 
     private void follow(Redirect redirect, int commands, Listener listener) {
         if (hops >= QUICK_HOPS && !router.mayWait(arrivalNanos)) {
-            listener.answered(Collections.nCopies(commands, Delivery.untaken(slot)));
+            listener.answered(Collections.nCopies(commands, Redirect.untaken(slot)));
             return;
         }
         loop.counters.redirects++;

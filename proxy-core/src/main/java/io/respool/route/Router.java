@@ -1,11 +1,18 @@
 package io.respool.route;
 
+import io.respool.command.Command;
+import io.respool.command.Keys;
+import io.respool.config.Settings;
+import io.respool.config.UpstreamUrl;
+import io.respool.connection.Upstreams;
+import io.respool.link.Credentials;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.node.Node;
+import io.respool.node.Nodes;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
+import io.respool.resp.Request;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -23,20 +30,58 @@ public final class Router {
     private static final long UNSETTLED_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private final Upstreams upstreams;
+    private final Nodes nodes;
+    private final boolean cluster;
     private final List<Runnable> listeners = new ArrayList<>();
     private final Broadcasts broadcasts = new Broadcasts(this);
     private Runnable refresher = () -> {};
     private volatile @Nullable Topology topology;
-    private volatile long unsettledUntilNanos;
+    private final Deadline unsettled;
     private volatile String problem = "no node has been found yet";
 
-    public Router(Upstreams upstreams) {
+    public Router(Upstreams upstreams, Nodes nodes) {
+        this.nodes = nodes;
         this.upstreams = upstreams;
-        unsettledUntilNanos = upstreams.homeLoop().nanos();
+        cluster = upstreams.joinsCluster();
+        unsettled = new Deadline(upstreams.homeLoop());
+    }
+
+    public Nodes nodes() {
+        return nodes;
     }
 
     public Upstreams upstreams() {
         return upstreams;
+    }
+
+    /** Whether keys are spread over several primaries, so that each command has to be routed by its keys. */
+    public boolean routesByKey() {
+        return cluster;
+    }
+
+    /** Whether a node may send a command on to another, with MOVED or ASK, as a slot moves. */
+    public boolean redirects() {
+        return cluster;
+    }
+
+    /** Whether a primary that turns read-only will be replaced by another. */
+    public boolean followsFailover() {
+        return upstreams.settings().get(Settings.UPSTREAM).mode() != UpstreamUrl.Mode.STANDALONE;
+    }
+
+    /** Whether the servers have numbered databases, and so SWAPDB. */
+    public boolean hasDatabases() {
+        return !cluster;
+    }
+
+    /** The slot that holds all these keys: {@link Slots#SEVERAL} if they are not together, {@link Slots#NONE} if any primary will do. */
+    public int slot(List<String> keys) {
+        return cluster ? Slots.of(keys) : Slots.NONE;
+    }
+
+    /** The same, for a command's keys. */
+    public int slot(Command command, Request request) {
+        return cluster ? Slots.of(request, Keys.positions(command, request)) : Slots.NONE;
     }
 
     public Broadcasts broadcasts() {
@@ -74,12 +119,12 @@ public final class Router {
     }
 
     void noteMove() {
-        unsettledUntilNanos = upstreams.homeLoop().nanos() + UNSETTLED_NANOS;
+        unsettled.set(UNSETTLED_NANOS);
     }
 
     /** Whether slots may have been moving at any time since then. */
     boolean wasUnsettledSince(long nanos) {
-        return unsettledUntilNanos - nanos > 0;
+        return unsettled.isPendingAt(nanos);
     }
 
     /** Says why there is no topology yet. */
@@ -104,7 +149,7 @@ public final class Router {
      * Runs commands as a user on the first primary's control connection, waiting up to the timeout for there to be one. If
      * the link is lost they are sent again, unless there are only guarded ones. The callback runs on the home loop.
      *
-     * @see io.respool.upstream.OwnConnection#sendAs
+     * @see io.respool.node.OwnConnection#sendAs
      */
     public void askAs(Credentials user, List<byte[]> harmless, List<byte[]> guarded, Consumer<List<Reply>> callback) {
         askAs(user, harmless, guarded, () -> false, callback);

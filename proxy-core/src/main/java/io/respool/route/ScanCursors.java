@@ -2,7 +2,7 @@ package io.respool.route;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,11 +35,11 @@ final class ScanCursors {
         return primaries.toString().hashCode() & ((1 << FINGERPRINT_BITS) - 1);
     }
 
-    long cursor(Position position) {
+    long cursor(Position position, RandomGenerator random) {
         if (Long.compareUnsigned(position.onNode(), LONGEST_PACKED) <= 0) {
             return (((position.onNode() << FINGERPRINT_BITS) | position.fingerprint()) << NODE_BITS) | position.node();
         }
-        long handle = HANDLE | ThreadLocalRandom.current().nextLong(HANDLE);
+        long handle = HANDLE | random.nextLong(HANDLE);
         handles.put(handle, position);
         return handle;
     }

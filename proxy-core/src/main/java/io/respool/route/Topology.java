@@ -1,6 +1,6 @@
 package io.respool.route;
 
-import io.respool.upstream.Node;
+import io.respool.node.Node;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

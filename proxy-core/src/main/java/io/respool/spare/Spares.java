@@ -1,14 +1,16 @@
 package io.respool.spare;
 
+import io.respool.connection.Budget;
+import io.respool.connection.Upstreams;
+import io.respool.link.Relay;
+import io.respool.link.Session;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.node.Node;
+import io.respool.node.Nodes;
+import io.respool.node.OwnConnection;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
-import io.respool.upstream.Budget;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
-import io.respool.upstream.Relay;
-import io.respool.upstream.Session;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -28,9 +30,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Shares each node's spare connection among the few things that really block. The proxy's own {@link Job jobs} come
- * first, and MONITOR takes the connection for itself. Waiters {@link Bid bid} for what time is left, and for a few
+ * first, and MONITOR takes the connection for itself. Waiters {@link BlockRequest ask} for what time is left, and for a few
  * connections that are borrowed while the budget and Redis have room. No block needs CLIENT UNBLOCK, since each
- * has a short timeout. Confined to the home loop, but for {@link #bid}.
+ * has a short timeout. Confined to the home loop, but for {@link #requestBlock}.
  */
 public final class Spares implements OwnConnection.Listener {
     public static final Reply TAKEN = Reply.notSent(NotSent.NO_ROOM, "the spare connection is in use for MONITOR");
@@ -55,8 +57,8 @@ public final class Spares implements OwnConnection.Listener {
             Relay relay,
             Consumer<Reply> callback) {}
 
-    /** A wish to block. Equal bids count once. */
-    public interface Bid {
+    /** A wish to block. Equal requests count once. */
+    public interface BlockRequest {
         boolean isWanted();
 
         /** Whether it competes with other clients of Redis. If not, polling serves it too, only later. */
@@ -78,10 +80,10 @@ public final class Spares implements OwnConnection.Listener {
     private final AtomicInteger blocks = new AtomicInteger();
     private OwnConnection.Listener monitor = node -> {};
 
-    public Spares(Upstreams upstreams) {
+    public Spares(Upstreams upstreams, Nodes nodes) {
         this.upstreams = upstreams;
         home = upstreams.homeLoop();
-        upstreams.listen(Budget.Use.SPARE, this);
+        nodes.listen(Budget.Use.SPARE, this);
         home.execute(() -> home.startTicking(now -> {
             places.values().removeIf(place -> place.node.isRetired() && place.isUnused());
             List.copyOf(places.values()).forEach(place -> place.tick(now));
@@ -123,7 +125,7 @@ public final class Spares implements OwnConnection.Listener {
     /** Whether a job would have to wait for a client's block or for MONITOR. It also keeps further blocks off for a while. */
     public boolean isOccupied(Node node) {
         Place place = place(node);
-        place.jobsUntilNanos = home.nanos() + CLAIM_NANOS;
+        place.jobsClaim.set(CLAIM_NANOS);
         return place.taken || place.spare.block != null;
     }
 
@@ -147,11 +149,11 @@ public final class Spares implements OwnConnection.Listener {
         return blocks.get();
     }
 
-    /** Any thread may call this. The bid stands until it has had its turn or is no longer wanted. */
-    public void bid(Node node, Bid bid) {
+    /** Any thread may call this. The request stands until it has had its turn or is no longer wanted. */
+    public void requestBlock(Node node, BlockRequest request) {
         home.execute(() -> {
             Place place = place(node);
-            (bid.isUrgent() ? place.urgent : place.patient).add(bid);
+            (request.isUrgent() ? place.urgent : place.patient).add(request);
             place.advance();
         });
     }
@@ -189,7 +191,7 @@ public final class Spares implements OwnConnection.Listener {
 
     @Override
     public void askedBack(Node node) {
-        place(node).shortUntilNanos = home.nanos() + CLAIM_NANOS;
+        place(node).shortOfRoom.set(CLAIM_NANOS);
     }
 
     private Place place(Node node) {
@@ -200,27 +202,27 @@ public final class Spares implements OwnConnection.Listener {
     /** One node's connections, and who waits for them. */
     private final class Place {
         final Node node;
-        final Seat spare;
-        final List<Seat> borrowed = new ArrayList<>();
+        final BlockingConnection spare;
+        final List<BlockingConnection> borrowed = new ArrayList<>();
         final Deque<Job> jobs = new ArrayDeque<>();
-        final Set<Bid> urgent = new LinkedHashSet<>();
-        final Set<Bid> patient = new LinkedHashSet<>();
+        final Set<BlockRequest> urgent = new LinkedHashSet<>();
+        final Set<BlockRequest> patient = new LinkedHashSet<>();
         int links;
         boolean working;
         boolean taken;
-        long jobsUntilNanos = home.nanos();
-        long urgentUntilNanos = jobsUntilNanos;
-        long shortUntilNanos = jobsUntilNanos;
-        long noBorrowingUntilNanos = jobsUntilNanos;
-        long sweptNanos = jobsUntilNanos;
+        final Deadline jobsClaim = new Deadline(home);
+        final Deadline urgentClaim = new Deadline(home);
+        final Deadline shortOfRoom = new Deadline(home);
+        final Deadline noBorrowing = new Deadline(home);
+        long sweptNanos = home.nanos();
 
         Place(Node node) {
             this.node = node;
-            spare = new Seat(this);
+            spare = new BlockingConnection(this);
         }
 
         boolean isBlocking() {
-            return spare.block != null || borrowed.stream().anyMatch(seat -> seat.block != null);
+            return spare.block != null || borrowed.stream().anyMatch(blocker -> blocker.block != null);
         }
 
         boolean isUnused() {
@@ -229,13 +231,13 @@ public final class Spares implements OwnConnection.Listener {
 
         void tick(long now) {
             List.copyOf(borrowed).stream()
-                    .filter(seat ->
-                            seat.block == null && (now - seat.keptUntilNanos > 0 || now - noBorrowingUntilNanos < 0))
-                    .forEach(Seat::giveBack);
+                    .filter(blocker -> blocker.block == null
+                            && (now - blocker.usedNanos > CLAIM_NANOS || noBorrowing.isPendingAt(now)))
+                    .forEach(BlockingConnection::giveBack);
             if (now - sweptNanos > CLAIM_NANOS) {
                 sweptNanos = now;
-                urgent.removeIf(bid -> !bid.isWanted());
-                patient.removeIf(bid -> !bid.isWanted());
+                urgent.removeIf(request -> !request.isWanted());
+                patient.removeIf(request -> !request.isWanted());
             }
             advance();
         }
@@ -244,7 +246,7 @@ public final class Spares implements OwnConnection.Listener {
             Job job = working || spare.block != null ? null : jobs.poll();
             if (job != null) {
                 working = true;
-                jobsUntilNanos = home.nanos() + CLAIM_NANOS;
+                jobsClaim.set(CLAIM_NANOS);
                 node.spare().send(job.commands(), replies -> {
                     working = false;
                     job.callback().accept(replies);
@@ -252,51 +254,54 @@ public final class Spares implements OwnConnection.Listener {
                 });
             }
             grant(urgent);
-            if (home.nanos() - urgentUntilNanos >= 0) {
+            if (!urgentClaim.isPending()) {
                 grant(patient);
             }
         }
 
-        private void grant(Set<Bid> bids) {
-            while (!bids.isEmpty()
+        private void grant(Set<BlockRequest> requests) {
+            while (!requests.isEmpty()
                     && !upstreams.isPaused()
                     && node.isUp()
                     && !node.isSplit()
-                    && home.nanos() - shortUntilNanos >= 0) {
-                Bid bid = bids.iterator().next();
-                if (bid.isWanted()) {
-                    urgentUntilNanos = bids == urgent ? home.nanos() + CLAIM_NANOS : urgentUntilNanos;
-                    Seat seat = freeSeat();
-                    if (seat == null) {
+                    && !shortOfRoom.isPending()) {
+                BlockRequest request = requests.iterator().next();
+                if (request.isWanted()) {
+                    if (requests == urgent) {
+                        urgentClaim.set(CLAIM_NANOS);
+                    }
+                    BlockingConnection blocker = freeConnection();
+                    if (blocker == null) {
                         return;
                     }
-                    seat.start(bid);
+                    blocker.start(request);
                 }
-                bids.remove(bid);
+                requests.remove(request);
             }
         }
 
-        private @Nullable Seat freeSeat() {
-            boolean mayBorrow = home.nanos() - noBorrowingUntilNanos >= 0;
-            for (Seat seat : borrowed) {
-                if (seat.block == null
+        private @Nullable BlockingConnection freeConnection() {
+            boolean mayBorrow = !noBorrowing.isPending();
+            for (BlockingConnection blocker : borrowed) {
+                if (blocker.block == null
                         && mayBorrow
-                        && !Objects.requireNonNull(seat.connection).isApart()) {
-                    return seat;
+                        && !Objects.requireNonNull(blocker.connection).isApart()) {
+                    return blocker;
                 }
             }
-            if (!taken && !working && jobs.isEmpty() && spare.block == null && home.nanos() - jobsUntilNanos >= 0) {
+            if (!taken && !working && jobs.isEmpty() && spare.block == null && !jobsClaim.isPending()) {
                 spare.connection = node.spare();
                 return node.spare().isAffordable() && !node.spare().isApart() ? spare : null;
             }
-            Seat seat = new Seat(this);
-            seat.connection = mayBorrow && borrowed.size() < MOST_BORROWED ? node.borrow(Budget.Use.SPARE, seat) : null;
-            return seat.connection != null && borrowed.add(seat) ? seat : null;
+            BlockingConnection blocker = new BlockingConnection(this);
+            blocker.connection =
+                    mayBorrow && borrowed.size() < MOST_BORROWED ? node.borrow(Budget.Use.SPARE, blocker) : null;
+            return blocker.connection != null && borrowed.add(blocker) ? blocker : null;
         }
     }
 
     /** One connection on which a client can block. It listens to that connection only if it is borrowed. */
-    private final class Seat implements OwnConnection.Listener {
+    private final class BlockingConnection implements OwnConnection.Listener {
         final Place place;
 
         @Nullable
@@ -305,17 +310,17 @@ public final class Spares implements OwnConnection.Listener {
         @Nullable
         Block block;
 
-        long keptUntilNanos = home.nanos() + CLAIM_NANOS;
+        long usedNanos = home.nanos();
         private int turn;
 
-        Seat(Place place) {
+        BlockingConnection(Place place) {
             this.place = place;
         }
 
-        void start(Bid bid) {
+        void start(BlockRequest request) {
             OwnConnection link = Objects.requireNonNull(connection);
             int thisTurn = ++turn;
-            Block started = bid.start(() -> home.execute(() -> {
+            Block started = request.start(() -> home.execute(() -> {
                 if (turn == thisTurn && block != null) {
                     link.hangUp();
                 }
@@ -335,7 +340,7 @@ public final class Spares implements OwnConnection.Listener {
                 link.expectSilence(false);
                 block = null;
                 blocks.decrementAndGet();
-                keptUntilNanos = home.nanos() + CLAIM_NANOS;
+                usedNanos = home.nanos();
                 started.callback().accept(reply);
                 home.execute(place::advance);
             });
@@ -353,7 +358,7 @@ public final class Spares implements OwnConnection.Listener {
 
         @Override
         public void askedBack(Node node) {
-            place.noBorrowingUntilNanos = home.nanos() + 5 * CLAIM_NANOS;
+            place.noBorrowing.set(5 * CLAIM_NANOS);
         }
     }
 }

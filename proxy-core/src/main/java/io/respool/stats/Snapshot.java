@@ -68,7 +68,7 @@ public record Snapshot(
      * The client connections.
      *
      * @param byState a count for each of idle, active, transaction, blocked, subscribed and monitor
-     * @param closed a count for every {@link CloseReason}, by its label
+     * @param closed a count for every reason, by its label
      * @param pollDelayMillis how much later than due the proxy looks at waiters' keys that Redis does not report on
      */
     public record Clients(

@@ -1,4 +1,4 @@
-/** Counters written by one loop, and snapshots for their readers. */
+/** The figures of the embedding API. */
 @NullMarked
 package io.respool.stats;
 

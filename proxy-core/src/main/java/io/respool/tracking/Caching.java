@@ -1,15 +1,15 @@
 package io.respool.tracking;
 
 import io.respool.command.Capability;
+import io.respool.connection.Budget;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.route.Topology;
-import io.respool.upstream.Budget;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,7 +48,7 @@ public final class Caching implements KeyTracker.Listener {
         this.tracker = tracker;
         home = router.upstreams().homeLoop();
         prefixes = new Prefixes(router, this);
-        router.upstreams().listen(Budget.Use.DATA, new OwnConnection.Listener() {
+        router.nodes().listen(Budget.Use.DATA, new OwnConnection.Listener() {
             @Override
             public void lost(Node node) {
                 flushed(node);
@@ -145,7 +145,7 @@ public final class Caching implements KeyTracker.Listener {
                             .filter(Objects::nonNull)
                             .forEach(connection -> {
                                 Runnable answered = answers.add();
-                                connection.send(node.control().manners().noOp(), reply -> answered.run());
+                                connection.send(node.quirks().noOp(), reply -> answered.run());
                             });
                 }
             }

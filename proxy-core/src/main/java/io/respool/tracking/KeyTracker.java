@@ -2,21 +2,22 @@ package io.respool.tracking;
 
 import io.respool.command.Capability;
 import io.respool.config.Address;
+import io.respool.connection.Budget;
+import io.respool.connection.Endpoint;
+import io.respool.connection.Upstreams;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
 import io.respool.resp.NotSent;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
+import io.respool.route.Redirect;
 import io.respool.route.Router;
 import io.respool.stats.Snapshot;
 import io.respool.tracking.Arming.Result;
 import io.respool.tracking.TableShare.Purpose;
-import io.respool.upstream.Budget;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -91,7 +92,7 @@ public final class KeyTracker implements OwnConnection.Listener {
         this.router = router;
         upstreams = router.upstreams();
         home = upstreams.homeLoop();
-        upstreams.listen(Budget.Use.CONTROL, this);
+        router.nodes().listen(Budget.Use.CONTROL, this);
         home.execute(() -> home.startTicking(this::tick));
     }
 
@@ -149,8 +150,8 @@ public final class KeyTracker implements OwnConnection.Listener {
                     }
                     callback.accept(node.isSplit() ? new Arming(Result.FAILED, List.of(SPLIT)) : arming);
                 });
-                if (share.purpose() != Purpose.CLIENT && table.isCanaryDue()) {
-                    armCanary(node, table);
+                if (share.purpose() != Purpose.CLIENT && table.isProbeDue()) {
+                    armProbe(node, table);
                 }
             } else {
                 callback.accept(new Arming(Result.FULL, List.of(NO_ROOM)));
@@ -229,7 +230,7 @@ public final class KeyTracker implements OwnConnection.Listener {
      */
     public void barrier(Node node, int db, List<byte[]> commands, Consumer<List<Reply>> callback) {
         List<byte[]> all = inDatabase(db, commands);
-        all.add(node.control().manners().noOp());
+        all.add(node.quirks().noOp());
         home.execute(() -> node.control().send(all, replies -> {
             List<Reply> own = new ArrayList<>(replies.subList(all.size() - commands.size() - 1, all.size() - 1));
             // Any answer to the no-op will do, even an error.
@@ -259,10 +260,10 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     private Arming failure(Reply error) {
-        if (Delivery.isRedirect(error)) {
+        if (Redirect.is(error)) {
             router.requestRefresh();
         }
-        boolean passes = Delivery.isRedirect(error)
+        boolean passes = Redirect.is(error)
                 || Refusal.of(error) != null
                 || (error.isPassingError() && !error.isNotSent(NotSent.SET_UP_REFUSED));
         return new Arming(passes ? Result.FAILED : Result.UNAVAILABLE, List.of(error));
@@ -277,14 +278,14 @@ public final class KeyTracker implements OwnConnection.Listener {
         return all;
     }
 
-    private void armCanary(Node node, TrackingTable table) {
+    private void armProbe(Node node, TrackingTable table) {
         IntStream.range(0, 4096)
-                .mapToObj(number -> TrackingTable.CANARY + number)
+                .mapToObj(number -> TrackingTable.EVICTION_PROBE + number)
                 .filter(key -> router.topology().owner(key) == node)
                 .findFirst()
                 .ifPresent(key -> send(node, ANY_DB, List.of(Resp.command("TYPE", key)), arming -> {
                     if (arming.result() == Result.FAILED) {
-                        table.canaryNotArmed();
+                        table.probeNotArmed();
                     }
                 }));
     }
@@ -350,12 +351,13 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     private static boolean isPrimary(Node node) {
-        return node.role() == Node.Role.SINGLE || node.role() == Node.Role.PRIMARY;
+        return node.role() == Endpoint.Role.SINGLE || node.role() == Endpoint.Role.PRIMARY;
     }
 
     @Override
     public void ready(Node node) {
-        tables.keySet().retainAll(upstreams.nodes().stream().map(Node::address).collect(Collectors.toSet()));
+        tables.keySet()
+                .retainAll(router.nodes().all().stream().map(Node::address).collect(Collectors.toSet()));
         if (isPrimary(node)) {
             table(node).countOrphans(node);
             turnOnIfNeeded(node);

@@ -5,6 +5,7 @@ import io.respool.feature.Statement;
 import io.respool.net.Countdown;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.route.Router;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -26,14 +27,16 @@ final class OwnWrites {
 
     private final Caller client;
     private final Caching caching;
+    private final Router router;
     private final int db;
     private long bytes;
     private final Map<String, Optional<String>> written = new HashMap<>();
     private final Set<String> reported = new LinkedHashSet<>();
 
-    OwnWrites(Caller client, Caching caching, List<Statement> commands) {
-        this.client = client;
-        this.caching = caching;
+    OwnWrites(Tracking tracking, List<Statement> commands) {
+        client = tracking.client;
+        caching = tracking.caching;
+        router = tracking.deployment.router();
         db = client.state().db;
         for (Statement entry : commands) {
             if (entry.command().is("set") && entry.request().size() >= 3 && fits(entry.request())) {
@@ -87,7 +90,7 @@ final class OwnWrites {
             if (reported.isEmpty()) {
                 stale.accept(List.of());
             } else {
-                caching.barrier(client.await(() -> stale.accept(List.copyOf(reported))));
+                caching.barrier(client.sequence().await(() -> stale.accept(List.copyOf(reported))));
             }
         });
         for (String key : asked) {
@@ -99,19 +102,21 @@ final class OwnWrites {
                             written.getOrDefault(key, Optional.empty())
                                     .orElse("")
                                     .length()));
-            client.deployment()
-                    .router()
-                    .topology()
+            router.topology()
                     .owner(key)
                     .control()
-                    .sendAs(client.state().verified().credentials(), read, List.of(), client.await(replies -> {
-                        if (replies.get(0).isError()
-                                || replies.get(1).type() != '$'
-                                || !Optional.of(replies.get(1).text()).equals(written.get(key))) {
-                            reported.add(key);
-                        }
-                        answered.run();
-                    }));
+                    .sendAs(
+                            client.state().verified().credentials(),
+                            read,
+                            List.of(),
+                            client.sequence().await(replies -> {
+                                if (replies.get(0).isError()
+                                        || replies.get(1).type() != '$'
+                                        || !Optional.of(replies.get(1).text()).equals(written.get(key))) {
+                                    reported.add(key);
+                                }
+                                answered.run();
+                            }));
         }
         reads.start();
     }

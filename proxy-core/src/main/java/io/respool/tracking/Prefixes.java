@@ -1,14 +1,14 @@
 package io.respool.tracking;
 
+import io.respool.connection.Budget;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.node.Node;
+import io.respool.node.OwnConnection;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
-import io.respool.upstream.Budget;
-import io.respool.upstream.Node;
-import io.respool.upstream.OwnConnection;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -39,14 +39,14 @@ final class Prefixes {
     private static final int MOST_UNUSED_PREFIXES = 64;
 
     /** One node's reports. */
-    private final class Feed implements OwnConnection.Listener {
+    private final class Reporter implements OwnConnection.Listener {
         final Node node;
         final OwnConnection connection;
 
         /** None of them begins with another. */
         final TreeSet<String> asked = new TreeSet<>();
 
-        Feed(Node node, boolean borrows) {
+        Reporter(Node node, boolean borrows) {
             this.node = node;
             OwnConnection borrowed = borrows ? node.borrow(Budget.Use.PUBSUB, this) : null;
             connection = borrowed == null ? node.pubsub() : borrowed;
@@ -85,7 +85,7 @@ final class Prefixes {
         @Override
         public void askedBack(Node from) {
             if (close(this)) {
-                feeds.put(node, new Feed(node, false));
+                reporters.put(node, new Reporter(node, false));
                 renew(node);
             }
         }
@@ -98,7 +98,7 @@ final class Prefixes {
     /** How many clients follow each prefix. */
     private final TreeMap<String, Integer> followed = new TreeMap<>();
 
-    private final Map<Node, Feed> feeds = new HashMap<>();
+    private final Map<Node, Reporter> reporters = new HashMap<>();
     private long retryNanos;
     private long unwantedKeys;
     private int droppedPrefixes;
@@ -138,11 +138,11 @@ final class Prefixes {
                     prefixes.stream().filter(prefix -> !isFollowed(prefix)).count();
             droppedPrefixes += (int) dropped;
             if (followed.isEmpty()) {
-                List.copyOf(feeds.values()).forEach(this::close);
+                List.copyOf(reporters.values()).forEach(this::close);
                 droppedPrefixes = 0;
                 unwantedKeys = 0;
             } else if (droppedPrefixes > MOST_UNUSED_PREFIXES + followed.size()
-                    || (dropped > 0 && feeds.values().stream().anyMatch(Feed::isShared))) {
+                    || (dropped > 0 && reporters.values().stream().anyMatch(Reporter::isShared))) {
                 dropUnused();
             }
         });
@@ -151,7 +151,7 @@ final class Prefixes {
     private void dropUnused() {
         unwantedKeys = 0;
         droppedPrefixes = 0;
-        List.copyOf(feeds.keySet()).forEach(this::renew);
+        List.copyOf(reporters.keySet()).forEach(this::renew);
     }
 
     /** Whether the text begins with a followed prefix. */
@@ -171,22 +171,22 @@ final class Prefixes {
 
     /** Adds prefixes to those that the node reports. For null, or if Redis would find an overlap, it starts anew with all. */
     private void ask(Node node, @Nullable List<String> more, Consumer<Optional<Reply>> callback) {
-        Feed feed = feeds.computeIfAbsent(node, unused -> new Feed(node, true));
+        Reporter reporter = reporters.computeIfAbsent(node, unused -> new Reporter(node, true));
         boolean anew = more == null
-                || feed.asked.isEmpty()
+                || reporter.asked.isEmpty()
                 || more.stream()
-                        .anyMatch(prefix ->
-                                Stream.ofNullable(feed.asked.higher(prefix)).anyMatch(next -> next.startsWith(prefix)));
+                        .anyMatch(prefix -> Stream.ofNullable(reporter.asked.higher(prefix))
+                                .anyMatch(next -> next.startsWith(prefix)));
         List<byte[]> commands =
-                new ArrayList<>(List.of(anew ? OFF : node.control().manners().noOp()));
+                new ArrayList<>(List.of(anew ? OFF : node.quirks().noOp()));
         if (anew) {
-            feed.asked.clear();
+            reporter.asked.clear();
         }
         List<String> words = new ArrayList<>();
         for (String prefix : anew ? followed.keySet() : new TreeSet<>(Objects.requireNonNull(more))) {
-            String shorter = feed.asked.floor(prefix);
+            String shorter = reporter.asked.floor(prefix);
             if (shorter == null || !prefix.startsWith(shorter)) {
-                feed.asked.add(prefix);
+                reporter.asked.add(prefix);
                 words.addAll(List.of("PREFIX", prefix));
             }
         }
@@ -194,13 +194,13 @@ final class Prefixes {
                 .forEach(chunk -> commands.add(
                         Resp.command(Stream.concat(Stream.of("CLIENT", "TRACKING", "on", "BCAST"), chunk.stream())
                                 .toList())));
-        feed.connection.send(commands, replies -> {
+        reporter.connection.send(commands, replies -> {
             Optional<Reply> error = Optional.ofNullable(Reply.firstError(replies));
             if (error.isPresent()) {
-                close(feed);
+                close(reporter);
             }
-            if (!feed.isShared() && replies.get(0).isNotSent(NotSent.NO_ROOM) && !followed.isEmpty()) {
-                feeds.computeIfAbsent(node, unused -> new Feed(node, false));
+            if (!reporter.isShared() && replies.get(0).isNotSent(NotSent.NO_ROOM) && !followed.isEmpty()) {
+                reporters.computeIfAbsent(node, unused -> new Reporter(node, false));
                 ask(node, more, callback);
                 return;
             }
@@ -212,12 +212,12 @@ final class Prefixes {
     }
 
     /** Returns false if it is closed already. */
-    private boolean close(Feed feed) {
-        boolean open = feeds.remove(feed.node, feed);
-        if (open && feed.isShared()) {
-            feed.connection.send(OFF, reply -> {});
+    private boolean close(Reporter reporter) {
+        boolean open = reporters.remove(reporter.node, reporter);
+        if (open && reporter.isShared()) {
+            reporter.connection.send(OFF, reply -> {});
         } else if (open) {
-            feed.connection.giveBack();
+            reporter.connection.giveBack();
         }
         return open;
     }
@@ -226,10 +226,10 @@ final class Prefixes {
     private void tick(long now) {
         if (!followed.isEmpty() && now - retryNanos >= 0) {
             List<Node> primaries = router.topology().primaries();
-            List.copyOf(feeds.values()).stream()
-                    .filter(feed -> !primaries.contains(feed.node) || feed.connection.isApart())
+            List.copyOf(reporters.values()).stream()
+                    .filter(reporter -> !primaries.contains(reporter.node) || reporter.connection.isApart())
                     .forEach(this::close);
-            primaries.stream().filter(node -> !feeds.containsKey(node)).forEach(this::renew);
+            primaries.stream().filter(node -> !reporters.containsKey(node)).forEach(this::renew);
             retryNanos = now + RETRY_NANOS;
         }
     }
@@ -250,14 +250,14 @@ final class Prefixes {
     /** The connection on which the node reports; null if it does not. */
     @Nullable
     OwnConnection connection(Node node) {
-        Feed feed = feeds.get(node);
-        return feed == null ? null : feed.connection;
+        Reporter reporter = reporters.get(node);
+        return reporter == null ? null : reporter.connection;
     }
 
     void pubSubLost(Node node) {
-        Feed feed = feeds.get(node);
-        if (feed != null && feed.isShared()) {
-            feeds.remove(node);
+        Reporter reporter = reporters.get(node);
+        if (reporter != null && reporter.isShared()) {
+            reporters.remove(node);
             caching.flushFollowers();
         }
     }

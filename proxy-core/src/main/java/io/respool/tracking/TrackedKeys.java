@@ -146,7 +146,7 @@ final class TrackedKeys {
     /** Counts an entry in, with a sign of 1, or out. */
     private void count(String key, Entry entry, long sign) {
         weight += sign * (key.length() / BYTES_PER_ENTRY + Math.max(1, entry.readers.size()));
-        account = account == null ? loop.book.open(held -> flush()) : account;
+        account = account == null ? loop.subledger.open(held -> flush()) : account;
         account.charge(sign * (KEY_BYTES + key.length() + (long) READER_BYTES * entry.readers.size()));
     }
 

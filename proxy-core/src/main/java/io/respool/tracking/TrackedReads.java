@@ -45,9 +45,7 @@ final class TrackedReads {
         if (!tracking.mode().tracks(command)) {
             return false;
         }
-        if (command.has(Command.SCRIPT)
-                && !(client.deployment().upstreams().isCluster()
-                        && Slots.of(Keys.of(command, request)) == Slots.SEVERAL)) {
+        if (command.has(Command.SCRIPT) && tracking.deployment.router().slot(command, request) != Slots.SEVERAL) {
             new TrackedScript(tracking, new Statement(command, request)).send();
             return true;
         }
@@ -72,7 +70,7 @@ final class TrackedReads {
         heldBytes = 0;
         client.account().charge(bytes);
         // Arming deletes expired keys. On Redis their invalidations would follow the reply, so pushes wait.
-        Runnable release = client.pushes().hold();
+        Runnable release = client.replies().holdPushes();
         tracking.arm(
                 held.stream()
                         .flatMap(read -> Keys.of(read.command(), read.request()).stream())
@@ -80,19 +78,20 @@ final class TrackedReads {
                 () -> {});
         for (Statement read : held) {
             List<String> keys = Keys.of(read.command(), read.request());
-            Function<Reply, byte[]> noting = !client.deployment().upstreams().isCluster()
+            Function<Reply, byte[]> noting = !tracking.deployment.router().redirects()
                     ? null
                     : reply -> {
                         tracking.answered(keys);
                         return reply.bytes();
                     };
-            client.then(() -> client.send(read.command(), read.request(), noting, () -> {
-                tracking.remember(keys);
-                client.deployment().features().sent(client, read.command(), read.request());
-            }));
+            client.sequence()
+                    .then(() -> client.sending().send(read.command(), read.request(), noting, () -> {
+                        tracking.remember(keys);
+                        tracking.deployment.features().sent(client, read.command(), read.request());
+                    }));
         }
-        client.then(release);
-        client.then(() -> client.account().release(bytes));
+        client.sequence().then(release);
+        client.sequence().then(() -> client.account().release(bytes));
         return true;
     }
 }

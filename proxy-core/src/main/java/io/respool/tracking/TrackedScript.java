@@ -6,12 +6,11 @@ import io.respool.command.Server;
 import io.respool.feature.Batch;
 import io.respool.feature.Caller;
 import io.respool.feature.Statement;
+import io.respool.link.Credentials;
+import io.respool.link.Traits;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.route.Slots;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Lane;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -53,23 +52,24 @@ final class TrackedScript {
         }
         List<byte[]> commands = new ArrayList<>(List.of(Resp.select(client.state().db)));
         cached.forEach(key -> commands.add(OwnWrites.read(key, LONGEST_COMPARED_VALUE)));
-        client.afterReplies(() -> client.deployment()
-                .router()
-                .topology()
-                .firstPrimary()
-                .control()
-                .sendAs(user, commands, List.of(), client.await(replies -> {
-                    boolean known = replies.stream().allMatch(TrackedScript::isWhole)
-                            && tracking.cached(cached).equals(cached);
-                    send(known ? cached : List.of(), replies.subList(1, replies.size()));
-                })));
+        client.sequence()
+                .afterReplies(() -> tracking.deployment
+                        .router()
+                        .topology()
+                        .firstPrimary()
+                        .control()
+                        .sendAs(user, commands, List.of(), client.sequence().await(replies -> {
+                            boolean known = replies.stream().allMatch(TrackedScript::isWhole)
+                                    && tracking.cached(cached).equals(cached);
+                            send(known ? cached : List.of(), replies.subList(1, replies.size()));
+                        })));
     }
 
     private boolean canCompare(Credentials user) {
-        Server server = client.deployment().server();
+        Server server = tracking.deployment.server();
         return user.isUnrestricted()
                 && !script.command().has(Command.READS)
-                && !client.deployment().upstreams().isCluster()
+                && !tracking.deployment.router().redirects()
                 && !server.isReplica()
                 && server.commands().exists(Request.of("GETEX", "key"));
     }
@@ -80,7 +80,7 @@ final class TrackedScript {
     }
 
     private void send(List<String> cached, List<Reply> cachedValues) {
-        OwnWrites writes = new OwnWrites(client, tracking.caching, List.of());
+        OwnWrites writes = new OwnWrites(tracking, List.of());
         cached.forEach(writes::expect);
         TrackedUnit unit = new TrackedUnit(tracking, mode, List.of(script), writes);
         unit.prepare(() -> {
@@ -90,16 +90,16 @@ final class TrackedScript {
             commands.add(script.request().bytes());
             commands.addAll(reads(cached));
             commands.addAll(cached.isEmpty() ? List.of() : List.of(Resp.command("EXEC")));
-            int traits = script.command().traits() | unit.traits() | (cached.isEmpty() ? 0 : Lane.TRANSACTION);
-            int slot = client.deployment().upstreams().isCluster() ? Slots.of(keys) : Slots.NONE;
+            int traits = script.command().traits() | unit.traits() | (cached.isEmpty() ? 0 : Traits.TRANSACTION);
+            int slot = tracking.deployment.router().slot(keys);
             Function<List<Reply>, byte[]> merge = all -> {
                 List<Reply> replies = unit.answered(all);
                 return (cached.isEmpty() ? replies.get(0) : unwrap(replies, cached, cachedValues, writes)).bytes();
             };
             List<Command> shown = cached.isEmpty() && !unit.prelude().isEmpty() ? List.of(script.command()) : List.of();
-            client.send(new Batch(script, slot, commands, traits, shown, merge), () -> {
+            client.sending().send(new Batch(script, slot, commands, traits, shown, merge), () -> {
                 unit.end();
-                client.deployment().features().sent(client, List.of(script), false);
+                tracking.deployment.features().sent(client, List.of(script), false);
                 tracking.writing(mode, writes);
             });
         });

@@ -4,8 +4,8 @@ import io.respool.command.Command;
 import io.respool.command.Keys;
 import io.respool.feature.Caller;
 import io.respool.feature.Statement;
+import io.respool.link.Traits;
 import io.respool.resp.Reply;
-import io.respool.upstream.Lane;
 import java.util.List;
 
 /**
@@ -35,7 +35,7 @@ public final class TrackedUnit {
                 .toList();
         reads = !tracked.isEmpty() && mode.isOn();
         readsUnnamed = tracked.stream().anyMatch(entry -> entry.command().has(Command.SCRIPT))
-                && client.deployment().server().release().tracksScriptReads();
+                && tracking.deployment.server().release().tracksScriptReads();
     }
 
     /** Runs the step when it may be sent. The client's invalidations are kept back from now until {@link #end}. */
@@ -47,10 +47,10 @@ public final class TrackedUnit {
             error.ifPresent(unused -> tracking.flush());
             if (!reads) {
                 step.run();
-            } else if (!client.deployment().upstreams().isCluster() || (readsUnnamed && keys.isEmpty())) {
+            } else if (!tracking.deployment.router().redirects() || (readsUnnamed && keys.isEmpty())) {
                 trackOnLink(step);
             } else if (readsUnnamed) {
-                tracking.caching.areSettled(keys, client.await(settled -> {
+                tracking.caching.areSettled(keys, client.sequence().await(settled -> {
                     if (settled) {
                         trackOnLink(step);
                     } else {
@@ -80,7 +80,7 @@ public final class TrackedUnit {
 
     /** What its lane has to know. */
     public int traits() {
-        return onLink ? Lane.TRACKS : 0;
+        return onLink ? Traits.TRACKS : 0;
     }
 
     /** Takes the replies, and returns those that are not the {@link #prelude}'s. */

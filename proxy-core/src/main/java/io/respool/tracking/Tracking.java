@@ -6,6 +6,7 @@ import io.respool.command.CommandException;
 import io.respool.command.Keys;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
+import io.respool.feature.Deployment;
 import io.respool.feature.Statement;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
@@ -42,6 +43,7 @@ public final class Tracking implements ClientPart {
     }
 
     final Caller client;
+    final Deployment deployment;
     final Caching caching;
     final TrackedKeys table;
     private final TrackedReads reads;
@@ -57,7 +59,8 @@ public final class Tracking implements ClientPart {
     private long deferredBytes;
     private boolean redirectBroken;
 
-    Tracking(Caller client, Caching caching, TrackedKeys table) {
+    Tracking(Caller client, Deployment deployment, Caching caching, TrackedKeys table) {
+        this.deployment = deployment;
         this.client = client;
         this.caching = caching;
         this.table = table;
@@ -121,7 +124,7 @@ public final class Tracking implements ClientPart {
 
     void command(Request request) {
         switch (request.keyword(1)) {
-            case "tracking" -> client.afterReplies(() -> set(request));
+            case "tracking" -> client.sequence().afterReplies(() -> set(request));
             case "caching" -> {
                 mode = mode.afterCaching(request);
                 client.reply(Resp.OK);
@@ -132,8 +135,7 @@ public final class Tracking implements ClientPart {
     }
 
     private Mode afterTracking(Mode from, Request request) {
-        Mode next =
-                from.afterTracking(request, id -> client.deployment().peers().find(id) != null);
+        Mode next = from.afterTracking(request, id -> deployment.peers().find(id) != null);
         if (next.isOn()) {
             caching.refusal().ifPresent(cause -> {
                 throw CommandException.own(cause);
@@ -172,7 +174,7 @@ public final class Tracking implements ClientPart {
             cache = new Cache();
             cache.owner = this;
             table.add(this);
-            caching.start(client.await(() -> follow(next, callback)));
+            caching.start(client.sequence().await(() -> follow(next, callback)));
         } else {
             follow(next, callback);
         }
@@ -188,7 +190,7 @@ public final class Tracking implements ClientPart {
         }
         prefixes.addAll(fresh);
         client.account().charge(cost(fresh));
-        caching.prefixes.acquire(fresh, client.await(error -> {
+        caching.prefixes.acquire(fresh, client.sequence().await(error -> {
             fresh.forEach(prefix -> table.addPrefix(prefix, this));
             callback.accept(error);
         }));
@@ -243,7 +245,7 @@ public final class Tracking implements ClientPart {
                 // The command will throw the same error at EXEC, so it does not change the mode.
             }
         }
-        return concerned ? new TrackedUnit(this, ahead, tracked, new OwnWrites(client, caching, statements)) : null;
+        return concerned ? new TrackedUnit(this, ahead, tracked, new OwnWrites(this, statements)) : null;
     }
 
     /** The keys that these commands may bring into the client's cache. */
@@ -272,7 +274,10 @@ public final class Tracking implements ClientPart {
         if (unarmed.isEmpty()) {
             step.run();
         } else {
-            caching.arm(unarmed, armed -> client.loop().execute(() -> table.armed(armed)), client.await(step));
+            caching.arm(
+                    unarmed,
+                    armed -> client.loop().execute(() -> table.armed(armed)),
+                    client.sequence().await(step));
         }
     }
 
@@ -298,7 +303,7 @@ public final class Tracking implements ClientPart {
      * arming goes by name, and succeeds on the old node while that has a key of the name in another database.
      */
     void answered(List<String> keys) {
-        if (client.wasRedirected()) {
+        if (client.sending().wasRedirected()) {
             invalidate(cached(keys));
         }
     }
@@ -359,7 +364,7 @@ public final class Tracking implements ClientPart {
         } else {
             long bytes = cost(keys);
             client.account().charge(bytes);
-            client.pushes().afterOwed(() -> {
+            client.replies().afterOwed(() -> {
                 client.account().release(bytes);
                 redirect(redirect, keys);
             });
@@ -367,13 +372,13 @@ public final class Tracking implements ClientPart {
     }
 
     private void redirect(long id, List<String> keys) {
-        Caller target = client.deployment().peers().find(id);
+        Caller target = deployment.peers().find(id);
         if (target != null) {
             target.loop().execute(() -> deliver(target, keys, true));
         } else if (mode.isOn()) {
             redirectBroken = true;
             if (client.state().protocol == 3) {
-                client.pushes().push(Resp.push(List.of(Resp.bulk("tracking-redir-broken"), Resp.integer(id)), 3));
+                client.replies().push(Resp.push(List.of(Resp.bulk("tracking-redir-broken"), Resp.integer(id)), 3));
             }
         }
     }
@@ -382,9 +387,9 @@ public final class Tracking implements ClientPart {
         int protocol = target.state().protocol;
         byte[] payload = keys.isEmpty() ? Resp.nullBulk(protocol) : Resp.array(Resp.bulks(keys));
         if (protocol == 3) {
-            target.pushes().push(Resp.push(List.of(Resp.bulk("invalidate"), payload), protocol));
+            target.replies().push(Resp.push(List.of(Resp.bulk("invalidate"), payload), protocol));
         } else if (redirected && target.state().isSubscribed()) {
-            target.pushes()
+            target.replies()
                     .push(Resp.push(
                             List.of(Resp.bulk("message"), Resp.bulk("__redis__:invalidate"), payload), protocol));
         }

@@ -29,7 +29,8 @@ public final class TrackingFeature implements Feature {
         parts = deployment
                 .features()
                 .newPartKey(
-                        Tracking.class, caller -> new Tracking(caller, caching, keysByLoop.get(caller.loop().index)));
+                        Tracking.class,
+                        caller -> new Tracking(caller, deployment, caching, keysByLoop.get(caller.loop().index)));
     }
 
     @Override
@@ -56,9 +57,9 @@ public final class TrackingFeature implements Feature {
         }
         Tracking tracking = of(caller);
         if (!inTransaction) {
-            tracking.writing(tracking.mode(), new OwnWrites(caller, caching, statements));
+            tracking.writing(tracking.mode(), new OwnWrites(tracking, statements));
         }
-        caller.afterReplies(() -> caching.barrier(caller.await(tracking::written)));
+        caller.sequence().afterReplies(() -> caching.barrier(caller.sequence().await(tracking::written)));
     }
 
     /** How many keys are remembered for that loop's clients. Call it on that loop. */

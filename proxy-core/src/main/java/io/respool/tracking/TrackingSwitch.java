@@ -1,9 +1,9 @@
 package io.respool.tracking;
 
 import io.respool.net.Loop;
+import io.respool.node.Control;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Control;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;

@@ -2,10 +2,11 @@ package io.respool.tracking;
 
 import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Resp;
 import io.respool.tracking.TableShare.Purpose;
-import io.respool.upstream.Node;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -13,26 +14,26 @@ import java.util.concurrent.TimeUnit;
 
 /** What is known of one server's tracking table: the proxy's keys in it, and whether it is full. Confined to the home loop. */
 final class TrackingTable {
-    /** The canary is a key that nobody writes, so a report of it is an eviction. Redis evicts low names first. */
-    static final String CANARY = "!respool:canary:";
+    /** The eviction probe is a key that nobody writes, so a report of it is an eviction. Redis evicts low names first. */
+    static final String EVICTION_PROBE = "!respool:evicted:";
 
     /** How long a refusal or an eviction counts as recent, and how often the size of the table may be asked. */
     private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-    private static final int ARMS_BEFORE_CANARY = 32;
+    private static final int ARMS_BEFORE_EVICTION_PROBE = 32;
 
     final ArmedKeys keys;
     private final Loop home;
     private final Map<Purpose, Long> refusedNanos = new ConcurrentHashMap<>();
-    private long evictingUntilNanos;
+    private final Deadline eviction;
     private long nextCountNanos;
-    private int armsWithoutCanary;
+    private int armsWithoutProbe;
 
     TrackingTable(Loop home, BusyKeys busy) {
         this.home = home;
         keys = new ArmedKeys(busy);
-        evictingUntilNanos = home.nanos();
-        nextCountNanos = evictingUntilNanos;
+        eviction = new Deadline(home);
+        nextCountNanos = home.nanos();
     }
 
     /** Takes places for the keys, if their share has room. No new key has while Redis is evicting. */
@@ -42,7 +43,7 @@ final class TrackingTable {
                 share,
                 can.limit(Limit.MAX_MEMORY_BYTES).orElse(0),
                 can.limit(Limit.TRACKING_TABLE_KEYS).orElse(0));
-        boolean evicting = home.nanos() - evictingUntilNanos < 0 && share.purpose() != Purpose.CLIENT;
+        boolean evicting = eviction.isPending() && share.purpose() != Purpose.CLIENT;
         boolean room = evicting ? keys.hasAll(wanted) : keys.reserve(share, wanted, allowance);
         if (!room) {
             refusedNanos.put(share.purpose(), home.nanos());
@@ -77,20 +78,20 @@ final class TrackingTable {
         }
     }
 
-    /** Counts a read that arms keys, and says whether the canary should follow it. */
-    boolean isCanaryDue() {
-        return ++armsWithoutCanary == ARMS_BEFORE_CANARY;
+    /** Counts a read that arms keys, and says whether the eviction probe should follow it. */
+    boolean isProbeDue() {
+        return ++armsWithoutProbe == ARMS_BEFORE_EVICTION_PROBE;
     }
 
-    void canaryNotArmed() {
-        armsWithoutCanary = 0;
+    void probeNotArmed() {
+        armsWithoutProbe = 0;
     }
 
     /** Notes that Redis has reported the key, and says whether it was armed. */
     boolean reported(String key) {
-        if (key.startsWith(CANARY)) {
-            canaryNotArmed();
-            evictingUntilNanos = home.nanos() + CALM_NANOS;
+        if (key.startsWith(EVICTION_PROBE)) {
+            probeNotArmed();
+            eviction.set(CALM_NANOS);
             return true;
         }
         return keys.reported(key);
@@ -99,11 +100,11 @@ final class TrackingTable {
     void flushed() {
         keys.flushed();
         refusedNanos.clear();
-        canaryNotArmed();
+        probeNotArmed();
     }
 
     void reportsEnded() {
         keys.reportsEnded();
-        canaryNotArmed();
+        probeNotArmed();
     }
 }

@@ -1,11 +1,11 @@
 package io.respool.transaction;
 
 import io.respool.feature.Refusals;
+import io.respool.link.Session;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
-import io.respool.upstream.Session;
+import io.respool.route.Redirect;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -148,7 +148,7 @@ final class Commit<M extends Commit.Member> {
     private void notPrepared(Reply error) {
         moveTo(State.DONE, "the link could not be prepared");
         wire.unwatch(switched);
-        if (error.isPassingError() || Delivery.isRedirect(error)) {
+        if (error.isPassingError() || Redirect.is(error)) {
             members.forEach(Member::abort);
         } else if (members.size() > 1) {
             members.forEach(member -> member.retry(Retry.REFUSED_TOGETHER));
@@ -200,7 +200,7 @@ final class Commit<M extends Commit.Member> {
                 replies.get(shared ? 0 : replies.size() - members.get(0).body().size() - 2);
         // Inside MULTI commands are only queued, so no script has had a say in these errors.
         boolean redirected =
-                !multi.isError() && last.isError() && replies.stream().anyMatch(Delivery::isRedirect);
+                !multi.isError() && last.isError() && replies.stream().anyMatch(Redirect::is);
         if (redirected || last.isNotSent(NotSent.LEASE_LOST) || last.isNotSent(NotSent.NODE_LEFT)) {
             members.forEach(member -> {
                 if (member.isWatched()) {

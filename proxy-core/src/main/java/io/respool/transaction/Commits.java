@@ -1,13 +1,13 @@
 package io.respool.transaction;
 
+import io.respool.lane.Lease;
+import io.respool.lane.Traffic;
+import io.respool.link.Session;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.route.Router;
-import io.respool.upstream.Lease;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
-import io.respool.upstream.Traffic;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

@@ -1,25 +1,24 @@
 package io.respool.transaction;
 
 import io.respool.command.Command;
-import io.respool.command.Keys;
 import io.respool.feature.Batch;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Features;
 import io.respool.feature.Refusals;
 import io.respool.feature.Statement;
+import io.respool.link.Session;
+import io.respool.link.Traits;
 import io.respool.memory.Account;
+import io.respool.node.Node;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
+import io.respool.route.Redirect;
 import io.respool.route.Router;
 import io.respool.route.Slots;
 import io.respool.tracking.TrackedUnit;
 import io.respool.transaction.VirtualWatches.Mark;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -37,6 +36,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     private static final int SHARES = 2;
 
     private final Caller client;
+    private final Deployment deployment;
     private final Transaction.Shared shared;
     private final Statement multi;
     private final Statement exec;
@@ -56,7 +56,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     private Runnable releasePushes = () -> {};
     private List<String> keysIfShared = List.of();
     private int sharesLeft = SHARES;
-    private int traits = Lane.TRANSACTION;
+    private int traits = Traits.TRANSACTION;
     private int slot = Slots.NONE;
     private long chargedBytes;
 
@@ -68,6 +68,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     Exec(Caller client, Transaction.Shared shared, Transaction.Open open, Statement exec, @Nullable Watch watch) {
         this.client = client;
         this.shared = shared;
+        deployment = shared.deployment();
         this.exec = exec;
         this.watch = watch;
         multi = open.multi;
@@ -93,8 +94,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     }
 
     /** Whether Redis's replies to these commands can go to the client unread. */
-    static boolean isPlain(Caller client, List<Queued> queued) {
-        Features features = client.deployment().features();
+    static boolean isPlain(Caller client, Features features, List<Queued> queued) {
         for (Queued entry : queued) {
             if (entry.local()
                     || entry.command().is("select")
@@ -108,17 +108,17 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     /** Runs the task once it holds nothing more. */
     void run(Runnable ended) {
         onEnd = ended;
-        Deployment deployment = client.deployment();
-        boolean cluster = deployment.upstreams().isCluster();
+
         for (Statement entry : forRedis) {
             traits |= entry.command().traits() & ~Command.COALESCES;
-            slot = cluster
-                    ? Slots.join(slot, Slots.of(entry.request(), Keys.positions(entry.command(), entry.request())))
-                    : slot;
+            slot = Slots.join(slot, deployment.router().slot(entry.command(), entry.request()));
         }
-        if (cluster && watch != null) {
+        if (watch != null && deployment.router().routesByKey()) {
             slot = Slots.join(
-                    slot, Slots.of(watch.keys.stream().map(WatchedKey::name).toList()));
+                    slot,
+                    deployment
+                            .router()
+                            .slot(watch.keys.stream().map(WatchedKey::name).toList()));
         }
         // The settings may have been reloaded since a command was queued.
         String refusal = null;
@@ -153,7 +153,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     /** A client that sent EXEC before it had any answer would have met a refused MULTI in the same way directly. */
     private void checkMulti() {
-        Node node = client.deployment().router().topology().owner(slot);
+        Node node = deployment.router().topology().owner(slot);
         if (answers != Transaction.Answers.AWAITED
                 || (traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) == 0
                 || isVoid()
@@ -161,23 +161,25 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             send();
             return;
         }
-        client.afterReplies(() -> shared.multiRight()
-                .check(
-                        node,
-                        session.credentials(),
-                        client.await(refusal ->
-                                refusal.ifPresentOrElse(error -> refuse(Refusals.ofExec(error.text())), this::send))));
+        client.sequence()
+                .afterReplies(() -> shared.multiRight()
+                        .check(
+                                node,
+                                session.credentials(),
+                                client.sequence()
+                                        .await(refusal -> refusal.ifPresentOrElse(
+                                                error -> refuse(Refusals.ofExec(error.text())), this::send))));
     }
 
     private void send() {
-        if (watch == null && isPlain(client, queued) && !mayNeedSnapshot()) {
+        if (watch == null && isPlain(client, deployment.features(), queued) && !mayNeedSnapshot()) {
             sendPlain();
             return;
         }
         // It may have been plain when it came, before a subscriber did.
         answerQueued();
-        client.afterReplies(() -> {
-            releasePushes = client.pushes().hold();
+        client.sequence().afterReplies(() -> {
+            releasePushes = client.replies().holdPushes();
             if (tracked == null) {
                 sendAndCompose();
             } else {
@@ -213,7 +215,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     private void sendBatch(
             List<byte[]> commands, List<Command> shown, Function<List<Reply>, byte[]> merge, Runnable sent) {
-        client.send(new Batch(exec, slot, commands, traits(), shown, merge, forRedis), sent);
+        client.sending().send(new Batch(exec, slot, commands, traits(), shown, merge, forRedis), sent);
     }
 
     private void gather(List<byte[]> commands, Consumer<List<Reply>> callback) {
@@ -228,14 +230,14 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     }
 
     private void sendAndCompose() {
-        outcome = client.await(this::compose);
+        outcome = client.sequence().await(this::compose);
         if (!needsLease()) {
             gather(commands(), this::finish);
             return;
         }
         // A commit joins the commands in one array, and the link copies that.
         charge(2L * Resp.length(body));
-        client.state().wrote(traits, client.deployment());
+        client.state().wrote(traits, deployment);
         if (watch == null) {
             shared.commits().add(this);
             return;
@@ -275,11 +277,11 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     }
 
     boolean isCutOff() {
-        return client.isCutOff();
+        return client.lifetime().isCutOff();
     }
 
     boolean hasLeft() {
-        return client.isGone();
+        return client.lifetime().isGone();
     }
 
     Account account() {
@@ -308,7 +310,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     @Override
     public boolean isVoid() {
-        return client.isCutOff() || (watch != null && watch.isDirty());
+        return client.lifetime().isCutOff() || (watch != null && watch.isDirty());
     }
 
     @Override
@@ -342,7 +344,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     @Override
     public void retry(Commit.Retry why) {
-        Router router = client.deployment().router();
+        Router router = deployment.router();
         if (hasLeft()) {
             abort();
         } else if (why != Commit.Retry.REDIRECTED) {
@@ -353,7 +355,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             router.requestRefresh();
             client.loop().after(Router.RETRY_NANOS, () -> shared.commits().add(this));
         } else {
-            fail(Delivery.untaken(slot));
+            fail(Redirect.untaken(slot));
         }
     }
 
@@ -377,7 +379,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     private boolean mayNeedSnapshot() {
         return answers == Transaction.Answers.AWAITED
-                && client.deployment().upstreams().expectsRefusals()
+                && deployment.upstreams().expectsRefusals()
                 && watch == null
                 && tracked == null
                 && Snapshots.canReplace(forRedis);
@@ -385,13 +387,13 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     private void compose(Reply reply) {
         if (needsLease()) {
-            client.served(exec, forRedis, reply.isLost());
+            client.replies().served(exec, forRedis, reply.isLost());
         }
         if (reply.isLost()) {
             end();
-            client.lose();
+            client.lifetime().lose();
         } else if (reply.isAggregate()) {
-            new ExecReply(client, queued, reply, () -> {
+            new ExecReply(client, deployment, queued, reply, () -> {
                         end();
                         followUp();
                     })
@@ -406,7 +408,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     }
 
     private void followUp() {
-        client.deployment().features().sent(client, forRedis, true);
+        deployment.features().sent(client, forRedis, true);
     }
 
     /** Lets go of all that it holds. If a commit still waits for it, it is void. */

@@ -1,6 +1,7 @@
 package io.respool.transaction;
 
 import io.respool.feature.Caller;
+import io.respool.feature.Deployment;
 import io.respool.feature.Refusals;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
@@ -16,12 +17,14 @@ final class ExecReply {
     private static final int SLICE = 4096;
 
     private final Caller client;
+    private final Deployment deployment;
     private final List<Queued> queued;
     private final Iterator<Reply> results;
     private final Runnable done;
     private int next;
 
-    ExecReply(Caller client, List<Queued> queued, Reply fromRedis, Runnable done) {
+    ExecReply(Caller client, Deployment deployment, List<Queued> queued, Reply fromRedis, Runnable done) {
+        this.deployment = deployment;
         this.client = client;
         this.queued = queued;
         this.done = done;
@@ -52,13 +55,13 @@ final class ExecReply {
         for (int written = 0; next < queued.size(); written++) {
             Queued entry = queued.get(next);
             if (written == SLICE) {
-                client.loop().after(0, client.await(this::proceed));
+                client.loop().after(0, client.sequence().await(this::proceed));
                 return;
             }
             next++;
             if (entry.local()) {
-                client.then(() -> client.execute(entry.command(), entry.request()));
-                client.then(this::proceed);
+                client.sequence().then(() -> client.dispatch().execute(entry.command(), entry.request()));
+                client.sequence().then(this::proceed);
                 return;
             }
             client.reply(applied(entry, results.next()));
@@ -73,7 +76,7 @@ final class ExecReply {
                             Resp.integerOrNull(entry.request().get(1)))
                     .intValue();
         }
-        Function<Reply, byte[]> edit = client.deployment().features().editOf(entry.command(), entry.request());
+        Function<Reply, byte[]> edit = deployment.features().editOf(entry.command(), entry.request());
         return edit == null ? result.bytes() : edit.apply(result);
     }
 }

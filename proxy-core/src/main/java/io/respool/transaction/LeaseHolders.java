@@ -1,8 +1,10 @@
 package io.respool.transaction;
 
+import io.respool.connection.Upstreams;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
+import io.respool.net.PendingTask;
+import io.respool.node.Node;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -36,28 +38,29 @@ final class LeaseHolders {
     private final Map<Node, ArrayDeque<Waiting>> lines = new HashMap<>();
     private long wantedNanos;
     private long heldNanos;
-    private long crowdedUntilNanos;
-    private boolean retrying;
+    private final Deadline crowded;
+    private final PendingTask retry;
 
     LeaseHolders(Loop loop, Upstreams upstreams, VirtualWatches virtual, AtomicInteger watchedKeys) {
         this.loop = loop;
+        retry = new PendingTask(task -> loop.after(RETRY_NANOS, task), this::serve);
         this.upstreams = upstreams;
         this.virtual = virtual;
         this.watchedKeys = watchedKeys;
-        crowdedUntilNanos = loop.nanos();
-        heldNanos = crowdedUntilNanos;
-        wantedNanos = crowdedUntilNanos - CROWD_NANOS;
+        crowded = new Deadline(loop);
+        heldNanos = loop.nanos();
+        wantedNanos = heldNanos - CROWD_NANOS;
     }
 
     /** Whether others wait for a lease, or a new one would probably be wanted back at once. A new watch then tries to be virtual. */
     boolean areCrowded() {
-        return !lines.isEmpty() || loop.nanos() - crowdedUntilNanos < 0;
+        return !lines.isEmpty() || crowded.isPending();
     }
 
     void noteWanted() {
         long now = loop.nanos();
         if (now - wantedNanos < CROWD_NANOS) {
-            crowdedUntilNanos = now + 10 * CROWD_NANOS;
+            crowded.set(10 * CROWD_NANOS);
         }
         wantedNanos = now;
     }
@@ -109,12 +112,8 @@ final class LeaseHolders {
         List.copyOf(holding).stream()
                 .filter(holder -> lines.containsKey(holder.node()))
                 .forEach(Watch::wanted);
-        if (!lines.isEmpty() && !retrying) {
-            retrying = true;
-            loop.after(RETRY_NANOS, () -> {
-                retrying = false;
-                serve();
-            });
+        if (!lines.isEmpty()) {
+            retry.schedule();
         }
     }
 }

@@ -1,11 +1,11 @@
 package io.respool.transaction;
 
+import io.respool.lane.Lease;
+import io.respool.link.Call;
+import io.respool.link.Credentials;
+import io.respool.link.Session;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Call;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Lease;
-import io.respool.upstream.Session;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;

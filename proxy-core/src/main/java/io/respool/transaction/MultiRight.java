@@ -1,14 +1,14 @@
 package io.respool.transaction;
 
 import io.respool.command.Capability;
+import io.respool.connection.Upstreams;
+import io.respool.link.Credentials;
 import io.respool.net.Loop;
+import io.respool.node.Control;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.upstream.Control;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Node;
-import io.respool.upstream.Upstreams;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -8,10 +8,10 @@ import io.respool.command.Kind;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Statement;
+import io.respool.lane.Traffic;
 import io.respool.net.Countdown;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Traffic;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -26,11 +26,13 @@ final class QueueCheck {
     private static final int SLICE = 256;
 
     private final Caller client;
+    private final Deployment deployment;
 
     /** The database that the commands so far would leave selected. */
     private int db;
 
-    QueueCheck(Caller client) {
+    QueueCheck(Caller client, Deployment deployment) {
+        this.deployment = deployment;
         this.client = client;
         db = client.state().db;
     }
@@ -46,25 +48,28 @@ final class QueueCheck {
         int from = known;
         int to = Math.min(entries.size(), from + SLICE);
         if (from < to) {
-            client.afterReplies(() -> ask(login, entries.subList(from, to), refusals -> {
-                IntStream.range(from, to).forEach(i -> verdict.accept(entries.get(i), refusals.get(i - from)));
-                judge(entries.subList(to, entries.size()), verdict);
-            }));
+            client.sequence()
+                    .afterReplies(() -> ask(login, entries.subList(from, to), refusals -> {
+                        IntStream.range(from, to).forEach(i -> verdict.accept(entries.get(i), refusals.get(i - from)));
+                        judge(entries.subList(to, entries.size()), verdict);
+                    }));
         }
     }
 
     /** Gives the error with which the server would turn the EXEC itself away, if its state may call for one. */
     void judgeExec(Statement exec, Consumer<Optional<Reply>> callback) {
         if (mayBeRefusedForState()) {
-            client.afterReplies(() -> client.deployment()
-                    .rights()
-                    .probe(
-                            client.state().verified(),
-                            db,
-                            exec.command(),
-                            exec.request(),
-                            client.await(
-                                    refusal -> callback.accept(refusal.filter(error -> error.isError("EXECABORT"))))));
+            client.sequence()
+                    .afterReplies(() -> deployment
+                            .rights()
+                            .probe(
+                                    client.state().verified(),
+                                    db,
+                                    exec.command(),
+                                    exec.request(),
+                                    client.sequence()
+                                            .await(refusal -> callback.accept(
+                                                    refusal.filter(error -> error.isError("EXECABORT"))))));
         } else {
             callback.accept(Optional.empty());
         }
@@ -83,7 +88,7 @@ final class QueueCheck {
 
     private void ask(Login login, List<Queued> entries, Consumer<List<Optional<Reply>>> callback) {
         List<Optional<Reply>> refusals = new ArrayList<>(Collections.nCopies(entries.size(), Optional.empty()));
-        Countdown verdicts = new Countdown(client.await(() -> callback.accept(refusals)));
+        Countdown verdicts = new Countdown(client.sequence().await(() -> callback.accept(refusals)));
         for (int i = 0; i < entries.size(); i++) {
             int index = i;
             Queued entry = entries.get(i);
@@ -107,9 +112,9 @@ final class QueueCheck {
 
     private void ask(Login login, int database, Queued entry, Consumer<Optional<Reply>> callback) {
         if (needsProbe(entry)) {
-            client.deployment().rights().probe(login, database, entry.command(), entry.request(), callback);
+            deployment.rights().probe(login, database, entry.command(), entry.request(), callback);
         } else {
-            client.deployment().rights().check(login, database, entry.command(), entry.request(), callback);
+            deployment.rights().check(login, database, entry.command(), entry.request(), callback);
         }
     }
 
@@ -120,9 +125,9 @@ final class QueueCheck {
 
     /** A probe of a write would stall in a pause, and be redirected in a cluster. Other servers refuse in other ways. */
     private boolean mayBeRefusedForState() {
-        Deployment deployment = client.deployment();
+
         return deployment.upstreams().expectsRefusals()
-                && !deployment.upstreams().isCluster()
+                && !deployment.router().redirects()
                 && deployment.server().capabilities().has(Capability.STRICT_EXEC)
                 && !deployment
                         .router()

@@ -9,13 +9,14 @@ import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientPart;
+import io.respool.feature.Deployment;
 import io.respool.feature.Handler;
 import io.respool.feature.Refusals;
 import io.respool.feature.Statement;
+import io.respool.metrics.CloseReason;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
-import io.respool.stats.CloseReason;
 import io.respool.tracking.TrackingFeature;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,12 @@ final class Transaction implements ClientPart {
     private static final byte[] DOOMED = Resp.error("EXECABORT Transaction discarded because of previous errors.");
 
     /** What the transactions of one loop share. */
-    record Shared(LeaseHolders holders, Commits commits, MultiRight multiRight, TrackingFeature tracking) {}
+    record Shared(
+            Deployment deployment,
+            LeaseHolders holders,
+            Commits commits,
+            MultiRight multiRight,
+            TrackingFeature tracking) {}
 
     /** Who answers MULTI and the queued commands. */
     enum Answers {
@@ -110,14 +116,16 @@ final class Transaction implements ClientPart {
             String where = coversCluster(command, request)
                     ? "a transaction, which runs on one node of the cluster"
                     : "a transaction";
-            client.reject(
-                    command, Resp.ownError("'" + command.name().replace('|', ' ') + "' is refused inside " + where));
+            client.dispatch()
+                    .reject(
+                            command,
+                            Resp.ownError("'" + command.name().replace('|', ' ') + "' is refused inside " + where));
         }
         return true;
     }
 
     private Handler.InMulti inMulti(Command command) {
-        return client.deployment().features().handlers().of(command).inMulti();
+        return shared.deployment.features().handlers().of(command).inMulti();
     }
 
     /** Whether the command is simply added, to be judged later by Redis or by {@link #answerDeferred}. */
@@ -132,7 +140,7 @@ final class Transaction implements ClientPart {
             return true;
         }
         return inMulti(command) == Handler.InMulti.SENT_TO_REDIS
-                && Refusals.of(client.deployment().settings(), command, request) == null
+                && Refusals.of(shared.deployment.settings(), command, request) == null
                 && !coversCluster(command, request);
     }
 
@@ -143,29 +151,32 @@ final class Transaction implements ClientPart {
                 && open != null
                 && open.answers == Answers.NONE
                 && watch == null
-                && Exec.isPlain(client, open.unanswered);
+                && Exec.isPlain(client, shared.deployment.features(), open.unanswered);
     }
 
     private boolean coversCluster(Command command, Request request) {
-        return client.deployment().upstreams().isCluster()
+        return shared.deployment.router().routesByKey()
                 && Keys.positions(command, request).length == 0
                 && !(QueueCheck.isNoSuchSubcommand(command)
-                        && client.deployment().server().release().hasSubcommands())
+                        && shared.deployment.server().release().hasSubcommands())
                 && (command.is("info")
-                        || client.deployment().router().broadcasts().needsPlan(command, request));
+                        || shared.deployment.router().broadcasts().needsPlan(command, request));
     }
 
     private void add(Open transaction, List<Queued> list, Queued entry) {
-        Server server = client.deployment().server();
+        Server server = shared.deployment.server();
         transaction.bytes += entry.cost();
         client.account().charge(entry.cost());
-        if (client.account().held() > client.deployment().settings().get(Settings.CLIENT_INPUT_LIMIT)) {
-            client.refuseAndClose(
-                    CloseReason.INPUT_LIMIT, "the transaction is larger than client-input-limit; none of it was sent");
+        if (client.account().held() > shared.deployment.settings().get(Settings.CLIENT_INPUT_LIMIT)) {
+            client.lifetime()
+                    .refuseAndClose(
+                            CloseReason.INPUT_LIMIT,
+                            "the transaction is larger than client-input-limit; none of it was sent");
         } else if (server.release().countsQueuedCommands() && transaction.bytes > server.queryBufferBytes()) {
-            client.refuseAndClose(
-                    CloseReason.INPUT_LIMIT,
-                    "the transaction is larger than Redis's client-query-buffer-limit; none of it was sent");
+            client.lifetime()
+                    .refuseAndClose(
+                            CloseReason.INPUT_LIMIT,
+                            "the transaction is larger than Redis's client-query-buffer-limit; none of it was sent");
         } else {
             list.add(entry);
             client.state().queued++;
@@ -231,7 +242,7 @@ final class Transaction implements ClientPart {
         if (open != null) {
             throw new CommandException("ERR MULTI calls can not be nested");
         }
-        open = new Open(new Statement(command, request), new QueueCheck(client));
+        open = new Open(new Statement(command, request), new QueueCheck(client, shared.deployment));
         client.state().queued = 0;
         answerIfMuted();
     }
@@ -240,7 +251,7 @@ final class Transaction implements ClientPart {
         if (open != null) {
             throw new CommandException("ERR WATCH inside MULTI is not allowed");
         }
-        watch = watch == null ? new Watch(client, shared.holders, patience) : watch;
+        watch = watch == null ? new Watch(client, shared.deployment.router(), shared.holders, patience) : watch;
         watch.add(request.arguments(1));
     }
 

@@ -1,5 +1,6 @@
 package io.respool.transaction;
 
+import io.respool.connection.Upstreams;
 import io.respool.feature.Caller;
 import io.respool.feature.Deployment;
 import io.respool.feature.Feature;
@@ -9,7 +10,6 @@ import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
 import io.respool.tracking.KeyTracker;
 import io.respool.tracking.TrackingFeature;
-import io.respool.upstream.Upstreams;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
@@ -28,6 +28,7 @@ public final class TransactionFeature implements Feature {
         MultiRight multiRight = new MultiRight(upstreams);
         List<Transaction.Shared> byLoop = upstreams.loops().stream()
                 .map(loop -> new Transaction.Shared(
+                        deployment,
                         new LeaseHolders(loop, upstreams, virtual, watchedKeys),
                         new Commits(loop, deployment.router(), virtual),
                         multiRight,
@@ -60,7 +61,7 @@ public final class TransactionFeature implements Feature {
     public void sent(Caller caller, List<Statement> statements, boolean inTransaction) {
         for (Statement sent : statements) {
             if (sent.command().is("swapdb")) {
-                caller.afterReplies(virtual::countAgain);
+                caller.sequence().afterReplies(virtual::countAgain);
             }
         }
     }

@@ -3,7 +3,9 @@ package io.respool.transaction;
 import io.respool.command.Capability;
 import io.respool.command.Server;
 import io.respool.net.Countdown;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.node.Node;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -13,7 +15,6 @@ import io.respool.tracking.Arming.Result;
 import io.respool.tracking.KeyTracker;
 import io.respool.tracking.SwapCounter;
 import io.respool.tracking.TableShare;
-import io.respool.upstream.Node;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -66,20 +67,20 @@ final class VirtualWatches implements KeyTracker.Listener {
     private final Map<String, Set<Mark>> byKey = new HashMap<>();
     private final Set<Mark> marks = new HashSet<>();
     private final SwapCounter counter = new SwapCounter();
-    private long freshUntilNanos;
-    private volatile long refusedUntilNanos;
+    private final Deadline countIsFresh;
+    private final Deadline refused;
 
     VirtualWatches(Router router, KeyTracker tracker) {
         this.router = router;
         this.tracker = tracker;
         home = router.upstreams().homeLoop();
-        freshUntilNanos = home.nanos();
-        refusedUntilNanos = freshUntilNanos;
+        countIsFresh = new Deadline(home);
+        refused = new Deadline(home);
     }
 
     /** A hint that {@link #arm} would succeed. */
     boolean mayArm(Node node) {
-        return tracker.mayArm(node) && node.control().isUp() && home.nanos() - refusedUntilNanos >= 0;
+        return tracker.mayArm(node) && node.control().isUp() && !refused.isPending();
     }
 
     /** These keys' watch was aborted for want of a connection, so the next try may use the room that is kept. */
@@ -98,7 +99,7 @@ final class VirtualWatches implements KeyTracker.Listener {
             Countdown answers = new Countdown(() -> {
                 for (Arming failure : failures) {
                     if (failure.result() == Result.UNAVAILABLE) {
-                        refusedUntilNanos = home.nanos() + REFUSED_NANOS;
+                        refused.set(REFUSED_NANOS);
                     }
                 }
                 callback.accept(failures.isEmpty());
@@ -110,7 +111,7 @@ final class VirtualWatches implements KeyTracker.Listener {
     }
 
     private void arm(Mark mark, int db, List<String> keys, List<Arming> failures, Runnable done) {
-        boolean counts = canSwap() && home.nanos() - freshUntilNanos >= 0;
+        boolean counts = canSwap() && !countIsFresh.isPending();
         byte[] exists = Resp.command("EXISTS", keys);
         // The first EXISTS deletes keys that have expired, which must not count as a change.
         List<byte[]> commands = counts ? List.of(exists, COMMAND_STATS, exists) : List.of(exists, exists);
@@ -133,14 +134,14 @@ final class VirtualWatches implements KeyTracker.Listener {
     /** A server that does not list SWAPDB may have it under another name, so its counts are read if they can be. */
     private boolean canSwap() {
         Server server = router.upstreams().server();
-        return !router.upstreams().isCluster()
+        return router.hasDatabases()
                 && (server.capabilities().has(Capability.INFO)
                         || server.commands().exists(SWAPDB));
     }
 
     private boolean count(Reply info) {
         boolean counted = counter.read(info);
-        freshUntilNanos = home.nanos() + (counted ? FRESH_NANOS : 0);
+        countIsFresh.set((counted ? FRESH_NANOS : 0));
         return counted;
     }
 
@@ -200,7 +201,7 @@ final class VirtualWatches implements KeyTracker.Listener {
 
     /** Makes the next WATCH count the swaps afresh. */
     void countAgain() {
-        home.execute(() -> freshUntilNanos = home.nanos());
+        home.execute(() -> countIsFresh.clear());
     }
 
     @Override
@@ -220,7 +221,7 @@ final class VirtualWatches implements KeyTracker.Listener {
 
     @Override
     public void flushed(Node node) {
-        freshUntilNanos = home.nanos();
+        countIsFresh.clear();
         marks.forEach(mark -> mark.dirty |= mark.node == node);
     }
 
@@ -231,7 +232,7 @@ final class VirtualWatches implements KeyTracker.Listener {
 
     /** Some keys have another primary now. */
     void moved() {
-        freshUntilNanos = home.nanos();
+        countIsFresh.clear();
         marks.forEach(mark -> mark.dirty |= hasMoved(mark));
     }
 

@@ -3,15 +3,16 @@ package io.respool.transaction;
 import io.respool.config.Settings;
 import io.respool.feature.Caller;
 import io.respool.feature.ClientState;
+import io.respool.lane.Lease;
+import io.respool.link.Session;
+import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.route.Delivery;
+import io.respool.route.Redirect;
+import io.respool.route.Router;
 import io.respool.route.Slots;
 import io.respool.transaction.VirtualWatches.Mark;
-import io.respool.upstream.Lease;
-import io.respool.upstream.Node;
-import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
@@ -39,6 +40,7 @@ final class Watch implements Lease.Holder {
 
     final Set<WatchedKey> keys = new LinkedHashSet<>(2);
     private final Caller client;
+    private final Router router;
     private final LeaseHolders holders;
     private final VirtualWatches virtual;
     private final Patience patience;
@@ -72,7 +74,8 @@ final class Watch implements Lease.Holder {
         }
     }
 
-    Watch(Caller client, LeaseHolders holders, Patience patience) {
+    Watch(Caller client, Router router, LeaseHolders holders, Patience patience) {
+        this.router = router;
         this.client = client;
         this.holders = holders;
         this.patience = patience;
@@ -110,8 +113,8 @@ final class Watch implements Lease.Holder {
             WatchedKey key = new WatchedKey(now.verified().credentials(), now.db, name);
             bytes += !keys.contains(key) && fresh.add(key) ? key.cost() : 0;
         }
-        Settings settings = client.deployment().settings();
-        if (client.deployment().upstreams().isCluster() && Slots.of(names) == Slots.SEVERAL) {
+        Settings settings = router.upstreams().settings();
+        if (router.slot(names) == Slots.SEVERAL) {
             refuse(Slots.CROSS_SLOT);
         } else if (keys.size() + fresh.size() > settings.get(Settings.MAX_WATCHED_KEYS)) {
             refuse(Resp.ownError("too many watched keys (see max-watched-keys)"));
@@ -125,8 +128,8 @@ final class Watch implements Lease.Holder {
             holders.watchedKeys.addAndGet(fresh.size());
             keys.addAll(fresh);
             now.watchedKeys = keys.size();
-            client.afterReplies(() -> {
-                Consumer<byte[]> answer = client.await(client::reply);
+            client.sequence().afterReplies(() -> {
+                Consumer<byte[]> answer = client.sequence().await(client::reply);
                 inTurn(() -> guard(fresh, answer));
             });
         }
@@ -157,10 +160,7 @@ final class Watch implements Lease.Holder {
     }
 
     private void guard(Set<WatchedKey> fresh, Consumer<byte[]> answer) {
-        Node owner = client.deployment()
-                .router()
-                .topology()
-                .owner(fresh.iterator().next().name());
+        Node owner = router.topology().owner(fresh.iterator().next().name());
         if (node != null && node != owner) {
             spoil("its keys are on several nodes");
         }
@@ -209,7 +209,7 @@ final class Watch implements Lease.Holder {
 
     /** Asks for a free connection. Unless it returns false, {@link #granted} or {@link #refused} follows. */
     boolean tryHold() {
-        return node().data(client.loop()).tryHold(client.state().session(), client::isCutOff, this);
+        return node().data(client.loop()).tryHold(client.state().session(), client.lifetime()::isCutOff, this);
     }
 
     /** No connection came free in time. The client is told OK, and tries again after its EXEC has aborted. */
@@ -266,10 +266,10 @@ final class Watch implements Lease.Holder {
     /** A failure that the client could not have seen directly only aborts its EXEC. */
     private void failed(Reply error) {
         spoil("WATCH failed");
-        if (Delivery.isRedirect(error)) {
-            client.deployment().router().requestRefresh();
+        if (Redirect.is(error)) {
+            router.requestRefresh();
         }
-        placed.accept(error.isLost() || Delivery.isRedirect(error) ? Resp.OK : error.bytes());
+        placed.accept(error.isLost() || Redirect.is(error) ? Resp.OK : error.bytes());
     }
 
     @Override
@@ -300,7 +300,7 @@ final class Watch implements Lease.Holder {
                 return;
             }
             lease = null;
-            new LeasedLink(held).checkAndRelease(client.deployment().upstreams().ownCredentials(), unchanged -> {
+            new LeasedLink(held).checkAndRelease(router.upstreams().ownCredentials(), unchanged -> {
                 if (unchanged && state == State.REAL) {
                     moveTo(State.VIRTUAL, "its link was wanted");
                 } else {

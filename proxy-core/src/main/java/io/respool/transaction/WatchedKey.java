@@ -1,9 +1,9 @@
 package io.respool.transaction;
 
+import io.respool.link.Credentials;
+import io.respool.link.Session;
 import io.respool.resp.Resp;
 import io.respool.tracking.KeyTracker;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Session;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;

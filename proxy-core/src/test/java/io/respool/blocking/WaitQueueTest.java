@@ -5,14 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.blocking.WaitQueue.Result;
 import io.respool.command.BlockingCommand;
 import io.respool.command.CommandTable;
+import io.respool.lane.Lane;
+import io.respool.link.Credentials;
+import io.respool.link.Session;
 import io.respool.net.Countdown;
 import io.respool.net.ManualLoop;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.resp.Sieve;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Lane;
-import io.respool.upstream.Session;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -54,7 +54,7 @@ class WaitQueueTest {
         final Map<String, Deque<String>> lists = new HashMap<>();
         final Set<String> armed = new HashSet<>();
         final List<Integer> rounds = new ArrayList<>();
-        final Set<WaitQueue> bids = new HashSet<>();
+        final Set<WaitQueue> requests = new HashSet<>();
         boolean tracks = true;
 
         Deque<String> list(String key) {
@@ -120,8 +120,8 @@ class WaitQueueTest {
         }
 
         @Override
-        public void bid(WaitQueue queue) {
-            bids.add(queue);
+        public void requestBlock(WaitQueue queue) {
+            requests.add(queue);
         }
 
         List<Deque<Runnable>> steps() {
@@ -277,12 +277,12 @@ class WaitQueueTest {
     void twoWaitersBlockOnRedisWhileRivalsTakeTheData() {
         List<Client> clients = park(3, "q");
         for (int loss = 0; loss < 3; loss++) {
-            assertThat(redis.bids).isEmpty();
+            assertThat(redis.requests).isEmpty();
             redis.touch("q");
             settle();
         }
         WaitQueue queue = queue("q");
-        assertThat(redis.bids).containsExactly(queue);
+        assertThat(redis.requests).containsExactly(queue);
         for (Client client : clients.subList(0, 2)) {
             assertThat(queue.claimToBlock()).isSameAs(client.waiter);
             queue.blockBegan(client.waiter);
@@ -337,7 +337,7 @@ class WaitQueueTest {
             settle();
         }
         assertThat(answers(clients)).hasSize(20);
-        assertThat(redis.bids).isEmpty();
+        assertThat(redis.requests).isEmpty();
     }
 
     @Test

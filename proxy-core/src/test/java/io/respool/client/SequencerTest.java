@@ -2,6 +2,7 @@ package io.respool.client;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.feature.Replies;
 import io.respool.feature.Suspension;
 import io.respool.net.ManualLoop;
 import java.time.Duration;
@@ -20,6 +21,11 @@ class SequencerTest implements Sequencer.Owner {
         for (Runnable next; (next = sequencer.nextStep()) != null; ) {
             next.run();
         }
+    }
+
+    @Override
+    public Replies replies() {
+        throw new AssertionError("no test here waits for replies");
     }
 
     @Override

@@ -32,13 +32,13 @@ class LedgerTest {
         Ledger ledger = new Ledger(1024 * MB);
         ledger.limitTo(20 * MB);
         Share share = ledger.openShare();
-        List<Book> books = List.of(book(share), book(share));
+        List<Subledger> subledgers = List.of(subledger(share), subledger(share));
         List<Account> open = new ArrayList<>();
         List<Long> closedSizes = new ArrayList<>();
         for (int step = 0; step < 2000; step++) {
             if (open.size() < 40) {
                 Account[] account = new Account[1];
-                account[0] = books.get(random.nextInt(2)).open(held -> {
+                account[0] = subledgers.get(random.nextInt(2)).open(held -> {
                     closedSizes.add(held);
                     open.remove(account[0]);
                     account[0].close();
@@ -48,7 +48,7 @@ class LedgerTest {
             Account account = open.get(random.nextInt(open.size()));
             account.charge(random.nextInt(20) == 0 ? -account.held() / 2 : random.nextInt(1 << random.nextInt(21)));
             int before = closedSizes.size();
-            books.forEach(Book::closeEvicted);
+            subledgers.forEach(Subledger::closeEvicted);
             long largestLeft = open.stream().mapToLong(Account::held).max().orElse(0);
             assertThat(closedSizes.subList(before, closedSizes.size())).allMatch(held -> held >= largestLeft);
             assertThat(open.stream().mapToLong(Account::held).sum()).isLessThan(20 * MB + MB / 4);
@@ -56,8 +56,8 @@ class LedgerTest {
         assertThat(closedSizes).isNotEmpty();
     }
 
-    private static Book book(Share share) {
-        return new Book(share, new Evictions(task -> {}, () -> 0));
+    private static Subledger subledger(Share share) {
+        return new Subledger(share, new Evictions(task -> {}, () -> 0));
     }
 
     private static Ledger ofMegabytes(long megabytes) {
@@ -66,22 +66,22 @@ class LedgerTest {
         return ledger;
     }
 
-    private static Account holding(Book book, long megabytes, boolean onlyCopy) {
-        Account account = book.open(held -> {});
+    private static Account holding(Subledger subledger, long megabytes, boolean onlyCopy) {
+        Account account = subledger.open(held -> {});
         account.setOnlyCopy(onlyCopy);
         account.charge(megabytes * MB);
         return account;
     }
 
-    private static List<Account> megabyteEach(Book book, int count) {
-        return Stream.generate(() -> holding(book, 1, false)).limit(count).toList();
+    private static List<Account> megabyteEach(Subledger subledger, int count) {
+        return Stream.generate(() -> holding(subledger, 1, false)).limit(count).toList();
     }
 
     @Test
     void aPoolBorrowsWhatIsFreeAndGivesItBackDownToItsShare() {
         Ledger ledger = ofMegabytes(20);
-        Book a = book(ledger.openShare());
-        Book b = book(ledger.openShare());
+        Subledger a = subledger(ledger.openShare());
+        Subledger b = subledger(ledger.openShare());
         List<Account> borrowers = megabyteEach(a, 20);
         assertThat(borrowers).noneMatch(Account::isEvicted);
         assertThat(b.isTight()).isFalse();
@@ -96,10 +96,10 @@ class LedgerTest {
 
     @Test
     void anOnlyCopyGoesLastButLeavesTheRestAFloor() {
-        Book book = book(ofMegabytes(20).openShare());
-        List<Account> rest = megabyteEach(book, 20);
+        Subledger subledger = subledger(ofMegabytes(20).openShare());
+        List<Account> rest = megabyteEach(subledger, 20);
 
-        Account job = holding(book, 15, true);
+        Account job = holding(subledger, 15, true);
         assertThat(job.isEvicted()).isFalse();
         assertThat(rest).filteredOn(Account::isEvicted).hasSize(15);
 
@@ -111,7 +111,7 @@ class LedgerTest {
     void aStoppedPoolHoldsNothingWhateverItsAccountsDo() {
         Ledger ledger = ofMegabytes(20);
         Share staying = ledger.openShare();
-        Book stopped = book(ledger.openShare());
+        Subledger stopped = subledger(ledger.openShare());
         Account leftOpen = holding(stopped, 5, false);
 
         stopped.share.close();

@@ -10,7 +10,7 @@ import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.resolver.HostsFileEntriesProvider;
 import io.respool.config.Address;
 import io.respool.memory.Ledger;
-import io.respool.stats.Counters;
+import io.respool.metrics.Counters;
 import io.respool.testkit.Io;
 import io.respool.testkit.RedisServer;
 import java.io.StringReader;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.respool.command.CommandTable;
 import io.respool.memory.Ledger;
-import io.respool.stats.Counters;
+import io.respool.metrics.Counters;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 

@@ -23,14 +23,14 @@ class ReplyScannerFuzzTest {
     void framesEndInTheSamePlaceHoweverTheyArrive(byte[] input) {
         String stream = new String(input, Resp.BYTES);
         IntUnaryOperator cutter = at -> at + 1 + (input[at % input.length] & 63);
-        assertThat(Feed.replies(stream, cutter)).isEqualTo(Feed.replies(stream, Feed.whole()));
+        assertThat(Chunks.replies(stream, cutter)).isEqualTo(Chunks.replies(stream, Chunks.whole()));
 
         List<String> frames = new ArrayList<>();
         for (PrimitiveIterator.OfInt recipe = stream.chars().iterator(); recipe.hasNext(); ) {
             frames.add(frame(recipe, 0));
         }
-        assertThat(Feed.replies(String.join("", frames), cutter)).isEqualTo(frames);
-        assertThat(Feed.replies(String.join("", frames), Feed.whole())).isEqualTo(frames);
+        assertThat(Chunks.replies(String.join("", frames), cutter)).isEqualTo(frames);
+        assertThat(Chunks.replies(String.join("", frames), Chunks.whole())).isEqualTo(frames);
     }
 
     private static String frame(PrimitiveIterator.OfInt recipe, int depth) {

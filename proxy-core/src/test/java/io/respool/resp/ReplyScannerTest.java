@@ -34,9 +34,9 @@ class ReplyScannerTest {
     void findsEveryKindOfFrameWhereverTheStreamIsSplit() {
         String stream = String.join("", FRAMES);
 
-        assertThat(Feed.replies(stream, Feed.every(1))).isEqualTo(FRAMES);
+        assertThat(Chunks.replies(stream, Chunks.every(1))).isEqualTo(FRAMES);
         for (int i = 1; i <= stream.length(); i++) {
-            assertThat(Feed.replies(stream, Feed.onceAt(i)))
+            assertThat(Chunks.replies(stream, Chunks.onceAt(i)))
                     .as("split at %d", i)
                     .isEqualTo(FRAMES);
         }
@@ -48,8 +48,9 @@ class ReplyScannerTest {
             List<String> frames = List.of(
                     "$" + size + "\r\n" + "\n".repeat(size) + "\r\n", "-" + "e".repeat(size) + "\r\n", "*1\r\n:7\r\n");
 
-            assertThat(Feed.replies(String.join("", frames), Feed.whole())).isEqualTo(frames);
-            assertThat(Feed.replies(String.join("", frames), Feed.every(2047))).isEqualTo(frames);
+            assertThat(Chunks.replies(String.join("", frames), Chunks.whole())).isEqualTo(frames);
+            assertThat(Chunks.replies(String.join("", frames), Chunks.every(2047)))
+                    .isEqualTo(frames);
         }
     }
 
@@ -57,18 +58,19 @@ class ReplyScannerTest {
     void depthCostsNoStack() {
         String deep = "*1\r\n".repeat(200_000) + ":1\r\n";
 
-        assertThat(Feed.replies(deep + "+OK\r\n", Feed.every(65_536))).containsExactly(deep, "+OK\r\n");
+        assertThat(Chunks.replies(deep + "+OK\r\n", Chunks.every(65_536))).containsExactly(deep, "+OK\r\n");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"HTTP/1.1 400 Bad Request\r\n", "\0", "\r\n", "*1\r\n?\r\n"})
     void refusesWhatIsNotResp(String stream) {
-        assertThat(Feed.replies("+OK\r\n" + stream, Feed.every(1))).containsExactly("+OK\r\n", "unknown reply type");
+        assertThat(Chunks.replies("+OK\r\n" + stream, Chunks.every(1)))
+                .containsExactly("+OK\r\n", "unknown reply type");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"$9999999999999999\r\n", "*9223372036854775807\r\n", "%9223372036854775808\r\n"})
     void refusesLengthsThatNoServerSends(String stream) {
-        assertThat(Feed.replies(stream, Feed.whole())).containsExactly("impossible length in a reply");
+        assertThat(Chunks.replies(stream, Chunks.whole())).containsExactly("impossible length in a reply");
     }
 }

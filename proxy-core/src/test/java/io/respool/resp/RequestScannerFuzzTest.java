@@ -16,21 +16,21 @@ class RequestScannerFuzzTest {
                 .map(seed -> seed.getBytes(Resp.BYTES));
     }
 
-    /** {@link Feed} also checks that every command comes out in canonical form and under its own name. */
+    /** {@link Chunks} also checks that every command comes out in canonical form and under its own name. */
     @MethodSource("seeds")
     @FuzzTest
     void anyBytesReadTheSameHoweverTheyArrive(byte[] input) {
         String stream = new String(input, Resp.BYTES);
         boolean authenticated = input.length % 4 > 0;
-        List<Object> whole = Feed.requests(stream, Feed.whole(), authenticated);
+        List<Object> whole = Chunks.requests(stream, Chunks.whole(), authenticated);
 
-        assertThat(Feed.requests(stream, at -> at + 1 + (input[at] & 15), authenticated))
+        assertThat(Chunks.requests(stream, at -> at + 1 + (input[at] & 15), authenticated))
                 .isEqualTo(whole);
         for (Object item : whole) {
             if (item instanceof List<?> command) {
                 List<String> words = command.stream().map(String.class::cast).toList();
                 String forwarded = new String(Resp.command(words), Resp.BYTES);
-                assertThat(Feed.requests(forwarded, Feed.whole(), true)).containsExactly(words);
+                assertThat(Chunks.requests(forwarded, Chunks.whole(), true)).containsExactly(words);
             }
         }
     }

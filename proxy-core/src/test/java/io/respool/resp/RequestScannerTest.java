@@ -47,13 +47,13 @@ class RequestScannerTest {
     @MethodSource("streams")
     void readsAsRedisDoesWhereverTheStreamIsSplit(String stream) {
         RequestScanner.Limits limits = new RequestScanner.Limits(
-                Feed.LIMITS.arguments(), Feed.LIMITS.bulkBytes(), Dialect.ofValkey(REDIS.valkeyVersion()));
-        List<Object> whole = Feed.requests(stream, Feed.whole(), true, limits);
+                Chunks.LIMITS.arguments(), Chunks.LIMITS.bulkBytes(), Dialect.ofValkey(REDIS.valkeyVersion()));
+        List<Object> whole = Chunks.requests(stream, Chunks.whole(), true, limits);
 
         assertThat(repliesTo(whole)).isEqualTo(direct(stream));
-        assertThat(Feed.requests(stream, Feed.every(1), true, limits)).isEqualTo(whole);
+        assertThat(Chunks.requests(stream, Chunks.every(1), true, limits)).isEqualTo(whole);
         for (int i = 1; i < stream.length(); i++) {
-            assertThat(Feed.requests(stream, Feed.onceAt(i), true, limits))
+            assertThat(Chunks.requests(stream, Chunks.onceAt(i), true, limits))
                     .as("split at %d", i)
                     .isEqualTo(whole);
         }
@@ -66,8 +66,8 @@ class RequestScannerTest {
             List<String> first = List.of("ECHO", "v".repeat(size));
             String stream = RespClient.encode(first.toArray()) + RespClient.encode(second.toArray());
 
-            assertThat(Feed.requests(stream, Feed.whole(), true)).containsExactly(first, second);
-            assertThat(Feed.requests(stream, Feed.every(2047), true)).containsExactly(first, second);
+            assertThat(Chunks.requests(stream, Chunks.whole(), true)).containsExactly(first, second);
+            assertThat(Chunks.requests(stream, Chunks.every(2047), true)).containsExactly(first, second);
         }
     }
 
@@ -75,18 +75,21 @@ class RequestScannerTest {
     void aLineWithNoEndIsRefusedPast64KiB() {
         String digits = "1".repeat(64 * 1024 + 1);
 
-        assertThat(Feed.requests(digits.substring(1), Feed.every(4096), true)).isEmpty();
-        assertThat(Feed.requests(digits, Feed.every(4096), true)).containsExactly("too big inline request");
-        assertThat(Feed.requests("*" + digits, Feed.every(4096), true)).containsExactly("too big mbulk count string");
-        assertThat(Feed.requests("*1\r\n$" + digits, Feed.every(4096), true))
+        assertThat(Chunks.requests(digits.substring(1), Chunks.every(4096), true))
+                .isEmpty();
+        assertThat(Chunks.requests(digits, Chunks.every(4096), true)).containsExactly("too big inline request");
+        assertThat(Chunks.requests("*" + digits, Chunks.every(4096), true))
+                .containsExactly("too big mbulk count string");
+        assertThat(Chunks.requests("*1\r\n$" + digits, Chunks.every(4096), true))
                 .containsExactly("too big bulk count string");
     }
 
     @Test
     void lengthsAreSmallBeforeAuthentication() {
-        assertThat(Feed.requests("*10\r\n$16384\r\n", Feed.every(1), false)).isEmpty();
-        assertThat(Feed.requests("*11\r\n", Feed.every(1), false)).containsExactly("unauthenticated multibulk length");
-        assertThat(Feed.requests("*1\r\n$16385\r\n", Feed.every(1), false))
+        assertThat(Chunks.requests("*10\r\n$16384\r\n", Chunks.every(1), false)).isEmpty();
+        assertThat(Chunks.requests("*11\r\n", Chunks.every(1), false))
+                .containsExactly("unauthenticated multibulk length");
+        assertThat(Chunks.requests("*1\r\n$16385\r\n", Chunks.every(1), false))
                 .containsExactly("unauthenticated bulk length");
     }
 

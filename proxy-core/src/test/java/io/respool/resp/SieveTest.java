@@ -27,7 +27,7 @@ class SieveTest {
         RequestScanner scanner = new RequestScanner(new Window());
         List<Boolean> verdicts = new ArrayList<>();
         for (int at = 0; at < in.writerIndex(); at = scanner.end()) {
-            scanner.next(in, at, (bytes, offset, length) -> 1, Feed.LIMITS, true);
+            scanner.next(in, at, (bytes, offset, length) -> 1, Chunks.LIMITS, true);
             verdicts.add(scanner.mayName(at, sieve, any));
         }
         return verdicts;

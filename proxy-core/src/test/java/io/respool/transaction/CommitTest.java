@@ -2,12 +2,12 @@ package io.respool.transaction;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.link.Credentials;
+import io.respool.link.Session;
 import io.respool.net.ManualLoop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
-import io.respool.upstream.Credentials;
-import io.respool.upstream.Session;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -2,7 +2,7 @@ package io.respool.transaction;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.respool.upstream.Credentials;
+import io.respool.link.Credentials;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -3,7 +3,7 @@ package io.respool.server;
 import static io.respool.server.Program.ROOT;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.respool.stats.CloseReason;
+import io.respool.metrics.CloseReason;
 import io.respool.stats.Health;
 import io.respool.testkit.Io;
 import java.io.IOException;

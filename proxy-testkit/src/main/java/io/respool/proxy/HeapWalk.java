@@ -161,7 +161,7 @@ final class HeapWalk {
     }
 
     private void judge(String name, @Nullable Object value, boolean fixed) {
-        if (value instanceof Long bytes && (name.equals("Ledger.total") || name.equals("Book.unposted"))) {
+        if (value instanceof Long bytes && (name.equals("Ledger.total") || name.equals("Subledger.unposted"))) {
             ledgerBytes += bytes;
         } else if (value != null && name.equals("ReadCache.account")) {
             ledgerBytes -= (Long) Fields.require(value, "held");

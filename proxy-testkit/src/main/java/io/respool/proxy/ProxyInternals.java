@@ -2,6 +2,7 @@ package io.respool.proxy;
 
 import io.netty.util.concurrent.EventExecutor;
 import io.respool.config.Settings;
+import io.respool.memory.Ledger;
 import io.respool.net.Platform;
 import io.respool.pool.EventLoops;
 import io.respool.pool.Pool;
@@ -28,6 +29,10 @@ public final class ProxyInternals {
 
     public Proxy engine() {
         return engine;
+    }
+
+    public Ledger ledger() {
+        return shared.ledger;
     }
 
     List<EventExecutor> loops() {

@@ -172,9 +172,9 @@ class ActivityTest {
     @Test
     void aCommandThatWaitsByDesignIsNotSlow() {
         try (Rig rig = Rig.start("budget=8", "slow-threshold=1s")) {
-            RespClient worker = rig.connect().send("BLPOP", "jobs", "1.5");
+            RespClient consumer = rig.connect().send("BLPOP", "jobs", "1.5");
             RespClient writer = rig.connect("SET k v").send("WAIT", "1", "1500");
-            worker.read();
+            consumer.read();
             writer.read();
             assertThat(rig.proxy().views(10).slow()).isEmpty();
         }

@@ -73,11 +73,11 @@ class ArmedKeysTest {
         try (Rig rig = start()) {
             abandonWaits(rig);
             long before = armed(rig);
-            RespClient worker = rig.connect().send("BLPOP", "jobs", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "jobs", 0);
             rig.awaitBlocked(1);
             rig.admin().ok("RPUSH", "jobs", "first");
-            assertThat(worker.read().texts()).containsExactly("jobs", "first");
-            worker.send("BLPOP", "jobs", 0);
+            assertThat(consumer.read().texts()).containsExactly("jobs", "first");
+            consumer.send("BLPOP", "jobs", 0);
             eventually(() -> assertThat(armed(rig)).isGreaterThan(before));
         }
     }

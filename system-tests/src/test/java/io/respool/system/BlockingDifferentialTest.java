@@ -44,48 +44,48 @@ class BlockingDifferentialTest {
 
     private static void play(Twins twins, Dice dice) {
         Twins.Pair producer = twins.connect();
-        List<Worker> workers = new ArrayList<>(
+        List<Worker> consumers = new ArrayList<>(
                 Stream.generate(() -> new Worker(twins)).limit(WORKERS).toList());
         for (int step = 1; step <= 250; step++) {
             int who = dice.below(WORKERS);
-            Worker worker = workers.get(who);
+            Worker consumer = consumers.get(who);
             int roll = dice.below(10);
-            if (!worker.waiting && roll < 7) {
+            if (!consumer.waiting && roll < 7) {
                 String wait = dice.command(WAITS);
                 dice.note(who, wait, "ECHO behind");
-                worker.pair.send(wait, "ECHO behind");
-                worker.waiting = true;
+                consumer.pair.send(wait, "ECHO behind");
+                consumer.waiting = true;
                 eventually(() -> assertThat(
-                                worker.isBlocked() || worker.pair.direct().hasInput(Duration.ZERO))
+                                consumer.isBlocked() || consumer.pair.direct().hasInput(Duration.ZERO))
                         .isTrue());
             } else if (roll == 0) {
                 String how = dice.command(List.of("<TIMEOUT|ERROR>"));
                 dice.note(who, "is unblocked with " + how);
-                assertThat(producer.proxied().call("CLIENT", "UNBLOCK", worker.proxiedId, how))
-                        .isEqualTo(producer.direct().call("CLIENT", "UNBLOCK", worker.directId, how));
+                assertThat(producer.proxied().call("CLIENT", "UNBLOCK", consumer.proxiedId, how))
+                        .isEqualTo(producer.direct().call("CLIENT", "UNBLOCK", consumer.directId, how));
             } else if (roll == 1) {
                 dice.note(who, "reconnects");
-                worker.pair.close();
-                eventually(() -> assertThat(worker.isBlocked()).isFalse());
-                workers.set(who, new Worker(twins));
+                consumer.pair.close();
+                eventually(() -> assertThat(consumer.isBlocked()).isFalse());
+                consumers.set(who, new Worker(twins));
             } else {
                 String write = dice.command(WRITES).replace("ID", step + "-1");
                 dice.note(WORKERS, write);
                 producer.same(write);
                 producer.samePipelined(LOOKS);
             }
-            settle(twins, workers);
+            settle(twins, consumers);
         }
     }
 
-    private static void settle(Twins twins, List<Worker> workers) {
+    private static void settle(Twins twins, List<Worker> consumers) {
         int waiting = 0;
-        for (Worker worker : workers) {
-            if (worker.waiting && !worker.isBlocked()) {
-                worker.pair.sameFrames(2, "the wait of client " + workers.indexOf(worker));
-                worker.waiting = false;
+        for (Worker consumer : consumers) {
+            if (consumer.waiting && !consumer.isBlocked()) {
+                consumer.pair.sameFrames(2, "the wait of client " + consumers.indexOf(consumer));
+                consumer.waiting = false;
             }
-            waiting += worker.waiting ? 1 : 0;
+            waiting += consumer.waiting ? 1 : 0;
         }
         twins.rig.awaitBlocked(waiting);
     }

@@ -359,7 +359,7 @@ class BlockingFaultsTest {
     }
 
     @Test
-    void aPushAfterALoneWorkerHasLeftItsBlockOnRedisKeepsItsTimeToLive() {
+    void aPushAfterALoneConsumerHasLeftItsBlockOnRedisKeepsItsTimeToLive() {
         try (Rig rig = untracked()) {
             RespClient waiter = rig.connect().send("BLPOP", "q", 0);
             awaitBlockedOnRedis(rig, 1);

@@ -63,7 +63,7 @@ class BlockingSharesTest {
     }
 
     @Test
-    void workersThatKeepLeavingDoNotCostOneThatStaysItsShare() {
+    void consumersThatKeepLeavingDoNotCostOneThatStaysItsShare() {
         try (Rig rig = Rig.before(RedisServer.startLocal(), "workers=1")) {
             AtomicIntegerArray shares = new AtomicIntegerArray(2);
             List<RespClient> stayers = List.of(rig.connect(), rig.direct());

@@ -76,11 +76,11 @@ class BlockingTest {
     void releasesAWorkerWhoseServerBecomesAReplica() {
         try (Rig rig = Rig.start()) {
             RespClient direct = rig.direct().send("BLPOP", "q", 0);
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
             eventually(() -> assertThat(rig.redis().stat("blocked_clients")).isEqualTo(1));
             rig.admin().ok("REPLICAOF", "127.0.0.1", RedisServer.freePort());
-            assertThat(worker.read()).isEqualTo(direct.read());
+            assertThat(consumer.read()).isEqualTo(direct.read());
         }
     }
 
@@ -126,14 +126,14 @@ class BlockingTest {
         try (Rig rig = Rig.start("workers=2")) {
             RespClient producer = rig.connect();
             for (int i = 0; i < 10; i++) {
-                RespClient worker = rig.connect().send("BLPOP", "q", 0);
+                RespClient consumer = rig.connect().send("BLPOP", "q", 0);
                 RespClient reader = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
                 rig.awaitBlocked(2);
                 assertThat(producer.pipeline("RPUSH q job", "LLEN q", "XADD s * f v", "XTRIM s MAXLEN 0")
                                 .get(1)
                                 .integer())
                         .isZero();
-                assertThat(worker.read().texts()).containsExactly("q", "job");
+                assertThat(consumer.read().texts()).containsExactly("q", "job");
                 assertThat(reader.read().get(0).get(1).items()).hasSize(1);
             }
         }
@@ -162,15 +162,15 @@ class BlockingTest {
     @Test
     void holdsCommandsPipelinedBehindAWait() {
         try (Rig rig = Rig.start()) {
-            RespClient worker = rig.connect().sendRaw(Twins.encode("INCR before", "BLPOP q 0", "INCR after"));
-            assertThat(worker.read().integer()).isEqualTo(1);
+            RespClient consumer = rig.connect().sendRaw(Twins.encode("INCR before", "BLPOP q 0", "INCR after"));
+            assertThat(consumer.read().integer()).isEqualTo(1);
             rig.awaitBlocked(1);
             RespClient other = rig.connect();
             assertThat(other.call("EXISTS", "after").integer()).isZero();
             assertThat(other.info("clients")).containsEntry("blocked_clients", "1");
             assertThat(rig.redis().stat("blocked_clients")).isZero();
             other.ok("RPUSH", "q", "job");
-            assertThat(worker.read(2)).extracting(Reply::type).containsExactly('*', ':');
+            assertThat(consumer.read(2)).extracting(Reply::type).containsExactly('*', ':');
         }
     }
 
@@ -209,7 +209,7 @@ class BlockingTest {
     @Test
     void staysParkedOrEndsAsRedisDoesWhenItsKeyChanges() {
         try (Twins twins = new Twins()) {
-            Twins.Pair worker = twins.connect();
+            Twins.Pair consumer = twins.connect();
             for (String script : List.of(
                     "BLPOP q 0;SET q text;DEL q;FLUSHALL;RPUSH q job",
                     "BLPOP q 0;RPUSH spare job;RENAME spare q",
@@ -221,13 +221,13 @@ class BlockingTest {
                     "XREADGROUP GROUP g c BLOCK 0 STREAMS s >;XGROUP DESTROY s g")) {
                 String[] steps = script.split(";", -1);
                 twins.onBothServers("FLUSHALL", "XGROUP CREATE s g $ MKSTREAM");
-                worker.send(steps[0]);
+                consumer.send(steps[0]);
                 twins.rig.awaitBlocked(1);
                 eventually(
                         () -> assertThat(twins.oracle.stat("blocked_clients")).isEqualTo(1));
                 twins.onBothServers(Arrays.copyOfRange(steps, 1, steps.length));
-                worker.sameFrames(1, script);
-                worker.same("LRANGE q 0 -1");
+                consumer.sameFrames(1, script);
+                consumer.same("LRANGE q 0 -1");
             }
         }
     }
@@ -261,8 +261,8 @@ class BlockingTest {
     @Test
     void popsWhenRedisIsOutOfMemory() {
         try (Rig rig = Rig.start()) {
-            RespClient worker = rig.connect("RPUSH q job", "CONFIG SET maxmemory 1");
-            assertThat(worker.call("BLPOP", "q", 0).texts()).containsExactly("q", "job");
+            RespClient consumer = rig.connect("RPUSH q job", "CONFIG SET maxmemory 1");
+            assertThat(consumer.call("BLPOP", "q", 0).texts()).containsExactly("q", "job");
         }
     }
 
@@ -270,10 +270,10 @@ class BlockingTest {
     void servesAUserWhoMayBlockButNotPop() {
         try (Rig rig = Rig.start()) {
             rig.admin().pipeline("ACL SETUSER u on >p ~* +@all -lpop");
-            RespClient worker = rig.connect("AUTH u p").send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect("AUTH u p").send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
             rig.admin().ok("RPUSH", "q", "job");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
         }
     }
 
@@ -282,11 +282,11 @@ class BlockingTest {
         RedisServer redis = RedisServer.start();
         redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all -client");
         try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"))) {
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             RespClient reader = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
             rig.awaitBlocked(2);
             rig.admin().pipeline("RPUSH q job", "XADD s 1-1 f v");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
             assertThat(reader.read().raw()).contains("1-1");
             assertThat(rig.connect("HELLO 3").call("CLIENT", "TRACKING", "on").raw())
                     .startsWith("-ERR respool: ");
@@ -301,7 +301,7 @@ class BlockingTest {
             RespClient direct = rig.direct().send("BLPOP", "q", 0);
             long id = 0;
             eventually(() -> assertThat(rig.redis().stat("blocked_clients")).isPositive());
-            // The direct worker is back in line before each push, so a retry after the push never finds the job.
+            // The direct consumer is back in line before each push, so a retry after the push never finds the job.
             for (; id < 500 && !parked.hasInput(Duration.ofMillis(10)); id++) {
                 rig.admin().ok("RPUSH", "q", id);
                 if (direct.hasInput(Duration.ofMillis(10))) {

@@ -103,10 +103,10 @@ class DatabaseRightsTest {
     void aWaiterIsReleasedWhenItsDatabaseIsWithdrawn() {
         try (Twins twins = new Twins()) {
             twins.onBothServers("ACL SETUSER u on >p ~* +@all -lpop db=0,1");
-            RespClient worker = twins.rig.connect("AUTH u p").send("BLPOP", "q", 0);
+            RespClient consumer = twins.rig.connect("AUTH u p").send("BLPOP", "q", 0);
             twins.rig.awaitBlocked(1);
             twins.rig.connect("SELECT 1", "ACL SETUSER u resetdbs db=1");
-            assertThat(worker.read().text()).startsWith("NOPERM");
+            assertThat(consumer.read().text()).startsWith("NOPERM");
         }
     }
 }

@@ -19,7 +19,7 @@ final class Everyday {
         };
         try (RespClient writer = connect.get();
                 RespClient watcher = connect.get();
-                RespClient worker = connect.get();
+                RespClient consumer = connect.get();
                 RespClient reader = connect.get();
                 RespClient subscriber = connect.get()) {
             writer.pipeline("SET a 1", "SET b 2");
@@ -36,11 +36,11 @@ final class Everyday {
             assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).isNull())
                     .isTrue();
 
-            worker.send("BLPOP", "q", 0);
+            consumer.send("BLPOP", "q", 0);
             reader.send("XREAD", "BLOCK", 0, "STREAMS", "s", "0");
             eventually(() -> assertThat(proxy.snapshot().clients().byState()).containsEntry("blocked", 2));
             writer.pipeline("RPUSH q job", "XADD s 1-1 f v");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
             assertThat(reader.read().raw()).contains("1-1");
 
             subscriber.pipeline("SUBSCRIBE news", "PSUBSCRIBE n*");

@@ -17,11 +17,11 @@ final class Features {
         writer.ok("INCR", "w");
         assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).isNull()).isTrue();
 
-        RespClient worker = rig.connect(login, "SELECT 1").send("BLPOP", "q", 0);
+        RespClient consumer = rig.connect(login, "SELECT 1").send("BLPOP", "q", 0);
         RespClient reader = rig.connect(login, "SELECT 1").send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
         rig.awaitBlocked(2);
         writer.pipeline("RPUSH q job", "XADD s 1-1 f v");
-        assertThat(worker.read().texts()).containsExactly("q", "job");
+        assertThat(consumer.read().texts()).containsExactly("q", "job");
         assertThat(reader.read().raw()).contains("1-1");
 
         RespClient subscriber = rig.connect(login, "SUBSCRIBE news", "PSUBSCRIBE n*");

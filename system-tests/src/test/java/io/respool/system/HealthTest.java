@@ -54,8 +54,8 @@ class HealthTest {
     @Test
     void aBlockedClientIsNoStall() {
         try (Rig rig = Rig.start("budget=8")) {
-            RespClient worker = rig.connect().send("BLPOP", "jobs", "2.5");
-            while (!worker.hasInput(Duration.ofMillis(100))) {
+            RespClient consumer = rig.connect().send("BLPOP", "jobs", "2.5");
+            while (!consumer.hasInput(Duration.ofMillis(100))) {
                 // A loaded machine may stall for a moment, but not for as long as the block has lasted.
                 assertThat(rig.proxy().health().problems())
                         .noneMatch(problem -> problem.detail().matches(".* for 2\\.\\d s.*"));

@@ -37,35 +37,35 @@ class HugeReplyTest {
 
     @ParameterizedTest
     @MethodSource("waits")
-    void aWorkerGetsIt(int protocol, String push, String wait) {
+    void aConsumerGetsIt(int protocol, String push, String wait) {
         try (Rig rig = Rig.before(RedisServer.startLocal(), LIMIT, "workers=2")) {
             String expected = serve(rig, rig.direct("HELLO " + protocol), push, wait, () -> {});
-            RespClient worker = rig.connect("HELLO " + protocol);
-            assertSame(serve(rig, worker, push, wait, () -> rig.awaitBlocked(1)), expected);
+            RespClient consumer = rig.connect("HELLO " + protocol);
+            assertSame(serve(rig, consumer, push, wait, () -> rig.awaitBlocked(1)), expected);
 
             reset(rig);
             push(rig, push);
-            assertSame(worker.sendRaw(Twins.encode(wait)).read().raw(), expected);
+            assertSame(consumer.sendRaw(Twins.encode(wait)).read().raw(), expected);
         }
     }
 
     @ParameterizedTest
     @MethodSource("waits")
-    void aWorkerThatBlocksOnRedisItselfGetsIt(int protocol, String push, String wait) {
+    void aConsumerThatBlocksOnRedisItselfGetsIt(int protocol, String push, String wait) {
         try (Rig rig = untracked(LIMIT, "workers=2")) {
             String expected = serve(rig, rig.direct("HELLO " + protocol), push, wait, () -> {});
-            RespClient worker = rig.connect("HELLO " + protocol);
-            assertSame(serve(rig, worker, push, wait, () -> awaitBlockedOnRedis(rig, 1)), expected);
+            RespClient consumer = rig.connect("HELLO " + protocol);
+            assertSame(serve(rig, consumer, push, wait, () -> awaitBlockedOnRedis(rig, 1)), expected);
         }
     }
 
-    private static String serve(Rig rig, RespClient worker, String push, String wait, Runnable awaitBlocked) {
+    private static String serve(Rig rig, RespClient consumer, String push, String wait, Runnable awaitBlocked) {
         reset(rig);
-        worker.sendRaw(Twins.encode(wait)).send("ECHO", "next");
+        consumer.sendRaw(Twins.encode(wait)).send("ECHO", "next");
         awaitBlocked.run();
         push(rig, push);
-        String reply = worker.read().raw();
-        assertThat(worker.read().text()).isEqualTo("next");
+        String reply = consumer.read().raw();
+        assertThat(consumer.read().text()).isEqualTo("next");
         return reply;
     }
 
@@ -90,10 +90,10 @@ class HugeReplyTest {
     void aClientThatIsSlowToStartReadingGetsIt(String pop) {
         try (Rig rig = Rig.start(LIMIT)) {
             push(rig, "RPUSH q");
-            RespClient worker = rig.connect("PING").sendRaw(Twins.encode(pop));
+            RespClient consumer = rig.connect("PING").sendRaw(Twins.encode(pop));
             eventually(() -> assertThat(rig.admin().ok("LLEN", "q").integer()).isZero());
             Io.run(() -> Thread.sleep(200));
-            assertThat(worker.read().raw().endsWith(JOB + "\r\n")).isTrue();
+            assertThat(consumer.read().raw().endsWith(JOB + "\r\n")).isTrue();
         }
     }
 
@@ -116,20 +116,20 @@ class HugeReplyTest {
     }
 
     @Test
-    void workersThatAreSlowTogetherAllGetTheirs() {
+    void consumersThatAreSlowTogetherAllGetTheirs() {
         String job = JOB.substring(0, 7 << 20);
         try (Rig rig = Rig.start("buffer-limit=32mb", "workers=1")) {
-            List<RespClient> workers = Stream.generate(() -> rig.connect().send("BLPOP", "q", 0))
+            List<RespClient> consumers = Stream.generate(() -> rig.connect().send("BLPOP", "q", 0))
                     .limit(16)
                     .toList();
-            rig.awaitBlocked(workers.size());
-            List<CompletableFuture<Boolean>> served = workers.stream()
-                    .map(worker -> CompletableFuture.supplyAsync(
+            rig.awaitBlocked(consumers.size());
+            List<CompletableFuture<Boolean>> served = consumers.stream()
+                    .map(consumer -> CompletableFuture.supplyAsync(
                             () -> {
-                                assertThat(worker.hasInput(Duration.ofSeconds(20)))
+                                assertThat(consumer.hasInput(Duration.ofSeconds(20)))
                                         .isTrue();
                                 Io.run(() -> Thread.sleep(700));
-                                return worker.read().raw().endsWith(job + "\r\n");
+                                return consumer.read().raw().endsWith(job + "\r\n");
                             },
                             task -> new Thread(task).start()))
                     .toList();
@@ -139,7 +139,7 @@ class HugeReplyTest {
     }
 
     @Test
-    void itGoesToTheNextWorkerIfTheOneThatBlockedOnRedisHasLeft() {
+    void itGoesToTheNextConsumerIfTheOneThatBlockedOnRedisHasLeft() {
         try (Rig rig = untracked(LIMIT)) {
             RespClient first = rig.connect().send("BLPOP", "q", 0);
             awaitBlockedOnRedis(rig, 1);
@@ -154,17 +154,17 @@ class HugeReplyTest {
     }
 
     @Test
-    void aWorkerThatIsGettingItCannotBeUnblocked() {
+    void aConsumerThatIsGettingItCannotBeUnblocked() {
         try (Rig rig = Rig.start("buffer-limit=16mb", "workers=1")) {
             RespClient other = rig.connect("PING");
-            RespClient worker = rig.connect();
-            long id = worker.ok("CLIENT", "ID").integer();
-            worker.send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect();
+            long id = consumer.ok("CLIENT", "ID").integer();
+            consumer.send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
             push(rig, "RPUSH q");
-            assertThat(worker.hasInput(Duration.ofSeconds(5))).isTrue();
+            assertThat(consumer.hasInput(Duration.ofSeconds(5))).isTrue();
             assertThat(other.ok("CLIENT", "UNBLOCK", id).integer()).isZero();
-            assertThat(worker.read().raw().endsWith(JOB + "\r\n")).isTrue();
+            assertThat(consumer.read().raw().endsWith(JOB + "\r\n")).isTrue();
         }
     }
 

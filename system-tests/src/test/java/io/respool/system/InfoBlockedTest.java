@@ -53,10 +53,10 @@ class InfoBlockedTest {
         try (Rig rig = Rig.start()) {
             RespClient observer = rig.connect("CLIENT PAUSE 60000 WRITE");
             awaitCounts(rig, observer, 1, 0);
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             awaitCounts(rig, observer, 1, 1);
             observer.pipeline("CLIENT UNPAUSE", "RPUSH q job");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
         }
     }
 

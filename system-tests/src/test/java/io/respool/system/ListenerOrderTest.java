@@ -241,23 +241,23 @@ class ListenerOrderTest {
         }
     }
 
-    /** The worker's first look at the key is still on its way when the push comes. */
+    /** The consumer's first look at the key is still on its way when the push comes. */
     @ParameterizedTest
     @ValueSource(strings = {"RPUSH q job; DEL q", "MULTI; RPUSH q job; EXEC; DEL q"})
-    void aWorkerThatHasJustComeIsServedBeforeThePushersNextCommand(String push) {
+    void aConsumerThatHasJustComeIsServedBeforeThePushersNextCommand(String push) {
         try (Front front = Front.start(redis.url(), "workers=1")) {
-            RespClient worker = front.connect("PING");
+            RespClient consumer = front.connect("PING");
             RespClient pusher = front.connect("PING");
             redis.freeze();
             try {
-                send(front.proxy(), worker, encode("BLPOP q 0"));
+                send(front.proxy(), consumer, encode("BLPOP q 0"));
                 send(front.proxy(), pusher, encode(push));
             } finally {
                 redis.thaw();
             }
             List<Reply> replies = pusher.read(count(push));
             assertThat(replies.get(replies.size() - 1).integer()).isZero();
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
         }
     }
 

@@ -43,7 +43,7 @@ class MemorySharesTest {
     private void start() {
         proxy = TestedProxy.start(Settings.defaults()
                 .with("listen", "127.0.0.1:0")
-                .with("workers", "2")
+                .with("consumers", "2")
                 .with("buffer-limit", "8mb")
                 .withPool("a", Settings.defaults().with("upstream", redisA.url()))
                 .withPool("b", Settings.defaults().with("upstream", redisB.url())));
@@ -93,13 +93,13 @@ class MemorySharesTest {
                 .toList();
     }
 
-    private void assertWorkersGetTheirJobs(Scope pool, RedisServer redis, int bytes) {
+    private void assertConsumersGetTheirJobs(Scope pool, RedisServer redis, int bytes) {
         String job = "j".repeat(bytes);
         for (int i = 0; i < 3; i++) {
-            RespClient worker = connect(pool).send("BLPOP", "jobs", 0);
+            RespClient consumer = connect(pool).send("BLPOP", "jobs", 0);
             eventually(() -> assertThat(pool.snapshot().clients().byState()).containsEntry("blocked", 1));
             redis.admin().ok("RPUSH", "jobs", job);
-            assertThat(worker.read().get(1).text().equals(job)).isTrue();
+            assertThat(consumer.read().get(1).text().equals(job)).isTrue();
         }
     }
 
@@ -109,7 +109,7 @@ class MemorySharesTest {
         fillWithUnfinishedRequests(a);
         assertThat(problems(a)).contains("buffer_limit");
 
-        assertWorkersGetTheirJobs(b, redisB, MB);
+        assertConsumersGetTheirJobs(b, redisB, MB);
         connect(b).ok("SET", "k", "v".repeat(MB));
 
         assertThat(closed(b)).isZero();
@@ -121,27 +121,27 @@ class MemorySharesTest {
         start();
         fillWithUnfinishedRequests(a);
 
-        assertWorkersGetTheirJobs(a, redisA, MB);
+        assertConsumersGetTheirJobs(a, redisA, MB);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"LPOP jobs", "BLPOP jobs 0", "EVAL 'return redis.call(\"lpop\", KEYS[1])' 1 jobs"})
-    void andBeforeOneThatItsWorkerHasNotReadYet(String pop) {
+    void andBeforeOneThatItsConsumerHasNotReadYet(String pop) {
         start();
         String job = "j".repeat(MB / 2);
-        RespClient worker = connect(a);
+        RespClient consumer = connect(a);
         int jobs = 0;
         // The sockets take several megabytes before the proxy has to hold any.
         while (a.snapshot().bufferBytes() < MB) {
             redisA.admin().ok("RPUSH", "jobs", job);
-            worker.sendRaw(Twins.encode(pop));
+            consumer.sendRaw(Twins.encode(pop));
             int taken = ++jobs;
             eventually(() -> assertThat(a.snapshot().clients().bytesOut()).isGreaterThan((long) taken * job.length()));
         }
 
         fillWithUnfinishedRequests(a);
 
-        assertThat(worker.read(jobs)).allMatch(reply -> reply.raw().endsWith(job + "\r\n"));
+        assertThat(consumer.read(jobs)).allMatch(reply -> reply.raw().endsWith(job + "\r\n"));
     }
 
     private void sendOneEach(List<RespClient> writers) {
@@ -186,7 +186,7 @@ class MemorySharesTest {
         sendOneEach(writers);
 
         assertThat(problems(a)).contains("buffer_limit");
-        assertWorkersGetTheirJobs(b, redisB, MB / 8);
+        assertConsumersGetTheirJobs(b, redisB, MB / 8);
         redisA.restart();
         assertEachRanOrWasRefused(writers);
     }

@@ -82,13 +82,13 @@ class OddServerTest {
     void aCheckOfRightsDoesNotStandInTheWayOfEndingAWritePause() {
         try (Hosted hosted = Hosted.with(withUsers(), Quirk.without("acl"))) {
             assumeTrue(hosted.rig().redis().isAtLeast(6, 2), "CLIENT PAUSE WRITE");
-            RespClient worker = hosted.connect("AUTH some pw", "RPUSH a:q job");
+            RespClient consumer = hosted.connect("AUTH some pw", "RPUSH a:q job");
             RespClient operator = hosted.connect("CLIENT PAUSE 60000 WRITE");
-            assertThat(worker.send("BLPOP", "a:q", 0).hasInput(Duration.ofMillis(200)))
+            assertThat(consumer.send("BLPOP", "a:q", 0).hasInput(Duration.ofMillis(200)))
                     .isFalse();
             hosted.connect("AUTH all pw");
             operator.ok("CLIENT", "UNPAUSE");
-            assertThat(worker.read().texts()).containsExactly("a:q", "job");
+            assertThat(consumer.read().texts()).containsExactly("a:q", "job");
         }
     }
 

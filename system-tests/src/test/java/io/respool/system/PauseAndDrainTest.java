@@ -30,7 +30,7 @@ class PauseAndDrainTest {
     void redisRestartsInsideAPauseWithNoFailedRequest(int workers) {
         try (Rig rig = Rig.before(RedisServer.startLocal(), "workers=" + workers);
                 Crowd load = Crowd.counting(12, () -> rig.connect("SELECT 1"))) {
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             RespClient late = rig.connect();
             rig.awaitBlocked(1);
             load.awaitRounds(20);
@@ -46,7 +46,7 @@ class PauseAndDrainTest {
 
             load.awaitRounds(20);
             assertThat(late.read().integer()).isEqualTo(1);
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
         }
     }
 
@@ -118,26 +118,26 @@ class PauseAndDrainTest {
         }
     }
 
-    private static void workUntilClosed(RespClient worker, Queue<String> seen) {
+    private static void workUntilClosed(RespClient consumer, Queue<String> seen) {
         try {
             while (true) {
-                worker.call("BLPOP", "q", 0).texts().stream().skip(1).forEach(seen::add);
+                consumer.call("BLPOP", "q", 0).texts().stream().skip(1).forEach(seen::add);
             }
         } catch (UncheckedIOException closed) {
-            worker.expectClosed();
+            consumer.expectClosed();
         }
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"BLPOP q 0", "BRPOPLPUSH q working 0"})
-    void aWorkerThatLeavesDuringAPauseTakesNothing(String wait) {
+    void aConsumerThatLeavesDuringAPauseTakesNothing(String wait) {
         try (Rig rig = Rig.start()) {
-            RespClient worker = rig.connect("RPUSH q a b");
+            RespClient consumer = rig.connect("RPUSH q a b");
             String changes = rig.admin().info("persistence").get("rdb_changes_since_last_save");
             await(rig.proxy().pause());
-            assertThat(worker.sendRaw(Twins.encode(wait)).hasInput(Duration.ofMillis(100)))
+            assertThat(consumer.sendRaw(Twins.encode(wait)).hasInput(Duration.ofMillis(100)))
                     .isFalse();
-            worker.close();
+            consumer.close();
             rig.awaitClosed("client", 1);
             rig.proxy().resume();
 
@@ -149,7 +149,7 @@ class PauseAndDrainTest {
     @Test
     void aPauseWaitsForAWorkerThatReallyBlocksOnRedis() {
         try (Rig rig = Rig.start()) {
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
             // Data that comes and goes at once is what a rival on Redis looks like.
             Rig.eventually(() -> {
@@ -162,7 +162,7 @@ class PauseAndDrainTest {
             rig.proxy().resume();
 
             rig.admin().ok("RPUSH", "q", "job");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
         }
     }
 
@@ -170,10 +170,10 @@ class PauseAndDrainTest {
     @ValueSource(strings = {"BLPOP q 0.7", "XREADGROUP GROUP g c BLOCK 700 STREAMS s >"})
     void aBlockingTimeoutFiresDuringAPause(String wait) {
         try (Rig rig = Rig.start("timeout=60s")) {
-            RespClient worker = rig.connect("XGROUP CREATE s g $ MKSTREAM").sendRaw(Twins.encode(wait));
+            RespClient consumer = rig.connect("XGROUP CREATE s g $ MKSTREAM").sendRaw(Twins.encode(wait));
             rig.awaitBlocked(1);
             await(rig.proxy().pause());
-            assertThat(worker.read().raw()).isEqualTo("*-1\r\n");
+            assertThat(consumer.read().raw()).isEqualTo("*-1\r\n");
             rig.proxy().resume();
         }
     }

@@ -32,12 +32,12 @@ class PausedPoolEndTest {
             RespClient plain = rig.connect("PING");
             RespClient multi = rig.connect("MULTI", "INCR queued");
             RespClient watcher = rig.connect("WATCH w", "MULTI", "INCR w");
-            RespClient worker = rig.connect("RPUSH q job");
+            RespClient consumer = rig.connect("RPUSH q job");
             pause(rig);
             plain.send("SET", "held", 1);
             multi.send("EXEC");
             watcher.send("EXEC");
-            worker.send("BLPOP", "q", 0);
+            consumer.send("BLPOP", "q", 0);
             rig.awaitInFlight(4);
 
             rig.proxy()
@@ -48,7 +48,7 @@ class PausedPoolEndTest {
             for (RespClient client : List.of(plain, multi, watcher)) {
                 assertThat(client.readUntilClosed()).contains(NOT_SENT);
             }
-            assertThat(worker.readUntilClosed()).doesNotContain("job");
+            assertThat(consumer.readUntilClosed()).doesNotContain("job");
             eventually(() -> assertThat(rig.redis().stat("connected_clients")).isEqualTo(1));
             assertThat(rig.admin().ok("KEYS", "*").texts()).containsExactly("q");
             rig.connect("SET moved 1");
@@ -145,14 +145,14 @@ class PausedPoolEndTest {
     @Test
     void aJobThatWasPoppedForAWorkerThatLeftIsStillPutBack() {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
-            RespClient worker = rig.connect("RPUSH q job");
+            RespClient consumer = rig.connect("RPUSH q job");
             RespClient held = rig.connect("PING");
             rig.redis().freeze();
-            worker.send("BLPOP", "q", 0);
+            consumer.send("BLPOP", "q", 0);
             eventually(() ->
                     assertThat(rig.proxy().snapshot().upstream().inFlight()).isGreaterThanOrEqualTo(2));
             CompletableFuture<Void> paused = rig.proxy().pause();
-            worker.close();
+            consumer.close();
             rig.awaitClosed("client", 1);
             rig.redis().thaw();
             assertThat(paused).succeedsWithin(LIMIT);

@@ -22,7 +22,8 @@ class PolledKeysTest {
     /** Nothing can be armed, and MONITOR has the only connection on which a client could really block. */
     private static Rig polling() {
         RedisServer redis = RedisServer.start();
-        redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all -type", "ACL SETUSER worker on >p ~* +@all -xread");
+        redis.admin()
+                .pipeline("ACL SETUSER proxy on >p ~* &* +@all -type", "ACL SETUSER consumer on >p ~* +@all -xread");
         return Rig.before(redis, "upstream=" + redis.url("proxy", "p"), "budget=4");
     }
 
@@ -116,18 +117,18 @@ class PolledKeysTest {
     @Test
     void aUserWhoseKeysFillThePollerIsAHealthProblemAndDelaysNoOther() {
         try (Rig rig = polling()) {
-            List<RespClient> workers = readMany(rig, 3000, true, "AUTH worker p");
+            List<RespClient> consumers = readMany(rig, 3000, true, "AUTH consumer p");
             eventually(() -> assertThat(rig.proxy().snapshot().health().problems())
                     .anyMatch(problem -> problem.reason().equals("polling_behind")));
             RespClient other = rig.connect().send("XREAD", "BLOCK", 0, "STREAMS", "s", "$");
-            rig.awaitBlocked(workers.size() + 1);
+            rig.awaitBlocked(consumers.size() + 1);
             long before = rig.redis().calls("xreadgroup");
 
             rig.admin().ok("XADD", "s", "1-1", "f", "v");
 
             assertThat(other.read().raw()).contains("1-1");
-            assertThat(rig.redis().calls("xreadgroup") - before).isLessThan(workers.size() * KEYS_EACH / 2);
-            workers.forEach(RespClient::close);
+            assertThat(rig.redis().calls("xreadgroup") - before).isLessThan(consumers.size() * KEYS_EACH / 2);
+            consumers.forEach(RespClient::close);
             eventually(
                     () -> assertThat(rig.proxy().snapshot().health().problems()).isEmpty());
         }

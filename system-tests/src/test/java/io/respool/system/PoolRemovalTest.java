@@ -81,14 +81,14 @@ class PoolRemovalTest {
                 .isEqualTo(jobs.stream().sorted().toList()));
     }
 
-    private static void workUntilClosed(RespClient worker, Queue<String> delivered) {
+    private static void workUntilClosed(RespClient consumer, Queue<String> delivered) {
         try {
             while (true) {
-                Reply job = worker.call("BLPOP", "q", 0);
+                Reply job = consumer.call("BLPOP", "q", 0);
                 delivered.addAll(job.isError() ? List.of() : List.of(job.get(1).text()));
             }
         } catch (UncheckedIOException closed) {
-            worker.expectClosed();
+            consumer.expectClosed();
         }
     }
 
@@ -140,11 +140,11 @@ class PoolRemovalTest {
         start(workers, redis.url());
         useEveryFeature();
         List<String> jobs = pushJobs(10);
-        RespClient worker = connect("PING");
+        RespClient consumer = connect("PING");
         RespClient plain = connect("PING");
 
         redis.freeze();
-        worker.send("BLPOP", "q", 0);
+        consumer.send("BLPOP", "q", 0);
         plain.send("INCR", "n");
         eventually(() -> {
             var upstream = proxy.snapshot().upstream();
@@ -161,7 +161,7 @@ class PoolRemovalTest {
         assertThat(plain.read().isError())
                 .isEqualTo(redis.admin().ok("GET", "n").isNull());
         Queue<String> delivered = new ConcurrentLinkedQueue<>(
-                worker.readUntilClosed().lines().filter(jobs::contains).toList());
+                consumer.readUntilClosed().lines().filter(jobs::contains).toList());
         assertNoJobLost(jobs, delivered);
         assertThat(redis.stat("rejected_connections")).isZero();
     }

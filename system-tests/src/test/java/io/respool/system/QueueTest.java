@@ -37,8 +37,8 @@ class QueueTest {
                     producer.ok(Twins.words("LPUSH q" + " stop".repeat(200)));
                     return;
                 }
-                RespClient worker = rig.connect();
-                for (String job = take(worker); !job.equals("stop"); job = take(worker)) {
+                RespClient consumer = rig.connect();
+                for (String job = take(consumer); !job.equals("stop"); job = take(consumer)) {
                     delivered.add(job);
                 }
             });
@@ -46,8 +46,8 @@ class QueueTest {
         }
     }
 
-    private static String take(RespClient worker) {
-        return worker.ok("BRPOP", "q", 0).get(1).text();
+    private static String take(RespClient consumer) {
+        return consumer.ok("BRPOP", "q", 0).get(1).text();
     }
 
     @Test
@@ -55,8 +55,8 @@ class QueueTest {
         Queue<String> delivered = new ConcurrentLinkedQueue<>();
         try (Rig rig = Rig.start("workers=2")) {
             try (Crowd workers = Crowd.repeat(4, index -> {
-                RespClient worker = rig.connect();
-                return () -> worker.ok("BLPOP", "q", "0.002").texts().stream()
+                RespClient consumer = rig.connect();
+                return () -> consumer.ok("BLPOP", "q", "0.002").texts().stream()
                         .skip(1)
                         .forEach(delivered::add);
             })) {
@@ -76,7 +76,7 @@ class QueueTest {
         List<RespClient> workers =
                 Stream.generate(() -> rig.connect("PING")).limit(count).toList();
         rig.whileFrozen(() -> {
-            workers.forEach(worker -> worker.sendRaw(Twins.encode(wait)));
+            workers.forEach(consumer -> consumer.sendRaw(Twins.encode(wait)));
             rig.awaitInFlight(count);
             workers.forEach(RespClient::abort);
             rig.awaitClosed("client", count);
@@ -127,14 +127,14 @@ class QueueTest {
     }
 
     @Test
-    void theViewShowsTheLengthOfAQueueWhoseWorkerNeverWaits() {
+    void theViewShowsTheLengthOfAQueueWhoseConsumerNeverWaits() {
         try (Rig rig = Rig.before(RedisServer.startLocal())) {
-            RespClient worker = rig.connect("SELECT 2", "RPUSH q" + " job".repeat(500), "BLPOP q 0");
+            RespClient consumer = rig.connect("SELECT 2", "RPUSH q" + " job".repeat(500), "BLPOP q 0");
             eventually(() -> assertThat(rig.proxy().views(10).queues())
                     .extracting(
                             queue -> List.of(queue.db(), queue.key(), queue.waiters(), queue.served(), queue.length()))
                     .containsExactly(List.of(2, "q", 0, 1L, 499L)));
-            worker.ok("BLPOP", "q", 0);
+            consumer.ok("BLPOP", "q", 0);
             rig.whileFrozen(() -> eventually(() ->
                     assertThat(rig.proxy().views(10).queues().get(0).length()).isEqualTo(-1)));
             eventually(() ->
@@ -156,25 +156,25 @@ class QueueTest {
     }
 
     @Test
-    void theReliableQueuePatternSurvivesWorkerDeaths() {
+    void theReliableQueuePatternSurvivesConsumerDeaths() {
         Queue<String> acknowledged = new ConcurrentLinkedQueue<>();
         try (Rig rig = Rig.start("workers=2")) {
             RespClient producer = rig.connect();
             try (Crowd workers = Crowd.repeat(8, index -> {
                 Random random = new Random(index);
                 return () -> {
-                    try (RespClient worker = RespClient.connect(rig.port())) {
+                    try (RespClient consumer = RespClient.connect(rig.port())) {
                         while (random.nextInt(10) > 0) {
-                            Reply job = worker.ok("BRPOPLPUSH", "q", "working", "0.05");
+                            Reply job = consumer.ok("BRPOPLPUSH", "q", "working", "0.05");
                             if (job.isNull()) {
                                 return;
                             }
-                            assertThat(worker.ok("LREM", "working", 1, job.text())
+                            assertThat(consumer.ok("LREM", "working", 1, job.text())
                                             .integer())
                                     .isEqualTo(1);
                             acknowledged.add(job.text());
                         }
-                        worker.send("BRPOPLPUSH", "q", "working", 0);
+                        consumer.send("BRPOPLPUSH", "q", "working", 0);
                     }
                 };
             })) {

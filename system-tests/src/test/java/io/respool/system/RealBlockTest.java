@@ -23,9 +23,9 @@ class RealBlockTest {
     @Test
     void aNewcomerIsToldOfTheWrongType() {
         try (Rig rig = start()) {
-            RespClient worker = rig.connect();
+            RespClient consumer = rig.connect();
             RespClient newcomer = rig.connect("PING");
-            worker.send("BLPOP", "jobs", 0);
+            consumer.send("BLPOP", "jobs", 0);
             awaitBlockedOnRedis(rig, 1);
 
             newcomer.ok("SET", "jobs", "text");
@@ -36,7 +36,7 @@ class RealBlockTest {
     }
 
     @Test
-    void aMoveFailsForItsDestinationThoughTheNextWorkerTakesTheJob() {
+    void aMoveFailsForItsDestinationThoughTheNextConsumerTakesTheJob() {
         try (Rig rig = start()) {
             RespClient mover = rig.connect("SET done text");
             mover.send("BLMOVE", "jobs", "done", "LEFT", "LEFT", 0);
@@ -56,12 +56,12 @@ class RealBlockTest {
     @Test
     void aBlockThatRedisIsLateToEndKeepsItsConnection() {
         try (Rig rig = start()) {
-            RespClient worker = rig.connect();
-            worker.send("BLPOP", "jobs", 1.5);
+            RespClient consumer = rig.connect();
+            consumer.send("BLPOP", "jobs", 1.5);
             awaitBlockedOnRedis(rig, 1);
             List<String> blocks = blockingConnections(rig);
 
-            rig.whileFrozen(() -> assertThat(worker.read().isNull()).isTrue());
+            rig.whileFrozen(() -> assertThat(consumer.read().isNull()).isTrue());
 
             awaitBlockedOnRedis(rig, 0);
             assertThat(blockingConnections(rig)).isEqualTo(blocks);

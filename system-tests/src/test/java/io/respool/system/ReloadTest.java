@@ -20,7 +20,7 @@ class ReloadTest {
         try (Rig rig = Rig.start("budget=16");
                 Crowd load = Crowd.counting(20, rig::connect)) {
             RespClient subscriber = rig.connect("SUBSCRIBE c");
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             RespClient watcher = rig.connect("WATCH w");
             for (int budget : List.of(4, 12)) {
                 load.awaitRounds(20);
@@ -33,7 +33,7 @@ class ReloadTest {
             load.awaitRounds(20);
             rig.admin().pipeline("PUBLISH c m", "RPUSH q job");
             assertThat(subscriber.read().texts()).containsExactly("message", "c", "m");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
             assertThat(watcher.pipeline("MULTI", "INCR w", "EXEC").get(2).texts())
                     .containsExactly("1");
         }
@@ -86,7 +86,7 @@ class ReloadTest {
                 Rig rig = Rig.start()) {
             next.admin().ok("SET", "name", "next");
             RespClient client = rig.connect("SET name first");
-            RespClient worker = rig.connect().send("BLPOP", "q", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "q", 0);
             rig.awaitBlocked(1);
             try (Crowd load = Crowd.repeat(8, index -> {
                 RespClient reader = rig.connect();
@@ -98,7 +98,7 @@ class ReloadTest {
                 load.awaitRounds(20);
             }
             next.admin().ok("RPUSH", "q", "job");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
             eventually(() -> assertThat(rig.redis().stat("connected_clients")).isEqualTo(1));
         }
     }

@@ -64,9 +64,9 @@ class RoundTripTest {
     @Test
     void aBlockingPopIsTriedAtOnce() {
         try (Rig rig = Rig.before(redis, "upstream=" + link.url())) {
-            RespClient worker = rig.connect("RPUSH q a b", "BLPOP q 0");
-            whileFrozen(() -> worker.send("BLPOP", "q", 0), "(?i)LM?POP", 1);
-            assertThat(worker.read().texts()).containsExactly("q", "b");
+            RespClient consumer = rig.connect("RPUSH q a b", "BLPOP q 0");
+            whileFrozen(() -> consumer.send("BLPOP", "q", 0), "(?i)LM?POP", 1);
+            assertThat(consumer.read().texts()).containsExactly("q", "b");
         }
     }
 }

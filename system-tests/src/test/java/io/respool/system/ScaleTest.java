@@ -44,7 +44,7 @@ class ScaleTest {
         }
     }
 
-    /** Workers arrive in waves; a queue must serve its waves in order, and a worker that left must take nothing. */
+    /** Workers arrive in waves; a queue must serve its waves in order, and a consumer that left must take nothing. */
     @ParameterizedTest
     @ValueSource(ints = {1, 100, 10_000})
     void deliversEachJobOnceInOrderOfWaiting(int queues) {
@@ -81,20 +81,20 @@ class ScaleTest {
     }
 
     @Test
-    void fansOutToFiveThousandSubscribersBesideFiveThousandWorkers() {
+    void fansOutToFiveThousandSubscribersBesideFiveThousandConsumers() {
         List<RespClient> subscribers = clients.subList(0, CLIENTS / 2);
-        List<RespClient> workers = clients.subList(CLIENTS / 2, CLIENTS);
+        List<RespClient> consumers = clients.subList(CLIENTS / 2, CLIENTS);
         subscribers.forEach(client -> client.send("SUBSCRIBE", "news"));
-        workers.forEach(client -> client.send("BRPOP", "jobs", 0));
+        consumers.forEach(client -> client.send("BRPOP", "jobs", 0));
         subscribers.forEach(RespClient::read);
-        awaitBlocked(workers.size());
+        awaitBlocked(consumers.size());
 
         assertThat(producer.ok("PUBLISH", "news", "hello").integer()).isEqualTo(subscribers.size());
         assertThat(proxy.redis().admin().ok("PUBSUB", "NUMSUB", "news").get(1).integer())
                 .isEqualTo(1);
-        producer.ok(Twins.words("LPUSH jobs" + " job".repeat(workers.size())));
+        producer.ok(Twins.words("LPUSH jobs" + " job".repeat(consumers.size())));
         subscribers.forEach(client -> assertThat(client.read().texts()).containsExactly("message", "news", "hello"));
-        workers.forEach(client -> assertThat(client.read().texts()).containsExactly("jobs", "job"));
+        consumers.forEach(client -> assertThat(client.read().texts()).containsExactly("jobs", "job"));
         subscribers.forEach(client -> client.send("UNSUBSCRIBE"));
         subscribers.forEach(client -> assertThat(client.read().get(2).integer()).isZero());
     }

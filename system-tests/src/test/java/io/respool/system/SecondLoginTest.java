@@ -13,7 +13,7 @@ class SecondLoginTest {
         RedisServer redis = RedisServer.start();
         redis.admin().pipeline("ACL SETUSER own on >old >new ~* &* +@all", "ACL SETUSER some on >pw ~* +@all");
         try (Rig rig = Rig.before(redis, "upstream=" + redis.url("own", "old"))) {
-            RespClient worker = rig.connect().send("BLPOP", "jobs", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "jobs", 0);
             rig.awaitBlocked(1);
             Rig.eventually(() -> assertThat(redis.calls("type")).isPositive());
             long listings = redis.calls("command");
@@ -23,7 +23,7 @@ class SecondLoginTest {
 
             assertThat(rig.connect("AUTH some pw").ok("RPUSH", "jobs", "job").integer())
                     .isEqualTo(1);
-            assertThat(worker.read().texts()).containsExactly("jobs", "job");
+            assertThat(consumer.read().texts()).containsExactly("jobs", "job");
         }
     }
 }

@@ -26,13 +26,13 @@ class TrackingOnDemandTest {
 
     @Test
     void itEndsAfterTheLastWaiterAndComesBackForTheNext() {
-        RespClient worker = rig.connect();
+        RespClient consumer = rig.connect();
         for (int round = 0; round < 2; round++) {
             awaitTrackingConnections(0);
-            worker.send("BLPOP", "jobs", 0);
+            consumer.send("BLPOP", "jobs", 0);
             awaitTrackingConnections(1);
             rig.admin().ok("RPUSH", "jobs", "job");
-            assertThat(worker.read().texts()).containsExactly("jobs", "job");
+            assertThat(consumer.read().texts()).containsExactly("jobs", "job");
         }
     }
 

@@ -79,17 +79,18 @@ class WatchFootprintTest {
         RedisServer redis = RedisServer.start("--tracking-table-max-keys", "100");
         redis.admin().pipeline("ACL SETUSER proxy on >p ~* &* +@all " + proxyRule);
         try (Rig rig = Rig.before(redis, "upstream=" + redis.url("proxy", "p"), Rig.LEAST_BUDGET)) {
-            List<RespClient> workers = IntStream.range(0, 200)
+            List<RespClient> consumers = IntStream.range(0, 200)
                     .mapToObj(i -> rig.connect().send("BLPOP", "queue:" + i, 0))
                     .toList();
-            rig.awaitBlocked(workers.size());
+            rig.awaitBlocked(consumers.size());
             long before = rig.redis().stat("total_commands_processed");
             assertThat(rig.connect().call("BLPOP", "clock", 1).isNull()).isTrue();
             assertThat(rig.redis().stat("total_commands_processed") - before).isLessThan(5000);
-            for (int i = 0; i < workers.size(); i++) {
+            for (int i = 0; i < consumers.size(); i++) {
                 rig.admin().ok("RPUSH", "queue:" + i, "job");
             }
-            workers.forEach(worker -> assertThat(worker.read().get(1).text()).isEqualTo("job"));
+            consumers.forEach(
+                    consumer -> assertThat(consumer.read().get(1).text()).isEqualTo("job"));
         }
     }
 

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What each path does. Called on the admin loop, which answers health checks itself and hands all that may wait to
- * one worker thread. Jackson and Micrometer load there, on first use.
+ * one thread. Jackson and Micrometer load there, on first use.
  */
 final class AdminRoutes {
     private static final int MAX_ROWS = 10_000;
@@ -42,14 +42,14 @@ final class AdminRoutes {
 
     private final Proxy proxy;
     private final Supplier<String> reload;
-    private final Executor worker;
-    /** Confined to the worker. */
+    private final Executor executor;
+    /** Confined to the executor. */
     private @Nullable Metrics metrics;
 
-    AdminRoutes(Proxy proxy, Supplier<String> reload, Executor worker) {
+    AdminRoutes(Proxy proxy, Supplier<String> reload, Executor executor) {
         this.proxy = proxy;
         this.reload = reload;
-        this.worker = worker;
+        this.executor = executor;
     }
 
     CompletableFuture<FullHttpResponse> answer(HttpRequest request, boolean local) {
@@ -95,7 +95,7 @@ final class AdminRoutes {
     }
 
     private CompletableFuture<FullHttpResponse> later(Supplier<FullHttpResponse> work) {
-        return supplyAsync(work, worker);
+        return supplyAsync(work, executor);
     }
 
     private Scope scope(Parameters parameters) {
@@ -127,9 +127,9 @@ final class AdminRoutes {
     }
 
     private CompletableFuture<FullHttpResponse> pause(Scope scope) {
-        return supplyAsync(scope::pause, worker)
+        return supplyAsync(scope::pause, executor)
                 .thenCompose(settled -> settled)
-                .handleAsync((done, failure) -> expect(scope, "paused"), worker);
+                .handleAsync((done, failure) -> expect(scope, "paused"), executor);
     }
 
     private CompletableFuture<FullHttpResponse> resume(Scope scope) {

@@ -35,13 +35,13 @@ public final class AdminServer implements AutoCloseable {
 
     private final EventLoopGroup loop = new MultiThreadIoEventLoopGroup(
             1, new DefaultThreadFactory("respool-admin", true), NioIoHandler.newFactory());
-    private final ExecutorService worker = new ThreadPoolExecutor(
+    private final ExecutorService executor = new ThreadPoolExecutor(
             1,
             1,
             0,
             SECONDS,
             new ArrayBlockingQueue<>(MAX_CONNECTIONS),
-            new DefaultThreadFactory("respool-admin-worker", true));
+            new DefaultThreadFactory("respool-admin-task", true));
     /** Oldest first. Confined to the loop. */
     private final Set<Channel> connections = new LinkedHashSet<>();
 
@@ -59,7 +59,7 @@ public final class AdminServer implements AutoCloseable {
         if (socket.isUnresolved()) {
             throw failure("cannot listen on " + wanted + ": unknown host");
         }
-        AdminRoutes routes = new AdminRoutes(proxy, reload, worker);
+        AdminRoutes routes = new AdminRoutes(proxy, reload, executor);
         boolean local = socket.getAddress().isLoopbackAddress();
         ServerBootstrap bootstrap = new ServerBootstrap();
         if (proxy.settings().get(Settings.REUSE_PORT)) {
@@ -111,9 +111,9 @@ public final class AdminServer implements AutoCloseable {
     /** Lets the answers in hand go out first: that of POST /drain may be one. */
     @Override
     public void close() {
-        worker.shutdown();
+        executor.shutdown();
         try {
-            worker.awaitTermination(2, SECONDS);
+            executor.awaitTermination(2, SECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }

@@ -3,7 +3,6 @@ package io.respool.server.settings;
 import io.respool.config.ConfigException;
 import io.respool.config.Setting;
 import io.respool.config.Settings;
-import io.respool.config.Values;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -16,7 +15,7 @@ import java.util.regex.Pattern;
 public final class Sources {
     /** Names the file, and so is the one setting that the file cannot hold. */
     public static final Setting<String> CONFIG =
-            new Setting<>("config", "FILE", "", false, false, Values::fileName, "A YAML file of settings.");
+            new Setting<>("config", "FILE", "", false, false, Setting::fileName, "A YAML file of settings.");
 
     // The program's own settings: an application that embeds the proxy configures its own logging.
     public static final Setting<String> LOG_LEVEL = new Setting<>(
@@ -25,7 +24,7 @@ public final class Sources {
             "info",
             false,
             false,
-            Values.oneOf("error", "warn", "info", "debug"),
+            Setting.oneOf("error", "warn", "info", "debug"),
             "How much to write to standard error: error, warn, info or debug.");
     public static final Setting<String> LOG_FORMAT = new Setting<>(
             "log-format",
@@ -33,7 +32,7 @@ public final class Sources {
             "text",
             false,
             false,
-            Values.oneOf("text", "json"),
+            Setting.oneOf("text", "json"),
             "How to write the log: text, or json for one object a line.");
 
     /** A message's pool, if it has one, and its setting. */

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
-import io.respool.stats.Histogram;
+import io.respool.metrics.Histogram;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.List;

@@ -11,7 +11,7 @@ public final class Bystanders {
     private final Front front;
     private final String tag;
     private final RespClient idle;
-    private final RespClient worker;
+    private final RespClient consumer;
     private final RespClient watcher;
     private final RespClient cacher;
     private final RespClient subscriber;
@@ -21,7 +21,7 @@ public final class Bystanders {
         this.front = front;
         tag = "{" + key + "}";
         idle = front.connect(login);
-        worker = front.connect(login).send("BLPOP", tag + "queue", 0);
+        consumer = front.connect(login).send("BLPOP", tag + "queue", 0);
         watcher = front.connect(login);
         cacher = front.connect(login);
         subscriber = front.connect(login);
@@ -35,7 +35,7 @@ public final class Bystanders {
         Rig.eventually(() -> assertThat(front.snapshot().upstream().inFlight()).isZero());
     }
 
-    /** Checks that the cache is flushed, the watch aborts, the worker gets the next job and the idle one works on. */
+    /** Checks that the cache is flushed, the watch aborts, the consumer gets the next job and the idle one works on. */
     public void assertCarriedOver() {
         Reply flush = cacher.read();
         assertThat(flush.get(0).text()).isEqualTo("invalidate");
@@ -46,7 +46,7 @@ public final class Bystanders {
 
         assertThat(idle.ok("RPUSH", tag + "queue", "job").integer()).isEqualTo(1);
         assertThat(idle.ok("CLIENT", "GETNAME").text()).isEqualTo("idle");
-        assertThat(worker.read().texts()).containsExactly(tag + "queue", "job");
+        assertThat(consumer.read().texts()).containsExactly(tag + "queue", "job");
         assertThat(watcher.pipeline("MULTI", "INCR " + tag + "watched", "EXEC")
                         .get(2)
                         .raw())

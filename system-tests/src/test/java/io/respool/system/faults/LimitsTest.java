@@ -199,7 +199,7 @@ class LimitsTest {
     void idleTimeoutSparesTheBlockedAndTheSubscribed() {
         try (Rig rig = Rig.start()) {
             RespClient subscriber = rig.connect("SUBSCRIBE news");
-            RespClient worker = rig.connect().send("BLPOP", "jobs", 0);
+            RespClient consumer = rig.connect().send("BLPOP", "jobs", 0);
             rig.awaitBlocked(1);
             RespClient idle = rig.connect("PING");
 
@@ -209,18 +209,18 @@ class LimitsTest {
             rig.awaitClosed("idle_timeout", 1);
             rig.connect("PUBLISH news n", "RPUSH jobs j");
             assertThat(subscriber.read().texts()).containsExactly("message", "news", "n");
-            assertThat(worker.read().texts()).containsExactly("jobs", "j");
+            assertThat(consumer.read().texts()).containsExactly("jobs", "j");
         }
     }
 
     @Test
     void idleTimeStartsAtTheLastReply() {
         try (Rig rig = Rig.start("idle-timeout=1s")) {
-            RespClient worker = rig.connect();
-            assertThat(worker.call("BLPOP", "jobs", 1.5).isNull()).isTrue();
+            RespClient consumer = rig.connect();
+            assertThat(consumer.call("BLPOP", "jobs", 1.5).isNull()).isTrue();
 
-            assertThat(worker.hasInput(Duration.ofMillis(400))).isFalse();
-            assertThat(worker.ok("PING").text()).isEqualTo("PONG");
+            assertThat(consumer.hasInput(Duration.ofMillis(400))).isFalse();
+            assertThat(consumer.ok("PING").text()).isEqualTo("PONG");
         }
     }
 

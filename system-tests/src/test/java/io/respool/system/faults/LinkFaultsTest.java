@@ -61,9 +61,9 @@ class LinkFaultsTest {
     @Test
     void aPopOnASilentLinkEndsAfterARestartThoughAnotherClientHasTheLinksId() {
         try (Front front = Front.start(link.url(), "workers=1", "timeout=500ms")) {
-            RespClient worker = front.connect("PING").timeout(Duration.ofSeconds(20));
-            dataConnection(worker).silence();
-            worker.send("BLPOP", "q", 0);
+            RespClient consumer = front.connect("PING").timeout(Duration.ofSeconds(20));
+            dataConnection(consumer).silence();
+            consumer.send("BLPOP", "q", 0);
             eventually(() -> assertThat(front.snapshot().upstream().inFlight()).isGreaterThan(1));
             link.acceptAndDrop();
             redis.restart();
@@ -72,7 +72,7 @@ class LinkFaultsTest {
                     .toList();
             try {
                 link.restore();
-                worker.expectClosed();
+                consumer.expectClosed();
             } finally {
                 others.forEach(RespClient::close);
             }
@@ -261,11 +261,11 @@ class LinkFaultsTest {
             assertThat(promoted.admin().ok("GET", "k").text()).isEqualTo("new");
 
             // Wake-ups come by the control connection, which must have moved too.
-            RespClient worker = front.connect().send("BLPOP", "jobs", 0);
+            RespClient consumer = front.connect().send("BLPOP", "jobs", 0);
             RespClient watcher = front.connect("WATCH k");
             front.awaitBlocked(1);
             promoted.admin().pipeline("RPUSH jobs job", "SET k newer");
-            assertThat(worker.read().texts()).containsExactly("jobs", "job");
+            assertThat(consumer.read().texts()).containsExactly("jobs", "job");
             assertThat(watcher.pipeline("MULTI", "SET k stale", "EXEC").get(2).isNull())
                     .isTrue();
         }

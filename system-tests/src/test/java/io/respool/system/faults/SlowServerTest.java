@@ -82,15 +82,16 @@ class SlowServerTest {
     void noPopIsLostToAStopThatOutlastsTheTimeout() {
         try (Rig rig = Rig.before(RedisServer.startLocal(), "timeout=400ms", "workers=1")) {
             IntStream.range(0, 20).forEach(i -> rig.admin().ok("RPUSH", "jobs", i));
-            List<RespClient> workers =
+            List<RespClient> consumers =
                     IntStream.range(0, 10).mapToObj(i -> rig.connect("PING")).toList();
             rig.whileFrozen(() -> {
-                workers.forEach(worker -> worker.send("BLPOP", "jobs", 0));
+                consumers.forEach(consumer -> consumer.send("BLPOP", "jobs", 0));
                 Pause.millis(1300);
             });
 
-            long served =
-                    workers.stream().filter(worker -> !worker.read().isError()).count();
+            long served = consumers.stream()
+                    .filter(consumer -> !consumer.read().isError())
+                    .count();
 
             assertThat(rig.admin().ok("LLEN", "jobs").integer()).isEqualTo(20 - served);
         }
@@ -102,9 +103,9 @@ class SlowServerTest {
                 RedisServer next = RedisServer.start();
                 Front front = Front.start(old.url(), "timeout=400ms", "workers=1")) {
             old.admin().ok("RPUSH", "jobs", "job");
-            RespClient worker = front.connect("PING");
+            RespClient consumer = front.connect("PING");
             old.freeze();
-            worker.send("BLPOP", "jobs", 0);
+            consumer.send("BLPOP", "jobs", 0);
             Pause.millis(200);
             front.proxy().reload(front.proxy().settings().with("upstream", next.url()));
             Pause.millis(1200);
@@ -112,7 +113,7 @@ class SlowServerTest {
 
             // A heartbeat may have stalled the link first, and then the pop has gone to the new server.
             next.admin().ok("RPUSH", "jobs", "other");
-            String taken = worker.read().get(1).text();
+            String taken = consumer.read().get(1).text();
 
             assertThat(old.admin().ok("LLEN", "jobs").integer()).isEqualTo(taken.equals("job") ? 0 : 1);
         }
@@ -124,14 +125,14 @@ class SlowServerTest {
                 FaultyLink link = FaultyLink.to(redis.port());
                 Front front = Front.start(link.url(), "timeout=400ms", "workers=1", "budget=4")) {
             redis.admin().ok("RPUSH", "jobs", "job");
-            RespClient worker = front.connect("PING");
+            RespClient consumer = front.connect("PING");
             String listed = redis.admin().ok("CLIENT", "LIST").text();
             link.connections().stream()
                     .filter(each -> listed.matches(
                             "(?s).* addr=127.0.0.1:" + each.sourcePort() + " [^\\n]*name=respool-data.*"))
                     .forEach(LinkConnection::silence);
 
-            worker.send("BLPOP", "jobs", 0).expectClosed();
+            consumer.send("BLPOP", "jobs", 0).expectClosed();
 
             front.awaitService("SET", "up", 1);
             assertThat(redis.admin().ok("LLEN", "jobs").integer()).isEqualTo(1);

@@ -96,11 +96,11 @@ class ClusterDatabasesTest {
     @Test
     void watchesAndWaitersLookAtTheirOwnDatabase() {
         RespClient writer = front.connect("SELECT 1");
-        RespClient worker = front.connect("SELECT 1").send("BLPOP", "q", 0);
+        RespClient consumer = front.connect("SELECT 1").send("BLPOP", "q", 0);
         eventually(() -> assertThat(front.snapshot().clients().byState()).containsEntry("blocked", 1));
         front.connect("SELECT 0");
         cluster.owner("q").admin().pipeline("SELECT 1", "RPUSH q job");
-        assertThat(worker.read().texts()).containsExactly("q", "job");
+        assertThat(consumer.read().texts()).containsExactly("q", "job");
 
         cluster.owner("k").admin().ok("DEBUG", "SET-ACTIVE-EXPIRE", 0);
         writer.ok("SET", "k", "v", "PX", 500);

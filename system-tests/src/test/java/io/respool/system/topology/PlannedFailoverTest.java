@@ -101,10 +101,10 @@ class PlannedFailoverTest {
 
             front.connect("SUBSCRIBE more");
             front.connect("MONITOR");
-            RespClient worker = front.connect().send("BLPOP", "q", 0);
+            RespClient consumer = front.connect().send("BLPOP", "q", 0);
             front.awaitBlocked(1);
             publisher.ok("RPUSH", "q", "job");
-            assertThat(worker.read().texts()).containsExactly("q", "job");
+            assertThat(consumer.read().texts()).containsExactly("q", "job");
         }
     }
 

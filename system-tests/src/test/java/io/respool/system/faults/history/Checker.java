@@ -24,7 +24,7 @@ final class Checker {
     private final Map<String, List<String>> published = new HashMap<>();
     private final Set<String> popped = new HashSet<>();
 
-    /** Queues that a worker left in mid-pop. What is put back there need not keep its order. */
+    /** Queues that a consumer left in mid-pop. What is put back there need not keep its order. */
     private final Set<String> deserted = new HashSet<>();
 
     private Checker(History history) {
@@ -166,7 +166,7 @@ final class Checker {
         }
     }
 
-    /** As on Redis itself, a job may vanish only with a pop whose worker left, or whose connection an accident cut. */
+    /** As on Redis itself, a job may vanish only with a pop whose consumer left, or whose connection an accident cut. */
     private void checkNoJobLost(String place) {
         long excuses = 0;
         List<String> lost = new ArrayList<>();
@@ -185,7 +185,7 @@ final class Checker {
         if (lost.size() > excuses) {
             findings.report(
                     Promise.UNCHANGED_CLIENTS,
-                    "%d pops on %s were cut short by their worker or an accident, but these jobs are lost"
+                    "%d pops on %s were cut short by their consumer or an accident, but these jobs are lost"
                             .formatted(excuses, place),
                     lost);
         }

@@ -169,7 +169,7 @@ class CheckerTest {
                 history("a write that nobody sent", Promise.ISOLATION, "a x", a),
                 history("a job delivered twice", Promise.AT_MOST_ONCE, "", job, pop, pop),
                 history(
-                        "a job lost by closing its worker",
+                        "a job lost by closing its consumer",
                         Promise.UNCHANGED_CLIENTS,
                         "",
                         job,

@@ -46,6 +46,9 @@ public record Comparison(
     /** More than the round trips of any step, and than a watch may keep a connection that others want. */
     private static final int PROMPT_MILLIS = 2000;
 
+    /** The same for a plain read, while no client is rude or watches for long. */
+    private static final int PROMPT_READ_MILLIS = 600;
+
     private static final int LARGE_BYTES = 100_000;
 
     /** By then, a proxy has read what a client sent. */
@@ -63,7 +66,7 @@ public record Comparison(
         checkBystanders(findings);
         checkNoDelay(findings);
         checkNoMessageMissed(findings);
-        WakeUps.check(proxied, span -> suffersDirectly(Effect.WRITES_WAIT, span), findings);
+        WakeUps.check(proxied, this::mayWait, findings);
         checkRedis(findings);
         return findings;
     }
@@ -120,7 +123,7 @@ public record Comparison(
             sameDirectly |= needsRoom(operation) && suffersDirectly(Effect.NO_ROOM, operation.span());
             timedOut |= (operation.kind() == Kind.EPISODE || operation.kind() == Kind.DEQUEUE)
                     && operation.span().millis() >= timeoutMillis
-                    && suffersDirectly(Effect.WRITES_WAIT, operation.span());
+                    && mayWait(operation.span());
             if (!sameDirectly && !timedOut) {
                 String harm = closed ? "closed" : "refused";
                 findings.report(Promise.ISOLATION, "a bystander was " + harm + ", and no direct client was", operation);
@@ -139,23 +142,31 @@ public record Comparison(
         return direct.stream().anyMatch(harm -> harm.explains(effect, span));
     }
 
+    private boolean mayWait(Span span) {
+        return suffersDirectly(Effect.WRITES_WAIT, span) || suffersDirectly(Effect.BRIEF_WAIT, span);
+    }
+
     /** A bystander waits, or tries again and again, only when a direct one would. */
     private void checkNoDelay(Findings findings) {
+        boolean calm = proxied.operations().stream()
+                .map(operation -> operation.actor().habit())
+                .noneMatch(habit -> habit == Habit.RETRIER || habit == Habit.HOARDER);
         for (Operation operation : proxied.operations()) {
             Span span = operation.span();
+            boolean reads = operation.actor().habit() == Habit.HOT_READER;
+            int promptMillis =
+                    reads && calm && !suffersDirectly(Effect.BRIEF_WAIT, span) ? PROMPT_READ_MILLIS : PROMPT_MILLIS;
             if (operation.kind() == Kind.EPISODE) {
                 checkEpisode(operation, findings);
             } else if (operation.kind() == Kind.RETRY_LOOP) {
                 if (operation.outcome() == Outcome.CONFLICT && !suffersDirectly(Effect.ABORT, span)) {
                     findings.report(Promise.ISOLATION, "a watch of an untouched key never got through", operation);
                 }
-            } else if (span.millis() > PROMPT_MILLIS
+            } else if (span.millis() > promptMillis
                     && operation.actor().habit().manner == Manner.BYSTANDER
                     && operation.kind() != Kind.LONG
                     && !receives(operation)
-                    && !suffersDirectly(
-                            operation.actor().habit() == Habit.HOT_READER ? Effect.READS_WAIT : Effect.WRITES_WAIT,
-                            span)) {
+                    && !suffersDirectly(reads ? Effect.READS_WAIT : Effect.WRITES_WAIT, span)) {
                 findings.report(Promise.ISOLATION, "a bystander was held up, and no direct client would be", operation);
             }
         }

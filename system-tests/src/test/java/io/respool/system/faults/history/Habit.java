@@ -9,10 +9,10 @@ public enum Habit {
     PRODUCER(Manner.BYSTANDER, 100),
     BULK_PRODUCER(Manner.BYSTANDER, 100),
     /** Is nearly always blocked. */
-    WORKER(Manner.BYSTANDER, 2),
+    CONSUMER(Manner.BYSTANDER, 2),
     /** Spends most of its time on the job, so its queue backs up. */
-    SLOW_WORKER(Manner.BYSTANDER, 200),
-    VANISHING_WORKER(Manner.LEAVER, 50),
+    SLOW_CONSUMER(Manner.BYSTANDER, 200),
+    VANISHING_CONSUMER(Manner.LEAVER, 50),
     LISTENER(Manner.BYSTANDER, 2),
     /** Caches a key, and waits to hear of its change. */
     CACHER(Manner.BYSTANDER, 100),

@@ -20,6 +20,8 @@ public record Harm(Span span, Set<Effect> effects) {
         NO_ROOM,
         WRITES_WAIT,
         READS_WAIT,
+        /** Redis, or the way to it, is busy for a moment. That excuses no long wait. */
+        BRIEF_WAIT,
         /** A watch aborts with no conflict. */
         ABORT,
         /** What can be heard on one node alone, such as a shard channel, has moved to another. */

@@ -18,7 +18,7 @@ public record JobQueue(String name, Type type, int jobBytes) {
 
     public enum Type {
         LIST,
-        /** A list whose workers move each job to a second list. */
+        /** A list whose consumers move each job to a second list. */
         MOVED_LIST,
         SORTED_SET,
         STREAM_GROUP
@@ -26,7 +26,7 @@ public record JobQueue(String name, Type type, int jobBytes) {
 
     void create(RespClient redis, String key) {
         if (type == Type.STREAM_GROUP) {
-            redis.ok("XGROUP", "CREATE", key, "workers", "0", "MKSTREAM");
+            redis.ok("XGROUP", "CREATE", key, "consumers", "0", "MKSTREAM");
         }
     }
 
@@ -45,7 +45,18 @@ public record JobQueue(String name, Type type, int jobBytes) {
             case MOVED_LIST -> List.of("BLMOVE", key, key + ":done", "LEFT", "RIGHT", seconds);
             case SORTED_SET -> List.of("BZPOPMIN", key, seconds);
             case STREAM_GROUP ->
-                List.of("XREADGROUP", "GROUP", "workers", "w", "COUNT", "1", "BLOCK", "" + millis, "STREAMS", key, ">");
+                List.of(
+                        "XREADGROUP",
+                        "GROUP",
+                        "consumers",
+                        "w",
+                        "COUNT",
+                        "1",
+                        "BLOCK",
+                        "" + millis,
+                        "STREAMS",
+                        key,
+                        ">");
         };
     }
 
@@ -91,12 +102,12 @@ public record JobQueue(String name, Type type, int jobBytes) {
         return (reply.type() == '%' ? reply : reply.get(0)).get(1).items();
     }
 
-    /** The jobs that no worker has taken. */
+    /** The jobs that no consumer has taken. */
     List<String> rest(RespClient redis, String key) {
         return switch (type) {
             case LIST, MOVED_LIST -> redis.ok("LRANGE", key, 0, -1).texts();
             case SORTED_SET -> redis.ok("ZRANGE", key, 0, -1).texts();
-            case STREAM_GROUP -> jobs(redis.ok("XREADGROUP", "GROUP", "workers", "w", "STREAMS", key, ">"));
+            case STREAM_GROUP -> jobs(redis.ok("XREADGROUP", "GROUP", "consumers", "w", "STREAMS", key, ">"));
         };
     }
 }

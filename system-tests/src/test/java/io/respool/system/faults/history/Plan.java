@@ -132,19 +132,19 @@ record Plan(
         Casting cast = new Casting(random, proxies, random.nextInt(2), new ArrayList<>());
         cast.add(3, Habit.MIXED, JobQueue.SHARED);
         cast.add(1, Habit.LISTENER, JobQueue.SHARED);
-        cast.add(1, Habit.WORKER, new JobQueue("empty", JobQueue.Type.LIST));
+        cast.add(1, Habit.CONSUMER, new JobQueue("empty", JobQueue.Type.LIST));
         for (Habit habit : List.of(Habit.HASTY, Habit.CACHER, Habit.UNIQUE_KEYS, Habit.ERROR_SCRIPTS, Habit.HOG)) {
             if (random.nextInt(habit == Habit.HOG ? 4 : 2) == 0) {
                 cast.add(habit == Habit.HASTY ? 6 : habit == Habit.HOG ? 1 : 2, habit, JobQueue.SHARED);
             }
         }
-        for (Habit worker : List.of(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER)) {
+        for (Habit consumer : List.of(Habit.CONSUMER, Habit.SLOW_CONSUMER, Habit.VANISHING_CONSUMER)) {
             if (random.nextInt(3) > 0) {
-                JobQueue queue = new JobQueue(worker.name(), oneOf(random, JobQueue.Type.values()));
-                cast.add(1, worker == Habit.SLOW_WORKER ? Habit.BULK_PRODUCER : Habit.PRODUCER, queue);
-                cast.add(4, worker, queue);
-                if (worker == Habit.WORKER && random.nextBoolean()) {
-                    cast.actors().add(new Actor(worker, cast.group(), Actor.NO_PROXY, queue));
+                JobQueue queue = new JobQueue(consumer.name(), oneOf(random, JobQueue.Type.values()));
+                cast.add(1, consumer == Habit.SLOW_CONSUMER ? Habit.BULK_PRODUCER : Habit.PRODUCER, queue);
+                cast.add(4, consumer, queue);
+                if (consumer == Habit.CONSUMER && random.nextBoolean()) {
+                    cast.actors().add(new Actor(consumer, cast.group(), Actor.NO_PROXY, queue));
                     cast.actors().add(new Actor(Habit.PRODUCER, cast.group(), Actor.NO_PROXY, queue));
                 }
             }

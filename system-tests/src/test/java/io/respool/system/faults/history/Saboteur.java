@@ -27,7 +27,7 @@ final class Saboteur {
     /** When a silenced connection that nobody has killed is ended, as TCP keepalive would in the end. */
     private static final Duration KEEPALIVE = Duration.ofSeconds(3);
 
-    /** The same for the proxy's end, once Redis has let go of its own. A worker's pop waits for that if Redis cannot be asked. */
+    /** The same for the proxy's end, once Redis has let go of its own. A consumer's pop waits for that if Redis cannot be asked. */
     private static final Duration PROXY_KEEPALIVE = Duration.ofSeconds(10);
 
     private final Site site;

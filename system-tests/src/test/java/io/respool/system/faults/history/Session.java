@@ -160,6 +160,10 @@ final class Session {
     }
 
     /** A text that is unique to the run. Tokens of one session sort in the order made. */
+    int id() {
+        return id;
+    }
+
     String token() {
         return "%d.%05d".formatted(id, tokens++);
     }

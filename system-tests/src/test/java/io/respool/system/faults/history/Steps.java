@@ -71,7 +71,7 @@ final class Steps {
             case PRODUCER -> session.pipeline(List.of(enqueue()));
             case BULK_PRODUCER ->
                 session.pipeline(Stream.generate(this::enqueue).limit(4).toList());
-            case WORKER, SLOW_WORKER, VANISHING_WORKER -> dequeue(20 + random.nextInt(30 << random.nextInt(6)));
+            case CONSUMER, SLOW_CONSUMER, VANISHING_CONSUMER -> dequeue(20 + random.nextInt(30 << random.nextInt(6)));
             case LISTENER -> subscribe(2000);
             case CACHER -> cache();
             case HOT_READER ->
@@ -367,7 +367,11 @@ final class Steps {
             Request request = new Request(Kind.EPISODE, episode.name(), List.of(), List.of(), "it must end");
             session.note(request, Outcome.ANSWERED, "Redis itself stalls " + last(oracle.transcript));
         } else if (!oracle.spoiled) {
-            Play proxied = new Play(host, prefix + "p:", direct, () -> host.connect(port, "episode " + episode.name()))
+            Play proxied = new Play(
+                            host,
+                            prefix + "p:",
+                            direct,
+                            () -> host.connect(port, "a client of session " + session.id() + " in " + episode.name()))
                     .play(lines);
             int same = Arrays.mismatch(oracle.transcript.toArray(), proxied.transcript.toArray());
             if (!proxied.spoiled) {

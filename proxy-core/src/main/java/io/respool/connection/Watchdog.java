@@ -1,0 +1,166 @@
+package io.respool.connection;
+
+import io.respool.link.Call;
+import io.respool.link.Link;
+import io.respool.resp.Resp;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends a connection's heartbeats, and decides when its silent link is dead. Confined to the connection's loop.
+ *
+ * <p>Silence alone proves nothing, since a script or a stopped process silences every link. A link that is worth
+ * keeping is therefore given up only when the server answers on others, or after a much longer time.
+ */
+final class Watchdog {
+    /** By default, Redis starts to answer BUSY five seconds into a script. */
+    private static final long SCRIPT_NANOS = TimeUnit.MILLISECONDS.toNanos(5500);
+
+    private static final long LEAST_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(8);
+    private static final int PATIENCE_IN_TIMEOUTS = 10;
+    private static final long QUESTION_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long ROLE_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private final Connection owner;
+
+    /** When, during this silence, the server was first and last heard on another link; null if it has not been. */
+    private @Nullable Long firstHeardNanos;
+
+    private long lastHeardNanos;
+    private @Nullable Long roleCheckedNanos;
+    private @Nullable Long askedNanos;
+    private int silentGreetings;
+
+    Watchdog(Connection owner) {
+        this.owner = owner;
+    }
+
+    void tick(Link link, long now) {
+        Endpoint node = owner.endpoint;
+        long silent = link.progress.silentNanos();
+        if (owner.state() == Connection.State.GREETING) {
+            node.liveness.greeting(now);
+        } else {
+            silentGreetings = 0;
+        }
+        if (link.isStalled() && !owner.expectsSilence()) {
+            node.liveness.silent(owner, now - silent);
+            noteOthers(now - silent);
+            judge(link, silent, now);
+            return;
+        }
+        firstHeardNanos = null;
+        if (owner.readyLink() != null) {
+            node.liveness.answering(owner);
+            if (link.isIdle() && owner.takesHeartbeat() && isBeatDue(link.progress.unusedNanos(now))) {
+                link.send(Call.of(node.quirks().noOp(), reply -> node.measured(now)));
+            }
+        }
+    }
+
+    private boolean isBeatDue(long unused) {
+        return unused > QUESTION_NANOS
+                && (owner.endpoint.liveness.isInDoubt()
+                        || unused > owner.endpoint.control().heartbeatNanos(owner.use));
+    }
+
+    /** Asks the link's server for its role, since a READONLY may be a script's own invention. */
+    void checkRole(Link link) {
+        long now = owner.loop.now();
+        if (roleCheckedNanos == null || now - roleCheckedNanos > ROLE_CHECK_NANOS) {
+            roleCheckedNanos = now;
+            owner.loop.atEndOfTurn(() -> {
+                if (link == owner.readyLink() && owner.use == Budget.Use.DATA) {
+                    link.send(Call.of(owner.endpoint.roleQuestion(), reply -> {
+                        if (Endpoint.saysReplica(reply)) {
+                            owner.endpoint.suspect();
+                        }
+                    }));
+                }
+            });
+        }
+    }
+
+    private void noteOthers(long silentSinceNanos) {
+        lastHeardNanos = owner.endpoint.liveness.heardNanos();
+        if (firstHeardNanos == null && lastHeardNanos - silentSinceNanos > owner.endpoint.overdueNanos()) {
+            firstHeardNanos = lastHeardNanos;
+        }
+    }
+
+    /** For how long the server has been answering on other links while this one was silent; negative if not at all. */
+    private long answeredElsewhereNanos() {
+        return firstHeardNanos == null ? -1 : lastHeardNanos - firstHeardNanos;
+    }
+
+    private void judge(Link link, long silent, long now) {
+        Endpoint node = owner.endpoint;
+        long timeout = owner.upstreams.timeoutNanos();
+        if (answeredElsewhereNanos() >= 0) {
+            owner.stalledAlone(link);
+        }
+        if (silent <= timeout) {
+            return;
+        }
+        if (link.carriesPops()) {
+            owner.timeOutInFlight(link);
+            if (answeredElsewhereNanos() > Math.max(2 * timeout, SCRIPT_NANOS) && !node.areWritesPaused()) {
+                askWhetherPopsMayCome(link, silent > longestPatienceNanos(), now);
+            }
+        } else if (silent > patienceNanos(link, now) || answeredElsewhereNanos() >= QUESTION_NANOS) {
+            silentGreetings++;
+            giveUp(link);
+        } else {
+            owner.timeOutInFlight(link);
+        }
+    }
+
+    private long patienceNanos(Link link, long now) {
+        long timeout = owner.upstreams.timeoutNanos();
+        if (owner.state() == Connection.State.GREETING) {
+            // A stopped Redis accepts all the abandoned attempts together, and may count past maxclients with them.
+            return Math.max(timeout, SCRIPT_NANOS) << Math.min(silentGreetings, 2);
+        }
+        if (!owner.isWorthKeeping(link)) {
+            return timeout;
+        }
+        return owner.endpoint.liveness.isStarved(now) ? timeout + SCRIPT_NANOS : longestPatienceNanos();
+    }
+
+    private long longestPatienceNanos() {
+        return Math.max(PATIENCE_IN_TIMEOUTS * owner.upstreams.timeoutNanos(), LEAST_PATIENCE_NANOS);
+    }
+
+    /** Redis may still run a pop for a client that it has blocked, or has not read from or written to yet. */
+    private void askWhetherPopsMayCome(Link link, boolean outOfPatience, long now) {
+        if (askedNanos != null && now - askedNanos < 4 * QUESTION_NANOS) {
+            return;
+        }
+        askedNanos = now;
+        byte[] question = Resp.command("CLIENT", "LIST", "ID", owner.id());
+        owner.endpoint
+                .control()
+                .send(
+                        question,
+                        reply -> owner.loop.execute(() -> {
+                            boolean gone = reply.isError()
+                                    ? outOfPatience && !reply.isPassingError()
+                                    : !isBusyWithIt(reply.text());
+                            if (gone && link.isStalled() && firstHeardNanos != null) {
+                                giveUp(link);
+                            }
+                        }));
+    }
+
+    /** After a restart of Redis another client may have the link's id, so the address has to match too. */
+    private boolean isBusyWithIt(String listing) {
+        Budget.Ghost known = owner.identity();
+        return known != null
+                && listing.contains(" addr=" + known.address() + " ")
+                && listing.matches("(?s).*( flags=\\w*b| (qbuf|obl|oll)=[1-9]).*");
+    }
+
+    private void giveUp(Link link) {
+        link.abort("no reply for " + owner.upstreams.timeoutText() + " (see timeout)");
+    }
+}

@@ -1,9 +1,0 @@
-package io.respool.upstream;
-
-/** A class of commands that gets a data connection to itself where there is one to spare. */
-public enum Traffic {
-    ORDINARY,
-    SCRIPTS,
-    BULK,
-    COMMITS
-}
