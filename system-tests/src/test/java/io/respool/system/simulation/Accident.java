@@ -2,6 +2,7 @@ package io.respool.system.simulation;
 
 import io.respool.system.simulation.Deployment.Topology;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Something that happens for a while. Those of one series follow one another, and the series overlap. */
@@ -50,6 +51,9 @@ enum Accident {
     POOL_RENAMED(Series.OPERATOR, pool -> pool.operator.rename()),
     POOL_REMOVED(Series.OPERATOR, pool -> pool.operator.remove()),
     POOL_WATCHED(Series.OPERATOR, pool -> pool.operator.watch());
+
+    /** Those in which the proxy holds requests. */
+    static final Set<Accident> HOLDING = Set.of(POOL_PAUSED, REDIS_RESTARTED, WRITES_PAUSED_THROUGH_PROXY);
 
     enum Series {
         NETWORK,

@@ -1,5 +1,6 @@
 package io.respool.system.simulation;
 
+import io.respool.system.faults.history.Harm.Effect;
 import io.respool.system.faults.history.Role;
 import io.respool.system.faults.history.Servers;
 import io.respool.testkit.RespClient;
@@ -25,7 +26,7 @@ record ClientAccidents(PoolRun pool, Dice dice) {
                 pool.note("a rude client was closed");
             }
         };
-        pool.harm(() -> pool.host.start(count, number -> one.run()).run(), PoolRun.STALL);
+        pool.harm(() -> pool.host.start(count, number -> one.run()).run(), Effect.BRIEF_WAIT, Effect.ABORT);
     }
 
     /** It reads the reply late, or never. */

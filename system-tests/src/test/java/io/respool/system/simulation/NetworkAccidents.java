@@ -57,18 +57,18 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
             return;
         }
         Runnable steps = () -> {
-            try (RespClient worker = pool.connect("the unlucky worker")) {
-                worker.pipeline("AUTH default " + Servers.PASSWORD, "LLEN unanswered");
+            try (RespClient consumer = pool.connect("the unlucky consumer")) {
+                consumer.pipeline("AUTH default " + Servers.PASSWORD, "LLEN unanswered");
                 List<Socket> links = dataLinks();
                 links.forEach(link -> link.setSilent(true));
                 try {
-                    worker.send("BLPOP", "unanswered", 0);
+                    consumer.send("BLPOP", "unanswered", 0);
                     pool.sleep(dice.between(6000, 11_000));
                 } finally {
                     links.forEach(dice.oneIn(2) ? Socket::cut : link -> link.setSilent(false));
                 }
             } catch (UncheckedIOException closed) {
-                pool.note("the unlucky worker was closed");
+                pool.note("the unlucky consumer was closed");
             }
         };
         pool.harm(steps, Effect.values());

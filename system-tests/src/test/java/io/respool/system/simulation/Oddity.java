@@ -166,7 +166,7 @@ final class Oddity {
         }
         if (provider == Provider.AZURE_CACHE || (provider == Provider.BAREST && choice == 0)) {
             // Redis 6.0 has no BLMOVE, and a server that tells neither its commands nor its version is taken for that.
-            oddity.without(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER);
+            oddity.without(Habit.CONSUMER, Habit.SLOW_CONSUMER, Habit.VANISHING_CONSUMER);
         }
         return oddity.without(
                         Habit.CACHER, Habit.COMMITTER, Habit.ERROR_SCRIPTS, Habit.RETRIER, Habit.MONITOR, Habit.BULKY)

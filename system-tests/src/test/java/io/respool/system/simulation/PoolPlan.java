@@ -84,7 +84,7 @@ record PoolPlan(
         casting.add(dice.between(1, 3), Habit.MIXED);
         List<Habit> habits = new ArrayList<>(List.of(Habit.HASTY, Habit.LISTENER, Habit.UNIQUE_KEYS));
         habits.addAll(List.of(Habit.CALLER, Habit.MONITOR, Habit.HOT_READER));
-        habits.addAll(List.of(Habit.WORKER, Habit.SLOW_WORKER, Habit.VANISHING_WORKER));
+        habits.addAll(List.of(Habit.CONSUMER, Habit.SLOW_CONSUMER, Habit.VANISHING_CONSUMER));
         habits.addAll(
                 denied.isEmpty() || denied.equals("-config")
                         ? List.of(Habit.CACHER, Habit.ERROR_SCRIPTS, Habit.RETRIER)
@@ -135,6 +135,10 @@ record PoolPlan(
         if (oddity.name.equals(Oddity.OPEN) && dice.oneIn(2)) {
             accidents.add(Accident.PASSWORD_REQUIRED);
         }
+        // Only a client that gives up shows whether what was held for it runs later.
+        if (accidents.stream().anyMatch(Accident.HOLDING::contains)) {
+            casting.add(dice.between(0, 3), Habit.HASTY);
+        }
         return new PoolPlan(
                 index,
                 topology,
@@ -181,7 +185,7 @@ record PoolPlan(
         /** @param direct whether clients may also use Redis directly */
         void addCrowd(Habit habit, boolean direct, boolean largeJobs) {
             switch (habit) {
-                case WORKER, SLOW_WORKER, VANISHING_WORKER -> {
+                case CONSUMER, SLOW_CONSUMER, VANISHING_CONSUMER -> {
                     int jobBytes = dice.oneIn(largeJobs ? 2 : 10) ? 200_000 : 0;
                     JobQueue queue = new JobQueue(habit.name(), dice.oneOf(JobQueue.Type.values()), jobBytes);
                     boolean bulk = jobBytes == 0 && dice.oneIn(2);
@@ -224,11 +228,6 @@ record PoolPlan(
 
     boolean hidesLimits() {
         return redis.stream().anyMatch(line -> line.endsWith("-config"));
-    }
-
-    /** After this long, a request may be refused or its client closed. */
-    int shortestTimeoutMillis() {
-        return settings.contains("wait-timeout=200ms") ? 200 : timeoutMillis;
     }
 
     @Override

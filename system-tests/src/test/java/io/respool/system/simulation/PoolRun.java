@@ -16,7 +16,6 @@ import io.respool.testkit.RespClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -30,6 +29,18 @@ final class PoolRun {
 
     /** How long a proxy takes to see that a client has left. */
     private static final int NOTICE_MILLIS = 5;
+
+    /** What a server's keys take, in all the databases that it has. */
+    private static final String BYTES_OF_KEYS = """
+ local sum = 0
+ for db = 0, 15 do
+   if not redis.pcall('SELECT', db).err then
+     for _, key in ipairs(redis.call('KEYS', '*')) do
+       sum = sum + (tonumber(redis.pcall('MEMORY', 'USAGE', key, 'SAMPLES', 0)) or 0)
+     end
+   end
+ end
+ return sum""";
 
     private static final Duration PATIENCE = Duration.ofSeconds(100);
 
@@ -67,7 +78,7 @@ final class PoolRun {
     private long soleSinceMillis;
 
     /** When each pool that has had its servers left the settings, by its {@link #identity}. */
-    private final Map<String, Long> departures = new HashMap<>();
+    private final List<Map.Entry<String, Long>> departures = new ArrayList<>();
 
     private History.Peak connections;
 
@@ -131,7 +142,7 @@ final class PoolRun {
 
     /** Call it when the next reload adds the pool as it is now. It waits until one of the same identity has gone. */
     void arrive() {
-        departures.remove(identity());
+        departures.removeIf(left -> left.getKey().equals(identity()));
     }
 
     /** Call it when the next reload removes the pool as it is now. */
@@ -140,7 +151,7 @@ final class PoolRun {
         // What Redis has not answered by drain-timeout is given up.
         addHarm(new Span(now() + Operator.DRAIN_TIMEOUT_MILLIS, now() + Operator.DRAIN_MILLIS), Effect.LOSS);
         soleSinceMillis = now() + Operator.DRAIN_MILLIS;
-        departures.put(identity(), now());
+        departures.add(Map.entry(identity(), now()));
     }
 
     /** The proxy takes two pools for one only if their names and their servers' addresses are the same. */
@@ -150,8 +161,8 @@ final class PoolRun {
 
     /** How many other pools, each with a budget of its own, may still have been draining at that time. */
     long othersAt(long millis) {
-        return departures.values().stream()
-                .filter(left -> millis - left < Operator.DRAIN_MILLIS)
+        return departures.stream()
+                .filter(left -> millis - left.getValue() < Operator.DRAIN_MILLIS)
                 .count();
     }
 
@@ -226,7 +237,7 @@ final class PoolRun {
     }
 
     /** Reads the servers, once the clients have gone. */
-    Findings judge() {
+    Findings judge(History.Peak memory) {
         // docs/reliability.md has these two among the places where the promises end.
         if (plan.has(Habit.HOARDER)) {
             addHarm(new Span(0, now()), Effect.NO_ROOM);
@@ -243,11 +254,15 @@ final class PoolRun {
                 .filter(harm -> harm.effects().contains(Effect.LOSS))
                 .map(Harm::span)
                 .toList();
-        History history = clients.history(connections, new History.Peak(0, 0), cuts);
-        Vitals vitals = Vitals.of(servers.adminOf(""));
+        History history = clients.history(connections, memory, cuts);
+        RespClient admin = servers.adminOf("");
+        Vitals vitals = Vitals.of(admin);
         // The clients' own data and commands are no burden of the proxy's making.
-        Vitals directly = new Vitals(0, history.keysTrackedByEpisodes(), vitals.memory(), 0);
-        return new Comparison(history, vitals, harms, directly, holds, incarnations, plan.shortestTimeoutMillis())
-                .check();
+        Vitals directly = new Vitals(
+                0,
+                history.keysTrackedByEpisodes(),
+                admin.ok("EVAL", BYTES_OF_KEYS, 0).integer(),
+                0);
+        return new Comparison(history, vitals, harms, directly, holds, incarnations, plan.timeoutMillis()).check();
     }
 }

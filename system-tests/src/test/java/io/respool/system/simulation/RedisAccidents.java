@@ -86,11 +86,24 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     try (RespClient operator = pool.connect("the operator").timeout(Duration.ofSeconds(100))) {
                         operator.call("AUTH", "operator", "pw");
                         pool.rush();
-                        operator.call("CLIENT", "PAUSE", millis, "WRITE");
+                        long asked = pool.now();
+                        boolean paused = !operator.call("CLIENT", "PAUSE", millis, "WRITE")
+                                .isError();
+                        long since = pool.now();
+                        pool.sleep(Math.max(0, asked + millis - since - 20));
+                        // Most other accidents can end the probe that keeps writes in the proxy.
+                        if (paused
+                                && pool.plan.accidents().stream().allMatch(Accident.HOLDING::contains)
+                                && pool.othersAt(since) == 0
+                                && !pool.plan.monitorMayTakeLastPlace()) {
+                            pool.held(since, false);
+                        }
+                        pool.sleep(Math.max(0, since + millis - pool.now()));
                     } catch (UncheckedIOException closed) {
                         pool.note("the operator was closed");
+                        pool.sleep(millis);
                     }
-                    pool.sleep(millis + 100);
+                    pool.sleep(100);
                 },
                 pool.plan.monitorMayTakeLastPlace() ? PoolRun.STALL : new Effect[] {Effect.WRITES_WAIT, Effect.ABORT});
     }

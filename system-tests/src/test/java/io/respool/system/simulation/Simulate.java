@@ -5,11 +5,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** The program behind {@code bin/simulate}, which describes its options. */
 public final class Simulate {
     private static final Set<String> NUMBERS = Set.of("--seed", "--seeds", "--minutes");
     private static final Set<String> FLAGS = Set.of("--trace", "--until-failure");
+
+    private static final int LONGEST_TRIAL_MINUTES = 10;
 
     private Simulate() {}
 
@@ -27,7 +31,16 @@ public final class Simulate {
         long played = 0;
         long seconds;
         do {
-            Verdict verdict = Simulation.play(first + played++);
+            long seed = first + played++;
+            CompletableFuture<Void> ended =
+                    new CompletableFuture<Void>().orTimeout(LONGEST_TRIAL_MINUTES, TimeUnit.MINUTES);
+            ended.exceptionally(late -> {
+                System.out.println("seed " + seed + ": FAILED, as one task has not ended in real time");
+                System.exit(1);
+                return null;
+            });
+            Verdict verdict = Simulation.play(seed);
+            ended.complete(null);
             operations += verdict.operations().size();
             System.out.print(
                     options.containsKey("--trace")
@@ -56,9 +69,12 @@ public final class Simulate {
             if (FLAGS.contains(name)) {
                 options.put(name, 1L);
             } else if (!NUMBERS.contains(name)) {
-                fail("unknown option " + name);
-            } else if (++i == arguments.length || !arguments[i].matches("\\d{1,15}")) {
-                fail(name + " needs a whole number");
+                fail("unknown option " + name + "; see --help");
+            } else if (++i == arguments.length
+                    || !arguments[i].matches("\\d{1,15}")
+                    || (!name.equals("--seed") && Long.parseLong(arguments[i]) == 0)) {
+                fail(name + " needs a whole number of up to 15 digits"
+                        + (name.equals("--seed") ? "" : ", and at least 1"));
             } else {
                 options.put(name, Long.parseLong(arguments[i]));
             }

@@ -1,10 +1,12 @@
 package io.respool.system.simulation;
 
+import io.respool.memory.Ledger;
 import io.respool.proxy.LogCheck;
 import io.respool.proxy.Proxy;
 import io.respool.proxy.Scope;
 import io.respool.system.faults.history.Findings;
 import io.respool.system.faults.history.Harm.Effect;
+import io.respool.system.faults.history.History;
 import io.respool.system.faults.history.Operation;
 import io.respool.system.faults.history.Promise;
 import io.respool.system.simulation.world.LockStepRedis;
@@ -22,6 +24,7 @@ final class Simulation {
     /** For how long accidents begin. */
     private static final int ACCIDENTS_MILLIS = 2500;
 
+    private static final int GAUGE_MILLIS = 10;
     private static final Duration PATIENCE = Duration.ofSeconds(60);
 
     private final Scenario scenario;
@@ -31,6 +34,8 @@ final class Simulation {
     private final List<PoolRun> pools = new ArrayList<>();
     private final Operator operator;
     private final Findings findings = new Findings();
+    private History.Peak memory = new History.Peak(0, 0);
+    private boolean clientsHaveLeft;
 
     private Simulation(Scenario scenario, World world) {
         this.scenario = scenario;
@@ -64,6 +69,7 @@ final class Simulation {
         try {
             world.run(() -> {
                 start();
+                world.fibers.start("the memory gauge", this::watchMemory);
                 strike();
                 finish();
             });
@@ -84,6 +90,16 @@ final class Simulation {
                 host.await(() -> proxy.pools().values().stream().allMatch(Scope::isReady), PATIENCE),
                 "it is not ready");
         pools.forEach(pool -> pool.startClients(world.scheduler.newRandom().nextLong()));
+    }
+
+    /** The ledger passes its limit for the moment that it takes to close a client, so only what lasts counts. */
+    private void watchMemory() {
+        Ledger ledger = operator.proxy().ledger();
+        while (!clientsHaveLeft) {
+            long before = ledger.total();
+            world.sleepMillis(GAUGE_MILLIS);
+            memory = new History.Peak(Math.max(memory.seen(), Math.min(before, ledger.total())), ledger.limit());
+        }
     }
 
     private void strike() {
@@ -126,13 +142,18 @@ final class Simulation {
         world.trace.event("the clients leave");
         pools.forEach(pool -> pool.clients().stop());
         pools.forEach(pool -> pool.clients().close());
+        clientsHaveLeft = true;
         if (drained == null) {
             pools.forEach(pool -> pool.servers.giveProxyEveryRight());
             RestCheck.leftovers(operator.proxy(), platform, world)
                     .forEach(left -> findings.report(Promise.BACK_TO_REST, "left after all clients had gone", left));
         }
-        pools.forEach(pool -> findings.addAll(pool.judge()));
+        pools.forEach(pool -> findings.addAll(pool.judge(memory)));
         platform.run(proxy::close);
+        if (platform.openConnections() > 0) {
+            findings.report(
+                    Promise.BACK_TO_REST, "connections to Redis left after the stop", platform.openConnections());
+        }
     }
 
     private static void require(boolean condition, String otherwise) {

@@ -8,6 +8,7 @@ import io.respool.system.simulation.world.Scheduler;
 import io.respool.system.simulation.world.Trace;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -25,11 +26,13 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
     /** How a finding names its operation's session and end. */
     private static final Pattern OPERATION = Pattern.compile("by session (\\d+) .*? at \\d+\\.\\.(\\d+) ms");
 
+    private static final Pattern TOKEN = Pattern.compile("\\b\\d+\\.\\d{5}\\b");
+
     boolean isClean() {
         return findings.broken().isEmpty();
     }
 
-    /** Of all that each client sent and got, and when. */
+    /** Of each operation, with its times and its reply. For an episode that is only how it differed from the direct play. */
     String digest() {
         CRC32C sum = new CRC32C();
         for (Operation operation : operations) {
@@ -50,7 +53,7 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
 
     /**
      * The findings, and what led to the first: the last accidents and log lines before it and, if it names an operation,
-     * the last bytes on that client's connection.
+     * the last bytes of that session's connections, and all that carried its first token.
      */
     String report() {
         Matcher first = OPERATION.matcher(findings.toString());
@@ -58,7 +61,16 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
         long end = named ? (Long.parseLong(first.group(2)) + 1) * Scheduler.MILLISECOND : breachNanos();
         List<Trace.Line> before =
                 trace.lines().stream().filter(line -> line.nanos() <= end).toList();
-        int port = named ? portOf(before, first.group(1)) : -1;
+        Set<Integer> ports = named ? portsOf(before, first.group(1)) : Set.of();
+        Matcher token = TOKEN.matcher(findings.toString());
+        String written = token.find() ? token.group() : null;
+        List<Trace.Line> carrying = last(
+                SHOWN_BYTES,
+                before.stream()
+                        .filter(line -> written != null
+                                && line.weight() == Trace.Weight.BYTES
+                                && new String(line.start(), ISO_8859_1).contains(written))
+                        .toList());
         List<Trace.Line> events = last(
                 SHOWN_EVENTS,
                 before.stream()
@@ -67,11 +79,11 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
         List<Trace.Line> bytes = last(
                 SHOWN_BYTES,
                 before.stream()
-                        .filter(line -> line.from() == port || line.to() == port)
+                        .filter(line -> ports.contains(line.from()) || ports.contains(line.to()))
                         .toList());
         return scenario.toString()
                 + before.stream()
-                        .filter(line -> events.contains(line) || bytes.contains(line))
+                        .filter(line -> events.contains(line) || bytes.contains(line) || carrying.contains(line))
                         .map(line -> line.toString().replaceFirst("(.{" + LINE_LENGTH + "}).+", "$1...") + "\n")
                         .collect(Collectors.joining())
                 + findings;
@@ -85,12 +97,12 @@ record Verdict(Scenario scenario, Findings findings, List<Operation> operations,
                 .orElse(Long.MAX_VALUE);
     }
 
-    private static int portOf(List<Trace.Line> lines, String session) {
-        Pattern connect = Pattern.compile("^session " + session + " .* connects from (\\d+)");
+    private static Set<Integer> portsOf(List<Trace.Line> lines, String session) {
+        Pattern connect = Pattern.compile("^(?:a client of )?session " + session + " .* connects from (\\d+)");
         return lines.stream()
                 .flatMap(line -> connect.matcher(line.text()).results())
-                .mapToInt(found -> Integer.parseInt(found.group(1)))
-                .reduce(-1, (earlier, later) -> later);
+                .map(found -> Integer.parseInt(found.group(1)))
+                .collect(Collectors.toSet());
     }
 
     private static <T> List<T> last(int count, List<T> all) {

@@ -20,6 +20,7 @@ public final class World implements AutoCloseable {
     public final Rests rests;
     public final Trace trace;
 
+    private final Thread onInterrupt = new Thread(this::deleteServers);
     final Network network;
     final Path folder = Io.get(() -> Files.createTempDirectory("respool-simulation"));
     final List<LockStepRedis> servers = new ArrayList<>();
@@ -29,6 +30,7 @@ public final class World implements AutoCloseable {
         fibers = new Fibers(scheduler);
         rests = new Rests(scheduler, fibers);
         trace = new Trace(scheduler);
+        Runtime.getRuntime().addShutdownHook(onInterrupt);
         network = new Network(scheduler, trace);
     }
 
@@ -57,7 +59,12 @@ public final class World implements AutoCloseable {
     @Override
     public void close() {
         fibers.close();
-        servers.forEach(LockStepRedis::kill);
+        Runtime.getRuntime().removeShutdownHook(onInterrupt);
+        deleteServers();
+    }
+
+    private void deleteServers() {
+        List.copyOf(servers).forEach(LockStepRedis::kill);
         Io.run(() -> {
             try (Stream<Path> files = Files.walk(folder)) {
                 files.sorted(Comparator.reverseOrder()).forEach(file -> Io.run(() -> Files.delete(file)));
