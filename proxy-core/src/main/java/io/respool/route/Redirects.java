@@ -107,7 +107,8 @@ public final class Redirects {
                     && claimed.kind() == Redirect.Kind.MOVED
                     && named == router.topology().owner(slot);
             Redirect confirmed = answer.isAnswered() ? find(List.of(answer)) : replaced ? claimed : null;
-            if (confirmed != null) {
+            // Another redirect than the claimed one may have become due since the script ran.
+            if (confirmed != null && confirmed.endpoint().equals(claimed.endpoint())) {
                 follow(confirmed, replies.size(), listener);
             } else {
                 // Whether the script ran is not known without an answer, or if the slot may have come to this node

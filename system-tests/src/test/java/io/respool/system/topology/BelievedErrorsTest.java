@@ -87,6 +87,24 @@ class BelievedErrorsTest {
         }
     }
 
+    @Test
+    void aScriptsErrorIsNotConfirmedByAnotherRedirect() {
+        try (RedisCluster cluster = RedisCluster.start(2, 0);
+                Front front = Front.start(cluster.url())) {
+            String key = cluster.keyOn(cluster.nodes().get(0), "k");
+            RespClient client = front.connect("SET " + key + " v");
+            RedisCluster.Move move =
+                    cluster.beginMove(cluster.slot(key), cluster.nodes().get(1));
+            // Once the key is gone, its node answers ASK.
+            String script =
+                    "if redis.call('DEL', KEYS[1]) == 0 then redis.call('SET', KEYS[1], 'ran twice') end return redis.error_reply(ARGV[1])";
+            String error = "TRYAGAIN Multiple keys request during rehashing of slot";
+            assertThat(client.call("EVAL", script, 1, key, error).text()).isEqualTo(error);
+            move.finish();
+            assertThat(client.ok("GET", key).isNull()).isTrue();
+        }
+    }
+
     /** A node that has only just been given the slot answers in the same way: first with a redirect, then without. */
     @Test
     void aRedirectThatIsNotRepeatedWhileSlotsMoveNeverReachesTheClient() {
