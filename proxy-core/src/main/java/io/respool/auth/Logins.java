@@ -5,6 +5,7 @@ import io.respool.connection.Endpoint;
 import io.respool.connection.Upstreams;
 import io.respool.link.Credentials;
 import io.respool.net.Countdown;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.node.Control;
 import io.respool.node.Node;
@@ -63,14 +64,14 @@ public final class Logins {
     private int strangersAsked;
     private volatile @Nullable Login guest;
     private volatile boolean passwordNeeded;
-    private volatile long guestCheckedNanos;
+    private final Deadline guestChecked;
 
     public Logins(Router router) {
         this.router = router;
         upstreams = router.upstreams();
         home = upstreams.homeLoop();
         checks = new LoginChecks(router, this::revoke, login -> changeListener.accept(login));
-        guestCheckedNanos = home.nanos() - SECOND_NANOS;
+        guestChecked = new Deadline(home);
         home.execute(() -> home.startTicking(this::tick));
     }
 
@@ -116,7 +117,7 @@ public final class Logins {
 
     /** Whether that finding is recent enough to refuse a client on. */
     public boolean isPasswordSurelyNeeded() {
-        return passwordNeeded && home.nanos() - guestCheckedNanos < SECOND_NANOS;
+        return passwordNeeded && guestChecked.isPending();
     }
 
     /** Finds out whether clients need a password. The verdict's reply is a passing error if Redis could not say. */
@@ -139,7 +140,7 @@ public final class Logins {
     private void guestFound(Verdict verdict) {
         if (!verdict.reply().isPassingError()) {
             setGuest(verdict.login());
-            guestCheckedNanos = home.nanos();
+            guestChecked.set(SECOND_NANOS);
         }
         List<Consumer<Verdict>> callbacks = List.copyOf(awaitingGuest);
         awaitingGuest.clear();
@@ -185,7 +186,7 @@ public final class Logins {
         if (current == null
                 ? upstreams.settings().get(Settings.LEND_CREDENTIALS)
                 : !current.credentials().sameAs(guestCredentials())) {
-            guestCheckedNanos = home.nanos() - SECOND_NANOS;
+            guestChecked.clear();
             findGuest(verdict -> {});
         }
     }
@@ -317,7 +318,7 @@ public final class Logins {
         }
         if (login == guest) {
             setGuest(null);
-            guestCheckedNanos = home.nanos();
+            guestChecked.set(SECOND_NANOS);
         } else {
             changeListener.accept(login);
         }
@@ -327,7 +328,7 @@ public final class Logins {
     public void checkAll(Runnable done) {
         doubts.incrementAndGet();
         home.execute(() -> {
-            guestCheckedNanos = home.nanos() - SECOND_NANOS;
+            guestChecked.clear();
             logins.values().forEach(checks::expectChange);
             check(logins.values(), () -> {
                 doubts.decrementAndGet();

@@ -10,6 +10,7 @@ import io.respool.feature.Statement;
 import io.respool.feature.Suspension;
 import io.respool.link.Session;
 import io.respool.metrics.CloseReason;
+import io.respool.net.Times;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
@@ -22,9 +23,6 @@ import org.jspecify.annotations.Nullable;
 /** One client's half of its blocking commands: the timeout, CLIENT UNBLOCK, the memory held, and its leaving. Confined to its loop. */
 final class BlockedClient implements ClientPart {
     private static final long MOVE_REPLY_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
-
-    /** How long the end of a wait is put off for a real block that Redis should be about to end too. */
-    private static final long REAL_BLOCK_GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /** How long a timeout is put off at most for a last look that cannot be sent. */
     private static final long LAST_LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -137,7 +135,7 @@ final class BlockedClient implements ClientPart {
             if (released
                     && waiter.state() == Waiter.State.BLOCKING
                     && (waiter.command.pops() || !waiter.command.consumes())) {
-                client.loop().after(REAL_BLOCK_GRACE_NANOS, () -> {
+                client.loop().after(Times.LATE_TIMEOUT, () -> {
                     if (waiter.answerEarly(timedOut)) {
                         answer(reply);
                     }

@@ -163,7 +163,7 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
     private static void settle(Caller caller, Iterable<WaitQueue> fed) {
         caller.sequence().afterReplies(() -> {
             Countdown served = new Countdown(caller.sequence().await(() -> {}));
-            Slices.each(caller.loop(), fed, queue -> queue.settle(served), served::start);
+            caller.loop().slicer.each(fed, queue -> queue.settle(served), served::start);
         });
     }
 
@@ -240,6 +240,6 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
     }
 
     private void disarmAll() {
-        Slices.each(home, queues, WaitQueue::disarm, () -> {});
+        home.slicer.each(queues, WaitQueue::disarm, () -> {});
     }
 }

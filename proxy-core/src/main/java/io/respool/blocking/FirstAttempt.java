@@ -2,6 +2,7 @@ package io.respool.blocking;
 
 import io.respool.command.BlockingRead;
 import io.respool.net.Countdown;
+import io.respool.net.Slicer;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
@@ -45,19 +46,16 @@ final class FirstAttempt {
                 waiter.fail(errors.get(0));
             }
         });
-        Consumer<String> ask = key -> {
-            Runnable answered = answers.add();
-            sender.take("XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), null, reply -> {
-                if (reply.isError()) {
-                    errors.add(reply);
-                }
-                reply.elements()
-                        .forEach(entry ->
-                                lastIds.put(key, entry.elements().get(0).text()));
-                answered.run();
-            });
-        };
-        Slices.each(waiter.loop, read.keysFromTheEnd(), ask, answers::start);
+        Consumer<String> ask = key -> sender.take(
+                "XREVRANGE", key, Resp.command("XREVRANGE", key, "+", "-", "COUNT", "1"), null, answers.then(reply -> {
+                    if (reply.isError()) {
+                        errors.add(reply);
+                    }
+                    reply.elements()
+                            .forEach(entry ->
+                                    lastIds.put(key, entry.elements().get(0).text()));
+                }));
+        waiter.loop.slicer.each(read.keysFromTheEnd(), ask, answers::start);
     }
 
     private void join() {
@@ -68,14 +66,14 @@ final class FirstAttempt {
                 untried.add(key);
             }
         };
-        Slices.each(waiter.loop, waiter.command.keys(), join, () -> tryFrom(0));
+        waiter.loop.slicer.each(waiter.command.keys(), join, () -> tryFrom(0));
     }
 
     /** Where the keys end that one twin can try together, out of that many. */
     static int endOfSlice(WaiterSender sender, int start, int keys) {
         int most = !sender.waiter().command.pops()
                 ? keys
-                : sender.router().upstreams().server().release().popsFromSeveralKeys() ? Slices.SIZE : 1;
+                : sender.router().upstreams().server().release().popsFromSeveralKeys() ? Slicer.SIZE : 1;
         return Math.min(start + most, keys);
     }
 

@@ -1,8 +1,8 @@
 package io.respool.blocking;
 
 import io.respool.link.Relay;
+import io.respool.net.HandOff;
 import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +20,7 @@ final class LargeReply implements Relay {
     private final UnaryOperator<byte[]> shape;
 
     /** The bytes on their way to the waiter's loop. */
-    private final AtomicLong posted = new AtomicLong();
+    private final HandOff posted;
 
     private byte @Nullable [] head;
 
@@ -28,6 +28,7 @@ final class LargeReply implements Relay {
     LargeReply(Waiter waiter, UnaryOperator<byte[]> shape) {
         this.waiter = waiter;
         this.shape = shape;
+        posted = new HandOff(waiter.loop);
     }
 
     /** The start of what the client has been given, as far as the name of its key; null if nothing has streamed. */
@@ -50,16 +51,11 @@ final class LargeReply implements Relay {
 
     @Override
     public boolean add(byte[] part) {
-        boolean fits = posted.getAndAdd(part.length) < waiter.loop.subledger.limit() / 2;
-        waiter.loop.execute(() -> {
-            waiter.owner.stream(part);
-            posted.addAndGet(-part.length);
-        });
-        return fits;
+        return posted.offer(() -> waiter.owner.stream(part), part.length, waiter.loop.subledger.limit() / 2);
     }
 
     @Override
     public long backlog() {
-        return head == null ? 0 : posted.get() + waiter.owner.unread();
+        return head == null ? 0 : posted.waitingBytes() + waiter.owner.unread();
     }
 }

@@ -1,6 +1,7 @@
 package io.respool.blocking;
 
 import io.respool.link.Session;
+import io.respool.net.Slicer;
 import io.respool.route.Router;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -100,7 +101,7 @@ final class Poller {
             Batch batch = new Batch(first.session, router.topology().slot(queue.key), kind, armed);
             List<KeyPoll.Key> keys = batches.computeIfAbsent(batch, unused -> new ArrayList<>());
             keys.add(new KeyPoll.Key(queue, first));
-            if (keys.size() == Slices.SIZE) {
+            if (keys.size() == Slicer.SIZE) {
                 batches.remove(batch);
                 pollIfDue(batch, keys, now);
             }

@@ -68,7 +68,7 @@ final class QueueFigures {
     CompletableFuture<List<Views.Queue>> view(int most) {
         CompletableFuture<List<Views.Queue>> view = new CompletableFuture<>();
         Map<Name, Row> rows = new HashMap<>();
-        home.execute(() -> Slices.each(home, queues, queue -> count(rows, queue), () -> {
+        home.execute(() -> home.slicer.each(queues, queue -> count(rows, queue), () -> {
             List<Map.Entry<Name, Row>> shown = top(rows, most);
             Runnable show = () -> view.complete(shown.stream()
                     .map(row -> show(row.getKey(), row.getValue()))
@@ -126,12 +126,16 @@ final class QueueFigures {
         askedNanos = home.nanos();
         Countdown replies = new Countdown(() -> all.complete(null));
         for (Name name : names) {
-            Runnable replied = replies.add();
+
             byte[] length = Resp.command(Objects.requireNonNull(LENGTH_COMMANDS.get(name.type())), name.key());
-            router.topology().owner(name.key()).control().send(List.of(Resp.select(name.db()), length), pair -> {
-                found.put(name, pair.get(0).isError() ? -1 : pair.get(1).integer());
-                replied.run();
-            });
+            router.topology()
+                    .owner(name.key())
+                    .control()
+                    .send(
+                            List.of(Resp.select(name.db()), length),
+                            replies.then(pair -> found.put(
+                                    name,
+                                    pair.get(0).isError() ? -1 : pair.get(1).integer())));
         }
         replies.start();
     }

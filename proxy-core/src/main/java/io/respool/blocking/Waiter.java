@@ -4,6 +4,7 @@ import io.respool.command.BlockingCommand;
 import io.respool.link.Session;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.net.Slicer;
 import io.respool.resp.Reply;
 import java.util.ArrayList;
 import java.util.List;
@@ -106,7 +107,7 @@ final class Waiter {
 
     /** Whether one command may name all its keys. */
     boolean isNarrow() {
-        return command.keys().size() <= Slices.SIZE;
+        return command.keys().size() <= Slicer.SIZE;
     }
 
     boolean isGone() {
@@ -175,7 +176,7 @@ final class Waiter {
             places.forEach(WaitLine.Place::resumed);
         }
         loop.execute(() -> {
-            Slices.each(loop, places, place -> place.queue.idle(place), () -> {});
+            loop.slicer.each(places, place -> place.queue.idle(place), () -> {});
             // Only now, or a push on another loop could miss a client that is reported as blocked.
             if (first) {
                 owner.parked();
@@ -227,7 +228,7 @@ final class Waiter {
         loop.execute(() -> {
             outcome.run();
             unresolved.start();
-            Slices.each(loop, places, place -> place.queue.leave(place), owner::ended);
+            loop.slicer.each(places, place -> place.queue.leave(place), owner::ended);
         });
     }
 }

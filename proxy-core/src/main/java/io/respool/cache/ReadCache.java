@@ -4,6 +4,7 @@ import io.respool.command.Capability;
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
 import io.respool.memory.Account;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.node.Node;
 import io.respool.resp.Reply;
@@ -52,7 +53,7 @@ final class ReadCache implements KeyTracker.Listener {
     /** Whether the server has run each command that the cache needs, since it was connected or refused one. */
     private boolean supported;
 
-    private long nextProbeNanos;
+    private final Deadline probed;
     private long refreshedNanos;
 
     ReadCache(Deployment deployment, KeyTracker tracker) {
@@ -62,7 +63,7 @@ final class ReadCache implements KeyTracker.Listener {
         store = new Store(home);
         usedNanos = home.nanos() - IN_USE_NANOS;
         refreshedNanos = usedNanos;
-        nextProbeNanos = usedNanos;
+        probed = new Deadline(home);
     }
 
     Source source(Node node) {
@@ -138,7 +139,7 @@ final class ReadCache implements KeyTracker.Listener {
         }
         problem = cause;
         supported = false;
-        nextProbeNanos = home.nanos() + RETRY_NANOS;
+        probed.set(RETRY_NANOS);
         store.clear();
     }
 
@@ -147,11 +148,9 @@ final class ReadCache implements KeyTracker.Listener {
         if (!wanted) {
             problem = "";
             supported = false;
-            nextProbeNanos = now;
+            probed.clear();
             store.clear();
-        } else if (!supported
-                && now - nextProbeNanos >= 0
-                && deployment.router().isKnown()) {
+        } else if (!supported && !probed.isPending() && deployment.router().isKnown()) {
             deployment.router().topology().primaries().stream()
                     .filter(node -> node.control().isUp())
                     .findFirst()
@@ -178,7 +177,7 @@ final class ReadCache implements KeyTracker.Listener {
 
     /** Runs one of each command that the cache needs, and turns it on if the server refuses none. */
     private void probe(Node node) {
-        nextProbeNanos = home.nanos() + ASK_AGAIN_NANOS;
+        probed.set(ASK_AGAIN_NANOS);
         Reply refusal = node.control().capabilities().refusal(Capability.TRACKING);
         if (deployment.router().topology().primaries().stream().anyMatch(Node::isSplit)) {
             problem = "the address of Redis leads to several servers, so changes would go unreported";
@@ -257,7 +256,7 @@ final class ReadCache implements KeyTracker.Listener {
         sources.remove(node);
         // The next link may lead to another server.
         supported = false;
-        nextProbeNanos = home.nanos();
+        probed.clear();
         store.clear();
     }
 }

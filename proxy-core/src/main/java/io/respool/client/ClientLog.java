@@ -3,27 +3,22 @@ package io.respool.client;
 import io.respool.feature.Peer;
 import io.respool.local.ClientInfo;
 import io.respool.metrics.CloseReason;
+import io.respool.net.RepeatLog;
 import io.respool.resp.Resp;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.spi.LoggingEventBuilder;
 
-/** One line for each client that a pool closes, and for each failed login. Past a few lines a second of one reason, they are only counted. Thread-safe. */
+/** One line for each client that a pool closes, and for each failed login. Past 20 lines of one reason in half a minute, they are only counted. Thread-safe. */
 final class ClientLog {
     private static final Logger LOG = LoggerFactory.getLogger("io.respool");
-    private static final long PERIOD_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final int LINES_PER_PERIOD = 20;
     private static final String LOGIN_FAILED = "login_failed";
 
-    private final Map<String, Integer> counts = new TreeMap<>();
+    private final RepeatLog limit;
 
-    private long sinceNanos;
-
-    ClientLog(long nowNanos) {
-        sinceNanos = nowNanos;
+    ClientLog(RepeatLog limit) {
+        this.limit = limit;
     }
 
     void closed(Peer client, String user, CloseReason why, String cause) {
@@ -59,23 +54,8 @@ final class ClientLog {
                 .addKeyValue("reason", reason);
     }
 
-    private synchronized boolean admit(String reason) {
-        return counts.merge(reason, 1, Integer::sum) <= LINES_PER_PERIOD;
-    }
-
-    /** Prints how many lines were left out, once their period is over. */
-    synchronized void tick(String pool, long now) {
-        if (now - sinceNanos >= PERIOD_NANOS) {
-            sinceNanos = now;
-            counts.forEach((reason, count) -> {
-                if (count > LINES_PER_PERIOD) {
-                    LOG.atWarn()
-                            .addKeyValue("pool", pool)
-                            .addKeyValue("reason", reason)
-                            .log((count - LINES_PER_PERIOD) + " more clients in 10 s, left out of the log");
-                }
-            });
-            counts.clear();
-        }
+    private boolean admit(String reason) {
+        return limit.admit(
+                "client " + reason, LINES_PER_PERIOD, "a line about a client was left out, with reason " + reason);
     }
 }

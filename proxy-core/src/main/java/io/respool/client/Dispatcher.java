@@ -3,6 +3,7 @@ package io.respool.client;
 import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.Kind;
+import io.respool.command.ScriptText;
 import io.respool.command.Server;
 import io.respool.config.Settings;
 import io.respool.feature.ClientState;
@@ -20,6 +21,7 @@ import io.respool.metrics.CloseReason;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
+import io.respool.route.Scripts;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -44,6 +46,7 @@ final class Dispatcher implements Dispatch {
         Dispatcher::refuseHttp,
         Dispatcher::requireLogin,
         Dispatcher::requireKnownName,
+        Dispatcher::learnScript,
         Dispatcher::offerUnchecked,
         Dispatcher::checkArguments,
         Dispatcher::checkRights,
@@ -164,14 +167,34 @@ final class Dispatcher implements Dispatch {
 
     /** While writes are paused, a script that declares that it only reads counts as a read. */
     private boolean classifyScript(Passage passage) {
-        if (!passage.command.has(Command.SCRIPT) || !hasWritePause()) {
+        Command command = passage.command;
+        Request request = passage.request;
+        if (!command.has(Command.SCRIPT)
+                || !hasWritePause()
+                || client.state().login == null
+                || !command.exists()
+                || !command.acceptsArgumentsOf(request)) {
             return true;
         }
-        shared.roster.scripts.classify(client, deployment, passage.command, passage.request, as -> {
-            passage.command = as;
-            passage.run();
-        });
-        return false;
+        Request twin = Request.of(command.name() + "_ro");
+        Command asRead = server().commands().exists(twin) ? server().commands().get(twin) : command;
+        Scripts scripts = deployment.router().scripts();
+        if (command.is("fcall")) {
+            scripts.listFunctions(sequencer.await(functions -> {
+                passage.command = functions.readOnly().contains(request.keyword(1)) ? asRead : command;
+                passage.run();
+            }));
+            return false;
+        }
+        ScriptText script = scripts.calledBy(command, request);
+        passage.command = script != null && script.readOnly() ? asRead : command;
+        return true;
+    }
+
+    /** What a script does is known only from its text, which comes once if it is called by name. */
+    private boolean learnScript(Passage passage) {
+        deployment.router().scripts().learn(passage.command, passage.request);
+        return true;
     }
 
     /** Unless it joins the commands whose answers were put off, it waits for them. */
@@ -367,9 +390,6 @@ final class Dispatcher implements Dispatch {
     }
 
     private void forwardNow(Command command, Request request) {
-        if (command.is("script|load") && request.size() == 3) {
-            shared.roster.scripts.learn(request.get(2));
-        }
         Features features = deployment.features();
         if (client.parts().takesForwarded(command, request) || features.takesForwarded(client, command, request)) {
             return;

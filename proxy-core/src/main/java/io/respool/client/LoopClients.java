@@ -8,6 +8,7 @@ import io.respool.feature.Deployment;
 import io.respool.feature.Peer;
 import io.respool.metrics.CloseReason;
 import io.respool.net.Loop;
+import io.respool.net.Times;
 import java.net.SocketAddress;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -21,8 +22,6 @@ public final class LoopClients {
 
     /** A suspension may need several requests to Redis in turn, each of which has the whole timeout. */
     private static final int TIMEOUTS_PER_SUSPENSION = 4;
-
-    private static final long SHORTEST_DEADLINE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     public final Loop loop;
     public final Activity activity;
@@ -158,7 +157,7 @@ public final class LoopClients {
         long idleNanos = deployment.settings().get(Settings.IDLE_TIMEOUT).toNanos();
         if (now - sweptNanos > (idleNanos > 0 ? Math.min(SWEEP_NANOS, idleNanos) : 4 * SWEEP_NANOS)) {
             sweptNanos = now;
-            roster.log.tick(deployment.settings().poolName(), now);
+
             sweep(now, idleNanos);
         }
     }
@@ -167,7 +166,7 @@ public final class LoopClients {
     private void sweep(long now, long idleNanos) {
         long overdueSince = now
                 - Math.max(
-                        SHORTEST_DEADLINE_NANOS,
+                        Times.SHORTEST_SUSPENSION,
                         TIMEOUTS_PER_SUSPENSION
                                 * Math.max(
                                         deployment.upstreams().timeoutNanos(),

@@ -5,6 +5,7 @@ import io.respool.feature.Peer;
 import io.respool.feature.Peers;
 import io.respool.metrics.CloseReason;
 import io.respool.net.Countdown;
+import io.respool.net.RepeatLog;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -22,7 +23,6 @@ public final class Roster implements Peers {
     public final PoolActivity activity;
 
     final ClientLog log;
-    final ReadOnlyScripts scripts = new ReadOnlyScripts();
 
     private final List<LoopClients> loops = new CopyOnWriteArrayList<>();
     final LargeRequests largeRequests = new LargeRequests();
@@ -32,8 +32,8 @@ public final class Roster implements Peers {
     private final AtomicInteger admitted = new AtomicInteger();
     private final AtomicInteger blocked = new AtomicInteger();
 
-    public Roster(long nowNanos) {
-        log = new ClientLog(nowNanos);
+    public Roster(RepeatLog limit, long nowNanos) {
+        log = new ClientLog(limit);
         activity = new PoolActivity(nowNanos);
     }
 

@@ -265,7 +265,7 @@ final class Run extends Exchange implements Redirects.Listener {
             via.client.wakeIfWaiting();
             return;
         }
-        List<Reply> replies = buffer.isRefused() ? List.of() : buffer.replies(sentCommands());
+        List<Reply> replies = buffer.replies(sentCommands());
         if (replies.isEmpty()) {
             lost();
         } else {

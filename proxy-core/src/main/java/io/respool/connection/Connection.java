@@ -4,6 +4,7 @@ import io.respool.link.Credentials;
 import io.respool.link.Link;
 import io.respool.net.Loop;
 import io.respool.net.PendingTask;
+import io.respool.net.Times;
 import io.respool.resp.NotSent;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
@@ -26,7 +27,6 @@ public abstract class Connection implements Link.Owner {
 
     private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
     private static final long FIRST_BACKOFF_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
-    private static final long LONGEST_BACKOFF_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long STABLE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** A place that a ghost or a closing link holds comes free sooner than this, so nobody need make way. */
@@ -62,7 +62,7 @@ public abstract class Connection implements Link.Owner {
     private final LongConsumer ticker = this::tick;
     private final PendingTask flusher;
 
-    private Watchdog watchdog = new Watchdog(this);
+    private Watchdog watchdog;
     private State state = State.RESTING;
     private @Nullable Link link;
     private volatile Budget.@Nullable Ghost identity;
@@ -84,6 +84,7 @@ public abstract class Connection implements Link.Owner {
         this.use = use;
         flusher = new PendingTask(loop::firstAtEndOfTurn, this::flushNow);
         upstreams = endpoint.upstreams;
+        watchdog = new Watchdog(this);
     }
 
     /**
@@ -335,7 +336,7 @@ public abstract class Connection implements Link.Owner {
         } else {
             endpoint.budget.setWaiting(this, !isOptional() && loop.now() - enteredNanos > MAKE_WAY_NANOS);
             if (!isOptional()) {
-                endpoint.liveness.starved(loop.now());
+                endpoint.liveness.starved();
                 if (loop.now() - enteredNanos > STABLE_NANOS) {
                     endpoint.health.lacks(
                             this, "the budget is taken by connections that are not yet known to be closed");
@@ -399,7 +400,7 @@ public abstract class Connection implements Link.Owner {
                 replacing |= wasReady;
                 endpoint.failed(this, reason);
             }
-            backoffNanos = stable ? FIRST_BACKOFF_NANOS : Math.min(2 * backoffNanos, LONGEST_BACKOFF_NANOS);
+            backoffNanos = stable ? FIRST_BACKOFF_NANOS : Math.min(2 * backoffNanos, Times.LONGEST_BACKOFF);
             if (isOptional()) {
                 retire(0, false);
             } else {

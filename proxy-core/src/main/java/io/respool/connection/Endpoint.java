@@ -77,7 +77,7 @@ public abstract class Endpoint implements Destination {
         this.budget = budget;
         limits = new InFlightLimits(
                 () -> control().capabilities(), () -> upstreams.server().queryBufferBytes());
-        liveness = new Liveness(upstreams.homeLoop().nanos());
+        liveness = new Liveness(upstreams.homeLoop());
         servers = new ServerIds(this, upstreams.homeLoop());
         headroom = new Headroom(this, upstreams.homeLoop());
     }

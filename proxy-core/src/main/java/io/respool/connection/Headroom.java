@@ -5,6 +5,7 @@ import io.respool.command.Capability;
 import io.respool.config.Settings;
 import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.net.Times;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayDeque;
@@ -33,8 +34,6 @@ public final class Headroom {
     /** The spread of the random wait, for each proxy that may want one free place. */
     private static final long SPREAD_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-    private static final long LONGEST_SPREAD_NANOS = TimeUnit.SECONDS.toNanos(3);
-
     /** How long a connection that was let through may be missing from the count. */
     private static final long CONNECTING_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
@@ -59,7 +58,7 @@ public final class Headroom {
 
     private volatile boolean evicts;
     private final Deadline full;
-    private volatile long busyNanos;
+    private final Deadline busy;
     private volatile long strandedNanos;
     private long learntNanos;
     private volatile long readNanos;
@@ -71,7 +70,7 @@ public final class Headroom {
         this.home = home;
         full = new Deadline(home);
         readNanos = home.nanos() - AT_REST_NANOS;
-        busyNanos = readNanos;
+        busy = new Deadline(home);
         strandedNanos = readNanos;
     }
 
@@ -119,8 +118,8 @@ public final class Headroom {
     }
 
     /** Notes that optional connections are wanted or carry traffic. Any thread may call this. */
-    public void busy(long now) {
-        busyNanos = now;
+    public void busy() {
+        busy.set(WHEN_BUSY_NANOS);
     }
 
     /** Notes that a loop has no healthy data connection, and no place for another. Any thread may call this. */
@@ -156,7 +155,7 @@ public final class Headroom {
             if (free <= 0 || free >= rivals) {
                 decide();
             } else {
-                long spread = Math.min(SPREAD_NANOS * rivals / free, LONGEST_SPREAD_NANOS);
+                long spread = Math.min(SPREAD_NANOS * rivals / free, Times.ADMISSION);
                 home.after(home.platform.random().nextLong(spread), () -> read("clients", this::decide));
             }
         });
@@ -176,8 +175,7 @@ public final class Headroom {
     /** Call it while the control connection is free. */
     public void tick(long now, boolean hasOptional) {
         long age = now - readNanos;
-        boolean urgent = learning
-                || (now - busyNanos < WHEN_BUSY_NANOS && age > WHEN_BUSY_NANOS && free() < AMPLE + clients / 2);
+        boolean urgent = learning || (busy.isPending() && age > WHEN_BUSY_NANOS && free() < AMPLE + clients / 2);
         if (!polling && (urgent || age > (hasOptional ? WITH_OPTIONAL_NANOS : AT_REST_NANOS))) {
             polling = true;
             read(urgent ? "clients" : "default", () -> polling = false);

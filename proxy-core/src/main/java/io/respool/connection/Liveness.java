@@ -1,13 +1,14 @@
 package io.respool.connection;
 
+import io.respool.net.Deadline;
+import io.respool.net.Loop;
+import io.respool.net.Times;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
 /** What a node's links tell each other about whether the server is alive. Thread-safe. */
 public final class Liveness {
-    /** For how long something that is noted at every tick still counts. */
-    private static final long RECENT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private static final long SILENT_NANOS = TimeUnit.MILLISECONDS.toNanos(300);
 
@@ -15,13 +16,13 @@ public final class Liveness {
     private final Map<Connection, Long> silentSince = new ConcurrentHashMap<>();
 
     private volatile long heardNanos;
-    private volatile long starvedNanos;
-    private volatile long greetingNanos;
+    private final Deadline starved;
+    private final Deadline greeting;
 
-    Liveness(long now) {
-        heardNanos = now;
-        starvedNanos = now - RECENT_NANOS;
-        greetingNanos = starvedNanos;
+    Liveness(Loop clock) {
+        heardNanos = clock.nanos();
+        starved = new Deadline(clock);
+        greeting = new Deadline(clock);
     }
 
     /** Some link has been read. */
@@ -65,17 +66,17 @@ public final class Liveness {
     }
 
     /** Requests are waiting for a link that the budget has no room for. */
-    public void starved(long now) {
-        starvedNanos = now;
+    public void starved() {
+        starved.set(Times.RECENT);
     }
 
     /** A new link is waiting for its first replies, which will show whether the server is alive. */
-    void greeting(long now) {
-        greetingNanos = now;
+    void greeting() {
+        greeting.set(Times.RECENT);
     }
 
     /** Whether only giving up a silent link can show whether the server is alive. */
-    boolean isStarved(long now) {
-        return now - starvedNanos < RECENT_NANOS && now - greetingNanos >= RECENT_NANOS;
+    boolean isStarved() {
+        return starved.isPending() && !greeting.isPending();
     }
 }

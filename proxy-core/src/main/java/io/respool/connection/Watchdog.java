@@ -2,6 +2,8 @@ package io.respool.connection;
 
 import io.respool.link.Call;
 import io.respool.link.Link;
+import io.respool.net.Deadline;
+import io.respool.net.Times;
 import io.respool.resp.Resp;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -13,8 +15,6 @@ import org.jspecify.annotations.Nullable;
  * keeping is therefore given up only when the server answers on others, or after a much longer time.
  */
 final class Watchdog {
-    /** By default, Redis starts to answer BUSY five seconds into a script. */
-    private static final long SCRIPT_NANOS = TimeUnit.MILLISECONDS.toNanos(5500);
 
     private static final long LEAST_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(8);
     private static final int PATIENCE_IN_TIMEOUTS = 10;
@@ -27,26 +27,28 @@ final class Watchdog {
     private @Nullable Long firstHeardNanos;
 
     private long lastHeardNanos;
-    private @Nullable Long roleCheckedNanos;
-    private @Nullable Long askedNanos;
+    private final Deadline roleChecked;
+    private final Deadline popsAsked;
     private int silentGreetings;
 
     Watchdog(Connection owner) {
         this.owner = owner;
+        roleChecked = new Deadline(owner.loop);
+        popsAsked = new Deadline(owner.loop);
     }
 
     void tick(Link link, long now) {
         Endpoint node = owner.endpoint;
         long silent = link.progress.silentNanos();
         if (owner.state() == Connection.State.GREETING) {
-            node.liveness.greeting(now);
+            node.liveness.greeting();
         } else {
             silentGreetings = 0;
         }
         if (link.isStalled() && !owner.expectsSilence()) {
             node.liveness.silent(owner, now - silent);
             noteOthers(now - silent);
-            judge(link, silent, now);
+            judge(link, silent);
             return;
         }
         firstHeardNanos = null;
@@ -66,9 +68,7 @@ final class Watchdog {
 
     /** Asks the link's server for its role, since a READONLY may be a script's own invention. */
     void checkRole(Link link) {
-        long now = owner.loop.now();
-        if (roleCheckedNanos == null || now - roleCheckedNanos > ROLE_CHECK_NANOS) {
-            roleCheckedNanos = now;
+        if (roleChecked.renew(ROLE_CHECK_NANOS)) {
             owner.loop.atEndOfTurn(() -> {
                 if (link == owner.readyLink() && owner.use == Budget.Use.DATA) {
                     link.send(Call.of(owner.endpoint.roleQuestion(), reply -> {
@@ -93,7 +93,7 @@ final class Watchdog {
         return firstHeardNanos == null ? -1 : lastHeardNanos - firstHeardNanos;
     }
 
-    private void judge(Link link, long silent, long now) {
+    private void judge(Link link, long silent) {
         Endpoint node = owner.endpoint;
         long timeout = owner.upstreams.timeoutNanos();
         if (answeredElsewhereNanos() >= 0) {
@@ -104,10 +104,12 @@ final class Watchdog {
         }
         if (link.carriesPops()) {
             owner.timeOutInFlight(link);
-            if (answeredElsewhereNanos() > Math.max(2 * timeout, SCRIPT_NANOS) && !node.areWritesPaused()) {
-                askWhetherPopsMayCome(link, silent > longestPatienceNanos(), now);
+            if (answeredElsewhereNanos() > Math.max(2 * timeout, Times.SCRIPT)
+                    && !node.areWritesPaused()
+                    && popsAsked.renew(4 * QUESTION_NANOS)) {
+                askWhetherPopsMayCome(link, silent > longestPatienceNanos());
             }
-        } else if (silent > patienceNanos(link, now) || answeredElsewhereNanos() >= QUESTION_NANOS) {
+        } else if (silent > patienceNanos(link) || answeredElsewhereNanos() >= QUESTION_NANOS) {
             silentGreetings++;
             giveUp(link);
         } else {
@@ -115,16 +117,16 @@ final class Watchdog {
         }
     }
 
-    private long patienceNanos(Link link, long now) {
+    private long patienceNanos(Link link) {
         long timeout = owner.upstreams.timeoutNanos();
         if (owner.state() == Connection.State.GREETING) {
             // A stopped Redis accepts all the abandoned attempts together, and may count past maxclients with them.
-            return Math.max(timeout, SCRIPT_NANOS) << Math.min(silentGreetings, 2);
+            return Math.max(timeout, Times.SCRIPT) << Math.min(silentGreetings, 2);
         }
         if (!owner.isWorthKeeping(link)) {
             return timeout;
         }
-        return owner.endpoint.liveness.isStarved(now) ? timeout + SCRIPT_NANOS : longestPatienceNanos();
+        return owner.endpoint.liveness.isStarved() ? timeout + Times.SCRIPT : longestPatienceNanos();
     }
 
     private long longestPatienceNanos() {
@@ -132,11 +134,8 @@ final class Watchdog {
     }
 
     /** Redis may still run a pop for a client that it has blocked, or has not read from or written to yet. */
-    private void askWhetherPopsMayCome(Link link, boolean outOfPatience, long now) {
-        if (askedNanos != null && now - askedNanos < 4 * QUESTION_NANOS) {
-            return;
-        }
-        askedNanos = now;
+    private void askWhetherPopsMayCome(Link link, boolean outOfPatience) {
+
         byte[] question = Resp.command("CLIENT", "LIST", "ID", owner.id());
         owner.endpoint
                 .control()

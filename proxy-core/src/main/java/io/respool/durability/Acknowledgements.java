@@ -19,7 +19,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +50,7 @@ final class Acknowledgements {
     private static final Pattern REPLICA_OFFSET =
             Pattern.compile("(?m)^slave\\d+:.*,state=online,offset=([1-9]\\d{0,17})\\b");
 
+    private static final String MARKER = "respool:waitaof:";
     private static final byte[] INFO = Resp.command("INFO", "replication");
 
     private static final Reply SPLIT =
@@ -312,7 +312,8 @@ final class Acknowledgements {
             poller.markedNanos = now;
             asked.forEach(progress -> progress.target = 0);
             commands.add(Resp.select(0));
-            commands.add(Resp.command("SET", markerKey(node), "", "PX", "1"));
+            commands.add(
+                    Resp.command("SET", router.topology().keyOn(node, MARKER).orElse(MARKER), "", "PX", "1"));
         }
         commands.add(Resp.command("WAITAOF", "0", "0", "0"));
         spares.submit(node, new Spares.Job(commands, replies -> {
@@ -339,13 +340,5 @@ final class Acknowledgements {
             }
             done.accept(failure == null ? replies.get(0) : failure);
         }));
-    }
-
-    private String markerKey(Node node) {
-        return IntStream.range(0, 1 << 20)
-                .mapToObj(number -> "respool:waitaof:" + number)
-                .filter(key -> router.topology().owner(key) == node)
-                .findFirst()
-                .orElse("respool:waitaof:0");
     }
 }

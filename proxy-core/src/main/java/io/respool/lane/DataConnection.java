@@ -11,6 +11,7 @@ import io.respool.link.Exchange;
 import io.respool.link.Link;
 import io.respool.link.Session;
 import io.respool.link.Traits;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
@@ -52,14 +53,14 @@ final class DataConnection extends Connection {
     private boolean full;
 
     private long usedNanos;
-    private long contestedNanos;
+    private final Deadline contested;
 
     DataConnection(DataConnections group, Endpoint node, Loop loop) {
         super(node, loop, Budget.Use.DATA);
         this.group = group;
         session = new SessionSwitch(node, this::endTracking);
         usedNanos = loop.nanos();
-        contestedNanos = usedNanos - CONTESTED_NANOS;
+        contested = new Deadline(loop);
     }
 
     void enqueue(Lane lane) {
@@ -143,7 +144,7 @@ final class DataConnection extends Connection {
     boolean isFreeToHold() {
         return lease == null
                 && isHealthy()
-                && loop.now() - contestedNanos >= CONTESTED_NANOS
+                && !contested.isPending()
                 && waiting.stream().noneMatch(Lane::hasClaims);
     }
 
@@ -160,7 +161,7 @@ final class DataConnection extends Connection {
         if (lease == null || !lease.hasHolder()) {
             return false;
         }
-        contestedNanos = loop.now();
+        contested.set(CONTESTED_NANOS);
         lease.askFor();
         return true;
     }

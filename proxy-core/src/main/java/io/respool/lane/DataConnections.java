@@ -190,8 +190,7 @@ public final class DataConnections {
 
     /** Opens an optional connection, if there is room and none is opening yet. Returns false if there is no room. */
     private boolean grow() {
-        long now = loop.now();
-        node.headroom.busy(now);
+        node.headroom.busy();
         if (retired || connections.isEmpty() || connections.stream().anyMatch(each -> each.readyLink() == null)) {
             return true;
         }
@@ -200,7 +199,7 @@ public final class DataConnections {
         }
         if (!node.budget.lend(Budget.Use.DATA)) {
             if (!hasHealthy()) {
-                node.headroom.stranded(now);
+                node.headroom.stranded(loop.now());
             }
             return false;
         }
@@ -266,7 +265,7 @@ public final class DataConnections {
             grow();
         } else if (silent > node.upstreams.timeoutNanos()) {
             if (!grow()) {
-                node.liveness.starved(now);
+                node.liveness.starved();
             }
         } else if (!from.isHealthy() && node.liveness.answeredSince(now - silent + node.overdueNanos())) {
             grow();
@@ -405,7 +404,7 @@ public final class DataConnections {
                         .filter(each -> each.unusedNanos(now) < ACTIVE_NANOS)
                         .count()
                 > 1) {
-            node.headroom.busy(now);
+            node.headroom.busy();
         }
         boolean needed = leaving.isEmpty() && (node.headroom.isShort() || node.budget.isOverdrawn(Budget.Use.DATA));
         boolean unused = least.unusedNanos(now) > Connection.IDLE_NANOS;

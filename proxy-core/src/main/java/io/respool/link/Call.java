@@ -2,9 +2,9 @@ package io.respool.link;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import io.respool.command.Command;
 import io.respool.memory.Account;
-import io.respool.resp.ProtocolException;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.Arrays;
@@ -20,22 +20,20 @@ import org.jspecify.annotations.Nullable;
  * outcome says that it was not sent or was lost.
  */
 public final class Call extends Exchange {
-    private static final byte[] NOTHING = {};
-    private static final int LARGEST_ARRAY = Integer.MAX_VALUE - 8;
 
     /** The time of arrival of a call that takes it from the lane or lease that it is given to. */
     private static final long NOT_YET = Long.MIN_VALUE;
 
     public final byte[] request;
     private final Consumer<List<Reply>> callback;
-    private byte[] replies = NOTHING;
-    private int length;
+    private final HeldReplies held = new HeldReplies();
     private BooleanSupplier cutOff = () -> false;
     private BooleanSupplier abandoned = cutOff;
     private @Nullable Object sender;
     private LongPredicate payer = bytes -> true;
-    private long charged;
+    /** Whether the relay has had no room for a part. */
     private boolean refused;
+
     private @Nullable ArraySplitter splitter;
     private @Nullable Relay relay;
     private boolean relaying;
@@ -165,43 +163,30 @@ public final class Call extends Exchange {
 
     /** Makes the offer whenever the array would have to grow, and says whether it was taken. */
     private boolean handOver(Relay taker, int more) {
-        if (more <= replies.length - length) {
+        byte[] replies = held.bytes();
+        if (more <= replies.length - held.length()) {
             return false;
         }
         int start = 0;
-        for (int lines = commands - 1; lines > 0 && start < length; ) {
+        for (int lines = commands - 1; lines > 0 && start < held.length(); ) {
             lines -= replies[start++] == '\n' ? 1 : 0;
         }
-        relaying = taker.begin(replies, start, length);
+        relaying = taker.begin(replies, start, held.length());
         if (relaying) {
-            replies = Resp.concat(List.of(Arrays.copyOf(replies, start), Resp.OK));
-            length = replies.length;
-            letGo(charged);
-            charged = 0;
+            byte[] standIn = Resp.concat(List.of(Arrays.copyOf(replies, start), Resp.OK));
+            held.clear(payer);
+            gather(Unpooled.wrappedBuffer(standIn), 0, standIn.length);
         }
         return relaying;
     }
 
     void gather(ByteBuf in, int index, int more) {
-        if (!refused && more > replies.length - length) {
-            long size = Math.max((long) length + more, Math.min(2L * replies.length, LARGEST_ARRAY));
-            refused = size > LARGEST_ARRAY || !charge((int) (size - replies.length));
-            replies = refused ? NOTHING : Arrays.copyOf(replies, (int) size);
-        }
-        if (!refused) {
-            in.getBytes(index, replies, length, more);
-            length += more;
-        }
-    }
-
-    private boolean charge(int bytes) {
-        charged += bytes;
-        return hold(bytes);
+        held.add(in, index, more, payer);
     }
 
     @Override
     protected void completed() {
-        List<Reply> frames = refused ? List.of() : frames();
+        List<Reply> frames = refused ? List.of() : held.split(commands);
         if (frames.size() == commands) {
             finish(frames);
         } else {
@@ -218,21 +203,9 @@ public final class Call extends Exchange {
     }
 
     void letGoOfReplies() {
-        letGo(charged);
+        held.clear(payer);
         if (splitter != null) {
             splitter.end();
-        }
-    }
-
-    /** The frames may not match the commands if a script split its reply. */
-    private List<Reply> frames() {
-        if (commands == 1) {
-            return List.of(Reply.of(length == replies.length ? replies : Arrays.copyOf(replies, length)));
-        }
-        try {
-            return Reply.split(replies, 0, length);
-        } catch (ProtocolException e) {
-            return List.of();
         }
     }
 

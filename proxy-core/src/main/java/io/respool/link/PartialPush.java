@@ -2,20 +2,22 @@ package io.respool.link;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.respool.memory.Holding;
 import org.jspecify.annotations.Nullable;
 
-/** A frame that came unasked and spans several reads. It is held until whole, unless its listener refuses its size. */
+/** A frame that came unasked and spans several reads. It is held until whole, unless the ledger wants the room. */
 final class PartialPush {
-    private static final int UNREPORTED_BYTES = 64 * 1024;
+    private static final int HEAD_BYTES = 64 * 1024;
 
     private final ReplyMatcher.Listener listener;
     private final ByteBuf held = FencedReplies.newBuffer();
-    private boolean reported;
+    private final Holding charge;
 
     /** The beginning of a frame that is being skipped. */
     private byte @Nullable [] head;
 
-    PartialPush(ReplyMatcher.Listener listener) {
+    PartialPush(ReplyMatcher.Listener listener, Holding charge) {
+        this.charge = charge;
         this.listener = listener;
     }
 
@@ -24,13 +26,10 @@ final class PartialPush {
             return;
         }
         held.writeBytes(in, from, to - from);
-        if (held.writerIndex() > UNREPORTED_BYTES) {
-            reported = true;
-            if (!listener.mayHold(held.writerIndex())) {
-                byte[] beginning = ByteBufUtil.getBytes(held, 0, UNREPORTED_BYTES);
-                discard();
-                head = beginning;
-            }
+        if (!charge.resize(held.writerIndex())) {
+            byte[] beginning = ByteBufUtil.getBytes(held, 0, Math.min(HEAD_BYTES, held.writerIndex()));
+            discard();
+            head = beginning;
         }
     }
 
@@ -49,9 +48,7 @@ final class PartialPush {
     void discard() {
         if (head == null) {
             held.release();
-            if (reported) {
-                listener.mayHold(0);
-            }
+            charge.resize(0);
         }
     }
 }

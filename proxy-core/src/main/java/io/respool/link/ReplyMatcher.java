@@ -3,6 +3,7 @@ package io.respool.link;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
+import io.respool.memory.Holding;
 import io.respool.net.Loop;
 import io.respool.resp.ProtocolException;
 import io.respool.resp.Refusal;
@@ -31,11 +32,6 @@ final class ReplyMatcher {
         /** Whether a frame of that type may have come unasked. */
         default boolean mayBePush(byte type) {
             return type == '>';
-        }
-
-        /** Whether a large frame that came unasked may be held at that size. It is asked with 0 as the frame ends. */
-        default boolean mayHold(long bytes) {
-            return true;
         }
 
         /** Takes the beginning of a frame that could not be held. */
@@ -207,7 +203,7 @@ final class ReplyMatcher {
         }
         int after = scanner.next(in, from, window);
         if (after == ReplyScanner.INCOMPLETE) {
-            partialPush = partialPush == null ? new PartialPush(listener) : partialPush;
+            partialPush = partialPush == null ? new PartialPush(listener, new Holding(loop.subledger)) : partialPush;
             partialPush.add(in, from, in.writerIndex());
             return in.writerIndex();
         }

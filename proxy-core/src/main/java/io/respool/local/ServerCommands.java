@@ -157,11 +157,14 @@ final class ServerCommands {
         Countdown answers = new Countdown(() -> callback.accept(replies));
         for (int i = 0; i < nodes.size(); i++) {
             int index = i;
-            Runnable answered = answers.add();
-            nodes.get(i).control().sendAs(user, harmless, guarded, client.lifetime()::isCutOff, answer -> {
-                replies.set(index, answer.get(0));
-                answered.run();
-            });
+            nodes.get(i)
+                    .control()
+                    .sendAs(
+                            user,
+                            harmless,
+                            guarded,
+                            client.lifetime()::isCutOff,
+                            answers.then(answer -> replies.set(index, answer.get(0))));
         }
         answers.start();
     }

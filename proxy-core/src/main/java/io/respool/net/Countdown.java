@@ -1,6 +1,7 @@
 package io.respool.net;
 
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 
 /** Runs a task once all the parts added to it are done, on the thread that finishes the last. */
 public final class Countdown {
@@ -15,6 +16,18 @@ public final class Countdown {
     public Runnable add() {
         left.incrementAndGet();
         return this::start;
+    }
+
+    /** Adds a part that ends when the returned callback has given its result to the reader. */
+    public <T> Consumer<T> then(Consumer<T> reader) {
+        Runnable done = add();
+        return result -> {
+            try {
+                reader.accept(result);
+            } finally {
+                done.run();
+            }
+        };
     }
 
     /** Says that the first parts have all been added. */

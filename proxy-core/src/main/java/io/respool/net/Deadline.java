@@ -15,6 +15,15 @@ public final class Deadline {
         untilNanos = clock.nanos() + nanos;
     }
 
+    /** If it has passed, sets it again and returns true. So a task that asks first runs at most once in that time. */
+    public boolean renew(long nanos) {
+        boolean passed = !isPending();
+        if (passed) {
+            set(nanos);
+        }
+        return passed;
+    }
+
     public void clear() {
         set(0);
     }

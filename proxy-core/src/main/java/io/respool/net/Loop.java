@@ -15,21 +15,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One event loop as one pool sees it, with that pool's counters and tickers. Only {@link #nanos}, {@link #execute},
- * {@link #offer}, {@link #ask} and {@link #stop} may be called from other threads.
+ *  {@link #ask} and {@link #stop} may be called from other threads.
  */
 public final class Loop implements Executor {
-
-    private static final long TICK_MILLIS = 25;
-
-    private static final long MOST_OFFERED_BYTES = 64 << 20;
-    private static final long TASK_BYTES = 128;
 
     public final int index;
     public final Counters counters;
@@ -37,13 +31,13 @@ public final class Loop implements Executor {
     public final InternalErrors errors;
     public final Pacer pacer;
     public final Subledger subledger;
+    public final Slicer slicer = new Slicer(this);
     public final Window requestWindow;
     public final Window replyWindow;
 
     private final LoopThread thread;
     private final EventLoop events;
     private final Set<LongConsumer> tickers = new LinkedHashSet<>();
-    private final AtomicLong offeredBytes = new AtomicLong();
     private final Future<?> ticks;
     private final Set<Future<?>> timers = ConcurrentHashMap.newKeySet();
     private volatile boolean stopped;
@@ -63,7 +57,7 @@ public final class Loop implements Executor {
         subledger = new Subledger(share, thread.evictions);
         requestWindow = thread.requestWindow;
         replyWindow = thread.replyWindow;
-        ticks = events.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        ticks = events.scheduleWithFixedDelay(this::tick, Times.TICK, Times.TICK, TimeUnit.NANOSECONDS);
     }
 
     /** Ends the ticks and timers and gives back the memory, when its pool has stopped. */
@@ -107,19 +101,6 @@ public final class Loop implements Executor {
     @Override
     public void execute(Runnable task) {
         thread.execute(task);
-    }
-
-    /** Like {@link #execute} for a task that holds that many bytes, but returns false if the loop is too far behind. */
-    public boolean offer(Runnable task, int bytes) {
-        if (offeredBytes.get() > Math.min(MOST_OFFERED_BYTES, subledger.share.bytes() / 2)) {
-            return false;
-        }
-        offeredBytes.addAndGet(bytes + TASK_BYTES);
-        execute(() -> {
-            offeredBytes.addAndGet(-bytes - TASK_BYTES);
-            task.run();
-        });
-        return true;
     }
 
     /** Computes a value on this loop. */

@@ -4,6 +4,7 @@ import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
 import io.respool.connection.Hello;
+import io.respool.net.Countdown;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.EnumSet;
@@ -110,7 +111,7 @@ final class CapabilityProbe {
     }
 
     /** Asks the open questions at once. The link must be logged in as the proxy, with no request half done. */
-    void askOpen(Steps steps) {
+    void askOpen(Countdown steps) {
         List<Question> questions = List.copyOf(open);
         open.clear();
         for (Question question : questions) {
@@ -126,12 +127,12 @@ final class CapabilityProbe {
     }
 
     /** Reads some of the limits again, with one command. Returns false if there is no way to. */
-    boolean rereadLimits(Steps steps) {
+    boolean rereadLimits(Countdown steps) {
         return limits.readNext(steps);
     }
 
     /** Even outside a transaction, and for a user who may run nothing, Redis answers a malformed EXEC with EXECABORT. */
-    private void askExec(Steps steps) {
+    private void askExec(Countdown steps) {
         byte[] mayMulti = Resp.command("ACL", "DRYRUN", node.ownCredentials().user(), "MULTI");
         ask(Question.EXEC, steps, List.of(MALFORMED_EXEC, mayMulti), replies -> {
             noteExec(replies.get(0));
@@ -169,7 +170,7 @@ final class CapabilityProbe {
     }
 
     /** A server that counts arguments refuses this one, which any other might run. */
-    private void askMonitor(Steps steps) {
+    private void askMonitor(Countdown steps) {
         found = found.with(Capability.MONITOR, null);
         if (found.has(Capability.STRICT_EXEC)) {
             ask(
@@ -189,7 +190,7 @@ final class CapabilityProbe {
         note(Capability.STRICT_EXEC, reply.isError("EXECABORT"), UNLIKE_REDIS);
     }
 
-    private void askDatabases(Steps steps) {
+    private void askDatabases(Countdown steps) {
         List<byte[]> commands = List.of(
                 Resp.select(1),
                 node.quirks().logIn(node.ownCredentials()),
@@ -206,7 +207,7 @@ final class CapabilityProbe {
     }
 
     /** Some servers call a subcommand that they lack an unknown command, so the oldest one is tried too. */
-    private void askClient(Steps steps) {
+    private void askClient(Countdown steps) {
         ask(
                 Question.DATABASES,
                 steps,
@@ -215,7 +216,7 @@ final class CapabilityProbe {
                         note(Capability.CLIENT, !isUnknownCommand(replies.get(0)), "the server has no CLIENT command"));
     }
 
-    private void askRights(Steps steps) {
+    private void askRights(Countdown steps) {
         String user = node.ownCredentials().user();
         List<byte[]> commands =
                 List.of(Resp.command("ACL", "DRYRUN", user, "AUTH", "x"), Resp.command("ACL", "GETUSER", user));
@@ -225,7 +226,7 @@ final class CapabilityProbe {
         });
     }
 
-    private void askReplication(Steps steps) {
+    private void askReplication(Countdown steps) {
         ask(Question.REPLICATION, steps, List.of(Resp.command("INFO", "replication")), replies -> {
             Reply info = replies.get(0);
             note(Capability.INFO, info);
@@ -249,7 +250,7 @@ final class CapabilityProbe {
      * The proxy relies on an invalidation coming before any later reply. No read can show that, so it is believed only of
      * a server that has behaved as Redis does.
      */
-    private void askTracking(Steps steps) {
+    private void askTracking(Countdown steps) {
         if (!found.has(Capability.RESP3)) {
             found = found.with(Capability.TRACKING, found.refusal(Capability.RESP3));
             return;
@@ -268,7 +269,7 @@ final class CapabilityProbe {
         }));
     }
 
-    private void ask(Question question, Steps steps, List<byte[]> commands, Consumer<List<Reply>> reader) {
+    private void ask(Question question, Countdown steps, List<byte[]> commands, Consumer<List<Reply>> reader) {
         sender.send(commands, steps.then(replies -> {
             if (replies.stream().anyMatch(Reply::isPassingError)) {
                 open.add(question);

@@ -10,6 +10,7 @@ import io.respool.connection.Endpoint;
 import io.respool.connection.Hello;
 import io.respool.link.Credentials;
 import io.respool.link.Link;
+import io.respool.net.Countdown;
 import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
@@ -42,8 +43,6 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
     /** Under the shortest idle timeout that Redis can be given. */
     private static final long QUICK_HEARTBEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(900);
 
-    private static final byte[] CACHING = Resp.command("CLIENT", "CACHING", "yes");
-
     private final CapabilityProbe probe;
     private final Description description;
     private volatile Capabilities capabilities = Capabilities.UNKNOWN;
@@ -57,13 +56,14 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
     private int probes;
     private long askedNanos;
     private boolean limitsAreNext;
-    private long reconsideredNanos;
+    private final Deadline reconsidered;
 
     Control(Node node, Loop loop) {
         super(node, loop, Budget.Use.CONTROL);
         probe = new CapabilityProbe(node, this::ask);
         description = new Description(node, probe, this::ask);
         quickHeartbeats = new Deadline(loop);
+        reconsidered = new Deadline(loop);
     }
 
     /** A command that changes nothing, and that its server answers once. */
@@ -95,11 +95,6 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
     @Override
     public int guardedRequests() {
         return super.guardedRequests() + probes;
-    }
-
-    /** The two commands that run a read and have Redis report the next change to its keys. */
-    public static List<byte[]> armed(byte[] read) {
-        return List.of(CACHING, read);
     }
 
     /** Notes, on the home loop, that the server has begun to refuse the proxy something. It is asked again later. */
@@ -140,7 +135,7 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
             finish.run();
             return;
         }
-        reconsideredNanos = loop.nanos();
+        reconsidered.set(RECONSIDER_NANOS);
         probes++;
         probe.restart(hello);
         description.forget();
@@ -196,7 +191,7 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
         });
     }
 
-    private void askAll(Steps steps) {
+    private void askAll(Countdown steps) {
         probe.askOpen(steps);
         description.read(steps);
     }
@@ -217,13 +212,12 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
             }
         } else if (now - askedNanos > interval) {
             task(this::poll, () -> {});
-        } else if (now - reconsideredNanos > RECONSIDER_NANOS) {
-            reconsideredNanos = now;
+        } else if (reconsidered.renew(RECONSIDER_NANOS)) {
             probe.reconsider();
         }
     }
 
-    private void poll(Steps steps) {
+    private void poll(Countdown steps) {
         limitsAreNext = !limitsAreNext;
         if (!limitsAreNext && probe.rereadLimits(steps)) {
             return;
@@ -235,7 +229,7 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
         }
     }
 
-    private void readSync(Steps steps) {
+    private void readSync(Countdown steps) {
         if (node.role() == Endpoint.Role.REPLICA) {
             ask(
                     List.of(Resp.command("INFO", "replication")),
@@ -244,14 +238,16 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
         }
     }
 
-    private void task(Consumer<Steps> work, Runnable done) {
+    private void task(Consumer<Countdown> work, Runnable done) {
         tasks++;
         askedNanos = loop.nanos();
-        Steps.run(work, () -> {
+        Countdown steps = new Countdown(() -> {
             tasks--;
             publish();
             done.run();
         });
+        work.accept(steps);
+        steps.start();
     }
 
     /** Sends at once, unless the link is lent to a client's user for a check. */

@@ -8,6 +8,7 @@ import io.respool.config.Settings;
 import io.respool.connection.Endpoint;
 import io.respool.connection.Hello;
 import io.respool.connection.Upstreams;
+import io.respool.net.Countdown;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
@@ -55,7 +56,7 @@ final class Description {
     }
 
     /** Asks for the server's role and modules, with one command. */
-    void read(Steps steps) {
+    void read(Countdown steps) {
         Capabilities found = probe.found();
         boolean byHello = found.has(Capability.HELLO);
         byte[] question = byHello ? Resp.command("HELLO", found.has(Capability.RESP3) ? "3" : "2") : Hello.INFO;
@@ -71,7 +72,7 @@ final class Description {
         }));
     }
 
-    void take(Reply hello, Steps steps) {
+    void take(Reply hello, Countdown steps) {
         if (!isSource()) {
             return;
         }

@@ -5,6 +5,7 @@ import io.respool.command.Capability;
 import io.respool.command.Server;
 import io.respool.connection.Hello;
 import io.respool.link.InFlightLimits;
+import io.respool.net.Countdown;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.ArrayList;
@@ -55,7 +56,7 @@ final class LimitReader {
     }
 
     /** Reads them all, or runs the task if the server cannot answer for now. */
-    void readAll(Steps steps, Runnable unanswered) {
+    void readAll(Countdown steps, Runnable unanswered) {
         sender.send(List.of(GET_ALL), steps.then(all -> {
             Reply reply = all.get(0);
             if (reply.isPassingError()) {
@@ -74,7 +75,7 @@ final class LimitReader {
     }
 
     /** Reads, with one command, all the limits if that is possible and else the next few. Returns false if it cannot. */
-    boolean readNext(Steps steps) {
+    boolean readNext(Countdown steps) {
         if (probe.found().has(Capability.CONFIG)) {
             turn = (turn + 1) % PATTERNS.size();
             sender.send(
@@ -92,7 +93,7 @@ final class LimitReader {
         return Resp.command("CONFIG", "GET", pattern);
     }
 
-    private void readConfig(List<Reply> replies, Steps steps, Runnable unanswered) {
+    private void readConfig(List<Reply> replies, Countdown steps, Runnable unanswered) {
         if (replies.stream().anyMatch(Reply::isPassingError)) {
             unanswered.run();
             return;
@@ -133,7 +134,7 @@ final class LimitReader {
         }
     }
 
-    private void readInfo(Steps steps) {
+    private void readInfo(Countdown steps) {
         sender.send(List.of(Hello.INFO), steps.then(replies -> {
             Reply info = replies.get(0);
             if (!info.isError()) {
@@ -147,7 +148,7 @@ final class LimitReader {
      * GETBIT refuses an offset in a byte that no string could have, so the first such byte is proto-max-bulk-len. The
      * limit is above one bound and at most the other; each round tries some bytes between them.
      */
-    private void searchBulkLimit(long above, long atMost, long[] tried, Steps steps) {
+    private void searchBulkLimit(long above, long atMost, long[] tried, Countdown steps) {
         List<byte[]> commands = LongStream.of(tried)
                 .mapToObj(index -> Resp.command("GETBIT", "respool:limit", Long.toString(8 * index)))
                 .toList();

@@ -9,6 +9,7 @@ import io.respool.lane.DataConnections;
 import io.respool.link.Credentials;
 import io.respool.link.Exchange;
 import io.respool.link.Link;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.stats.Snapshot;
 import java.net.SocketAddress;
@@ -51,12 +52,12 @@ public final class Node extends Endpoint implements DataConnections.Owner {
     private final Set<Loop> readyLoops = ConcurrentHashMap.newKeySet();
 
     private volatile boolean retired;
-    private long askedBackNanos;
+    private final Deadline askedBack;
 
     Node(Nodes nodes, Upstreams upstreams, Address address, Role role, Budget budget) {
         super(upstreams, address, role, budget);
         this.nodes = nodes;
-        askedBackNanos = upstreams.homeLoop().nanos();
+        askedBack = new Deadline(upstreams.homeLoop());
 
         writePause = new WritePause(this, nodes.writePauses, upstreams.homeLoop());
         pubsub = new OwnConnection(this, upstreams.homeLoop(), Budget.Use.PUBSUB);
@@ -161,8 +162,7 @@ public final class Node extends Endpoint implements DataConnections.Owner {
         if (control.isFree()) {
             headroom.tick(now, budget.loans() > 0 || spare.link() != null);
         }
-        if ((headroom.isShort() || budget.isOverdrawn(Budget.Use.SPARE)) && now - askedBackNanos > ASK_BACK_NANOS) {
-            askedBackNanos = now;
+        if ((headroom.isShort() || budget.isOverdrawn(Budget.Use.SPARE)) && askedBack.renew(ASK_BACK_NANOS)) {
             askBack();
         }
     }

@@ -53,13 +53,10 @@ public class OwnConnection extends Connection {
         /** The server or the budget is short of room, so the connection should be done without. Comes once a second. */
         default void askedBack(Node node) {}
 
-        /** Whether a large frame that comes unasked may be held at that size. It is asked with 0 as the frame ends. */
-        default boolean mayHold(Node node, long bytes) {
-            return true;
+        /** Takes the beginning of a frame that did not fit in the ledger. Unless it returns true, the link is closed. */
+        default boolean skipped(Node node, byte[] head) {
+            return false;
         }
-
-        /** Takes the beginning of a frame that could not be held. The rest was skipped. */
-        default void skipped(Node node, byte[] head) {}
     }
 
     /** The listener of a borrowed connection; null for one of the needed three. */
@@ -299,13 +296,10 @@ public class OwnConnection extends Connection {
     }
 
     @Override
-    public final boolean mayHold(long bytes) {
-        return listener().mayHold(node, bytes);
-    }
-
-    @Override
     public final void skipped(byte[] head) {
-        listener().skipped(node, head);
+        if (!listener().skipped(node, head)) {
+            abort("a message was too large for buffer-limit");
+        }
     }
 
     @Override

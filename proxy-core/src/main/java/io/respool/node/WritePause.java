@@ -3,6 +3,7 @@ package io.respool.node;
 import io.respool.connection.Budget;
 import io.respool.link.Credentials;
 import io.respool.net.Countdown;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
@@ -52,7 +53,7 @@ final class WritePause implements OwnConnection.Listener {
     private final Set<Object> holds = new HashSet<>();
 
     private volatile boolean on;
-    private volatile long suspectedNanos;
+    private final Deadline suspected;
     private @Nullable OwnConnection borrowed;
 
     /** Stands for the latest probe, whose answer alone is believed; null once that has ended the pause. */
@@ -66,7 +67,7 @@ final class WritePause implements OwnConnection.Listener {
         this.pausedNodes = pausedNodes;
         this.node = node;
         this.home = home;
-        suspectedNanos = home.nanos() - SUSPICION_NANOS;
+        suspected = new Deadline(home);
     }
 
     /** Whether writes are kept back. */
@@ -139,9 +140,7 @@ final class WritePause implements OwnConnection.Listener {
 
     /** That user's write is not answered, though the server answers others. */
     void suspect(Credentials user) {
-        long now = home.nanos();
-        if (state == State.OFF && now - suspectedNanos > SUSPICION_NANOS) {
-            suspectedNanos = now;
+        if (state == State.OFF && suspected.renew(SUSPICION_NANOS)) {
             home.execute(() -> {
                 if (state == State.OFF) {
                     moveTo(State.SUSPECTED, "a write has stalled");

@@ -86,7 +86,7 @@ public final class Pool {
         nodes = new Nodes(upstreams);
         namesakes.forEach(earlier -> nodes.succeed(earlier.nodes, earlier.disconnected));
         router = new Router(upstreams, nodes);
-        roster = new Roster(loops.get(0).nanos());
+        roster = new Roster(upstreams.log(), loops.get(0).nanos());
         Logins logins = new Logins(router);
         Rights rights = new Rights(router);
         Features features = new Features();

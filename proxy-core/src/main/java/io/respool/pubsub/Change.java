@@ -1,5 +1,6 @@
 package io.respool.pubsub;
 
+import io.respool.net.Loop;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -20,6 +21,15 @@ record Change(Topic.Kind kind, Request request, int protocol, boolean ahead, Pre
     /** What a subscription and an attachment's hold on it take of the heap, beside the name. A subscription that is shared costs each holder less. */
     private static final int TAP_BYTES = 248;
 
+    /** The most topics in one slice, and in one command to Redis. */
+    static final int SLICE_TOPICS = 500;
+
+    /** The most bytes of names in one slice, unless one name is longer. */
+    private static final int SLICE_BYTES = 64 * 1024;
+
+    /** Work on this few topics costs no more than any other command, and does not queue. */
+    private static final int FEW_TOPICS = 16;
+
     /** Is told how it goes, on the client's loop and in order with its messages. */
     interface Outcome {
         /**
@@ -34,6 +44,15 @@ record Change(Topic.Kind kind, Request request, int protocol, boolean ahead, Pre
         void ended(Optional<Reply> error);
     }
 
+    /** Runs the work on a slice, out of that many topics, in its turn. */
+    static void inTurn(Loop home, int topics, Runnable work) {
+        if (topics <= FEW_TOPICS) {
+            work.run();
+        } else {
+            home.slicer.later(work);
+        }
+    }
+
     static long cost(int nameLength) {
         return (long) TAP_BYTES + nameLength;
     }
@@ -42,7 +61,7 @@ record Change(Topic.Kind kind, Request request, int protocol, boolean ahead, Pre
     List<Topic> slice(int from) {
         List<Topic> topics = new ArrayList<>();
         long bytes = 0;
-        for (int i = from; i < request.size() && topics.size() < Slicer.TOPICS && bytes < Slicer.BYTES; i++) {
+        for (int i = from; i < request.size() && topics.size() < SLICE_TOPICS && bytes < SLICE_BYTES; i++) {
             topics.add(new Topic(kind, request.get(i)));
             bytes += request.length(i);
         }

@@ -168,8 +168,7 @@ final class Feed {
         } else if (!added.isEmpty() || !dropped.isEmpty()) {
             change(added, dropped, answers);
         } else if (!waiting.isEmpty()) {
-            Runnable answered = answers.add();
-            wire.send(FeedWire.PING, List.of(), reply -> answered.run());
+            wire.send(FeedWire.PING, List.of(), answers.then(reply -> {}));
         }
         answers.start();
     }
@@ -267,14 +266,10 @@ final class Feed {
         }
         groups.forEach((group, all) -> {
             boolean paced = group.kind() == Topic.Kind.PATTERN;
-            int size = paced ? Math.min(Slicer.TOPICS, patterns.window()) : Slicer.TOPICS;
+            int size = paced ? Math.min(Change.SLICE_TOPICS, patterns.window()) : Change.SLICE_TOPICS;
             for (int from = 0; from < all.size(); from += size) {
                 List<Name> some = all.subList(from, Math.min(all.size(), from + size));
-                Runnable answered = answers.add();
-                Consumer<Reply> done = reply -> {
-                    callback.accept(some, reply);
-                    answered.run();
-                };
+                Consumer<Reply> done = answers.then(reply -> callback.accept(some, reply));
                 if (paced) {
                     patterns.add(some.size(), next -> sendPatterns(subscribe, some, done.andThen(reply -> next.run())));
                 } else {

@@ -1,7 +1,5 @@
 package io.respool.pubsub;
 
-import io.respool.memory.Holding;
-import io.respool.net.Loop;
 import io.respool.node.Node;
 import io.respool.node.OwnConnection;
 import io.respool.resp.Reply;
@@ -19,12 +17,8 @@ final class FeedReader implements OwnConnection.Listener {
     private final Feeds feeds;
     private @Nullable Feed feed;
 
-    /** Where a large message is charged while it is read. */
-    private final Holding reading;
-
-    FeedReader(Feeds feeds, Loop home) {
+    FeedReader(Feeds feeds) {
         this.feeds = feeds;
-        reading = new Holding(home.subledger);
     }
 
     /** The feed of its present link; null before the first and after the last. */
@@ -81,25 +75,15 @@ final class FeedReader implements OwnConnection.Listener {
         feeds.isolation.meter(subscription, frame.length);
     }
 
-    @Override
-    public boolean mayHold(Node node, long totalBytes) {
-        return reading.resize(totalBytes);
-    }
-
     /** A message did not fit in the ledger. Only its own subscribers are closed, if its start tells who they are. */
     @Override
-    public void skipped(Node node, byte[] head) {
-        reading.resize(0);
+    public boolean skipped(Node node, byte[] head) {
         Feed current = feed;
-        if (current == null) {
-            return;
-        }
         String text = new String(head, Resp.BYTES);
         Matcher start = MESSAGE_START.matcher(text);
         int end = start.lookingAt() ? start.end() + Integer.parseInt(start.group(2)) : Integer.MAX_VALUE;
-        if (end > text.length()) {
-            current.wire.connection.abort("a message was too large for buffer-limit");
-            return;
+        if (current == null || end > text.length()) {
+            return false;
         }
         UpstreamSubscription subscription = feeds.subscriptions.find(
                 new Topic(Topic.Kind.of(start.group(1)), text.substring(start.end(), end)), current);
@@ -110,6 +94,7 @@ final class FeedReader implements OwnConnection.Listener {
             }
             feeds.isolation.meter(subscription, Integer.MAX_VALUE);
         }
+        return true;
     }
 
     @Override
@@ -126,7 +111,7 @@ final class FeedReader implements OwnConnection.Listener {
 
     @Override
     public void lost(Node node) {
-        reading.resize(0);
+
         if (feed != null) {
             feeds.lost(this, feed);
         }

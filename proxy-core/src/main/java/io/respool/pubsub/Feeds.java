@@ -2,6 +2,7 @@ package io.respool.pubsub;
 
 import io.respool.connection.Budget;
 import io.respool.fanout.FanOut;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.node.Node;
 import io.respool.node.OwnConnection;
@@ -29,7 +30,7 @@ final class Feeds {
     private final Loop home;
     private final Map<Node, FeedReader> shared = new HashMap<>();
     private final List<Feed> borrowed = new ArrayList<>();
-    private long upkeepNanos;
+    private final Deadline upkeep;
 
     Feeds(Router router, FanOut fanOut, UpstreamSubscriptions subscriptions) {
         this.router = router;
@@ -37,7 +38,7 @@ final class Feeds {
         this.fanOut = fanOut;
         home = router.upstreams().homeLoop();
         isolation = new Isolation(this, router.upstreams());
-        upkeepNanos = home.nanos();
+        upkeep = new Deadline(home);
         home.execute(() -> home.startTicking(this::tick));
     }
 
@@ -45,7 +46,7 @@ final class Feeds {
     FeedReader reader(Node node) {
         assert home.isCurrent();
         return shared.computeIfAbsent(node, unused -> {
-            FeedReader reader = new FeedReader(this, home);
+            FeedReader reader = new FeedReader(this);
             reader.carry(newShared(node, new FeedWire(node.pubsub()), reader));
             return reader;
         });
@@ -81,7 +82,7 @@ final class Feeds {
     /** A new feed on that node; null if the budget has no place for it. */
     @Nullable
     Feed borrow(Node node) {
-        FeedReader reader = new FeedReader(this, home);
+        FeedReader reader = new FeedReader(this);
         OwnConnection connection = node.borrow(Budget.Use.PUBSUB, reader);
         if (connection == null) {
             return null;
@@ -122,8 +123,7 @@ final class Feeds {
 
     private void tick(long now) {
         isolation.tick(now);
-        if (now - upkeepNanos > UPKEEP_NANOS) {
-            upkeepNanos = now;
+        if (upkeep.renew(UPKEEP_NANOS)) {
             shared.keySet().removeIf(node -> node.pubsub().isClosed());
             List.copyOf(shared.keySet()).forEach(node -> shared(node).repair());
             borrowed().forEach(Feed::repair);

@@ -5,6 +5,7 @@ import io.respool.connection.Upstreams;
 import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.net.PendingTask;
+import io.respool.net.Times;
 import io.respool.node.Node;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -37,13 +38,7 @@ final class Isolation {
     private static final int MOST_BORROWED_PER_NODE = 3;
 
     /** One move takes members until they hold this many topics. */
-    private static final int TOPICS_PER_MOVE = 4 * Slicer.TOPICS;
-
-    /** How long a move, and so a command of one of its members, may wait for an alignment. */
-    private static final long MOVE_NANOS = TimeUnit.SECONDS.toNanos(1);
-
-    /** How long a publisher may wait. When Redis is nearly full, a connection takes up to three seconds to be let in. */
-    private static final long PUBLISHER_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final int TOPICS_PER_MOVE = 4 * Change.SLICE_TOPICS;
 
     private static final long RETRY_MOVE_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final long RETRY_BORROW_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -92,7 +87,7 @@ final class Isolation {
         assert home.isCurrent();
         heavy.remove(topic);
         // A long name is not kept once its subscription has gone.
-        heavy.put(topic, home.now() - (topic.name().length() > 1024 ? REMEMBERED_NANOS - 10 * MOVE_NANOS : 0));
+        heavy.put(topic, home.now() - (topic.name().length() > 1024 ? REMEMBERED_NANOS - 10 * Times.MOVE : 0));
         if (heavy.size() > MOST_REMEMBERED) {
             heavy.remove(heavy.keySet().iterator().next());
         }
@@ -137,7 +132,7 @@ final class Isolation {
     void tick(long now) {
         if (!startedNanos.isEmpty()) {
             new HashMap<>(startedNanos).forEach((move, since) -> {
-                if (now - since > MOVE_NANOS) {
+                if (now - since > Times.MOVE) {
                     move.giveUp();
                 }
             });
@@ -161,7 +156,7 @@ final class Isolation {
         failedNanos.values().removeIf(last -> now - last > RETRY_MOVE_NANOS);
         Set<Feed> needed = new HashSet<>(loadedNanos.keySet());
         for (Publisher publisher : List.copyOf(publishers)) {
-            if (prepare(publisher.burst(), needed) || now - publisher.sinceNanos() > PUBLISHER_NANOS) {
+            if (prepare(publisher.burst(), needed) || now - publisher.sinceNanos() > Times.MOVE_WAIT) {
                 publishers.remove(publisher);
                 publisher.proceed().run();
             }

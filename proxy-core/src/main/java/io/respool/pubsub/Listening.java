@@ -298,7 +298,7 @@ final class Listening implements ClientPart, Recipient {
         if (topics.isEmpty() || member.leaving || client.state().login == null) {
             return;
         }
-        int size = Math.min(topics.size(), Slicer.TOPICS);
+        int size = Math.min(topics.size(), Change.SLICE_TOPICS);
         List<String> words = new ArrayList<>(List.of(kind.subscribe));
         topics.subList(0, size).forEach(topic -> words.add(topic.name()));
         Request request = Request.of(words);

@@ -4,7 +4,6 @@ import io.respool.fanout.Audience;
 import io.respool.fanout.FanOut;
 import io.respool.fanout.Recipient;
 import io.respool.link.Fence;
-import io.respool.memory.Holding;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.node.Node;
@@ -14,10 +13,8 @@ import io.respool.resp.Resp;
 import io.respool.route.Router;
 import io.respool.spare.Spares;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -40,9 +37,6 @@ final class Monitors implements OwnConnection.Listener {
 
     /** The clients that left while MONITOR was starting for them. */
     private final Set<Recipient> leftEarly = new HashSet<>();
-
-    /** The long lines that are being read. */
-    private final Map<Node, Holding> reading = new HashMap<>();
 
     /** The nodes whose present spare link has accepted MONITOR. The loss of any other link is no gap. */
     private final Set<Node> streaming = new HashSet<>();
@@ -86,16 +80,15 @@ final class Monitors implements OwnConnection.Listener {
             stopIfUnused();
         });
         for (Node node : nodes) {
-            Runnable acked = acks.add();
-            spares.take(node, new Spares.Job(List.of(Resp.command("MONITOR")), replies -> {
+
+            spares.take(node, new Spares.Job(List.of(Resp.command("MONITOR")), acks.then(replies -> {
                 if (replies.get(0).isError()) {
                     failure = failure.or(() -> Optional.of(replies.get(0)));
                 } else {
                     streaming.add(node);
                     node.spare().expectSilence(true);
                 }
-                acked.run();
-            }));
+            })));
         }
         acks.start();
     }
@@ -133,22 +126,6 @@ final class Monitors implements OwnConnection.Listener {
             fanOut.send(monitors, frame.bytes(), true);
         }
         return true;
-    }
-
-    @Override
-    public boolean mayHold(Node node, long bytes) {
-        boolean fits = reading.computeIfAbsent(node, unused -> new Holding(home.subledger))
-                .resize(bytes);
-        if (bytes == 0) {
-            reading.remove(node);
-        }
-        return fits;
-    }
-
-    /** A line did not fit in the ledger, and a gap is never hidden. */
-    @Override
-    public void skipped(Node node, byte[] head) {
-        lost(node);
     }
 
     @Override

@@ -7,13 +7,13 @@ import io.respool.feature.Deployment;
 import io.respool.feature.Statement;
 import io.respool.net.Countdown;
 import io.respool.net.Loop;
+import io.respool.net.Times;
 import io.respool.node.Node;
 import io.respool.route.Router;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -22,13 +22,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  * later one, so a steady stream of subscribers delays a pipeline once and not at each command. Thread-safe.
  */
 final class PendingChanges {
-    /**
-     * How long a change may hold others while Redis can be reached. It is well above the longest pause between attempts
-     * to connect. After it the change is <i>overdue</i>, until it has been served or has failed.
-     */
-    private static final long HOLD_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-    /** The list of waiters is confined to the home loop. */
+    /** The list of waiters is confined to the home loop. A change that has held them for {@link Times#SUBSCRIBE_WAIT} is <i>overdue</i>. */
     private record Pending(long number, long readNanos, ListenerChange change, List<Runnable> waiters) {}
 
     private final Deployment deployment;
@@ -177,8 +172,8 @@ final class PendingChanges {
         downNanos = reachable ? downNanos : now;
         for (Pending pending : byNumber.values()) {
             long age = now - pending.readNanos();
-            if (Math.min(age, now - downNanos) < HOLD_NANOS
-                    && Math.min(age, now - pausedNanos) < Math.max(HOLD_NANOS, upstreams.waitNanos())) {
+            if (Math.min(age, now - downNanos) < Times.SUBSCRIBE_WAIT
+                    && Math.min(age, now - pausedNanos) < Math.max(Times.SUBSCRIBE_WAIT, upstreams.waitNanos())) {
                 return;
             }
             overdue.incrementAndGet();

@@ -44,7 +44,8 @@ public final class PubSubFeature implements Interceptor {
         FanOut fanOut = new FanOut(upstreams.homeLoop(), upstreams.loops());
         feeds = new Feeds(deployment.router(), fanOut, new UpstreamSubscriptions(deployment.features().names));
         counts = new Counts(deployment.router(), feeds.subscriptions);
-        estimator = new BurstEstimator(feeds.subscriptions, feeds.isolation);
+        estimator = new BurstEstimator(
+                feeds.subscriptions, feeds.isolation, deployment.router().scripts());
         pending = new PendingChanges(deployment, feeds.subscriptions);
         Subscriptions subscriptions = new Subscriptions(deployment.router(), feeds);
         Monitors monitors = new Monitors(deployment.router(), spares, fanOut);
@@ -82,13 +83,8 @@ public final class PubSubFeature implements Interceptor {
         }
 
         @Override
-        public boolean mayHold(Node node, long bytes) {
-            return feeds.reader(node).mayHold(node, bytes);
-        }
-
-        @Override
-        public void skipped(Node node, byte[] head) {
-            feeds.reader(node).skipped(node, head);
+        public boolean skipped(Node node, byte[] head) {
+            return feeds.reader(node).skipped(node, head);
         }
     }
 
@@ -184,7 +180,9 @@ public final class PubSubFeature implements Interceptor {
 
     /** A script may name its channel in its text. One that is called by name matters only if some known script publishes. */
     private int scriptTraits() {
-        return !mayHaveBystanders() ? 0 : estimator.knowsScripts() ? Command.SCRIPT : Command.SCRIPT_TEXT;
+        return !mayHaveBystanders()
+                ? 0
+                : deployment.router().scripts().anyPublishes() ? Command.SCRIPT : Command.SCRIPT_TEXT;
     }
 
     /** With one topic, whatever is published concerns every subscriber. */
@@ -250,7 +248,7 @@ public final class PubSubFeature implements Interceptor {
     private boolean awaitsIsolation(Caller caller, List<Statement> statements, Runnable proceed) {
         boolean mayPublish = false;
         for (Statement statement : statements) {
-            estimator.learn(statement.command(), statement.request());
+
             mayPublish |= statement.command().has(Command.COUNTS_SUBSCRIBERS | Command.SCRIPT);
         }
         Burst burst = mayPublish && mayHaveBystanders() ? estimator.burstOf(statements) : Burst.NONE;

@@ -29,7 +29,6 @@ final class Subscribing {
 
     private final Router router;
     private final Feeds feeds;
-    private final Slicer slicer;
     private final Loop home;
     private final Member member;
     private final Change change;
@@ -39,10 +38,10 @@ final class Subscribing {
 
     private long sliceSinceNanos;
 
-    Subscribing(Router router, Feeds feeds, Slicer slicer, Member member, Change change) {
+    Subscribing(Router router, Feeds feeds, Member member, Change change) {
         this.router = router;
         this.feeds = feeds;
-        this.slicer = slicer;
+
         this.member = member;
         this.change = change;
         home = router.upstreams().homeLoop();
@@ -76,7 +75,7 @@ final class Subscribing {
     }
 
     private void attempt() {
-        slicer.run(Math.min(Slicer.TOPICS, change.request().size() - next), () -> send(change.slice(next)));
+        Change.inTurn(home, change.request().size() - next, () -> send(change.slice(next)));
     }
 
     private void send(List<Topic> slice) {
@@ -92,13 +91,8 @@ final class Subscribing {
                 retreat(held, errors.isEmpty() ? Reply.LOST : errors.get(0));
             }
         });
-        held.forEach((attachment, subscriptions) -> {
-            Runnable answered = answers.add();
-            attachment.feed.subscribe(subscriptions, error -> {
-                error.ifPresent(errors::add);
-                answered.run();
-            });
-        });
+        held.forEach((attachment, subscriptions) ->
+                attachment.feed.subscribe(subscriptions, answers.then(error -> error.ifPresent(errors::add))));
         if (held.isEmpty() && next + slice.size() < change.request().size()) {
             home.after(0, answers.add());
         }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.function.LongConsumer;
 import java.util.function.ObjLongConsumer;
 
@@ -25,13 +26,11 @@ final class Subscriptions {
     private final Router router;
     private final Feeds feeds;
     private final Loop home;
-    private final Slicer slicer;
 
     Subscriptions(Router router, Feeds feeds) {
         this.router = router;
         this.feeds = feeds;
         home = router.upstreams().homeLoop();
-        slicer = new Slicer(home);
     }
 
     private void begin(Member member, Runnable operation) {
@@ -44,7 +43,7 @@ final class Subscriptions {
     }
 
     void subscribe(Member member, Change change) {
-        begin(member, new Subscribing(router, feeds, slicer, member, change)::start);
+        begin(member, new Subscribing(router, feeds, member, change)::start);
     }
 
     /** Runs the task once the member has been given every message published before now. */
@@ -70,42 +69,26 @@ final class Subscriptions {
 
     void unsubscribe(Member member, Change change) {
         begin(member, () -> {
-            if (change.request().size() > 1) {
-                unsubscribeNamed(member, change, 1);
-                return;
-            }
-            List<Topic> all = member.topicsOf(change.kind());
-            if (all.isEmpty()) {
-                unsubscribe(member, change, all, () -> ended(member, change));
-            } else {
-                unsubscribeAll(member, change, all, 0);
-            }
+            int named = change.request().size() - 1;
+            List<Topic> all = named > 0 ? List.of() : member.topicsOf(change.kind());
+            IntFunction<List<Topic>> slices = from -> named > 0
+                    ? change.slice(from + 1)
+                    : all.subList(from, Math.min(all.size(), from + Change.SLICE_TOPICS));
+            unsubscribe(member, change, slices, 0, named + all.size());
         });
     }
 
-    private void unsubscribeNamed(Member member, Change change, int from) {
-        if (from == change.request().size()) {
-            ended(member, change);
-            return;
-        }
-        slicer.run(Math.min(Slicer.TOPICS, change.request().size() - from), () -> {
-            List<Topic> slice = change.slice(from);
-            unsubscribe(member, change, slice, () -> unsubscribeNamed(member, change, from + slice.size()));
+    private void unsubscribe(Member member, Change change, IntFunction<List<Topic>> slices, int from, int total) {
+        Change.inTurn(home, total - from, () -> {
+            List<Topic> slice = slices.apply(from);
+            unsubscribe(member, change, slice, () -> {
+                if (from + slice.size() < total) {
+                    unsubscribe(member, change, slices, from + slice.size(), total);
+                } else {
+                    finish(member, () -> change.outcome().ended(Optional.empty()));
+                }
+            });
         });
-    }
-
-    private void unsubscribeAll(Member member, Change change, List<Topic> all, int from) {
-        List<Topic> slice = all.subList(from, Math.min(all.size(), from + Slicer.TOPICS));
-        if (slice.isEmpty()) {
-            ended(member, change);
-        } else {
-            Runnable rest = () -> unsubscribeAll(member, change, all, from + slice.size());
-            slicer.run(slice.size(), () -> unsubscribe(member, change, slice, rest));
-        }
-    }
-
-    private void ended(Member member, Change change) {
-        finish(member, () -> change.outcome().ended(Optional.empty()));
     }
 
     /** Drops one slice and acknowledges it. An empty one is acknowledged as Redis does when there is nothing to drop. */
@@ -149,8 +132,8 @@ final class Subscriptions {
             finish(member, done);
             return;
         }
-        slicer.run(Math.min(left, Slicer.TOPICS), () -> {
-            List<Topic> slice = member.topics(Slicer.TOPICS);
+        Change.inTurn(home, left, () -> {
+            List<Topic> slice = member.topics(Change.SLICE_TOPICS);
             drop(member, slice, bytes -> leaveRest(member, left - slice.size(), done));
         });
     }
@@ -175,7 +158,7 @@ final class Subscriptions {
         long freed = bytes;
         sync(
                 member,
-                () -> slicer.run(holds.size(), () -> {
+                () -> Change.inTurn(home, holds.size(), () -> {
                     holds.forEach(hold -> hold.attachment().stopListening(hold.subscription()));
                     List.copyOf(member.attachments).forEach(Attachment::vacateIfUnused);
                     callback.accept(freed);

@@ -104,7 +104,7 @@ public final class Broadcasts {
         }
         if (command.has(Command.SCRIPT)) {
             // With any other count of keys, Redis gives the error.
-            return request.size() > 2 && request.get(2).equals("0") ? scripts.plan(command.name(), request) : null;
+            return request.size() > 2 && request.get(2).equals("0") ? scripts.plan(command, request) : null;
         }
         if (command.takesKeys() || isCoordinated(command)) {
             return null;
@@ -113,9 +113,6 @@ public final class Broadcasts {
         String name = request.keyword(0);
         String full = name + "|" + request.keyword(1);
         List<Node> primaries = topology.primaries();
-        if (full.equals("script|load") && request.size() == 3) {
-            scripts.learn(request.get(2));
-        }
         Function<List<Reply>, byte[]> merge = merge(name, full, request);
         if (merge != null) {
             List<Node> nodes = EVERY_PRIMARY.contains(full)
@@ -208,7 +205,7 @@ public final class Broadcasts {
     private byte[] loaded(List<Reply> replies, Request request) {
         List<List<Reply>> answers = replies.stream().map(Reply::elements).toList();
         return Resp.array(IntStream.range(0, request.size() - 2)
-                .mapToObj(i -> scripts.knows(request.get(i + 2))
+                .mapToObj(i -> router.scripts().knows(request.get(i + 2))
                         && answers.stream().allMatch(answer -> answer.get(i).integer() == 1))
                 .map(loaded -> Resp.integer(loaded ? 1 : 0))
                 .toList());

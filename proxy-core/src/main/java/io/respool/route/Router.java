@@ -33,6 +33,7 @@ public final class Router {
     private final Nodes nodes;
     private final boolean cluster;
     private final List<Runnable> listeners = new ArrayList<>();
+    private final Scripts scripts = new Scripts(this);
     private final Broadcasts broadcasts = new Broadcasts(this);
     private Runnable refresher = () -> {};
     private volatile @Nullable Topology topology;
@@ -82,6 +83,10 @@ public final class Router {
     /** The same, for a command's keys. */
     public int slot(Command command, Request request) {
         return cluster ? Slots.of(request, Keys.positions(command, request)) : Slots.NONE;
+    }
+
+    public Scripts scripts() {
+        return scripts;
     }
 
     public Broadcasts broadcasts() {

@@ -4,6 +4,8 @@ import io.respool.node.Node;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,6 +75,14 @@ public final class Topology {
 
     public Node owner(String key) {
         return owner(slot(key));
+    }
+
+    /** A key with that prefix which that primary serves; empty if it has no slot. */
+    public Optional<String> keyOn(Node primary, String prefix) {
+        return IntStream.range(0, Arrays.asList(owners).contains(primary) ? 1 << 20 : 1)
+                .mapToObj(number -> prefix + number)
+                .filter(key -> owner(key) == primary)
+                .findFirst();
     }
 
     public List<Node> replicas(Node primary) {

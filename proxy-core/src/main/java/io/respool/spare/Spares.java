@@ -6,6 +6,7 @@ import io.respool.link.Relay;
 import io.respool.link.Session;
 import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.net.Times;
 import io.respool.node.Node;
 import io.respool.node.Nodes;
 import io.respool.node.OwnConnection;
@@ -41,9 +42,6 @@ public final class Spares implements OwnConnection.Listener {
 
     /** How long a kind of use keeps its claim after it was last seen, since more of the same is likely. */
     private static final long CLAIM_NANOS = TimeUnit.SECONDS.toNanos(2);
-
-    /** Redis looks at its timeouts ten times a second. */
-    private static final long LATE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     /** Commands of the proxy's own that end soon. */
     public record Job(List<byte[]> commands, Consumer<List<Reply>> callback) {}
@@ -164,16 +162,6 @@ public final class Spares implements OwnConnection.Listener {
     }
 
     @Override
-    public boolean mayHold(Node node, long bytes) {
-        return monitor.mayHold(node, bytes);
-    }
-
-    @Override
-    public void skipped(Node node, byte[] head) {
-        monitor.skipped(node, head);
-    }
-
-    @Override
     public void lost(Node node) {
         monitor.lost(node);
     }
@@ -214,7 +202,7 @@ public final class Spares implements OwnConnection.Listener {
         final Deadline urgentClaim = new Deadline(home);
         final Deadline shortOfRoom = new Deadline(home);
         final Deadline noBorrowing = new Deadline(home);
-        long sweptNanos = home.nanos();
+        final Deadline swept = new Deadline(home);
 
         Place(Node node) {
             this.node = node;
@@ -234,8 +222,7 @@ public final class Spares implements OwnConnection.Listener {
                     .filter(blocker -> blocker.block == null
                             && (now - blocker.usedNanos > CLAIM_NANOS || noBorrowing.isPendingAt(now)))
                     .forEach(BlockingConnection::giveBack);
-            if (now - sweptNanos > CLAIM_NANOS) {
-                sweptNanos = now;
+            if (swept.renew(CLAIM_NANOS)) {
                 urgent.removeIf(request -> !request.isWanted());
                 patient.removeIf(request -> !request.isWanted());
             }
@@ -332,7 +319,8 @@ public final class Spares implements OwnConnection.Listener {
             blocks.incrementAndGet();
             link.expectSilence(true);
             Future<?> overdue = home.after(
-                    TimeUnit.MILLISECONDS.toNanos(started.millis()) + LATE_NANOS, () -> link.expectSilence(false));
+                    TimeUnit.MILLISECONDS.toNanos(started.millis()) + Times.LATE_TIMEOUT,
+                    () -> link.expectSilence(false));
             // A new connection may turn out to be on another server, where the client's data never comes.
             BooleanSupplier cutOff = () -> started.cutOff().getAsBoolean() || link.isApart();
             link.popIn(started.session(), started.command(), cutOff, started.relay(), reply -> {

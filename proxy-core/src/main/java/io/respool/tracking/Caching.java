@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * callbacks are on the home loop.
  */
 public final class Caching implements KeyTracker.Listener {
+    private static final long MOST_WAITING_BYTES = 64 << 20;
+
     final Prefixes prefixes;
     private final Router router;
     private final KeyTracker tracker;
@@ -99,7 +101,6 @@ public final class Caching implements KeyTracker.Listener {
             Countdown answers = new Countdown(done);
             keys.stream().collect(Collectors.groupingBy(topology::slot)).forEach((slot, group) -> {
                 for (List<String> chunk : KeyTracker.inChunks(group)) {
-                    Runnable answered = answers.add();
                     Node node = topology.owner(slot);
                     tracker.arm(
                             TableShare.CLIENT,
@@ -107,14 +108,13 @@ public final class Caching implements KeyTracker.Listener {
                             KeyTracker.ANY_DB,
                             chunk,
                             List.of(Resp.command("EXISTS", chunk)),
-                            arming -> {
+                            answers.then(arming -> {
                                 passOn();
                                 if (arming.isArmed()
                                         && node == router.topology().owner(slot)) {
                                     armed.accept(chunk);
                                 }
-                                answered.run();
-                            });
+                            }));
                 }
             });
             answers.start();
@@ -143,10 +143,7 @@ public final class Caching implements KeyTracker.Listener {
                 if (node.control().isUp()) {
                     Stream.of(node.control(), prefixes.connection(node))
                             .filter(Objects::nonNull)
-                            .forEach(connection -> {
-                                Runnable answered = answers.add();
-                                connection.send(node.quirks().noOp(), reply -> answered.run());
-                            });
+                            .forEach(connection -> connection.send(node.quirks().noOp(), answers.then(reply -> {})));
                 }
             }
             answers.start();
@@ -226,8 +223,9 @@ public final class Caching implements KeyTracker.Listener {
     /** A loop that is too far behind gets one flush in place of all that it misses. */
     private void offer(Consumer<TrackedKeys> task, Collection<String> keys) {
         int bytes = keys.stream().mapToInt(key -> key.length() + 64).sum();
+        long most = Math.min(MOST_WAITING_BYTES, home.subledger.share.bytes() / 2);
         tables.forEach((loop, table) -> {
-            if (!loop.offer(() -> task.accept(table), bytes) && flushing.add(loop)) {
+            if (!table.reports.offer(() -> task.accept(table), bytes, most) && flushing.add(loop)) {
                 loop.execute(() -> {
                     flushing.remove(loop);
                     table.flush();

@@ -27,7 +27,6 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * Has Redis report changes to keys, for every feature that relies on that. To <i>arm</i> a key is to read it on its
@@ -165,8 +164,7 @@ public final class KeyTracker implements OwnConnection.Listener {
             Countdown answers = new Countdown(done);
             for (Node node : router.isKnown() ? router.topology().primaries() : List.<Node>of()) {
                 if (node.control().isUp() && mayArm(node) && !trackingOf(node).isOn()) {
-                    Runnable answered = answers.add();
-                    trackingOf(node).send(List.of(), replies -> answered.run());
+                    trackingOf(node).send(List.of(), answers.then(replies -> {}));
                 }
             }
             answers.start();
@@ -279,10 +277,8 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     private void armProbe(Node node, TrackingTable table) {
-        IntStream.range(0, 4096)
-                .mapToObj(number -> TrackingTable.EVICTION_PROBE + number)
-                .filter(key -> router.topology().owner(key) == node)
-                .findFirst()
+        router.topology()
+                .keyOn(node, TrackingTable.EVICTION_PROBE)
                 .ifPresent(key -> send(node, ANY_DB, List.of(Resp.command("TYPE", key)), arming -> {
                     if (arming.result() == Result.FAILED) {
                         table.probeNotArmed();

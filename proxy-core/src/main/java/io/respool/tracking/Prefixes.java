@@ -2,6 +2,7 @@ package io.respool.tracking;
 
 import io.respool.connection.Budget;
 import io.respool.net.Countdown;
+import io.respool.net.Deadline;
 import io.respool.net.Loop;
 import io.respool.node.Node;
 import io.respool.node.OwnConnection;
@@ -31,7 +32,6 @@ import org.jspecify.annotations.Nullable;
 final class Prefixes {
     private static final byte[] OFF = Resp.command("CLIENT", "TRACKING", "off");
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
-    private static final long LARGEST_REPORT_BYTES = 16 << 20;
 
     /** Redis can only drop all prefixes at once, and may lose reports in that. So unused ones stay until they cost this much. */
     private static final int MOST_UNWANTED_KEYS = 10_000;
@@ -66,16 +66,6 @@ final class Prefixes {
         }
 
         @Override
-        public boolean mayHold(Node from, long bytes) {
-            return bytes <= LARGEST_REPORT_BYTES;
-        }
-
-        @Override
-        public void skipped(Node from, byte[] head) {
-            caching.flushFollowers();
-        }
-
-        @Override
         public void lost(Node from) {
             if (close(this)) {
                 caching.flushFollowers();
@@ -99,7 +89,7 @@ final class Prefixes {
     private final TreeMap<String, Integer> followed = new TreeMap<>();
 
     private final Map<Node, Reporter> reporters = new HashMap<>();
-    private long retryNanos;
+    private final Deadline retry;
     private long unwantedKeys;
     private int droppedPrefixes;
 
@@ -107,8 +97,8 @@ final class Prefixes {
         this.router = router;
         this.caching = caching;
         home = router.upstreams().homeLoop();
-        retryNanos = home.nanos();
-        home.execute(() -> home.startTicking(this::tick));
+        retry = new Deadline(home);
+        home.execute(() -> home.startTicking(now -> tick()));
     }
 
     /** Calls back once the prefixes are reported, or with an error. {@link #release} must follow either way. Any thread may call it. */
@@ -119,11 +109,7 @@ final class Prefixes {
             Countdown answers =
                     new Countdown(() -> callback.accept(failures.stream().findFirst()));
             for (Node node : router.topology().primaries()) {
-                Runnable answered = answers.add();
-                ask(node, prefixes, error -> {
-                    error.ifPresent(failures::add);
-                    answered.run();
-                });
+                ask(node, prefixes, answers.then(error -> error.ifPresent(failures::add)));
             }
             answers.start();
         });
@@ -223,14 +209,13 @@ final class Prefixes {
     }
 
     /** Starts the reports wherever they are missing, or come from another server than clients read. That flushes the followers. */
-    private void tick(long now) {
-        if (!followed.isEmpty() && now - retryNanos >= 0) {
+    private void tick() {
+        if (!followed.isEmpty() && retry.renew(RETRY_NANOS)) {
             List<Node> primaries = router.topology().primaries();
             List.copyOf(reporters.values()).stream()
                     .filter(reporter -> !primaries.contains(reporter.node) || reporter.connection.isApart())
                     .forEach(this::close);
             primaries.stream().filter(node -> !reporters.containsKey(node)).forEach(this::renew);
-            retryNanos = now + RETRY_NANOS;
         }
     }
 

@@ -3,6 +3,7 @@ package io.respool.tracking;
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
 import io.respool.memory.Account;
+import io.respool.net.HandOff;
 import io.respool.net.Loop;
 import io.respool.tracking.Tracking.Cache;
 import java.util.ArrayList;
@@ -35,6 +36,9 @@ final class TrackedKeys {
         boolean armed;
     }
 
+    /** Brings it the home loop's reports. */
+    final HandOff reports;
+
     private final Loop loop;
     private final Deployment deployment;
     private final Caching caching;
@@ -56,6 +60,7 @@ final class TrackedKeys {
 
     TrackedKeys(Loop loop, Deployment deployment, Caching caching) {
         this.loop = loop;
+        reports = new HandOff(loop);
         this.deployment = deployment;
         this.caching = caching;
     }
@@ -162,8 +167,8 @@ final class TrackedKeys {
     }
 
     /** Takes Redis's reports: for each key, whether a data link may have tracked it. */
-    void invalidate(Map<String, Boolean> reports) {
-        reports.forEach((key, byLink) -> {
+    void invalidate(Map<String, Boolean> changed) {
+        changed.forEach((key, byLink) -> {
             Set<Cache> told = tell(key, byLink);
             if (byLink) {
                 scripting.removeIf(client -> !client.invalidateUnnamed(key, told));

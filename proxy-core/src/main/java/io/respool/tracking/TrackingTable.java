@@ -26,14 +26,14 @@ final class TrackingTable {
     private final Loop home;
     private final Map<Purpose, Long> refusedNanos = new ConcurrentHashMap<>();
     private final Deadline eviction;
-    private long nextCountNanos;
+    private final Deadline counted;
     private int armsWithoutProbe;
 
     TrackingTable(Loop home, BusyKeys busy) {
         this.home = home;
         keys = new ArmedKeys(busy);
         eviction = new Deadline(home);
-        nextCountNanos = home.nanos();
+        counted = new Deadline(home);
     }
 
     /** Takes places for the keys, if their share has room. No new key has while Redis is evicting. */
@@ -47,7 +47,7 @@ final class TrackingTable {
         boolean room = evicting ? keys.hasAll(wanted) : keys.reserve(share, wanted, allowance);
         if (!room) {
             refusedNanos.put(share.purpose(), home.nanos());
-            if (home.nanos() - nextCountNanos >= 0) {
+            if (!counted.isPending()) {
                 countOrphans(node);
             }
         }
@@ -67,7 +67,7 @@ final class TrackingTable {
 
     /** Keys that are no longer reported leave the table unseen, so its size is the only sign that they have. */
     void countOrphans(Node node) {
-        nextCountNanos = home.nanos() + CALM_NANOS;
+        counted.set(CALM_NANOS);
         if (keys.hasOrphans()) {
             node.control().send(Resp.command("INFO", "stats"), info -> {
                 Long total = Resp.integerOrNull(info.infoField("tracking_total_keys"));

@@ -55,7 +55,7 @@ final class ExecReply {
         for (int written = 0; next < queued.size(); written++) {
             Queued entry = queued.get(next);
             if (written == SLICE) {
-                client.loop().after(0, client.sequence().await(this::proceed));
+                client.loop().slicer.later(client.sequence().await(this::proceed));
                 return;
             }
             next++;

@@ -36,7 +36,7 @@ final class LeaseHolders {
     private final Upstreams upstreams;
     private final Set<Watch> holding = new LinkedHashSet<>();
     private final Map<Node, ArrayDeque<Waiting>> lines = new HashMap<>();
-    private long wantedNanos;
+    private final Deadline wanted;
     private long heldNanos;
     private final Deadline crowded;
     private final PendingTask retry;
@@ -49,7 +49,7 @@ final class LeaseHolders {
         this.watchedKeys = watchedKeys;
         crowded = new Deadline(loop);
         heldNanos = loop.nanos();
-        wantedNanos = heldNanos - CROWD_NANOS;
+        wanted = new Deadline(loop);
     }
 
     /** Whether others wait for a lease, or a new one would probably be wanted back at once. A new watch then tries to be virtual. */
@@ -58,11 +58,10 @@ final class LeaseHolders {
     }
 
     void noteWanted() {
-        long now = loop.nanos();
-        if (now - wantedNanos < CROWD_NANOS) {
+        if (wanted.isPending()) {
             crowded.set(10 * CROWD_NANOS);
         }
-        wantedNanos = now;
+        wanted.set(CROWD_NANOS);
     }
 
     void add(Watch watch) {

@@ -92,11 +92,7 @@ final class QueueCheck {
         for (int i = 0; i < entries.size(); i++) {
             int index = i;
             Queued entry = entries.get(i);
-            Runnable judged = verdicts.add();
-            Consumer<Optional<Reply>> note = refusal -> {
-                refusals.set(index, refusal);
-                judged.run();
-            };
+            Consumer<Optional<Reply>> note = verdicts.then(refusal -> refusals.set(index, refusal));
             ask(login, db, entry, refusal -> {
                 if (refusal.filter(Rights::isNoSuchDatabase).isPresent()) {
                     // The SELECT that was queued before it will fail too.

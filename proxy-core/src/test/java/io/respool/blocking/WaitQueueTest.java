@@ -10,6 +10,7 @@ import io.respool.link.Credentials;
 import io.respool.link.Session;
 import io.respool.net.Countdown;
 import io.respool.net.ManualLoop;
+import io.respool.net.Slicer;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.resp.Sieve;
@@ -355,7 +356,7 @@ class WaitQueueTest {
     void aWaiterOnManyKeysLeavesThemInSlices() {
         Client client = park(
                         1,
-                        IntStream.range(0, 10 * Slices.SIZE)
+                        IntStream.range(0, 10 * Slicer.SIZE)
                                 .mapToObj(i -> "key" + i)
                                 .toArray(String[]::new))
                 .get(0);
@@ -363,7 +364,7 @@ class WaitQueueTest {
         client.waiter.release(NIL, true);
         manual.run();
         assertThat(client.answers).containsExactly("nil");
-        assertThat(queues.countKeys(queue -> true)).isEqualTo(9 * Slices.SIZE);
+        assertThat(queues.countKeys(queue -> true)).isEqualTo(9 * Slicer.SIZE);
         passTime(20);
         assertThat(queues.countKeys(queue -> true)).isZero();
         assertThat(client.ended).isTrue();

@@ -54,7 +54,7 @@ class RedirectBufferTest {
         manual.ledger.limitTo(1 << 20);
         buffer.gather();
         assertThat(streamed("x".repeat(2 << 20), 1 << 16)).isEmpty();
-        assertThat(buffer.isRefused()).isTrue();
+        assertThat(buffer.replies(1)).isEmpty();
         assertThat(account.held()).isZero();
     }
 }

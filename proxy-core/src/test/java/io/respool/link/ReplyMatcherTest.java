@@ -40,7 +40,6 @@ class ReplyMatcherTest {
     private final StringBuilder wire = new StringBuilder();
 
     private boolean takesPushes;
-    private long mostPushBytes = Long.MAX_VALUE;
 
     private final ReplyMatcher.Listener listener = new ReplyMatcher.Listener() {
         @Override
@@ -51,11 +50,6 @@ class ReplyMatcherTest {
         @Override
         public boolean push(Reply frame) {
             return pushes.add(new String(frame.bytes(), Resp.BYTES));
-        }
-
-        @Override
-        public boolean mayHold(long bytes) {
-            return bytes <= mostPushBytes;
         }
 
         @Override
@@ -290,7 +284,7 @@ class ReplyMatcherTest {
     @Test
     void pushesBetweenRepliesGoToTheListenerAndOneTooLargeIsSkipped() {
         takesPushes = true;
-        mostPushBytes = 100_000;
+        manual.ledger.limitTo(100_000);
         String small = ">2\r\n+a\r\n+b\r\n";
         for (int seed = 0; seed < 20; seed++) {
             pushes.clear();

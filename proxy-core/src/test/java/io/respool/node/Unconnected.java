@@ -18,6 +18,7 @@ import io.respool.feature.Peer;
 import io.respool.net.Dialer;
 import io.respool.net.ManualLoop;
 import io.respool.net.NettyTransport;
+import io.respool.net.RepeatLog;
 import io.respool.net.Tls;
 import io.respool.resp.Resp;
 import io.respool.route.Router;
@@ -32,7 +33,7 @@ public final class Unconnected {
     public final Nodes nodes;
     public final Node node;
     public final Deployment deployment;
-    private final Roster roster = new Roster(manual.loop.nanos());
+    private final Roster roster = new Roster(new RepeatLog("test", manual.loop::nanos), manual.loop.nanos());
     private final LoopClients clients;
 
     public Unconnected(Settings settings) {

@@ -2,6 +2,7 @@ package io.respool.pubsub;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.respool.command.ScriptText;
 import io.respool.route.Slots;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

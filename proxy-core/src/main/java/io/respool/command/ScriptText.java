@@ -1,5 +1,6 @@
-package io.respool.pubsub;
+package io.respool.command;
 
+import io.respool.resp.Resp;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -9,24 +10,32 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * What the text of a Lua script that publishes suggests about its messages.
+ * What the text of a Lua script or library suggests. Only the first of these is certain.
  *
+ * @param readOnly whether it has the flag no-writes, with which Redis runs it while writes are paused
+ * @param usesKeyspace whether it reads or flushes the whole keyspace
+ * @param publishes whether it mentions PUBLISH
  * @param multiplies whether it may publish far more than it is given: in a loop, from a function that a loop may call, or
  *     a repeated string
- * @param strings its first few string literals
+ * @param strings if it publishes, its first few string literals
  */
-record ScriptText(boolean multiplies, List<String> strings) {
-    static final int LONGEST_STRING = 256;
+public record ScriptText(
+        boolean readOnly, boolean usesKeyspace, boolean publishes, boolean multiplies, List<String> strings) {
+    public static final int LONGEST_STRING = 256;
 
     private static final int MOST_STRINGS = 64;
     private static final int LONGEST_READ = 256 * 1024;
     private static final String PUBLISH = "publish";
 
+    private static final Pattern NO_WRITES = Pattern.compile("#!lua flags=[a-z,-]*(?<=[=,])no-writes[a-z,-]* *\r?\n");
+    private static final Pattern WHOLE_KEYSPACE = Pattern.compile(
+            "(?i)(redis|server)\\.p?call\\s*\\(\\s*['\"](keys|scan|dbsize|randomkey|flushdb|flushall)['\"]");
+
     /** A comment, a string in either kind of quotes, or a word that opens or closes a block or repeats a string. */
     private static final Pattern TOKEN =
             Pattern.compile("--[^\n]*+|'([^'\n]*+)'|\"([^\"\n]*+)\"|\\b(do|repeat|if|function|end|until|rep)\\b");
 
-    static boolean mentionsPublish(byte[] bytes, int offset, int length) {
+    public static boolean mentionsPublish(byte[] bytes, int offset, int length) {
         for (int at = offset; at <= offset + length - PUBLISH.length(); at++) {
             int same = 0;
             while (same < PUBLISH.length() && (bytes[at + same] | 0x20) == PUBLISH.charAt(same)) {
@@ -39,7 +48,8 @@ record ScriptText(boolean multiplies, List<String> strings) {
         return false;
     }
 
-    static ScriptText of(String text) {
+    public static ScriptText of(String text) {
+        boolean publishes = mentionsPublish(text.getBytes(Resp.BYTES), 0, text.length());
         Set<String> strings = new LinkedHashSet<>();
         ArrayDeque<String> blocks = new ArrayDeque<>();
         int openLoops = 0;
@@ -47,7 +57,8 @@ record ScriptText(boolean multiplies, List<String> strings) {
         boolean multiplies = false;
         boolean hasLoop = false;
         boolean publishesInFunction = false;
-        for (Matcher token = TOKEN.matcher(text).region(0, Math.min(text.length(), LONGEST_READ)); token.find(); ) {
+        for (Matcher token = TOKEN.matcher(text).region(0, publishes ? Math.min(text.length(), LONGEST_READ) : 0);
+                token.find(); ) {
             String word = token.group(3);
             String string = token.group(1) == null ? token.group(2) : token.group(1);
             if (string != null && string.toLowerCase(Locale.ROOT).matches("s?" + PUBLISH)) {
@@ -68,6 +79,11 @@ record ScriptText(boolean multiplies, List<String> strings) {
                 hasLoop |= openLoops > 0;
             }
         }
-        return new ScriptText(multiplies || (hasLoop && publishesInFunction), List.copyOf(strings));
+        return new ScriptText(
+                NO_WRITES.matcher(text).lookingAt(),
+                WHOLE_KEYSPACE.matcher(text).find(),
+                publishes,
+                multiplies || (hasLoop && publishesInFunction),
+                List.copyOf(strings));
     }
 }
