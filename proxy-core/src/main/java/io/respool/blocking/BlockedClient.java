@@ -14,6 +14,7 @@ import io.respool.net.Times;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
 import io.respool.route.Slots;
+import io.respool.spare.Spares;
 import io.respool.tracking.Tracking;
 import java.util.List;
 import java.util.concurrent.Future;
@@ -135,9 +136,17 @@ final class BlockedClient implements ClientPart {
             if (released
                     && waiter.state() == Waiter.State.BLOCKING
                     && (waiter.command.pops() || !waiter.command.consumes())) {
-                client.loop().after(Times.LATE_TIMEOUT, () -> {
+                Runnable answerEarly = () -> {
                     if (waiter.answerEarly(timedOut)) {
                         answer(reply);
+                    }
+                };
+                client.loop().after(Times.LATE_TIMEOUT, () -> {
+                    Spares.Turn turn = waiter.turn;
+                    if (turn != null && timedOut) {
+                        turn.ifStillBlocked(() -> client.loop().execute(answerEarly));
+                    } else {
+                        answerEarly.run();
                     }
                 });
             }

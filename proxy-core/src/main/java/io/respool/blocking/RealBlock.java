@@ -32,21 +32,22 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.BlockRequ
     }
 
     @Override
-    public Spares.@Nullable Block start(Runnable hangUp) {
+    public Spares.@Nullable Block start(Spares.Turn turn) {
         Waiter waiter = queue.claimToBlock();
         if (waiter == null) {
             return null;
         }
         waiter.places.forEach(place -> place.queue.blockBegan(waiter));
+        waiter.turn = turn;
         boolean rivals = queue.hasRivals();
         waiter.onRelease(() -> {
             if (!waiter.isPastServing() || !waiter.command.consumes()) {
                 return;
             }
             if (canPassOn(waiter, rivals)) {
-                waiter.loop.after(PASS_ON_NANOS, hangUp);
+                waiter.loop.after(PASS_ON_NANOS, turn::hangUp);
             } else {
-                hangUp.run();
+                turn.hangUp();
             }
         });
         LargeReply large = new LargeReply(waiter, UnaryOperator.identity());

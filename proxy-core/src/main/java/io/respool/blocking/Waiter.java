@@ -6,6 +6,7 @@ import io.respool.net.Countdown;
 import io.respool.net.Loop;
 import io.respool.net.Slicer;
 import io.respool.resp.Reply;
+import io.respool.spare.Spares;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -72,6 +73,9 @@ final class Waiter {
     final List<WaitLine.Place> places = new ArrayList<>(1);
 
     BlockingCommand command;
+
+    /** That of its latest real block. */
+    volatile Spares.@Nullable Turn turn;
 
     private volatile State state = State.ENTERING;
 

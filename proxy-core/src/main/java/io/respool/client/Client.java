@@ -221,7 +221,7 @@ final class Client extends ChannelInboundHandlerAdapter
     }
 
     boolean isFlushed() {
-        return output.backlog() == 0;
+        return output.backlog() == 0 && !output.isLingering();
     }
 
     void loginChanged() {

@@ -72,6 +72,7 @@ final class Output implements Replies, Runnable {
     private long sentNanos;
     private long underSoftLimitNanos;
     private boolean flushScheduled;
+    private boolean lingering;
 
     Output(Owner owner, Channel channel, Loop loop, Account account, Usage usage, Upstreams upstreams, Runs runs) {
         this.owner = owner;
@@ -273,7 +274,12 @@ final class Output implements Replies, Runnable {
 
     /** The bytes that the socket has not taken. */
     long backlog() {
-        return order.size() + (channel.isActive() ? unsent() : 0);
+        return order.size() + (channel.isActive() && !lingering ? unsent() : 0);
+    }
+
+    /** Whether it has closed its side of the socket, and waits for the client to close the other. */
+    boolean isLingering() {
+        return lingering;
     }
 
     /** Netty tells them only as a distance from its water marks. */
@@ -330,6 +336,7 @@ final class Output implements Replies, Runnable {
             if (linger
                     && channel instanceof DuplexChannel socket
                     && channel.pipeline().get(SslHandler.class) == null) {
+                lingering = true;
                 socket.shutdownOutput();
                 loop.after(LINGER_NANOS, channel::close);
             } else {

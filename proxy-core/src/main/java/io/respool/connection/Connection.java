@@ -8,8 +8,10 @@ import io.respool.net.Times;
 import io.respool.resp.NotSent;
 import io.respool.resp.Refusal;
 import io.respool.resp.Reply;
+import io.respool.resp.Resp;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -269,9 +271,14 @@ public abstract class Connection implements Link.Owner {
         return state == State.READY && link != null && link.isOpen() ? link : null;
     }
 
-    /** How Redis knows the link; null if that is not known. */
-    final Budget.@Nullable Ghost identity() {
-        return identity;
+    /** Gives, on this loop, the link's line of CLIENT LIST, which is empty if Redis does not have the link; or an error. */
+    public final void askRedisAboutLink(Consumer<Reply> callback) {
+        Budget.Ghost known = identity;
+        endpoint.control().send(Resp.command("CLIENT", "LIST", "ID", id()), reply -> {
+            // After a restart of Redis another client may have the link's id, so the address has to match too.
+            boolean own = known != null && reply.text().contains(" addr=" + known.address() + " ");
+            loop.execute(() -> callback.accept(own || reply.isError() ? reply : Reply.of(Resp.bulk(""))));
+        });
     }
 
     /** Redis's id of the link; empty if it is not known. */

@@ -4,7 +4,6 @@ import io.respool.link.Call;
 import io.respool.link.Link;
 import io.respool.net.Deadline;
 import io.respool.net.Times;
-import io.respool.resp.Resp;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -135,28 +134,14 @@ final class Watchdog {
 
     /** Redis may still run a pop for a client that it has blocked, or has not read from or written to yet. */
     private void askWhetherPopsMayCome(Link link, boolean outOfPatience) {
-
-        byte[] question = Resp.command("CLIENT", "LIST", "ID", owner.id());
-        owner.endpoint
-                .control()
-                .send(
-                        question,
-                        reply -> owner.loop.execute(() -> {
-                            boolean gone = reply.isError()
-                                    ? outOfPatience && !reply.isPassingError()
-                                    : !isBusyWithIt(reply.text());
-                            if (gone && link.isStalled() && firstHeardNanos != null) {
-                                giveUp(link);
-                            }
-                        }));
-    }
-
-    /** After a restart of Redis another client may have the link's id, so the address has to match too. */
-    private boolean isBusyWithIt(String listing) {
-        Budget.Ghost known = owner.identity();
-        return known != null
-                && listing.contains(" addr=" + known.address() + " ")
-                && listing.matches("(?s).*( flags=\\w*b| (qbuf|obl|oll)=[1-9]).*");
+        owner.askRedisAboutLink(listing -> {
+            boolean gone = listing.isError()
+                    ? outOfPatience && !listing.isPassingError()
+                    : !listing.text().matches("(?s).*( flags=\\w*b| (qbuf|obl|oll)=[1-9]).*");
+            if (gone && link.isStalled() && firstHeardNanos != null) {
+                giveUp(link);
+            }
+        });
     }
 
     private void giveUp(Link link) {

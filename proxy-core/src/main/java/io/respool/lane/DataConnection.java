@@ -158,6 +158,9 @@ final class DataConnection extends Connection {
 
     /** Asks the holder of the lease to give it up, and returns whether there is one. */
     boolean askForLease() {
+        if (lease != null) {
+            lease.giveWayIfPaused();
+        }
         if (lease == null || !lease.hasHolder()) {
             return false;
         }

@@ -192,6 +192,15 @@ public final class Lease {
         }
     }
 
+    /** Refuses a commit that would keep the link from others until a write pause ends. */
+    void giveWayIfPaused() {
+        Call first = unsent.peek();
+        if (first != null && first.has(Traits.PAUSABLE) && connection.endpoint.areWritesPaused()) {
+            spoil(GONE);
+            advance();
+        }
+    }
+
     /** Tells the holder, once, that the link is needed. */
     void askFor() {
         if (!askedFor) {

@@ -62,14 +62,18 @@ public final class Spares implements OwnConnection.Listener {
         /** Whether it competes with other clients of Redis. If not, polling serves it too, only later. */
         boolean isUrgent();
 
-        /**
-         * Its turn has come.
-         *
-         * @param hangUp ends the block by closing its link; any thread may run it
-         * @return null if it is no longer wanted
-         */
+        /** Its turn has come. Returns null if it is no longer wanted. */
         @Nullable
-        Block start(Runnable hangUp);
+        Block start(Turn turn);
+    }
+
+    /** The connection of one block, for as long as that lasts. Any thread may call it. */
+    public interface Turn {
+        /** Ends the block by closing its link. */
+        void hangUp();
+
+        /** Runs the task if Redis still has the link blocked, or will not say. Otherwise a reply is on its way, or lost. */
+        void ifStillBlocked(Runnable task);
     }
 
     private final Upstreams upstreams;
@@ -307,11 +311,31 @@ public final class Spares implements OwnConnection.Listener {
         void start(BlockRequest request) {
             OwnConnection link = Objects.requireNonNull(connection);
             int thisTurn = ++turn;
-            Block started = request.start(() -> home.execute(() -> {
-                if (turn == thisTurn && block != null) {
-                    link.hangUp();
+            Block started = request.start(new Turn() {
+                @Override
+                public void hangUp() {
+                    duringTurn(link::hangUp);
                 }
-            }));
+
+                @Override
+                public void ifStillBlocked(Runnable task) {
+                    duringTurn(() -> link.askRedisAboutLink(listing -> {
+                        if (listing.isError()
+                                ? !listing.isPassingError()
+                                : listing.text().matches("(?s).* flags=\\w*b.*")) {
+                            task.run();
+                        }
+                    }));
+                }
+
+                private void duringTurn(Runnable task) {
+                    home.execute(() -> {
+                        if (turn == thisTurn && block != null) {
+                            task.run();
+                        }
+                    });
+                }
+            });
             if (started == null) {
                 return;
             }

@@ -242,7 +242,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             shared.commits().add(this);
             return;
         }
-        watch.commit(session, lease -> {
+        watch.commit(session, (traits & Traits.PAUSABLE) != 0, lease -> {
             real = lease != null;
             if (lease != null) {
                 shared.commits().commit(List.of(this), watch.node(), lease);

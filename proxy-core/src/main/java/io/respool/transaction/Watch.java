@@ -340,14 +340,18 @@ final class Watch implements Lease.Holder {
      * Gets ready for an EXEC in that session. The callback is given the lease if the watch is real, and must release it.
      * Otherwise the watch is virtual or dirty.
      */
-    void commit(Session session, Consumer<@Nullable Lease> callback) {
+    void commit(Session session, boolean writes, Consumer<@Nullable Lease> callback) {
+        if (writes && node != null && node.areWritesPaused()) {
+            // It will wait for the end of the pause, and others need the link meanwhile.
+            inTurn(() -> becomeVirtual(() -> {}));
+        }
         inTurn(() -> {
             Lease held = lease;
             if (held != null
                     && (held.session().protocol() != session.protocol()
                             || held.session().noTouch() != session.noTouch())) {
                 becomeVirtual(() -> spoil("the protocol changed"));
-                commit(session, callback);
+                commit(session, writes, callback);
                 return;
             }
             lease = null;

@@ -21,14 +21,8 @@ record NetworkAccidents(PoolRun pool, Dice dice) {
 
     private List<Socket> dataLinks() {
         try (RespClient admin = pool.servers.logIn(pool.servers.primary)) {
-            List<String> listed = admin.call("CLIENT", "LIST")
-                    .text()
-                    .lines()
-                    .filter(line -> line.contains(" name=respool-data"))
-                    .toList();
-            return pool.platform.connectionsTo(pool.servers.primary.port).stream()
-                    .filter(link -> listed.stream().anyMatch(line -> line.contains(":" + link.localPort + " ")))
-                    .toList();
+            return pool.platform.connectionsAmong(
+                    pool.servers.primary.port, admin.call("CLIENT", "LIST").text(), "respool-data");
         }
     }
 

@@ -14,6 +14,8 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
             "local function now() local t = redis.call('TIME') return t[1] * 1e3 + t[2] / 1e3 end"
                     + " local stop = now() + ARGV[1] while now() < stop do for i = 1, 50 do end end";
 
+    private static final int LIMITS_POLL_MILLIS = 5500;
+
     private LockStepRedis anyPrimary() {
         LockStepRedis node = dice.pick(servers.primaries());
         pool.note("server " + node.port);
@@ -122,6 +124,8 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     servers.ask(node, "CONFIG", "SET", "maxmemory", 0);
                 },
                 PoolRun.REFUSALS);
+        // The room for armed keys is a hundredth of maxmemory, so there is none until the proxy has read that again.
+        pool.harmFor(LIMITS_POLL_MILLIS, Effect.ABORT);
     }
 
     void demote() {

@@ -92,13 +92,14 @@ final class Simulation {
         pools.forEach(pool -> pool.startClients(world.scheduler.newRandom().nextLong()));
     }
 
-    /** The ledger passes its limit for the moment that it takes to close a client, so only what lasts counts. */
+    /** The ledger passes its limit for the moment that it takes to close a client, so only what lasts counts. A total below zero is as wrong. */
     private void watchMemory() {
         Ledger ledger = operator.proxy().ledger();
         while (!clientsHaveLeft) {
-            long before = ledger.total();
+            long before = Math.abs(ledger.total());
             world.sleepMillis(GAUGE_MILLIS);
-            memory = new History.Peak(Math.max(memory.seen(), Math.min(before, ledger.total())), ledger.limit());
+            memory = new History.Peak(
+                    Math.max(memory.seen(), Math.min(before, Math.abs(ledger.total()))), ledger.limit());
         }
     }
 

@@ -6,6 +6,7 @@ import io.respool.proxy.ProxyInternals;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.simulation.world.Scheduler;
 import io.respool.system.simulation.world.SimulatedPlatform;
+import io.respool.system.simulation.world.Socket;
 import io.respool.system.simulation.world.Wiring;
 import io.respool.system.simulation.world.World;
 import io.respool.testkit.RespClient;
@@ -25,13 +26,14 @@ final class VirtualRig {
     private final List<LockStepRedis> servers = new ArrayList<>();
     private final List<RespClient> clients = new ArrayList<>();
     private ProxyInternals proxy;
+    private boolean drained;
 
     private VirtualRig(World world) {
         this.world = world;
         platform = new SimulatedPlatform(world, WIRING, 0);
     }
 
-    /** Runs the test, and then requires that the proxy comes back to rest. */
+    /** Runs the test, and then requires that the proxy comes back to rest, unless it was drained. */
     static void run(Consumer<VirtualRig> test) {
         try (World world = new World(1)) {
             VirtualRig rig = new VirtualRig(world);
@@ -39,8 +41,10 @@ final class VirtualRig {
                 try {
                     test.accept(rig);
                     rig.clients.forEach(RespClient::close);
-                    assertThat(RestCheck.leftovers(rig.proxy, rig.platform, world))
-                            .isEmpty();
+                    if (!rig.drained) {
+                        assertThat(RestCheck.leftovers(rig.proxy, rig.platform, world))
+                                .isEmpty();
+                    }
                 } finally {
                     if (rig.proxy != null) {
                         rig.platform.run(rig.proxy.engine()::close);
@@ -78,6 +82,28 @@ final class VirtualRig {
 
     void sleep(long millis) {
         world.sleepMillis(millis);
+    }
+
+    /** The proxy's connections to that server whose names begin so. */
+    List<Socket> links(LockStepRedis redis, String name) {
+        try (RespClient admin = redis.connect()) {
+            return platform.connectionsAmong(
+                    redis.port, admin.ok("CLIENT", "LIST").text(), name);
+        }
+    }
+
+    long millis() {
+        return world.scheduler.nanos() / Scheduler.MILLISECOND;
+    }
+
+    long ledgerBytes() {
+        return proxy.ledger().total();
+    }
+
+    /** Begins a drain. */
+    void drain() {
+        drained = true;
+        platform.run(proxy.engine()::drain);
     }
 
     void reload(String setting, String value) {

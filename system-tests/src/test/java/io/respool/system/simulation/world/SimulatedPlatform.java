@@ -257,4 +257,15 @@ public final class SimulatedPlatform implements Platform, Transport {
     public DnsNameResolverBuilder newResolver() {
         throw new UnsupportedOperationException("DNS is not simulated");
     }
+
+    /** Those to that port whose names, in that answer to CLIENT LIST, begin so. */
+    public List<Socket> connectionsAmong(int port, String clientList, String name) {
+        List<String> listed = clientList
+                .lines()
+                .filter(line -> line.contains(" name=" + name))
+                .toList();
+        return connectionsTo(port).stream()
+                .filter(link -> listed.stream().anyMatch(line -> line.contains(":" + link.localPort + " ")))
+                .toList();
+    }
 }
