@@ -63,7 +63,7 @@
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
               <includes>
-                <include>io/respool/system/*DifferentialTest.java</include>
+                <include>*DifferentialTest,!TopologyDifferentialTest</include>
                 <include>AuthTest,BlockingTest,ClientStateTest,IsolationTest,PoolTest,ProtocolTest</include>
                 <include>PubSubTest,ScriptTest,TrackingTest,TransactionTest,WatchTest,ClusterTest</include>
               </includes>
@@ -92,7 +92,7 @@
                     <RESPOOL_TEST_WORKERS>4</RESPOOL_TEST_WORKERS>
                   </environmentVariables>
                   <excludes>
-                    <exclude>**/history/*,**/simulation/*</exclude>
+                    <exclude>**/history/*,**/trial/*,**/simulation/**</exclude>
                     <exclude>BackpressureTest,FootprintTest,ScaleTest</exclude>
                   </excludes>
                 </configuration>

@@ -15,20 +15,20 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Threads that each play one client. Closing it stops them, waits for them, and throws the first failure. */
-final class Crowd implements AutoCloseable {
+public final class Crowd implements AutoCloseable {
     private final List<CompletableFuture<Void>> members = new ArrayList<>();
     private final List<AtomicLong> rounds = new ArrayList<>();
     private volatile boolean stopping;
 
     /** Runs the task once on each of that many threads, and waits for all. */
-    static void run(int size, IntConsumer task) {
+    public static void run(int size, IntConsumer task) {
         try (Crowd crowd = new Crowd()) {
             IntStream.range(0, size).forEach(index -> crowd.start(() -> task.accept(index)));
         }
     }
 
     /** Starts that many threads, each repeating its own round until the crowd is closed. */
-    static Crowd repeat(int size, IntFunction<Runnable> roundOf) {
+    public static Crowd repeat(int size, IntFunction<Runnable> roundOf) {
         Crowd crowd = new Crowd();
         for (Runnable round : IntStream.range(0, size).mapToObj(roundOf).toList()) {
             AtomicLong done = new AtomicLong();
@@ -44,7 +44,7 @@ final class Crowd implements AutoCloseable {
     }
 
     /** Clients that each count on a key of their own, and fail on an error or a lost, repeated or foreign reply. */
-    static Crowd counting(int size, Supplier<RespClient> connect) {
+    public static Crowd counting(int size, Supplier<RespClient> connect) {
         return repeat(size, index -> {
             RespClient client = connect.get();
             AtomicLong count = new AtomicLong();
@@ -67,7 +67,7 @@ final class Crowd implements AutoCloseable {
     }
 
     /** Waits until every thread has done that many more rounds. */
-    void awaitRounds(int more) {
+    public void awaitRounds(int more) {
         List<Long> goals = rounds.stream().map(done -> done.get() + more).toList();
         for (int i = 0; i < goals.size(); i++) {
             int index = i;

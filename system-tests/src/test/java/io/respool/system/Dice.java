@@ -12,7 +12,7 @@ import java.util.stream.LongStream;
  * The seeded choices of one random test, and the steps it took. {@code -Drespool.seed=N} repeats one run, and
  * {@code -Drespool.seeds=N} tries that many.
  */
-final class Dice {
+public final class Dice {
     private static final Pattern CHOICE = Pattern.compile("<([^<>]*\\|[^<>]*)>");
 
     private final Random random;
@@ -28,7 +28,7 @@ final class Dice {
     }
 
     /** Runs the test, adding the seed and the steps to its failure. */
-    static void play(long seed, Consumer<Dice> test) {
+    public static void play(long seed, Consumer<Dice> test) {
         Dice dice = new Dice(seed);
         try {
             test.accept(dice);
@@ -40,22 +40,22 @@ final class Dice {
         }
     }
 
-    int below(int bound) {
+    public int below(int bound) {
         return random.nextInt(bound);
     }
 
-    <T> T pick(List<T> options) {
+    public <T> T pick(List<T> options) {
         return options.get(below(options.size()));
     }
 
     /** Picks a template, and one side of each {@code <a|b>} in it. */
-    String command(List<String> templates) {
+    public String command(List<String> templates) {
         return CHOICE.matcher(pick(templates))
                 .replaceAll(choice ->
                         Matcher.quoteReplacement(pick(List.of(choice.group(1).split("\\|", -1)))));
     }
 
-    void note(int client, String... commands) {
+    public void note(int client, String... commands) {
         steps.add("client " + client + ": " + String.join("; ", commands));
     }
 }

@@ -8,10 +8,10 @@ import io.respool.testkit.RespClient;
 import java.util.function.Supplier;
 
 /** One use of each feature that needs no CLIENT, CONFIG, ACL, COMMAND, MONITOR or HELLO from the server. */
-final class Everyday {
+public final class Everyday {
     private Everyday() {}
 
-    static void exercise(Proxy proxy, int db) {
+    public static void exercise(Proxy proxy, int db) {
         Supplier<RespClient> connect = () -> {
             RespClient client = RespClient.connect(proxy.addresses().get(0).port());
             client.ok("SELECT", db);

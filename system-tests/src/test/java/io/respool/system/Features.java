@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.testkit.RespClient;
 
 /** One use of everything that depends on the proxy's own connections. */
-final class Features {
+public final class Features {
     private Features() {}
 
-    static void exercise(Rig rig, String login) {
+    public static void exercise(Rig rig, String login) {
         RespClient writer = rig.connect(login, "SELECT 1");
 
         RespClient watcher = rig.connect(login, "SELECT 1", "WATCH w");

@@ -9,17 +9,18 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** A rig whose proxy reaches Redis through an imitation of another server. The rig's admin goes straight to Redis. */
-record Hosted(Rig rig, Imitation server) implements AutoCloseable {
-    static Hosted by(Provider provider, String... settings) {
+public record Hosted(Rig rig, Imitation server) implements AutoCloseable {
+    public static Hosted by(Provider provider, String... settings) {
         return start(RedisServer.start(), redis -> Imitation.before(redis, provider), "", settings);
     }
 
-    static Hosted with(RedisServer redis, Quirk quirk, String... settings) {
+    public static Hosted with(RedisServer redis, Quirk quirk, String... settings) {
         return start(redis, same -> Imitation.before(same, quirk), "", settings);
     }
 
     /** @param login as in a URL, such as {@code user:password@}; empty for none */
-    static Hosted start(RedisServer redis, Function<RedisServer, Imitation> relay, String login, String... settings) {
+    public static Hosted start(
+            RedisServer redis, Function<RedisServer, Imitation> relay, String login, String... settings) {
         Imitation server = relay.apply(redis);
         String upstream = "upstream=" + server.url().replace("//", "//" + login);
         try {
@@ -35,11 +36,11 @@ record Hosted(Rig rig, Imitation server) implements AutoCloseable {
         }
     }
 
-    RespClient connect(String... commands) {
+    public RespClient connect(String... commands) {
         return rig.connect(commands);
     }
 
-    RespClient admin() {
+    public RespClient admin() {
         return rig.admin();
     }
 

@@ -1,8 +1,8 @@
 package io.respool.system;
 
-import static io.respool.system.BlockingFaultsTest.awaitBlockedOnRedis;
-import static io.respool.system.BlockingFaultsTest.untracked;
 import static io.respool.system.Rig.eventually;
+import static io.respool.system.blocking.BlockingFaultsTest.awaitBlockedOnRedis;
+import static io.respool.system.blocking.BlockingFaultsTest.untracked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.testkit.Io;

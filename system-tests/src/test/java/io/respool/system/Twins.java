@@ -15,32 +15,32 @@ import java.util.stream.Collectors;
  * A proxy before one Redis, and a second Redis as the oracle. Commands are written with spaces between their
  * arguments and single quotes around one that holds a space.
  */
-final class Twins implements AutoCloseable {
+public final class Twins implements AutoCloseable {
     private static final Pattern WORD = Pattern.compile("'([^']*)'|\\S+");
     private static final Pattern HELLO_ID = Pattern.compile("(\\$2\r\nid\r\n:)\\d+");
 
-    final Rig rig;
-    final RedisServer oracle;
+    public final Rig rig;
+    public final RedisServer oracle;
     private final List<RespClient> directClients = new ArrayList<>();
 
-    Twins(String... settings) {
+    public Twins(String... settings) {
         this(List.of(), settings);
     }
 
-    Twins(List<String> redisArguments, String... settings) {
+    public Twins(List<String> redisArguments, String... settings) {
         String[] arguments = redisArguments.toArray(String[]::new);
         rig = Rig.before(RedisServer.start(arguments), settings);
         oracle = RedisServer.start(arguments);
     }
 
-    static Object[] words(String command) {
+    public static Object[] words(String command) {
         return WORD.matcher(command)
                 .results()
                 .map(word -> word.group(1) == null ? word.group() : word.group(1))
                 .toArray();
     }
 
-    static String encode(String... commands) {
+    public static String encode(String... commands) {
         return Arrays.stream(commands)
                 .map(command -> RespClient.encode(words(command)))
                 .collect(Collectors.joining());
@@ -51,31 +51,31 @@ final class Twins implements AutoCloseable {
         return HELLO_ID.matcher(bytes).replaceAll("$1ID").replace("\r", "\\r").replace("\n", "\\n");
     }
 
-    static List<String> comparable(List<Reply> replies) {
+    public static List<String> comparable(List<Reply> replies) {
         return replies.stream().map(reply -> comparable(reply.raw())).toList();
     }
 
     /** Runs commands on both servers, behind the proxy's back. */
-    void onBothServers(String... commands) {
+    public void onBothServers(String... commands) {
         for (String command : commands) {
             rig.admin().ok(words(command));
             oracle.admin().ok(words(command));
         }
     }
 
-    Pair connect() {
+    public Pair connect() {
         RespClient direct = oracle.connect();
         directClients.add(direct);
         return new Pair(rig.connect(), direct);
     }
 
     /** Sends the commands and QUIT in one write on new connections, and compares all that comes back. */
-    void sameTranscript(String... commands) {
+    public void sameTranscript(String... commands) {
         sameUntilClosed(encode(commands) + encode("QUIT"));
     }
 
     /** Sends bytes that end the connection, compares all that comes back, and returns it. */
-    String sameUntilClosed(String bytes) {
+    public String sameUntilClosed(String bytes) {
         try (Pair pair = connect()) {
             String expected = pair.direct().sendRaw(bytes).readUntilClosed();
             assertThat(comparable(pair.proxied().sendRaw(bytes).readUntilClosed()))
@@ -93,9 +93,9 @@ final class Twins implements AutoCloseable {
     }
 
     /** One client, connected both ways. */
-    record Pair(RespClient proxied, RespClient direct) implements AutoCloseable {
+    public record Pair(RespClient proxied, RespClient direct) implements AutoCloseable {
         /** Runs the commands one at a time, comparing the replies, and returns the last. */
-        Reply same(String... commands) {
+        public Reply same(String... commands) {
             Reply last = null;
             for (String command : commands) {
                 last = samePipelined(command).get(0);
@@ -103,17 +103,17 @@ final class Twins implements AutoCloseable {
             return last;
         }
 
-        List<Reply> samePipelined(String... commands) {
+        public List<Reply> samePipelined(String... commands) {
             send(commands);
             return sameFrames(commands.length, String.join("; ", commands));
         }
 
-        void send(String... commands) {
+        public void send(String... commands) {
             direct.sendRaw(encode(commands));
             proxied.sendRaw(encode(commands));
         }
 
-        List<Reply> sameFrames(int count, String what) {
+        public List<Reply> sameFrames(int count, String what) {
             List<Reply> expected = direct.read(count);
             for (int i = 0; i < count; i++) {
                 assertThat(comparable(proxied.read().raw()))

@@ -16,7 +16,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** One proxy and its servers on the virtual clock, for a test that is about a timer. Waiting costs nothing, and times are exact. */
-final class VirtualRig {
+public final class VirtualRig {
     private static final int PORT = 6380;
     private static final int PATIENCE_MILLIS = 30_000;
     private static final Wiring WIRING = new Wiring(100, 0, 0, 1 << 20);
@@ -34,7 +34,7 @@ final class VirtualRig {
     }
 
     /** Runs the test, and then requires that the proxy comes back to rest, unless it was drained. */
-    static void run(Consumer<VirtualRig> test) {
+    public static void run(Consumer<VirtualRig> test) {
         try (World world = new World(1)) {
             VirtualRig rig = new VirtualRig(world);
             world.run(() -> {
@@ -55,14 +55,14 @@ final class VirtualRig {
     }
 
     /** @param configuration lines for its file */
-    LockStepRedis startRedis(String... configuration) {
+    public LockStepRedis startRedis(String... configuration) {
         LockStepRedis redis = new LockStepRedis(world, 7001 + servers.size(), servers, List.of(configuration), false);
         redis.start();
         return redis;
     }
 
     /** Starts the proxy before the first server, and waits until it is ready. */
-    void startProxy(String scheme, String... settings) {
+    public void startProxy(String scheme, String... settings) {
         List<String> all = new ArrayList<>(List.of("listen=127.0.0.1:" + PORT, "workers=1"));
         all.add("upstream=" + scheme + "://127.0.0.1:" + servers.get(0).port);
         all.addAll(List.of(settings));
@@ -71,7 +71,7 @@ final class VirtualRig {
     }
 
     /** A client of the proxy that has run those commands. */
-    RespClient connect(String... commands) {
+    public RespClient connect(String... commands) {
         RespClient client = world.connect(PORT, WIRING, "a client");
         clients.add(client);
         for (String command : commands) {
@@ -80,37 +80,37 @@ final class VirtualRig {
         return client;
     }
 
-    void sleep(long millis) {
+    public void sleep(long millis) {
         world.sleepMillis(millis);
     }
 
     /** The proxy's connections to that server whose names begin so. */
-    List<Socket> links(LockStepRedis redis, String name) {
+    public List<Socket> links(LockStepRedis redis, String name) {
         try (RespClient admin = redis.connect()) {
             return platform.connectionsAmong(
                     redis.port, admin.ok("CLIENT", "LIST").text(), name);
         }
     }
 
-    long millis() {
+    public long millis() {
         return world.scheduler.nanos() / Scheduler.MILLISECOND;
     }
 
-    long ledgerBytes() {
+    public long ledgerBytes() {
         return proxy.ledger().total();
     }
 
     /** Begins a drain. */
-    void drain() {
+    public void drain() {
         drained = true;
         platform.run(proxy.engine()::drain);
     }
 
-    void reload(String setting, String value) {
+    public void reload(String setting, String value) {
         platform.run(() -> proxy.engine().reload(proxy.engine().settings().with(setting, value)));
     }
 
-    void await(BooleanSupplier condition) {
+    public void await(BooleanSupplier condition) {
         assertThat(world.fibers.poll(condition, PATIENCE_MILLIS * Scheduler.MILLISECOND))
                 .isTrue();
     }

@@ -13,7 +13,7 @@ import java.util.Set;
  * Holds a history against the promises that one run can show. Every write appends a unique token to a list, so the lists at the end say
  * whether, where, how often and in what order each write ran, and thus the exact reply that Redis gave it.
  */
-final class Checker {
+public final class Checker {
     /** A token's operation, and its rank among all tokens, which within a session is the order sent. */
     private record Origin(Operation operation, int rank) {}
 
@@ -31,7 +31,7 @@ final class Checker {
         this.history = history;
     }
 
-    static Findings check(History history) {
+    public static Findings check(History history) {
         Checker checker = new Checker(history);
         checker.findings.checkPeak(Promise.BUDGET, "connections", history.connections());
         checker.findings.checkPeak(Promise.BOUNDED_MEMORY, "memory", history.memory());

@@ -39,7 +39,7 @@ public enum Habit {
     /** Moves up to hundreds of megabytes at once. */
     HOG(Manner.OFFENDER, 2500);
 
-    enum Manner {
+    public enum Manner {
         /** Waits for every reply and stays within every limit, so it must fare as well as it does directly. */
         BYSTANDER,
         /** Closes its connection when a reply is late. */
@@ -48,7 +48,7 @@ public enum Habit {
         OFFENDER
     }
 
-    final Manner manner;
+    public final Manner manner;
     final int longestRestMillis;
 
     Habit(Manner manner, int longestRestMillis) {

@@ -31,7 +31,7 @@ public record Harm(Span span, Set<Effect> effects) {
     }
 
     /** What the well-behaved ones of these direct clients met. Real time is too uneven to judge by. */
-    static List<Harm> seenBy(List<Operation> direct) {
+    public static List<Harm> seenBy(List<Operation> direct) {
         Harm ofRealTime = new Harm(
                 Span.ALWAYS, EnumSet.of(Effect.WRITES_WAIT, Effect.READS_WAIT, Effect.ABORT, Effect.REORDERING));
         Stream<Harm> met = direct.stream()

@@ -24,7 +24,7 @@ public record History(
     /** The highest reading of a gauge, and what it must stay within. */
     public record Peak(long seen, long limit) {}
 
-    long count(Operation.Kind kind, Operation.Outcome outcome) {
+    public long count(Operation.Kind kind, Operation.Outcome outcome) {
         return operations.stream()
                 .filter(operation -> operation.kind() == kind && operation.outcome() == outcome)
                 .count();

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import io.respool.system.faults.Pause;
 import io.respool.system.faults.history.Operation.Kind;
 import io.respool.system.faults.history.Operation.Outcome;
+import io.respool.system.faults.trial.Site;
 import io.respool.testkit.Io;
 import io.respool.testkit.RespClient;
 import java.io.EOFException;

@@ -20,9 +20,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The commands of each {@link Habit}, drawn at random and sent over one session. */
-final class Steps {
+public final class Steps {
     /** What {@link Habit#MIXED} does. */
-    static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(EnumSet.of(
+    public static final Set<Kind> MIXED_KINDS = EnumSet.complementOf(EnumSet.of(
             Kind.FAILING_SCRIPT,
             Kind.INCREMENT,
             Kind.COUNTER_READ,

@@ -22,7 +22,7 @@ public record Vitals(long evictedKeys, long trackedKeys, long memory, long comma
     }
 
     /** Adds a later reading. A restart clears the counts, so their highest is kept; memory is judged at rest. */
-    Vitals then(Vitals later) {
+    public Vitals then(Vitals later) {
         return new Vitals(
                 Math.max(evictedKeys, later.evictedKeys),
                 Math.max(trackedKeys, later.trackedKeys),

@@ -2,6 +2,7 @@ package io.respool.system.faults.history;
 
 import io.respool.system.faults.history.Habit.Manner;
 import io.respool.system.faults.history.Operation.Outcome;
+import io.respool.system.faults.trial.RealHost;
 import io.respool.testkit.RespClient;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -21,7 +22,7 @@ import java.util.stream.IntStream;
 
 /** Clients that work at random, each by its habit, and reconnect whenever their connection ends. */
 public final class Workload implements AutoCloseable {
-    static final String BIG_KEY = "open:big";
+    public static final String BIG_KEY = "open:big";
     static final String BIG_VALUE = "b".repeat(1 << 16);
 
     private record Queue(JobQueue jobs, int db, String key) {}
@@ -39,7 +40,7 @@ public final class Workload implements AutoCloseable {
     private volatile boolean stopping;
 
     /** Starts that many clients of mixed habits, in every role. */
-    Workload(Servers site, int port, int clients, long seed, Duration patience) {
+    public Workload(Servers site, int port, int clients, long seed, Duration patience) {
         this(
                 site,
                 IntStream.range(0, clients).mapToObj(Actor::mixed).toList(),

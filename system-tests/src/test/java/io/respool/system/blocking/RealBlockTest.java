@@ -1,0 +1,81 @@
+package io.respool.system.blocking;
+
+import static io.respool.system.Rig.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.system.Rig;
+import io.respool.testkit.RedisServer;
+import io.respool.testkit.RespClient;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Workers that block on Redis itself, since the proxy's own user cannot have their keys reported. */
+class RealBlockTest {
+    private static Rig start() {
+        RedisServer redis = RedisServer.start();
+        redis.admin().ok("ACL", "SETUSER", "proxy", "on", ">p", "~*", "&*", "+@all", "-type");
+        return Rig.before(redis, "upstream=" + redis.url("proxy", "p"));
+    }
+
+    private static void awaitBlockedOnRedis(Rig rig, int count) {
+        eventually(() -> assertThat(rig.redis().stat("blocked_clients")).isEqualTo(count));
+    }
+
+    @Test
+    void aNewcomerIsToldOfTheWrongType() {
+        try (Rig rig = start()) {
+            RespClient consumer = rig.connect();
+            RespClient newcomer = rig.connect("PING");
+            consumer.send("BLPOP", "jobs", 0);
+            awaitBlockedOnRedis(rig, 1);
+
+            newcomer.ok("SET", "jobs", "text");
+
+            assertThat(newcomer.call("BLPOP", "jobs", 0.01).raw())
+                    .isEqualTo(rig.admin().call("BLPOP", "jobs", 0.01).raw());
+        }
+    }
+
+    @Test
+    void aMoveFailsForItsDestinationThoughTheNextConsumerTakesTheJob() {
+        try (Rig rig = start()) {
+            RespClient mover = rig.connect("SET done text");
+            mover.send("BLMOVE", "jobs", "done", "LEFT", "LEFT", 0);
+            awaitBlockedOnRedis(rig, 1);
+            RespClient next = rig.connect();
+            next.send("BLPOP", "jobs", 0);
+            rig.awaitBlocked(2);
+
+            rig.connect("RPUSH jobs one");
+
+            assertThat(next.read().texts()).containsExactly("jobs", "one");
+            assertThat(mover.read().raw()).startsWith("-WRONGTYPE");
+        }
+    }
+
+    /** A Redis that serves a block and sees its connection close in one turn drops the reply, and with it the job. */
+    @Test
+    void aBlockThatRedisIsLateToEndKeepsItsConnection() {
+        try (Rig rig = start()) {
+            RespClient consumer = rig.connect();
+            consumer.send("BLPOP", "jobs", 1.5);
+            awaitBlockedOnRedis(rig, 1);
+            List<String> blocks = blockingConnections(rig);
+
+            rig.whileFrozen(() -> assertThat(consumer.read().isNull()).isTrue());
+
+            awaitBlockedOnRedis(rig, 0);
+            assertThat(blockingConnections(rig)).isEqualTo(blocks);
+        }
+    }
+
+    private static List<String> blockingConnections(Rig rig) {
+        return rig.admin()
+                .ok("CLIENT", "LIST")
+                .text()
+                .lines()
+                .filter(line -> line.contains(" cmd=blpop"))
+                .map(line -> line.substring(0, line.indexOf(' ')))
+                .toList();
+    }
+}
