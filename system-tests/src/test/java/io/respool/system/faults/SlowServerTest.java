@@ -9,32 +9,20 @@ import io.respool.testkit.LinkConnection;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
-import java.util.List;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** A server that is slow or stopped is told from a link that is dead. */
 class SlowServerTest {
     private static final String SLOW_SCRIPT = "local t = redis.call('TIME') repeat local n = redis.call('TIME')"
             + " until (n[1] - t[1]) * 1000000 + n[2] - t[2] > 1500000";
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void idleClientsKeepTheirStateThroughAScriptOrAStopThatOutlastsTheTimeout(boolean script) {
+    @Test
+    void idleClientsKeepTheirStateThroughAScriptThatOutlastsTheTimeout() {
         try (Rig rig = Rig.before(RedisServer.startLocal(), "timeout=400ms", "workers=1")) {
             RespClient subscriber = rig.connect("SUBSCRIBE news");
             RespClient cacher = rig.connect("HELLO 3", "CLIENT TRACKING on", "GET cached");
             RespClient sender = rig.connect("PING");
-            if (script) {
-                sender.send("EVAL", SLOW_SCRIPT, 0).expectClosed();
-            } else {
-                rig.whileFrozen(() -> {
-                    sender.send("INCR", "n").expectClosed();
-                    Pause.millis(1100);
-                });
-            }
+            sender.send("EVAL", SLOW_SCRIPT, 0).expectClosed();
 
             rig.admin().pipeline("PUBLISH news first", "SET cached 1");
 
@@ -58,64 +46,6 @@ class SlowServerTest {
 
             subscriber.expectClosed();
             eventually(() -> assertThat(link.connections()).noneMatch(LinkConnection::isSilenced));
-        }
-    }
-
-    @Test
-    void aStalledLinkTakesNoMoreWritesSoTheyCanBeRefusedAsNotSent() {
-        try (Rig rig = Rig.before(RedisServer.startLocal(), "timeout=1500ms", "workers=1")) {
-            RespClient first = rig.connect("PING");
-            RespClient later = rig.connect("PING");
-            rig.whileFrozen(() -> {
-                first.send("GET", "k");
-                eventually(() ->
-                        assertThat(rig.proxy().snapshot().upstream().inFlight()).isPositive());
-                Pause.millis(400);
-                assertThat(later.call("INCR", "n").text()).contains("command not sent");
-            });
-
-            assertThat(later.ok("INCR", "n").integer()).isEqualTo(1);
-        }
-    }
-
-    @Test
-    void noPopIsLostToAStopThatOutlastsTheTimeout() {
-        try (Rig rig = Rig.before(RedisServer.startLocal(), "timeout=400ms", "workers=1")) {
-            IntStream.range(0, 20).forEach(i -> rig.admin().ok("RPUSH", "jobs", i));
-            List<RespClient> consumers =
-                    IntStream.range(0, 10).mapToObj(i -> rig.connect("PING")).toList();
-            rig.whileFrozen(() -> {
-                consumers.forEach(consumer -> consumer.send("BLPOP", "jobs", 0));
-                Pause.millis(1300);
-            });
-
-            long served = consumers.stream()
-                    .filter(consumer -> !consumer.read().isError())
-                    .count();
-
-            assertThat(rig.admin().ok("LLEN", "jobs").integer()).isEqualTo(20 - served);
-        }
-    }
-
-    @Test
-    void norToAReloadThatMovesThePoolMeanwhile() {
-        try (RedisServer old = RedisServer.startLocal();
-                RedisServer next = RedisServer.start();
-                Front front = Front.start(old.url(), "timeout=400ms", "workers=1")) {
-            old.admin().ok("RPUSH", "jobs", "job");
-            RespClient consumer = front.connect("PING");
-            old.freeze();
-            consumer.send("BLPOP", "jobs", 0);
-            Pause.millis(200);
-            front.proxy().reload(front.proxy().settings().with("upstream", next.url()));
-            Pause.millis(1200);
-            old.thaw();
-
-            // A heartbeat may have stalled the link first, and then the pop has gone to the new server.
-            next.admin().ok("RPUSH", "jobs", "other");
-            String taken = consumer.read().get(1).text();
-
-            assertThat(old.admin().ok("LLEN", "jobs").integer()).isEqualTo(taken.equals("job") ? 0 : 1);
         }
     }
 

@@ -3,6 +3,7 @@ package io.respool.system.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.ProxyInternals;
+import io.respool.stats.Snapshot;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.simulation.world.Scheduler;
 import io.respool.system.simulation.world.SimulatedPlatform;
@@ -94,6 +95,10 @@ public final class VirtualRig {
 
     public long millis() {
         return world.scheduler.nanos() / Scheduler.MILLISECOND;
+    }
+
+    public Snapshot snapshot() {
+        return platform.call(proxy.engine()::snapshot);
     }
 
     public long ledgerBytes() {

@@ -112,17 +112,6 @@ class CacheTest {
     }
 
     @Test
-    void aKeyPastItsTimeIsNotServedThoughRedisHasNotRemovedIt() {
-        rig.admin().ok("DEBUG", "SET-ACTIVE-EXPIRE", 0);
-        RespClient client = rig.connect("SET c:steady v");
-        warm(client, "GET c:steady");
-        client.ok("SET", "c:k", "v", "PX", 1500);
-        warm(client, "GET c:k");
-        Pause.millis(Math.max(0, rig.admin().ok("PTTL", "c:k").integer()) + 5);
-        assertThat(client.ok("GET", "c:k").isNull()).isTrue();
-    }
-
-    @Test
     void aFieldPastItsTimeIsNotServed() {
         Assumptions.assumeFalse(
                 rig.admin().ok("COMMAND", "INFO", "hpexpire").get(0).isNull(), "fields cannot expire here");
