@@ -13,7 +13,6 @@ import io.respool.resp.Printable;
 import io.respool.resp.Request;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** What one pool's clients do on one loop. It samples their keys at a pace that does not grow with the load. Confined to its loop. */
 public final class Activity {
@@ -33,7 +32,6 @@ public final class Activity {
 
     private final Upstreams upstreams;
     private final List<Usage> unsettled = new ArrayList<>();
-    private @Nullable Usage first;
     private long period;
     private long refusedSeen;
     private int untilSample = 1;
@@ -54,26 +52,11 @@ public final class Activity {
     /** Starts counting for a new client, until {@link Usage#close}. */
     public Usage open(Peer client) {
         assert loop.isCurrent();
-        Usage usage = new Usage(this, client);
-        usage.next = first;
-        if (first != null) {
-            first.previous = usage;
-        }
-        first = usage;
-        return usage;
+        return new Usage(this, client);
     }
 
     void remove(Usage usage) {
-        if (usage.previous != null) {
-            usage.previous.next = usage.next;
-        } else if (first == usage) {
-            first = usage.next;
-        }
-        if (usage.next != null) {
-            usage.next.previous = usage.previous;
-        }
-        usage.previous = null;
-        usage.next = null;
+
         if (usage.unsettledAt >= 0) {
             Usage last = unsettled.remove(unsettled.size() - 1);
             if (last != usage) {
@@ -81,11 +64,6 @@ public final class Activity {
                 unsettled.set(last.unsettledAt, last);
             }
         }
-    }
-
-    @Nullable
-    Usage first() {
-        return first;
     }
 
     /** Counts a command, and says whether it is to be given to {@link #sample}. */

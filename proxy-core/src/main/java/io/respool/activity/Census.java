@@ -38,13 +38,13 @@ public final class Census {
     private record Ranked(Usage usage, double perSecond) {}
 
     /** Counts the clients of one loop. Call it on that loop. */
-    public void visit(Activity activity) {
+    public void visit(Activity activity, Iterable<Usage> clients) {
         long now = activity.settle();
         // The least busy is first, so that it is the one to go.
         PriorityQueue<Ranked> top = new PriorityQueue<>(Comparator.comparingDouble(Ranked::perSecond)
                 .thenComparingLong(ranked -> ranked.usage().commands())
                 .thenComparingLong(ranked -> -ranked.usage().peer.id()));
-        for (Usage usage = activity.first(); usage != null; usage = usage.next) {
+        for (Usage usage : clients) {
             byState.merge(ClientInfo.state(usage.peer), 1, Integer::sum);
             connections.merge(activity.pool.users.find(usage.user()), 1, Integer::sum);
             connections.merge(activity.pool.names.find(usage.name()), 1, Integer::sum);

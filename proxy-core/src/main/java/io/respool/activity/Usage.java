@@ -37,13 +37,6 @@ public final class Usage {
 
     final Peer peer;
 
-    /** Its neighbours among the loop's clients. */
-    @Nullable
-    Usage previous;
-
-    @Nullable
-    Usage next;
-
     /** Its index among the loop's unsettled clients; -1 if it is not one. */
     int unsettledAt = -1;
 
@@ -155,7 +148,7 @@ public final class Usage {
         }
     }
 
-    /** Takes it out of the loop's clients. What it is still to be charged with reaches its user and its name. */
+    /** Ends its counting. What it is still to be charged with reaches its user and its name. */
     public void close() {
         closed = true;
         activity.remove(this);

@@ -6,7 +6,6 @@ import io.respool.command.Command;
 import io.respool.command.Server;
 import io.respool.link.Credentials;
 import io.respool.node.Control;
-import io.respool.node.Node;
 import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Request;
@@ -130,10 +129,8 @@ public final class Rights {
 
     /** Queues the command, as its user, in a transaction that is then thrown away. Any error is a refusal. */
     public void probe(Login login, int db, Command command, Request request, Consumer<Optional<Reply>> callback) {
-        Node node = router.topology().firstPrimary();
-        Control control = node.control();
-        if (node.areWritesPaused() && command.has(Command.WRITES | Command.MAY_REPLICATE)) {
-            // Redis would postpone it, and with it every login and the CLIENT UNPAUSE behind it.
+        Control control = router.topology().firstPrimary().control();
+        if (wouldBePostponed(command)) {
             router.upstreams().homeLoop().after(PAUSE_POLL_NANOS, () -> probe(login, db, command, request, callback));
             return;
         }
@@ -143,6 +140,12 @@ public final class Rights {
         } else {
             probeSafely(login, db, command, request, callback);
         }
+    }
+
+    /** Redis would then hold up every login too, and the CLIENT UNPAUSE behind it. */
+    private boolean wouldBePostponed(Command command) {
+        return command.has(Command.WRITES | Command.MAY_REPLICATE)
+                && router.topology().firstPrimary().areWritesPaused();
     }
 
     private boolean execDiscards() {
@@ -185,8 +188,8 @@ public final class Rights {
         // With no login for that, the user queues the SELECT. A refusal for the wrong database would hide any other.
         List<byte[]> queued =
                 byDatabase && !selects ? List.of(Resp.select(db), request.bytes(), end) : List.of(request.bytes(), end);
-        // By the time it is written, the link may lead to another server.
-        BooleanSupplier unsafe = () -> ending == REJECTED_EXEC && !execDiscards();
+        // By the time it is written, the link may lead to another server, or writes may be paused.
+        BooleanSupplier unsafe = () -> (ending == REJECTED_EXEC && !execDiscards()) || wouldBePostponed(command);
         router.askAs(user, opening, queued, unsafe, replies -> {
             Reply ended = replies.get(replies.size() - 1);
             if (ended.isNotSent(NotSent.WITHDRAWN)) {

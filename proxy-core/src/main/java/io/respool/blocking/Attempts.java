@@ -51,7 +51,7 @@ final class Attempts implements WaitQueue.Driver {
         upstreams = router.upstreams();
     }
 
-    /** Serves a new waiter at once if Redis can, behind those that already wait. Call it on the waiter's loop. */
+    /** Serves a new waiter at once if Redis can, unless its keys are known to be empty. Call it on the waiter's loop. */
     void enter(Waiter waiter) {
         new FirstAttempt(this, new WaiterSender(router, waiter, waiter.loop, null)).start();
     }
@@ -111,8 +111,7 @@ final class Attempts implements WaitQueue.Driver {
                                 attempt.keys,
                                 attempt.error);
                     } else if (attempt.taken != null) {
-                        serveDestination(queue, waiter);
-                        serve(waiter, attempt.taken, attempt.expiryNanos);
+                        serveWoken(queue, waiter, attempt.taken, attempt.expiryNanos);
                         queue.attempted(WaitQueue.Result.SERVED);
                     } else {
                         end(queue, waiter, null, WaitQueue.Result.EMPTY);
@@ -133,12 +132,18 @@ final class Attempts implements WaitQueue.Driver {
         leftovers.deliver(waiter, key, reply, expiryNanos.get(key));
     }
 
-    /** A move feeds the waiters on its destination, and whoever waits for this queue to be served waits for them too. */
-    void serveDestination(WaitQueue queue, Waiter mover) {
+    /** The same, for a waiter that has waited in that queue. */
+    void serveWoken(WaitQueue queue, Waiter waiter, byte[] reply, Map<String, Long> expiryNanos) {
+        serveDestination(queue, waiter);
+        serve(waiter, reply, expiryNanos);
+    }
+
+    /** A move wakes the waiters on its destination, and whoever waits for this queue to be served waits for them too. */
+    private void serveDestination(WaitQueue queue, Waiter mover) {
         String destination = mover.command.destination();
         if (destination != null && queues.isWanted(destination)) {
             List<Countdown> held = queue.holdPushers();
-            Countdown served = new Countdown(() -> held.forEach(Countdown::start));
+            Countdown served = new Countdown(() -> held.forEach(Countdown::partDone));
             queues.on(destination).forEach(next -> next.settle(served));
             served.start();
         }

@@ -111,7 +111,7 @@ final class BlockedClient implements ClientPart {
         public void parked() {
             waited = true;
             byte[] timeout = Resp.nullArray(client.state().protocol);
-            suspension.block(0, error -> release(error == null ? timeout : error.bytes()));
+            suspension.block(0, error -> endWait(error == null ? timeout : error.bytes()));
             long nanos = TimeUnit.MILLISECONDS.toNanos(waiter.command.timeoutMillis());
             if (nanos > 0 && nanos < Long.MAX_VALUE / 2 && current == this) {
                 timer = client.loop().after(waiter.sinceNanos - client.loop().nanos() + nanos, () -> timeOut(timeout));
@@ -121,19 +121,19 @@ final class BlockedClient implements ClientPart {
         private void timeOut(byte[] reply) {
             timedOut = true;
             WaiterSender sender = new WaiterSender(deployment.router(), waiter, waiter.loop, null);
-            LastLook look = new LastLook(attempts, sender, () -> release(reply));
+            LastLook look = new LastLook(attempts, sender, () -> endWait(reply));
             if (look.isNeedless()) {
-                release(reply);
+                endWait(reply);
             } else {
-                timer = client.loop().after(LAST_LOOK_NANOS, () -> release(reply));
+                timer = client.loop().after(LAST_LOOK_NANOS, () -> endWait(reply));
                 look.start();
             }
         }
 
-        private boolean release(byte[] reply) {
-            boolean released = waiter.release(reply, false);
+        private boolean endWait(byte[] reply) {
+            boolean ended = waiter.endWait(reply, false);
             // Redis may have postponed the block, as in a write pause.
-            if (released
+            if (ended
                     && waiter.state() == Waiter.State.BLOCKING
                     && (waiter.command.pops() || !waiter.command.consumes())) {
                 Runnable answerEarly = () -> {
@@ -142,15 +142,15 @@ final class BlockedClient implements ClientPart {
                     }
                 };
                 client.loop().after(Times.LATE_TIMEOUT, () -> {
-                    Spares.Turn turn = waiter.turn;
-                    if (turn != null && timedOut) {
-                        turn.ifStillBlocked(() -> client.loop().execute(answerEarly));
+                    Spares.BlockHandle block = waiter.block;
+                    if (block != null && timedOut) {
+                        block.ifStillBlocked(() -> client.loop().execute(answerEarly));
                     } else {
                         answerEarly.run();
                     }
                 });
             }
-            return released;
+            return ended;
         }
 
         @Override
@@ -235,7 +235,7 @@ final class BlockedClient implements ClientPart {
     @Override
     public void stopWaiting(boolean gone) {
         if (current != null) {
-            current.waiter.release(Waiter.NO_REPLY, gone);
+            current.waiter.endWait(Waiter.NO_REPLY, gone);
             if (gone) {
                 client.lifetime().closeAfterReplies(CloseReason.CLIENT);
             }
@@ -264,7 +264,7 @@ final class BlockedClient implements ClientPart {
                             wait.statement.command(),
                             wait.statement.request(),
                             refusal -> refusal.filter(error -> error.isError("NOPERM"))
-                                    .ifPresent(error -> wait.waiter.release(error.bytes(), false)));
+                                    .ifPresent(error -> wait.waiter.endWait(error.bytes(), false)));
         }
     }
 }

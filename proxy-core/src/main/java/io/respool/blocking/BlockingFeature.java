@@ -28,7 +28,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
-/** Blocking commands, and serving their waiters right after a command that feeds them, as Redis does. */
+/** Blocking commands, and serving their waiters right after a command that gives them data, as Redis does. */
 public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
     private static final long LONGEST_HOLD_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -70,7 +70,7 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
 
     @Override
     public int traitsToSee() {
-        return queues.hasWaiters() ? Command.FEEDS : 0;
+        return queues.hasWaiters() ? Command.WAKES : 0;
     }
 
     @Override
@@ -100,7 +100,7 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
         if (!queues.hasWaiters() || spares.blocks() == 0) {
             return false;
         }
-        CompletableFuture<?>[] abandoned = keysFed(statements).stream()
+        CompletableFuture<?>[] abandoned = keysWoken(statements).stream()
                 .flatMap(key -> queues.on(key).stream())
                 .flatMap(queue -> queue.abandonedBlocks().stream())
                 .map(gone -> gone.resolved)
@@ -115,19 +115,19 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
     }
 
     /** Each key once, or a wide transaction would cost its pushes times the queues on their key. */
-    private static Set<String> keysFed(List<Statement> statements) {
-        Set<String> fed = new LinkedHashSet<>(2);
+    private static Set<String> keysWoken(List<Statement> statements) {
+        Set<String> woken = new LinkedHashSet<>(2);
         for (Statement sent : statements) {
             Command command = sent.command();
             if (command.is("blmove") || command.is("brpoplpush")) {
-                fed.addAll(sent.request().size() > 2 ? List.of(sent.request().get(2)) : List.of());
-            } else if (command.has(Command.FEEDS)) {
+                woken.addAll(sent.request().size() > 2 ? List.of(sent.request().get(2)) : List.of());
+            } else if (command.has(Command.WAKES)) {
                 for (int position : Keys.positions(command, sent.request())) {
-                    fed.add(sent.request().get(position));
+                    woken.add(sent.request().get(position));
                 }
             }
         }
-        return fed;
+        return woken;
     }
 
     @Override
@@ -145,7 +145,7 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
             }
         }
         List<WaitQueue> unserved = new ArrayList<>();
-        for (String key : keysFed(statements)) {
+        for (String key : keysWoken(statements)) {
             for (WaitQueue queue : queues.on(key)) {
                 if (queue.size() > 0
                         && (anyDb || queue.db == caller.state().db)
@@ -160,14 +160,14 @@ public final class BlockingFeature implements Interceptor, KeyTracker.Listener {
     }
 
     /** Holds the client's next command until these queues have served the waiters that they can. */
-    private static void settle(Caller caller, Iterable<WaitQueue> fed) {
+    private static void settle(Caller caller, Iterable<WaitQueue> woken) {
         caller.sequence().afterReplies(() -> {
             Countdown served = new Countdown(caller.sequence().await(() -> {}));
-            caller.loop().slicer.each(fed, queue -> queue.settle(served), served::start);
+            caller.loop().slicer.each(woken, queue -> queue.settle(served), served::start);
         });
     }
 
-    /** After a simple push, the attempts for its waiters can follow in its lane, and nothing has to be waited for. */
+    /** After a simple push, the attempts for its waiters can follow in its lane, and nothing has to be waited for. Returns false if the pusher must {@link #settle}. A push of another type wakes nobody. */
     private boolean follow(Caller caller, Statement push, WaitQueue queue) {
         int arguments = push.request().size() - 2;
         String type = switch (push.command().name()) {

@@ -49,8 +49,7 @@ final class LastLook {
         int end = FirstAttempt.endOfSlice(sender, start, keys.size());
         new Attempt(sender, keys.subList(start, end), attempt -> {
                     if (attempt.taken != null) {
-                        attempts.serveDestination(waiter.places.get(0).queue, waiter);
-                        attempts.serve(waiter, attempt.taken, attempt.expiryNanos);
+                        attempts.serveWoken(waiter.places.get(0).queue, waiter, attempt.taken, attempt.expiryNanos);
                     } else if (attempt.error != null && attempt.error.isLost() && waiter.command.consumes()) {
                         waiter.fail(attempt.error);
                     } else if (end < keys.size() && !waiter.isCutOff()) {

@@ -84,7 +84,7 @@ final class Poller {
         if (first == null || !isReachable(router, queue)) {
             return;
         }
-        boolean armed = queue.isArmed();
+        boolean armed = queue.isArmable();
         lapHasUnarmed |= !armed;
         KeyPoll.Kind kind = kindOfPoll(queue, first, armed, now);
         if (kind == null) {
@@ -146,7 +146,7 @@ final class Poller {
 
     /** @param sharers how many queues one command looks at */
     private static boolean isDue(WaitQueue queue, int sharers, long now) {
-        long interval = !queue.isArmed()
+        long interval = !queue.isArmable()
                 ? Math.min(UNARMED_NANOS / sharers, (now - queue.activeNanos) / 2)
                 : queue.ripens ? UNARMED_NANOS : ARMED_NANOS;
         return now - queue.polledNanos > interval;

@@ -34,7 +34,7 @@ final class Pushers {
     }
 
     private void release(List<Countdown> pushers) {
-        pushers.forEach(Countdown::start);
+        pushers.forEach(Countdown::partDone);
         pushers.clear();
         beforeRound = 0;
     }

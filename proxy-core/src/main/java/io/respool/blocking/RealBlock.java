@@ -32,22 +32,22 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.BlockRequ
     }
 
     @Override
-    public Spares.@Nullable Block start(Spares.Turn turn) {
+    public Spares.@Nullable Block start(Spares.BlockHandle handle) {
         Waiter waiter = queue.claimToBlock();
         if (waiter == null) {
             return null;
         }
         waiter.places.forEach(place -> place.queue.blockBegan(waiter));
-        waiter.turn = turn;
+        waiter.block = handle;
         boolean rivals = queue.hasRivals();
-        waiter.onRelease(() -> {
+        waiter.onEndOfWait(() -> {
             if (!waiter.isPastServing() || !waiter.command.consumes()) {
                 return;
             }
             if (canPassOn(waiter, rivals)) {
-                waiter.loop.after(PASS_ON_NANOS, turn::hangUp);
+                waiter.loop.after(PASS_ON_NANOS, handle::hangUp);
             } else {
-                turn.hangUp();
+                handle.hangUp();
             }
         });
         LargeReply large = new LargeReply(waiter, UnaryOperator.identity());
@@ -81,13 +81,12 @@ record RealBlock(Attempts attempts, WaitQueue queue) implements Spares.BlockRequ
                 ? WaitQueue.Result.EMPTY
                 : reply.isError() ? WaitQueue.Result.FAILED : WaitQueue.Result.SERVED;
         if (result == WaitQueue.Result.SERVED) {
-            attempts.serveDestination(queue, waiter);
-            attempts.serve(waiter, Objects.requireNonNullElse(large.head(), reply.bytes()), Map.of());
+            attempts.serveWoken(queue, waiter, Objects.requireNonNullElse(large.head(), reply.bytes()), Map.of());
         } else if (reply.isLost() && waiter.command.consumes()) {
             waiter.fail(reply);
         } else if (reply.isError("WRONGTYPE") && waiter.command.destination() != null) {
             // Redis has offered the element to the next in line, so no later attempt would meet this error.
-            waiter.onRelease(() -> {});
+            waiter.onEndOfWait(() -> {});
             attempts.blameDestination(queue, waiter, wrong -> {
                 if (wrong) {
                     waiter.fail(reply);

@@ -39,7 +39,7 @@ final class Rivals {
     }
 
     /** Whether a waiter has got data since the key was last armed. */
-    boolean wereBeaten() {
+    boolean wonSinceArmed() {
         return won;
     }
 

@@ -82,7 +82,7 @@ final class WaitQueue {
 
     final int db;
     final String key;
-    final String rivalry;
+    final String queueId;
 
     /** What TYPE says of a key that can serve its waiters. */
     final String type;
@@ -131,7 +131,7 @@ final class WaitQueue {
     private boolean refused;
 
     /** Whether the key may hold data that no attempt has looked for. */
-    private boolean promising;
+    private boolean mayHoldData;
 
     private boolean wrongType;
     private int attempts;
@@ -148,7 +148,7 @@ final class WaitQueue {
         this.registry = registry;
         loop = like.loop;
         db = like.session.db();
-        rivalry = like.command.rivalry(key);
+        queueId = like.command.queueId(key);
         type = like.command.type();
         consumes = like.command.consumes();
         ripens = like.command.ripens();
@@ -193,7 +193,7 @@ final class WaitQueue {
     /** Whether a newcomer can skip its first attempt, since others wait for this key and it is known to be empty. */
     synchronized boolean isKnownEmpty() {
         return !isStream()
-                && !promising
+                && !mayHoldData
                 && !wrongType
                 && state != State.SERVING
                 // A real block shows nothing, since it goes on when its key gets a value of another type.
@@ -213,7 +213,7 @@ final class WaitQueue {
 
     /** The key may hold data. */
     synchronized void wake() {
-        promising = true;
+        mayHoldData = true;
         advance();
     }
 
@@ -239,7 +239,7 @@ final class WaitQueue {
             }
             // The proxy's own pop is a change too. Arming again is then the cheaper way to learn whether anything is
             // left.
-            promising |= waited && !rivals.wereBeaten() && attempts == 0 && blocking.isEmpty();
+            mayHoldData |= waited && !rivals.wonSinceArmed() && attempts == 0 && blocking.isEmpty();
             disarm();
         }
     }
@@ -258,7 +258,7 @@ final class WaitQueue {
         if (found != null) {
             wrongType = !found.equals(type) && !found.equals("none");
             // A group's readers are told when their stream has gone, so they try whatever the type.
-            promising |= found.equals(type) || isGroup();
+            mayHoldData |= found.equals(type) || isGroup();
             polledNanos = now;
         }
         rivals.judge(now);
@@ -276,7 +276,7 @@ final class WaitQueue {
      * push can, so that its client has to {@link #settle}.
      */
     synchronized boolean follow(@Nullable Lane lane, int elements, Predicate<Waiter> mayFollow) {
-        if (state == State.SERVING || state == State.CLOSED || (promising && line.firstIdle() != null)) {
+        if (state == State.SERVING || state == State.CLOSED || (mayHoldData && line.firstIdle() != null)) {
             return state == State.CLOSED;
         }
         int most = consumes ? elements : LARGEST_ROUND + 1;
@@ -296,17 +296,17 @@ final class WaitQueue {
             won();
         }
         roundMissed |= result == Result.EMPTY || wrongType;
-        promising |= result == Result.FAILED;
+        mayHoldData |= result == Result.FAILED;
         if (--attempts > 0) {
             return;
         }
         if (state == State.SERVING) {
-            promising |= !roundMissed;
+            mayHoldData |= !roundMissed;
             roundSize = roundMissed ? 1 : Math.min(2 * roundSize, LARGEST_ROUND);
             if (roundMissed) {
                 pushers.roundMissed();
             }
-            if (promising && startRound()) {
+            if (mayHoldData && startRound()) {
                 return;
             }
             roundSize = 1;
@@ -368,7 +368,7 @@ final class WaitQueue {
         if (result == Result.SERVED) {
             won();
         }
-        promising |= result != Result.EMPTY;
+        mayHoldData |= result != Result.EMPTY;
         noBlockUntilNanos = polledNanos + (result == Result.FAILED ? SECOND : 0);
         advance();
     }
@@ -387,8 +387,8 @@ final class WaitQueue {
         return state == State.WAITING && blocking.isEmpty() ? line.firstIdle() : null;
     }
 
-    /** Whether Redis will report the key's next change, as far as it has said. */
-    synchronized boolean isArmed() {
+    /** Whether the last try to arm the key did not fail. */
+    synchronized boolean isArmable() {
         return !refused;
     }
 
@@ -398,7 +398,9 @@ final class WaitQueue {
 
     /** Whether the key was last found empty, and Redis says so at once if that changes. */
     synchronized boolean isKeptInformed() {
-        return !promising && state == State.WAITING && (!blocking.isEmpty() || (arming == Arming.ANSWERED && !refused));
+        return !mayHoldData
+                && state == State.WAITING
+                && (!blocking.isEmpty() || (arming == Arming.ANSWERED && !refused));
     }
 
     /** When its longest waiting client came. */
@@ -412,14 +414,14 @@ final class WaitQueue {
             return;
         }
         Waiter first = line.firstIdle();
-        if (promising && first != null && (state == State.FOLLOWING || defers(first) || startRound())) {
+        if (mayHoldData && first != null && (state == State.FOLLOWING || defers(first) || startRound())) {
             return;
         }
-        if (state == State.WAITING && !(promising && line.expectsNewcomer())) {
+        if (state == State.WAITING && !(mayHoldData && line.expectsNewcomer())) {
             pushers.releaseAll();
         }
         if (size == 0 && state == State.WAITING) {
-            promising = false;
+            mayHoldData = false;
             if (loop.nanos() - usedNanos > LINGER_NANOS || !registry.mayLinger(this)) {
                 moveTo(State.CLOSED, "nobody waits");
                 registry.remove(this);
@@ -460,7 +462,7 @@ final class WaitQueue {
             return false;
         }
         moveTo(State.SERVING, "the key may hold data");
-        promising = false;
+        mayHoldData = false;
         roundMissed = false;
         attempts = claimed.size();
         pushers.roundBegan();

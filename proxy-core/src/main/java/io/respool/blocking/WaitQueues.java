@@ -23,12 +23,12 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
     private static final int CROWD = 1000;
 
     /** What tells one queue from another. Its order keeps a look-up quick among names that have the same hash. */
-    private record Id(String key, int db, String rivalry) implements Comparable<Id> {
+    private record Id(String key, int db, String queueId) implements Comparable<Id> {
         private static final Comparator<Id> ORDER =
-                Comparator.comparing(Id::key).thenComparingInt(Id::db).thenComparing(Id::rivalry);
+                Comparator.comparing(Id::key).thenComparingInt(Id::db).thenComparing(Id::queueId);
 
         static Id of(Waiter like, String key) {
-            return new Id(key, like.session.db(), like.command.rivalry(key));
+            return new Id(key, like.session.db(), like.command.queueId(key));
         }
 
         @Override
@@ -116,13 +116,13 @@ final class WaitQueues implements WaitQueue.Registry, Iterable<WaitQueue> {
     public boolean mayLinger(WaitQueue queue) {
         // A plain XREAD comes back with another id, and so to another queue.
         return queue.consumes
-                && queue.key.length() + queue.rivalry.length() <= LONGEST_LINGERING_NAME
+                && queue.key.length() + queue.queueId.length() <= LONGEST_LINGERING_NAME
                 && all.size() <= MOST_LINGERING + waiters.get();
     }
 
     @Override
     public void remove(WaitQueue queue) {
-        all.remove(new Id(queue.key, queue.db, queue.rivalry));
+        all.remove(new Id(queue.key, queue.db, queue.queueId));
         names.remove(queue.key);
         byKey.computeIfPresent(queue.key, (key, queues) -> {
             List<WaitQueue> others = new ArrayList<>(queues);

@@ -75,7 +75,7 @@ final class Waiter {
     BlockingCommand command;
 
     /** That of its latest real block. */
-    volatile Spares.@Nullable Turn turn;
+    volatile Spares.@Nullable BlockHandle block;
 
     private volatile State state = State.ENTERING;
 
@@ -133,7 +133,7 @@ final class Waiter {
     }
 
     /** Sets how to take back the command in flight, which is tried if the wait is ended meanwhile. */
-    void onRelease(Runnable takeBack) {
+    void onEndOfWait(Runnable takeBack) {
         interrupt = takeBack;
     }
 
@@ -210,7 +210,7 @@ final class Waiter {
      *
      * @param left whether its client has gone
      */
-    synchronized boolean release(byte[] reply, boolean left) {
+    synchronized boolean endWait(byte[] reply, boolean left) {
         boolean waiting = state != State.DONE && verdict == null && !streaming;
         boolean news = waiting || (left && !gone && state != State.DONE);
         gone |= left;

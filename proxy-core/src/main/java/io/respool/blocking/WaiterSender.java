@@ -89,7 +89,7 @@ record WaiterSender(
                 new Delivery(router, loop, session, router.topology().slot(order.key), order.command, order.traits);
         // The reply is not charged to its client. If that is closed meanwhile, what was popped is still needed, to be
         // put back.
-        Holding reading = new Holding(loop.subledger, (order.traits & Traits.POPS) != 0);
+        Holding reading = new Holding(loop.subledger, (order.traits & Traits.POPS) != 0, () -> {});
         delivery.send(
                 lane,
                 call -> call.chargedTo(bytes -> reading.charge(bytes)
@@ -103,7 +103,7 @@ record WaiterSender(
                         .relayedBy(order.relay),
                 callback);
         if (order.forWaiter) {
-            waiter.onRelease(delivery::purge);
+            waiter.onEndOfWait(delivery::purge);
         }
     }
 

@@ -11,7 +11,6 @@ import io.respool.feature.Interceptor;
 import io.respool.feature.PartKey;
 import io.respool.feature.Statement;
 import io.respool.net.Loop;
-import io.respool.node.Node;
 import io.respool.resp.Glob;
 import io.respool.resp.Request;
 import io.respool.resp.Resp;
@@ -21,12 +20,11 @@ import io.respool.tracking.KeyTracker;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Answers reads of the keys that cache-keys names from memory. While that is empty, it holds nothing and sees no command. */
-public final class CacheFeature implements Interceptor, KeyTracker.Listener {
+public final class CacheFeature implements Interceptor {
     private static final int LONGEST_REQUEST = 8 * 1024;
     private static final int MOST_KEYS = 128;
 
@@ -82,21 +80,13 @@ public final class CacheFeature implements Interceptor, KeyTracker.Listener {
                         CachedReads.class,
                         caller -> new CachedReads(
                                 caller, deployment, this, running().cache(), local(caller)));
-        tracker.listen(this);
-        deployment.router().onMove(() -> ifRunning(ReadCache::moved));
+
         Loop home = deployment.upstreams().homeLoop();
         home.execute(() -> home.startTicking(this::tick));
     }
 
     private Running running() {
         return Objects.requireNonNull(running);
-    }
-
-    private void ifRunning(Consumer<ReadCache> action) {
-        Running current = running;
-        if (current != null) {
-            action.accept(current.cache());
-        }
     }
 
     private void tick(long now) {
@@ -112,10 +102,11 @@ public final class CacheFeature implements Interceptor, KeyTracker.Listener {
                             .map(loop -> new LoopCache(loop, cache))
                             .toList());
         }
-        ifRunning(cache -> {
-            cache.tick(now, wanted, rules.stalenessNanos());
-            traits = wanted && cache.isOn() ? Command.COALESCES : 0;
-        });
+        Running current = running;
+        if (current != null) {
+            current.cache().tick(now, wanted, rules.stalenessNanos());
+            traits = wanted && current.cache().isOn() ? Command.COALESCES : 0;
+        }
     }
 
     long stalenessNanos() {
@@ -215,31 +206,5 @@ public final class CacheFeature implements Interceptor, KeyTracker.Listener {
                 store.invalidations.sum(),
                 store.bytes(),
                 current.cache().problem());
-    }
-
-    @Override
-    public void invalidate(List<String> keys) {
-        ifRunning(cache -> cache.invalidate(keys));
-    }
-
-    @Override
-    public boolean needsReports() {
-        Running current = running;
-        return current != null && !current.cache().store.isEmpty();
-    }
-
-    @Override
-    public void flushed(Node node) {
-        ifRunning(cache -> cache.flushed(node));
-    }
-
-    @Override
-    public void lost(Node node) {
-        ifRunning(cache -> {
-            cache.lost(node);
-            if (deployment.upstreams().isStopping()) {
-                cache.close();
-            }
-        });
     }
 }

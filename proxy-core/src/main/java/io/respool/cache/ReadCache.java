@@ -64,6 +64,8 @@ final class ReadCache implements KeyTracker.Listener {
         usedNanos = home.nanos() - IN_USE_NANOS;
         refreshedNanos = usedNanos;
         probed = new Deadline(home);
+        tracker.listen(this);
+        deployment.router().onMove(store::clear);
     }
 
     Source source(Node node) {
@@ -228,17 +230,12 @@ final class ReadCache implements KeyTracker.Listener {
     }
 
     /** Empties it and gives its memory back. Call it on the home loop. */
-    void close() {
+    private void close() {
         store.clear();
         if (account != null) {
             account.close();
             account = null;
         }
-    }
-
-    /** Keys have other primaries now. */
-    void moved() {
-        store.clear();
     }
 
     @Override
@@ -258,5 +255,13 @@ final class ReadCache implements KeyTracker.Listener {
         supported = false;
         probed.clear();
         store.clear();
+        if (deployment.upstreams().isStopping()) {
+            close();
+        }
+    }
+
+    @Override
+    public boolean needsReports() {
+        return !store.isEmpty();
     }
 }

@@ -42,7 +42,7 @@ final class Client extends ChannelInboundHandlerAdapter
     private final SocketAddress remote;
     private final long createdNanos;
     private final Account account;
-    private final Usage usage;
+    final Usage usage;
     private final Parts parts = new Parts();
     private final Sequencer sequencer;
     private final Output output;

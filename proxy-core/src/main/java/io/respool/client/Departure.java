@@ -51,7 +51,7 @@ final class Departure {
     void left() {
         lifecycle.noteLeft();
         client.parts().left();
-        if (routes.areHeld()) {
+        if (routes.areDelayed()) {
             // The wait may end before the lanes' next tick.
             routes.purge();
         }
@@ -70,7 +70,7 @@ final class Departure {
 
     /** The pool is stopping: no further command starts. Those that have are answered, or refused if they wait for Redis. */
     void finish() {
-        if (routes.areHeld()) {
+        if (routes.areDelayed()) {
             lifecycle.sendNoMore();
         }
         input.discard();

@@ -176,8 +176,9 @@ final class Dispatcher implements Dispatch {
                 || !command.acceptsArgumentsOf(request)) {
             return true;
         }
-        Request twin = Request.of(command.name() + "_ro");
-        Command asRead = server().commands().exists(twin) ? server().commands().get(twin) : command;
+        Request readOnly = Request.of(command.name() + "_ro");
+        Command asRead =
+                server().commands().exists(readOnly) ? server().commands().get(readOnly) : command;
         Scripts scripts = deployment.router().scripts();
         if (command.is("fcall")) {
             scripts.listFunctions(sequencer.await(functions -> {

@@ -79,7 +79,7 @@ final class Forwarder implements Sending {
 
     /** Whether a large request of its is on its way to a Redis that answers. */
     boolean isSendingLarge() {
-        return sendWindow.hasLargeRequest() && !routes.areHeld();
+        return sendWindow.hasLargeRequest() && !routes.areDelayed();
     }
 
     /** Counts commands as no longer in flight. */
@@ -152,7 +152,9 @@ final class Forwarder implements Sending {
      */
     private boolean refuseIfNoRoom(Run run, Lane lane, int bytes) {
         Share share = loop.subledger.share;
-        if (bytes <= SMALL_BYTES || !share.isFull() || !(lane.isHeld() || lane.unansweredBytes() > share.bytes() / 8)) {
+        if (bytes <= SMALL_BYTES
+                || !share.isFull()
+                || !(lane.isDelayed() || lane.unansweredBytes() > share.bytes() / 8)) {
             return false;
         }
         share.countOverflow(loop.now());

@@ -124,7 +124,7 @@ final class Input implements LargeRequests.Sender {
         }
         return starved
                 ? shared.largeRequests.mayGrow(this)
-                : size() < OUTAGE_BYTES && !loop.subledger.isTight() && forwarder.routes.areHeld();
+                : size() < OUTAGE_BYTES && !loop.subledger.isTight() && forwarder.routes.areDelayed();
     }
 
     /** Brings the client's account up to date, and says whether the client may stay. */

@@ -2,6 +2,7 @@ package io.respool.client;
 
 import io.netty.channel.Channel;
 import io.respool.activity.Activity;
+import io.respool.activity.Census;
 import io.respool.auth.Login;
 import io.respool.config.Settings;
 import io.respool.feature.Deployment;
@@ -90,6 +91,10 @@ public final class LoopClients {
 
     public boolean isEmpty() {
         return clients.isEmpty();
+    }
+
+    public void countIn(Census census) {
+        census.visit(activity, clients.stream().map(client -> client.usage)::iterator);
     }
 
     /** The bytes held for these clients. */

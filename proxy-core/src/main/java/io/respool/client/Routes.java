@@ -85,9 +85,9 @@ final class Routes {
     }
 
     /** Whether what it has sent waits for an outage, a failover or a pause. */
-    boolean areHeld() {
+    boolean areDelayed() {
         for (Route route : routes) {
-            if (route.lane().isHeld()) {
+            if (route.lane().isDelayed()) {
                 return true;
             }
         }

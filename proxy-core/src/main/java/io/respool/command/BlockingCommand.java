@@ -77,7 +77,7 @@ public abstract sealed class BlockingCommand permits BlockingPop, BlockingMove, 
     public abstract String type();
 
     /** Equal for the waiters on a key that want the same data: if one of them finds nothing, all would. */
-    public String rivalry(String key) {
+    public String queueId(String key) {
         return type();
     }
 

@@ -105,7 +105,7 @@ public final class BlockingRead extends BlockingCommand {
     }
 
     @Override
-    public String rivalry(String key) {
+    public String queueId(String key) {
         return consumes() ? "group " + option("claim", 0) + " " + option("group", 0) : "after " + idOfKey.get(key);
     }
 

@@ -66,12 +66,12 @@ final class Builtins {
                 command.exists = fields[2].isEmpty() || release.redis() >= Integer.parseInt(fields[2]);
             }
         }
-        mark(commands, SCRIPTS, Command.SCRIPT | Command.FENCED | Command.FEEDS);
+        mark(commands, SCRIPTS, Command.SCRIPT | Command.FENCED | Command.WAKES);
         mark(commands, "eval eval_ro", Command.SCRIPT_TEXT);
         mark(commands, "script function", Command.FENCED);
         mark(commands, "publish spublish pfcount eval evalsha fcall", Command.MAY_REPLICATE);
         mark(commands, "scan sscan hscan zscan eval_ro evalsha_ro", Command.SAME_SERVER);
-        mark(commands, FEEDERS, Command.FEEDS);
+        mark(commands, FEEDERS, Command.WAKES);
         mark(commands, COALESCING, Command.COALESCES);
         mark(commands, SMALL_REPLIES, Command.SMALL_REPLY);
         mark(commands, "publish spublish pubsub", Command.COUNTS_SUBSCRIBERS);

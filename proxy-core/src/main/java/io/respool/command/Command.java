@@ -17,7 +17,7 @@ public final class Command {
     /** May run for long, or write to keys that it does not name. */
     public static final int SCRIPT = 1 << 3;
     /** May give a parked client what it waits for. */
-    public static final int FEEDS = 1 << 4;
+    public static final int WAKES = 1 << 4;
     /** Its reply counts subscribers. */
     public static final int COUNTS_SUBSCRIBERS = 1 << 5;
     /** A read whose reply depends on nothing but the data. */

@@ -38,8 +38,7 @@ public final class Headroom {
     private static final long CONNECTING_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     private static final long FULL_NANOS = TimeUnit.SECONDS.toNanos(5);
-    private static final long FULL_UNCOUNTED_NANOS = TimeUnit.SECONDS.toNanos(60);
-    private static final long LEARNT_NANOS = TimeUnit.MINUTES.toNanos(10);
+    private static final long FULL_UNKNOWN_NANOS = TimeUnit.SECONDS.toNanos(60);
 
     /** A proxy has at least its control connection and one for data. */
     private static final int CONNECTIONS_PER_PROXY = 2;
@@ -53,16 +52,11 @@ public final class Headroom {
 
     private volatile long statedLimit;
 
-    /** The count at which the server last turned a connection away; 0 if it has not lately. */
-    private volatile long learntLimit;
-
     private volatile boolean evicts;
     private final Deadline full;
     private final Deadline busy;
     private volatile long strandedNanos;
-    private long learntNanos;
     private volatile long readNanos;
-    private boolean learning;
     private boolean polling;
 
     Headroom(Endpoint node, Loop home) {
@@ -82,7 +76,7 @@ public final class Headroom {
                 ? statedLimit
                 : node.control().capabilities().limit(Limit.MAX_CLIENTS).orElse(0);
         if (configured == 0 || stated == 0) {
-            return configured + stated == 0 ? learntLimit : configured + stated;
+            return configured + stated;
         }
         return Math.min(configured, stated);
     }
@@ -134,8 +128,7 @@ public final class Headroom {
 
     /** The server has turned a connection away for being full. Any thread may call this. */
     void rejected() {
-        full.set((isUncounted() ? FULL_UNCOUNTED_NANOS : FULL_NANOS));
-        home.execute(() -> learning = true);
+        full.set(isUncounted() || limit() == 0 ? FULL_UNKNOWN_NANOS : FULL_NANOS);
     }
 
     /** Answers on that loop whether an optional connection may open now. Any thread may call this. */
@@ -175,7 +168,7 @@ public final class Headroom {
     /** Call it while the control connection is free. */
     public void tick(long now, boolean hasOptional) {
         long age = now - readNanos;
-        boolean urgent = learning || (busy.isPending() && age > WHEN_BUSY_NANOS && free() < AMPLE + clients / 2);
+        boolean urgent = busy.isPending() && age > WHEN_BUSY_NANOS && free() < AMPLE + clients / 2;
         if (!polling && (urgent || age > (hasOptional ? WITH_OPTIONAL_NANOS : AT_REST_NANOS))) {
             polling = true;
             read(urgent ? "clients" : "default", () -> polling = false);
@@ -203,7 +196,7 @@ public final class Headroom {
     private void read(String section, Runnable done) {
         if (isUncounted()) {
             readNanos = home.nanos();
-            learning = false;
+
             home.execute(done);
             return;
         }
@@ -212,7 +205,7 @@ public final class Headroom {
             if (!info.isError()) {
                 take(info);
             }
-            learning = false;
+
             done.run();
         });
     }
@@ -220,12 +213,6 @@ public final class Headroom {
     private void take(Reply info) {
         clients = number(info, "connected_clients") + number(info, "cluster_connections");
         statedLimit = number(info, "maxclients");
-        if (learning) {
-            learntLimit = Math.max(learntLimit, clients);
-            learntNanos = readNanos;
-        } else if (clients > learntLimit || readNanos - learntNanos > LEARNT_NANOS) {
-            learntLimit = 0;
-        }
         if (number(info, "used_memory") > 0) {
             long most = number(info, "maxmemory");
             evicts = !info.infoField("maxmemory_policy").equals("noeviction");

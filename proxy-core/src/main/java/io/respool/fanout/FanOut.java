@@ -1,6 +1,6 @@
 package io.respool.fanout;
 
-import io.respool.memory.Account;
+import io.respool.memory.Holding;
 import io.respool.net.Loop;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -18,9 +18,6 @@ import org.jspecify.annotations.Nullable;
 public final class FanOut {
     /** What a waiting message costs beside its bytes. */
     private static final int PARCEL_BYTES = 64;
-
-    /** The ledger is told only of a queue that has grown past this. */
-    private static final int UNCHARGED_BYTES = 64 * 1024;
 
     private sealed interface Item {}
 
@@ -67,8 +64,7 @@ public final class FanOut {
         private long bytes;
         private boolean scheduled;
 
-        private volatile @Nullable Account account;
-        private long charged;
+        private final Holding charge = new Holding(home.subledger, false, this::shed);
 
         Outbox(Loop loop) {
             this.loop = loop;
@@ -124,40 +120,21 @@ public final class FanOut {
             if (scheduled) {
                 loop.after(0, this::deliver);
             }
-            if (account != null) {
+            if (charge.isCharged()) {
                 home.execute(this::settle);
             }
         }
 
         /** Brings the account up to date. */
         private synchronized void settle() {
-            if (bytes <= UNCHARGED_BYTES) {
-                closeAccount();
-                return;
-            }
-            Account open = account;
-            if (open == null) {
-                open = home.subledger.open(held -> shed());
-                account = open;
-            }
-            open.charge(bytes - charged);
-            charged = bytes;
-        }
-
-        private void closeAccount() {
-            Account open = account;
-            if (open != null) {
-                account = null;
-                charged = 0;
-                open.close();
-            }
+            charge.resize(bytes);
         }
 
         private synchronized void shed() {
-            if (account == null) {
+            if (!charge.isCharged()) {
                 return;
             }
-            closeAccount();
+            charge.resize(0);
             List<Parcel> parcels = queue.stream()
                     .filter(Parcel.class::isInstance)
                     .map(Parcel.class::cast)

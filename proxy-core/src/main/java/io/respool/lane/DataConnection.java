@@ -131,6 +131,11 @@ final class DataConnection extends Connection {
                 || (link != null && link.isStalled() && link.progress.silentNanos() > OUTAGE_NANOS);
     }
 
+    /** The same, or for a pause of writes. */
+    boolean isDelaying() {
+        return isInterrupted() || endpoint.areWritesPaused();
+    }
+
     /** Whether a lease keeps that lane off the link. */
     boolean shutsOut(Lane lane) {
         return lease != null && (lease.isExclusive() || !session.matches(lane.session) || !lane.passesLease());
@@ -452,7 +457,7 @@ final class DataConnection extends Connection {
         if (lease != null || !waiting.isEmpty()) {
             usedNanos = now;
             flushSoon();
-            if (isInterrupted() || endpoint.areWritesPaused()) {
+            if (isDelaying()) {
                 waiting.forEach(Lane::purgeSoon);
             }
         } else if (link() != null && !isQuiet()) {

@@ -106,8 +106,8 @@ public final class Lane {
     }
 
     /** Whether what is added now may have to wait for an outage, a failover, a pause or a stalled link. */
-    public boolean isHeld() {
-        return connection.isInterrupted() || node().areWritesPaused();
+    public boolean isDelayed() {
+        return connection.isDelaying();
     }
 
     /**
@@ -143,12 +143,7 @@ public final class Lane {
         add(call, Unpooled.wrappedBuffer(call.request), 0, call.request.length, traits);
     }
 
-    /** Asks for the connection's lease for one commit, after what the lane holds now. */
-    public void lease(Consumer<Lease> granted, Consumer<Reply> refused) {
-        lease(() -> false, granted, refused);
-    }
-
-    /** The same, but refused if the test passes first. */
+    /** Asks for the connection's lease for one commit, after what the lane holds now. It is refused if the test passes first. */
     public void lease(BooleanSupplier cutOff, Consumer<Lease> granted, Consumer<Reply> refused) {
         claim(new Claim(loop.now(), cutOff, null, granted, refused));
     }

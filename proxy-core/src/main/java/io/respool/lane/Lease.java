@@ -19,6 +19,11 @@ import org.jspecify.annotations.Nullable;
 public final class Lease {
     private static final Reply GONE = Reply.notSent(NotSent.LEASE_LOST, "the leased connection was lost");
 
+    private static final byte[] UNWATCH = Resp.command("UNWATCH");
+
+    /** Clears a WATCH for a user who may run either UNWATCH or a transaction. */
+    private static final List<byte[]> CLEAR = List.of(Resp.command("MULTI"), Resp.command("EXEC"), UNWATCH);
+
     /** Keeps a lease while its client thinks. */
     public interface Holder {
         void granted(Lease lease);
@@ -47,8 +52,13 @@ public final class Lease {
     private final ArrayDeque<Call> unsent = new ArrayDeque<>();
     private State state = State.HELD;
 
-    /** The release that waits for the unsent calls. */
-    private @Nullable Runnable releasing;
+    /** Whether it is to end, once the unsent calls have been written and its WATCH is known to be cleared. */
+    private boolean releasing;
+
+    private boolean clearing;
+
+    /** Whether the link may be left with another user or database. */
+    private boolean switched;
 
     private boolean exclusive;
     private boolean askedFor;
@@ -68,7 +78,7 @@ public final class Lease {
         assert connection.loop.isCurrent();
         call.forClient(traits, lane.session.credentials());
         call.arrived(connection.loop.now());
-        if (state == State.HELD && releasing == null) {
+        if (state == State.HELD && !releasing) {
             unsent.add(call);
             connection.loop.counters.waiting += call.commands();
             advance();
@@ -77,20 +87,54 @@ public final class Lease {
         }
     }
 
-    /** Sends the commands that come before the transaction, among which may be AUTHs. Call it as the lease is granted. */
-    public void prepare(List<byte[]> commands, Consumer<List<Reply>> callback) {
+    /** Writes commands at once, ahead of any unsent calls. AUTHs may be among them. */
+    public void writeNow(List<byte[]> commands, Consumer<List<Reply>> callback) {
         connection.loop.pacer.hurry();
         link.write(commands, callback);
         connection.flushSoon();
     }
 
-    public Session session() {
-        return lane.session;
+    /** Clears the link's WATCH, which would abort another client's transaction, and ends the lease. */
+    public void unwatchAndRelease(boolean maySwitch) {
+        switched |= maySwitch;
+        unwatch();
+        release(maySwitch);
     }
 
-    /** As {@link Lane#isHeld}. */
-    public boolean isHeld() {
-        return connection.isInterrupted() || connection.endpoint.areWritesPaused();
+    /** If the user may not clear it, the proxy's own tries, and at last the link is replaced. */
+    private void unwatch() {
+        clearing = switched || !lane.session.credentials().isUnrestricted();
+        if (!clearing) {
+            writeNow(List.of(UNWATCH), this::quitUnlessCleared);
+            return;
+        }
+        writeNow(CLEAR, replies -> {
+            if (link.isOpen() && !hasCleared(replies)) {
+                exclusive = true;
+                switched = true;
+                writeNow(List.of(connection.endpoint.ownCredentials().auth()), auth -> {});
+                writeNow(CLEAR, this::quitUnlessCleared);
+            } else {
+                quitUnlessCleared(replies);
+            }
+        });
+    }
+
+    private void quitUnlessCleared(List<Reply> replies) {
+        if (!hasCleared(replies)) {
+            link.quit("a WATCH could not be cleared");
+        }
+        clearing = false;
+        advance();
+    }
+
+    /** Any EXEC behind an accepted MULTI ends the WATCH, even one that is refused. */
+    private static boolean hasCleared(List<Reply> replies) {
+        return !replies.get(0).isError() || !replies.get(replies.size() - 1).isError();
+    }
+
+    public Session session() {
+        return lane.session;
     }
 
     /** Keeps other clients' commands off the link, while it may have another user or database. */
@@ -107,9 +151,10 @@ public final class Lease {
      * Ends the lease, once what was sent has been written. If that may have left another user or database, the
      * connection sets both anew.
      */
-    public void release(boolean switched) {
+    public void release(boolean maySwitch) {
         if (state != State.ENDED) {
-            releasing = () -> connection.release(this, switched);
+            releasing = true;
+            switched |= maySwitch;
             advance();
         }
     }
@@ -122,7 +167,7 @@ public final class Lease {
         return holder != null;
     }
 
-    /** Whether it is in the middle of a commit, which a pause of the proxy lets finish. */
+    /** Whether it is the short lease of a commit that is under way, which a pause of the proxy lets finish. */
     boolean isCommitting() {
         return holder == null && !interrupted;
     }
@@ -133,7 +178,7 @@ public final class Lease {
             boolean waits = mustWait(call);
             if (!link.isOpen() || connection.isDeposed() || (!isCommitting() && connection.endpoint.isRetired())) {
                 spoil(GONE);
-            } else if (call.isUnwanted(waits && isHeld())) {
+            } else if (call.isUnwanted(waits && connection.isDelaying())) {
                 spoil(Reply.WITHDRAWN);
             } else if (waits) {
                 interrupted = true;
@@ -142,9 +187,9 @@ public final class Lease {
                 write(unsent.remove());
             }
         }
-        if (releasing != null && state != State.ENDED) {
+        if (releasing && !clearing && state != State.ENDED) {
             state = State.ENDED;
-            releasing.run();
+            connection.release(this, switched);
         }
     }
 
@@ -177,9 +222,7 @@ public final class Lease {
     private void spoil(Reply why) {
         state = State.SPOILED;
         if (link.isOpen()) {
-            // An empty transaction clears the WATCH even for a user who may not run UNWATCH.
-            link.write(Call.ignoring(Resp.command("MULTI"), Resp.command("EXEC")));
-            connection.flushSoon();
+            unwatch();
         }
         refuseUnsent(why);
     }
@@ -217,7 +260,7 @@ public final class Lease {
 
     private void tellHolder(Consumer<Holder> news) {
         connection.loop.atEndOfTurn(() -> {
-            if (holder != null && releasing == null) {
+            if (holder != null && !releasing) {
                 news.accept(holder);
             }
         });

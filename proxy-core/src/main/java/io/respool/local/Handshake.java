@@ -5,7 +5,6 @@ import io.respool.command.Capability;
 import io.respool.command.Command;
 import io.respool.command.CommandException;
 import io.respool.command.Server;
-import io.respool.config.Settings;
 import io.respool.config.UpstreamUrl;
 import io.respool.feature.ClientState;
 import io.respool.feature.Peer;
@@ -208,8 +207,7 @@ final class Handshake {
             client.reply(Resp.OK);
             return;
         }
-        boolean standalone =
-                client.deployment().settings().get(Settings.UPSTREAM).mode() == UpstreamUrl.Mode.STANDALONE;
+        boolean standalone = !client.deployment().router().knowsReplicas();
         if (standalone) {
             // A cluster node behind a plain URL would take these as state of the shared connection.
             Reply hello = server(client).hello();

@@ -3,7 +3,7 @@ package io.respool.memory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Charges a large frame while a shared connection reads it, before it belongs to any client. If the ledger chooses it,
+ * Charges bytes that belong to no client yet, such as a large frame that a shared connection is reading. If the ledger chooses it,
  * its next charge is refused, which ends the read. Confined to its loop.
  */
 public final class Holding {
@@ -11,17 +11,27 @@ public final class Holding {
 
     private final Subledger subledger;
     private final boolean onlyCopy;
+    private final Runnable evicted;
     private @Nullable Account account;
     private long held;
 
     public Holding(Subledger subledger) {
-        this(subledger, false);
+        this(subledger, false, () -> {});
     }
 
-    /** @param onlyCopy see {@link Account#setOnlyCopy} */
-    public Holding(Subledger subledger, boolean onlyCopy) {
+    /**
+     * @param onlyCopy see {@link Account#setOnlyCopy}
+     * @param evicted runs on its loop if the ledger chooses it
+     */
+    public Holding(Subledger subledger, boolean onlyCopy, Runnable evicted) {
+        this.evicted = evicted;
         this.subledger = subledger;
         this.onlyCopy = onlyCopy;
+    }
+
+    /** Whether it is large enough for the ledger to know of it. */
+    public boolean isCharged() {
+        return account != null;
     }
 
     public long held() {
@@ -37,7 +47,7 @@ public final class Holding {
     public boolean resize(long bytes) {
         held = bytes;
         if (bytes > UNCHARGED_BYTES) {
-            account = account == null ? subledger.open(evicted -> {}) : account;
+            account = account == null ? subledger.open(bytesThen -> evicted.run()) : account;
             account.setOnlyCopy(onlyCopy);
             return account.charge(bytes - account.held());
         }

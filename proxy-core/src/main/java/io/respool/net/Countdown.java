@@ -15,7 +15,7 @@ public final class Countdown {
     /** Adds a part, and returns what to run when it is done. A part may add others before it is done. */
     public Runnable add() {
         left.incrementAndGet();
-        return this::start;
+        return this::partDone;
     }
 
     /** Adds a part that ends when the returned callback has given its result to the reader. */
@@ -32,6 +32,11 @@ public final class Countdown {
 
     /** Says that the first parts have all been added. */
     public void start() {
+        partDone();
+    }
+
+    /** Ends one part, as the result of {@link #add} does. */
+    public void partDone() {
         if (left.decrementAndGet() == 0) {
             task.run();
         }

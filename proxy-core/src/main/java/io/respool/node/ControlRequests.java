@@ -160,7 +160,7 @@ final class ControlRequests {
             away.useProtocol(link, wanted.protocol());
             inFlight.add(request);
             Call pop = new Call(request.first, replies -> finish(request, replies)).popping();
-            link.write(pop.chargedTo(new Holding(owner.loop.subledger, true)::charge)
+            link.write(pop.chargedTo(new Holding(owner.loop.subledger, true, () -> {})::charge)
                     .relayedBy(request.relay));
         }
     }

@@ -108,6 +108,10 @@ final class WritePause implements OwnConnection.Listener {
             Runnable done = loops.add();
             loop.execute(() -> awaitWrites(loop, deadline, done));
         }
+        if (state != State.ON && node.control().isUp()) {
+            // A check of rights may have queued a write there.
+            node.control().send(node.quirks().noOp(), loops.then(reply -> {}));
+        }
         loops.start();
         home.after(HOLD_NANOS, () -> release(hold));
         return () -> release(hold);

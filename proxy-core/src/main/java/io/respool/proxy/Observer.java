@@ -104,12 +104,12 @@ final class Observer {
         nodes().stream().filter(Node::canFillUp).forEach(Node::lookCloser);
         Counters total = new Counters(CommandTable.CAPACITY);
         Census census = new Census(name, Views.Query.of(0));
-        AtomicInteger watched = new AtomicInteger();
+
         AtomicInteger tracked = new AtomicInteger();
         AtomicLong held = new AtomicLong();
         onEachLoop(clients -> {
             total.add(clients.loop.counters);
-            census.visit(clients.activity);
+            clients.countIn(census);
             held.addAndGet(clients.heldBytes());
             tracked.addAndGet(pool.tracking.trackedKeys(clients.loop));
         });
@@ -117,7 +117,7 @@ final class Observer {
         if (!upstreams.loops().contains(home)) {
             on(home, () -> total.add(home.counters));
         }
-        on(home, () -> watched.set(pool.transactions.watchedKeys()));
+
         Map<String, Long> closed = new LinkedHashMap<>();
         for (CloseReason reason : CloseReason.values()) {
             closed.put(reason.label(), total.closed(reason));
@@ -130,7 +130,7 @@ final class Observer {
                 closed,
                 total.bytesIn,
                 total.bytesOut,
-                watched.get(),
+                pool.transactions.watchedKeys(),
                 tracked.get(),
                 pool.pubsub.subscriptions(),
                 pool.blocking.pollDelayMillis());
@@ -191,15 +191,11 @@ final class Observer {
                 armed);
     }
 
-    Views views(int rows) {
-        return views(Views.Query.of(rows));
-    }
-
     Views views(Views.Query query) {
         // While someone is looking, even an idle node is asked often enough for its trouble to show at once.
         nodes().forEach(Node::lookCloser);
         Census census = new Census(name, query);
-        onEachLoop(clients -> census.visit(clients.activity));
+        onEachLoop(clients -> clients.countIn(census));
         long now = now();
         return new Views(
                         census.busiest(),

@@ -86,10 +86,6 @@ public final class Reply {
         return null;
     }
 
-    public Outcome outcome() {
-        return outcome;
-    }
-
     public boolean isAnswered() {
         return outcome == Outcome.ANSWERED;
     }

@@ -70,6 +70,11 @@ public final class Router {
         return upstreams.settings().get(Settings.UPSTREAM).mode() != UpstreamUrl.Mode.STANDALONE;
     }
 
+    /** Whether it learns of the primaries' replicas, so that reads can go to them. */
+    public boolean knowsReplicas() {
+        return followsFailover();
+    }
+
     /** Whether the servers have numbered databases, and so SWAPDB. */
     public boolean hasDatabases() {
         return !cluster;
@@ -93,7 +98,7 @@ public final class Router {
         return broadcasts;
     }
 
-    /** Adds a task for the home loop, for whenever a key's primary has changed. Call it before discovery starts. */
+    /** Adds a task for the home loop, for whenever a key's primary has changed. Call it there, or before discovery starts. */
     public void onMove(Runnable listener) {
         listeners.add(listener);
     }

@@ -64,11 +64,11 @@ public final class Spares implements OwnConnection.Listener {
 
         /** Its turn has come. Returns null if it is no longer wanted. */
         @Nullable
-        Block start(Turn turn);
+        Block start(BlockHandle handle);
     }
 
     /** The connection of one block, for as long as that lasts. Any thread may call it. */
-    public interface Turn {
+    public interface BlockHandle {
         /** Ends the block by closing its link. */
         void hangUp();
 
@@ -302,7 +302,7 @@ public final class Spares implements OwnConnection.Listener {
         Block block;
 
         long usedNanos = home.nanos();
-        private int turn;
+        private int begun;
 
         BlockingConnection(Place place) {
             this.place = place;
@@ -310,16 +310,16 @@ public final class Spares implements OwnConnection.Listener {
 
         void start(BlockRequest request) {
             OwnConnection link = Objects.requireNonNull(connection);
-            int thisTurn = ++turn;
-            Block started = request.start(new Turn() {
+            int number = ++begun;
+            Block started = request.start(new BlockHandle() {
                 @Override
                 public void hangUp() {
-                    duringTurn(link::hangUp);
+                    duringBlock(link::hangUp);
                 }
 
                 @Override
                 public void ifStillBlocked(Runnable task) {
-                    duringTurn(() -> link.askRedisAboutLink(listing -> {
+                    duringBlock(() -> link.askRedisAboutLink(listing -> {
                         if (listing.isError()
                                 ? !listing.isPassingError()
                                 : listing.text().matches("(?s).* flags=\\w*b.*")) {
@@ -328,9 +328,9 @@ public final class Spares implements OwnConnection.Listener {
                     }));
                 }
 
-                private void duringTurn(Runnable task) {
+                private void duringBlock(Runnable task) {
                     home.execute(() -> {
-                        if (turn == thisTurn && block != null) {
+                        if (begun == number && block != null) {
                             task.run();
                         }
                     });

@@ -95,7 +95,7 @@ public final class KeyTracker implements OwnConnection.Listener {
         home.execute(() -> home.startTicking(this::tick));
     }
 
-    /** Call it before any node opens. */
+    /** Call it before any node opens, or on the home loop. */
     public void listen(Listener listener) {
         listeners.add(listener);
     }

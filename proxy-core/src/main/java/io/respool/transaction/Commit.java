@@ -13,10 +13,10 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /**
- * One turn on a leased link, in which transactions are sent under a real WATCH. A real watch has that already. For
+ * One use of a lease, in which transactions are sent under a real WATCH. A real watch has that already. For
  * virtual ones it sets a WATCH, which guards from then on, and has it confirmed that nothing changed before.
  *
- * <p>Several transactions may share the turn, and one MULTI. If Redis turns that away nothing has run, and each tries
+ * <p>Several transactions may share it, and one MULTI. If Redis turns that away nothing has run, and each tries
  * again. Confined to its link's loop.
  */
 final class Commit<M extends Commit.Member> {
@@ -42,7 +42,7 @@ final class Commit<M extends Commit.Member> {
         boolean isWatched();
 
         /** Whether it must not be sent: a watched key may have changed, or its client has been cut off. */
-        boolean isVoid();
+        boolean mustAbort();
 
         /** All that it sends when it is alone. */
         List<byte[]> commands();
@@ -107,7 +107,7 @@ final class Commit<M extends Commit.Member> {
     private State state = State.NEW;
     private boolean switched;
 
-    /** The confirmer makes void each member whose keys have changed by now, and then runs the task on this loop. */
+    /** The confirmer dirties the watch of each member whose keys have changed by now, and then runs the task on this loop. */
     Commit(Wire<M> wire, List<M> members, BiConsumer<List<M>, Runnable> confirmer) {
         this.wire = wire;
         this.members = members;
@@ -160,9 +160,9 @@ final class Commit<M extends Commit.Member> {
     private void run() {
         boolean sharedWatch = members.size() > 1;
         List<M> all = members;
-        List<M> voided = new ArrayList<>();
+        List<M> aborting = new ArrayList<>();
         members = new ArrayList<>(all.size());
-        all.forEach(member -> (member.isVoid() ? voided : members).add(member));
+        all.forEach(member -> (member.mustAbort() ? aborting : members).add(member));
         if (members.isEmpty()) {
             moveTo(State.DONE, "no member is left");
             wire.unwatch(switched);
@@ -175,7 +175,7 @@ final class Commit<M extends Commit.Member> {
             wire.runAndRelease(
                     members.get(0), switched || members.get(0).selects(), replies -> answered(replies, false));
         }
-        voided.forEach(Member::abort);
+        aborting.forEach(Member::abort);
     }
 
     private List<byte[]> sharedCommands() {

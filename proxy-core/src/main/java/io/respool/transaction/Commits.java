@@ -55,7 +55,7 @@ final class Commits {
     }
 
     private void refuse(Exec exec, Reply error) {
-        if (exec.isVoid() || (error.isNotSent(NotSent.NODE_LEFT) && exec.isWatched())) {
+        if (exec.mustAbort() || (error.isNotSent(NotSent.NODE_LEFT) && exec.isWatched())) {
             exec.abort();
         } else if (error.isNotSent(NotSent.WITHDRAWN)) {
             add(exec);
@@ -87,7 +87,7 @@ final class Commits {
                         members,
                         (confirming, done) -> virtual.confirm(
                                 confirming.stream()
-                                        .filter(exec -> !exec.isVoid())
+                                        .filter(exec -> !exec.mustAbort())
                                         .map(Exec::mark)
                                         .toList(),
                                 node,

@@ -52,7 +52,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     private final @Nullable TrackedUnit tracked;
     private final Session session;
     private final long arrivalNanos;
-    private Consumer<Reply> outcome = reply -> {};
+    private Consumer<Reply> onReply = reply -> {};
     private Runnable releasePushes = () -> {};
     private List<String> keysIfShared = List.of();
     private int sharesLeft = SHARES;
@@ -156,7 +156,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
         Node node = deployment.router().topology().owner(slot);
         if (answers != Transaction.Answers.AWAITED
                 || (traits & (Command.WRITES | Command.SCRIPT | Command.MAY_REPLICATE)) == 0
-                || isVoid()
+                || mustAbort()
                 || !shared.multiRight().canCheck(node)) {
             send();
             return;
@@ -230,7 +230,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     }
 
     private void sendAndCompose() {
-        outcome = client.sequence().await(this::compose);
+        onReply = client.sequence().await(this::compose);
         if (!needsLease()) {
             gather(commands(), this::finish);
             return;
@@ -246,7 +246,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             real = lease != null;
             if (lease != null) {
                 shared.commits().commit(List.of(this), watch.node(), lease);
-            } else if (isVoid()) {
+            } else if (mustAbort()) {
                 abort();
             } else {
                 keysIfShared = tracked == null ? Sharing.keysTouched(forRedis, watch.keys.size()) : List.of();
@@ -309,7 +309,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
     }
 
     @Override
-    public boolean isVoid() {
+    public boolean mustAbort() {
         return client.lifetime().isCutOff() || (watch != null && watch.isDirty());
     }
 
@@ -334,12 +334,12 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     @Override
     public void abort() {
-        outcome.accept(Reply.of(Resp.nullArray(session.protocol())));
+        onReply.accept(Reply.of(Resp.nullArray(session.protocol())));
     }
 
     @Override
     public void fail(Reply error) {
-        outcome.accept(error);
+        onReply.accept(error);
     }
 
     @Override
@@ -370,10 +370,10 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             client.loop()
                     .execute(() -> gather(
                             Snapshots.commands(forRedis),
-                            again -> outcome.accept(
+                            again -> onReply.accept(
                                     Snapshots.outcome(again).orElseGet(() -> ExecReply.outcomeOf(replies)))));
         } else {
-            outcome.accept(ExecReply.outcomeOf(replies));
+            onReply.accept(ExecReply.outcomeOf(replies));
         }
     }
 
@@ -411,7 +411,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
         deployment.features().sent(client, forRedis, true);
     }
 
-    /** Lets go of all that it holds. If a commit still waits for it, it is void. */
+    /** Lets go of all that it holds. If a commit still waits for it, it aborts. */
     void end() {
         if (watch != null) {
             watch.end();

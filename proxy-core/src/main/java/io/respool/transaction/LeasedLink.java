@@ -5,7 +5,6 @@ import io.respool.link.Call;
 import io.respool.link.Credentials;
 import io.respool.link.Session;
 import io.respool.resp.Reply;
-import io.respool.resp.Resp;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -13,7 +12,6 @@ import java.util.function.Consumer;
 /** What watches and commits do with a lease. */
 record LeasedLink(Lease lease) implements Commit.Wire<Exec> {
     private static final int SHARED_LINES_BYTES = 1 << 20;
-    private static final byte[] UNWATCH = Resp.command("UNWATCH");
 
     @Override
     public Session session() {
@@ -22,7 +20,7 @@ record LeasedLink(Lease lease) implements Commit.Wire<Exec> {
 
     @Override
     public void prepare(List<byte[]> commands, Consumer<List<Reply>> callback) {
-        lease.prepare(commands, callback);
+        lease.writeNow(commands, callback);
     }
 
     @Override
@@ -65,22 +63,20 @@ record LeasedLink(Lease lease) implements Commit.Wire<Exec> {
         lease.release(switched);
     }
 
-    /** An empty transaction clears the WATCH for a user who may not run UNWATCH. */
     @Override
     public void unwatch(boolean switched) {
-        boolean mayUnwatch = !switched && lease.session().credentials().isUnrestricted();
-        lease.prepare(mayUnwatch ? List.of(UNWATCH) : List.of(Commit.MULTI, Commit.EXEC, UNWATCH), replies -> {});
-        lease.release(switched);
+        lease.unwatchAndRelease(switched);
     }
 
     /** Ends the WATCH with an empty transaction, which commits only if no key has changed. For a user who lacks MULTI, the proxy's own tries. */
     void checkAndRelease(Credentials own, Consumer<Boolean> unchanged) {
-        lease.prepare(List.of(Commit.MULTI, Commit.EXEC), replies -> {
+        lease.writeNow(List.of(Commit.MULTI, Commit.EXEC), replies -> {
             if (replies.get(1).isError("ERR EXEC without MULTI")) {
-                lease.prepare(
-                        List.of(own.auth(), Commit.MULTI, Commit.EXEC),
-                        again -> unchanged.accept(again.get(2).isAggregate()));
-                lease.release(true);
+                lease.suspend();
+                lease.writeNow(List.of(own.auth(), Commit.MULTI, Commit.EXEC), again -> {
+                    lease.unwatchAndRelease(true);
+                    unchanged.accept(again.get(2).isAggregate());
+                });
             } else {
                 lease.release(false);
                 unchanged.accept(replies.get(1).isAggregate());

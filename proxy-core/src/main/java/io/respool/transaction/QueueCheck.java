@@ -131,7 +131,7 @@ final class QueueCheck {
                         .firstPrimary()
                         .data(client.loop())
                         .lane(client.state().session(), Traffic.ORDINARY)
-                        .isHeld();
+                        .isDelayed();
     }
 
     static boolean isNoSuchSubcommand(Command command) {

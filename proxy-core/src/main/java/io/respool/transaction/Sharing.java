@@ -26,7 +26,7 @@ final class Sharing {
 
     /** A transaction that waits for a lease. */
     interface Candidate {
-        boolean isVoid();
+        boolean mustAbort();
 
         Collection<WatchedKey> keysToWatch();
 
@@ -37,7 +37,7 @@ final class Sharing {
     private Sharing() {}
 
     /**
-     * Takes the members of the next commit out of the line, and moves the void ones that it meets to the other list. It looks
+     * Takes the members of the next commit out of the line, and moves those that must abort to the other list. It looks
      * only at the front, so that a commit costs no more when many wait.
      */
     static <T extends Candidate> List<T> takeMembers(Deque<T> waiting, List<T> aborted) {
@@ -48,7 +48,7 @@ final class Sharing {
                 && (members.isEmpty() || !touched.isEmpty())
                 && members.size() + passedOver.size() < MOST_SHARED) {
             T next = waiting.remove();
-            if (next.isVoid()) {
+            if (next.mustAbort()) {
                 aborted.add(next);
             } else if (members.isEmpty() || mayJoin(next, touched)) {
                 members.add(next);

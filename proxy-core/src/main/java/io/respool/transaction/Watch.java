@@ -35,7 +35,7 @@ final class Watch implements Lease.Holder {
         REAL,
         VIRTUAL,
         /** A change may have been missed, or it is over. No EXEC commits under it. */
-        VOID
+        DIRTY
     }
 
     final Set<WatchedKey> keys = new LinkedHashSet<>(2);
@@ -84,7 +84,7 @@ final class Watch implements Lease.Holder {
 
     private void moveTo(State next, String why) {
         assert client.loop().isCurrent();
-        assert next.compareTo(state) > 0 || next == State.VOID : this + " cannot become " + next;
+        assert next.compareTo(state) > 0 || next == State.DIRTY : this + " cannot become " + next;
         state = next;
         reason = why;
         if (next != State.REAL) {
@@ -93,7 +93,7 @@ final class Watch implements Lease.Holder {
     }
 
     boolean isDirty() {
-        return state == State.VOID || (state == State.VIRTUAL && mark().isDirty());
+        return state == State.DIRTY || (state == State.VIRTUAL && mark().isDirty());
     }
 
     Node node() {
@@ -104,7 +104,7 @@ final class Watch implements Lease.Holder {
         return Objects.requireNonNull(mark);
     }
 
-    /** Serves WATCH. If that fails the watch is void, so that a client that has pipelined its EXEC cannot commit unguarded. */
+    /** Serves WATCH. If that fails the watch is dirty, so that a client that has pipelined its EXEC cannot commit unguarded. */
     void add(List<String> names) {
         ClientState now = client.state();
         Set<WatchedKey> fresh = new LinkedHashSet<>(2);
@@ -130,7 +130,7 @@ final class Watch implements Lease.Holder {
             now.watchedKeys = keys.size();
             client.sequence().afterReplies(() -> {
                 Consumer<byte[]> answer = client.sequence().await(client::reply);
-                inTurn(() -> guard(fresh, answer));
+                whenIdle(() -> guard(fresh, answer));
             });
         }
     }
@@ -141,7 +141,7 @@ final class Watch implements Lease.Holder {
     }
 
     /** Runs the step once no exchange with Redis is under way for this watch. */
-    private void inTurn(Runnable step) {
+    private void whenIdle(Runnable step) {
         if (waiting == null) {
             step.run();
         } else {
@@ -156,7 +156,7 @@ final class Watch implements Lease.Holder {
     private void endExchange() {
         List<Runnable> steps = Objects.requireNonNull(waiting);
         waiting = null;
-        steps.forEach(this::inTurn);
+        steps.forEach(this::whenIdle);
     }
 
     private void guard(Set<WatchedKey> fresh, Consumer<byte[]> answer) {
@@ -180,7 +180,7 @@ final class Watch implements Lease.Holder {
                     }
                     placed.accept(Resp.OK);
                 });
-            case VOID -> placed.accept(Resp.OK);
+            case DIRTY -> placed.accept(Resp.OK);
         }
     }
 
@@ -189,7 +189,7 @@ final class Watch implements Lease.Holder {
             holders.awaitLease(this);
         } else if (holders.areCrowded() || !tryHold()) {
             arm(keys, armed -> {
-                if (state == State.VOID) {
+                if (state == State.DIRTY) {
                     placed.accept(Resp.OK);
                 } else if (armed) {
                     moveTo(State.VIRTUAL, "no connection was free");
@@ -225,7 +225,7 @@ final class Watch implements Lease.Holder {
 
     @Override
     public void granted(Lease given) {
-        if (state == State.VOID) {
+        if (state == State.DIRTY) {
             given.release(false);
             placed.accept(Resp.OK);
             return;
@@ -250,14 +250,14 @@ final class Watch implements Lease.Holder {
         if (switches) {
             held.suspend();
         }
-        held.prepare(WatchedKey.watchCommands(more, held.session()), replies -> {
+        held.writeNow(WatchedKey.watchCommands(more, held.session()), replies -> {
             Reply error = Reply.firstError(replies);
             if (error == null && state == State.REAL) {
                 lease = held;
                 held.resume();
                 placed.accept(Resp.OK);
             } else {
-                new LeasedLink(held).unwatch(switches);
+                held.unwatchAndRelease(switches);
                 failed(error == null ? Reply.LOST : error);
             }
         });
@@ -277,7 +277,7 @@ final class Watch implements Lease.Holder {
         if (!askedFor) {
             askedFor = true;
             holders.noteWanted();
-            inTurn(() -> becomeVirtual(this::abortIfSlow));
+            whenIdle(() -> becomeVirtual(this::abortIfSlow));
         }
     }
 
@@ -319,7 +319,7 @@ final class Watch implements Lease.Holder {
         client.loop()
                 .after(
                         left,
-                        () -> inTurn(() -> becomeVirtual(() -> {
+                        () -> whenIdle(() -> becomeVirtual(() -> {
                             if (lease != null) {
                                 patience.ranOut();
                                 virtual.expectRetry(keys);
@@ -343,9 +343,9 @@ final class Watch implements Lease.Holder {
     void commit(Session session, boolean writes, Consumer<@Nullable Lease> callback) {
         if (writes && node != null && node.areWritesPaused()) {
             // It will wait for the end of the pause, and others need the link meanwhile.
-            inTurn(() -> becomeVirtual(() -> {}));
+            whenIdle(() -> becomeVirtual(() -> {}));
         }
-        inTurn(() -> {
+        whenIdle(() -> {
             Lease held = lease;
             if (held != null
                     && (held.session().protocol() != session.protocol()
@@ -361,9 +361,9 @@ final class Watch implements Lease.Holder {
     }
 
     private void spoil(String why) {
-        moveTo(State.VOID, why);
+        moveTo(State.DIRTY, why);
         if (lease != null) {
-            new LeasedLink(lease).unwatch(false);
+            lease.unwatchAndRelease(false);
             lease = null;
         }
         releaseMark();

@@ -236,8 +236,8 @@ class WaitQueueTest {
         List<Client> clients = park(1, "q");
         redis.push("q", "job");
         step(redis.control.replies);
-        assertThat(clients.get(0).waiter.release(NIL, false)).isTrue();
-        assertThat(clients.get(0).waiter.release(NIL, false)).isFalse();
+        assertThat(clients.get(0).waiter.endWait(NIL, false)).isTrue();
+        assertThat(clients.get(0).waiter.endWait(NIL, false)).isFalse();
         settle();
         assertThat(answers(clients)).containsExactly("job");
     }
@@ -361,7 +361,7 @@ class WaitQueueTest {
                                 .toArray(String[]::new))
                 .get(0);
         passTime(20);
-        client.waiter.release(NIL, true);
+        client.waiter.endWait(NIL, true);
         manual.run();
         assertThat(client.answers).containsExactly("nil");
         assertThat(queues.countKeys(queue -> true)).isEqualTo(9 * Slicer.SIZE);
@@ -407,7 +407,7 @@ class WaitQueueTest {
                     clients.stream()
                             .skip(random.nextInt(clients.size() + 1))
                             .findFirst()
-                            .ifPresent(client -> client.waiter.release(NIL, false));
+                            .ifPresent(client -> client.waiter.endWait(NIL, false));
                 case 7 -> {
                     if (random.nextInt(8) == 0) {
                         redis.armed.clear();
@@ -425,7 +425,7 @@ class WaitQueueTest {
         assertNoWaiterBesideData(clients);
         assertThat(heldPushers).hasValue(0);
 
-        clients.forEach(client -> client.waiter.release(NIL, false));
+        clients.forEach(client -> client.waiter.endWait(NIL, false));
         settle();
         assertThat(clients).allMatch(client -> client.answers.size() == 1 && client.ended);
         List<String> found = new ArrayList<>(answers(clients));

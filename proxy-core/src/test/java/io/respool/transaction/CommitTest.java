@@ -67,7 +67,7 @@ class CommitTest {
         }
 
         @Override
-        public boolean isVoid() {
+        public boolean mustAbort() {
             return dirty;
         }
 

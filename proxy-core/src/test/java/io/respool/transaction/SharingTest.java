@@ -16,7 +16,7 @@ class SharingTest {
     /** Watches and writes one key, and counts how often it is looked at. */
     private record Writer(int number, String key, AtomicLong looks) implements Sharing.Candidate {
         @Override
-        public boolean isVoid() {
+        public boolean mustAbort() {
             looks.incrementAndGet();
             return false;
         }

@@ -80,7 +80,8 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
     }
 
     void pauseWritesThroughProxy() {
-        int millis = millis();
+        // Long enough that a read which waits for its end counts as held up.
+        int millis = 600 + millis();
         // The proxy learns of the pause's end by a script, which it first tries as the user that asked.
         servers.ask(servers.primary, "ACL", "SETUSER", "operator", "on", ">pw", "+@all", dice.oneOf("+eval", "-eval"));
         pool.harm(
