@@ -94,7 +94,7 @@ public final class LoopClients {
     }
 
     public void countIn(Census census) {
-        census.visit(activity, clients.stream().map(client -> client.usage)::iterator);
+        census.visit(activity, clients.stream().map(client -> client.usage).toList());
     }
 
     /** The bytes held for these clients. */
