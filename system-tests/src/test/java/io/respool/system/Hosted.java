@@ -18,7 +18,7 @@ public record Hosted(Rig rig, Imitation server) implements AutoCloseable {
         return start(redis, same -> Imitation.before(same, quirk), "", settings);
     }
 
-    /** @param login as in a URL, such as {@code user:password@}; empty for none */
+    /** Takes the login as in a URL, such as {@code user:password@}, or empty for none. */
     public static Hosted start(
             RedisServer redis, Function<RedisServer, Imitation> relay, String login, String... settings) {
         Imitation server = relay.apply(redis);

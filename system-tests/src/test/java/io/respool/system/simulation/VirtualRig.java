@@ -55,7 +55,7 @@ public final class VirtualRig {
         }
     }
 
-    /** @param configuration lines for its file */
+    /** Takes lines for its configuration file. */
     public LockStepRedis startRedis(String... configuration) {
         LockStepRedis redis = new LockStepRedis(world, 7001 + servers.size(), servers, List.of(configuration), false);
         redis.start();
