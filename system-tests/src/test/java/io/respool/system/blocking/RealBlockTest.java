@@ -6,10 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.system.Rig;
 import io.respool.testkit.RedisServer;
 import io.respool.testkit.RespClient;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Workers that block on Redis itself, since the proxy's own user cannot have their keys reported. */
+/** Consumers that block on Redis itself, since the proxy's own user cannot have their keys reported. */
 class RealBlockTest {
     private static Rig start() {
         RedisServer redis = RedisServer.start();
@@ -51,31 +50,5 @@ class RealBlockTest {
             assertThat(next.read().texts()).containsExactly("jobs", "one");
             assertThat(mover.read().raw()).startsWith("-WRONGTYPE");
         }
-    }
-
-    /** A Redis that serves a block and sees its connection close in one turn drops the reply, and with it the job. */
-    @Test
-    void aBlockThatRedisIsLateToEndKeepsItsConnection() {
-        try (Rig rig = start()) {
-            RespClient consumer = rig.connect();
-            consumer.send("BLPOP", "jobs", 1.5);
-            awaitBlockedOnRedis(rig, 1);
-            List<String> blocks = blockingConnections(rig);
-
-            rig.whileFrozen(() -> assertThat(consumer.read().isNull()).isTrue());
-
-            awaitBlockedOnRedis(rig, 0);
-            assertThat(blockingConnections(rig)).isEqualTo(blocks);
-        }
-    }
-
-    private static List<String> blockingConnections(Rig rig) {
-        return rig.admin()
-                .ok("CLIENT", "LIST")
-                .text()
-                .lines()
-                .filter(line -> line.contains(" cmd=blpop"))
-                .map(line -> line.substring(0, line.indexOf(' ')))
-                .toList();
     }
 }

@@ -45,7 +45,7 @@ class MemorySharesTest {
     private void start() {
         proxy = TestedProxy.start(Settings.defaults()
                 .with("listen", "127.0.0.1:0")
-                .with("consumers", "2")
+                .with("workers", "2")
                 .with("buffer-limit", "8mb")
                 .withPool("a", Settings.defaults().with("upstream", redisA.url()))
                 .withPool("b", Settings.defaults().with("upstream", redisB.url())));

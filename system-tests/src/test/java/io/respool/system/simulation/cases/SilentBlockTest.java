@@ -9,10 +9,10 @@ import io.respool.testkit.RespClient;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** A consumer is not told that nothing came while its element is on a link that has fallen silent. */
+/** A block on Redis itself that outlasts its timeout costs no element. */
 class SilentBlockTest {
     @Test
-    void itGetsTheElementLateAsADirectClientWould() {
+    void anElementOnASilentLinkArrivesLateAsItWouldDirectly() {
         VirtualRig.run(rig -> {
             // Without tracking, a consumer blocks on Redis itself.
             LockStepRedis redis = rig.startRedis("user default on nopass ~* &* +@all -client|tracking");
@@ -31,5 +31,37 @@ class SilentBlockTest {
             assertThat(consumer.read().toString()).contains("job");
             admin.close();
         });
+    }
+
+    /** A Redis that serves a block and sees its connection close in one turn drops the reply, and with it the job. */
+    @Test
+    void aBlockThatRedisIsLateToEndKeepsItsConnection() {
+        VirtualRig.run(rig -> {
+            LockStepRedis redis = rig.startRedis("user default on nopass ~* &* +@all -client|tracking");
+            rig.startProxy("redis");
+            RespClient admin = redis.connect();
+            RespClient consumer = rig.connect();
+            consumer.send("BLPOP", "jobs", 0.8);
+            rig.await(() -> admin.ok("CLIENT", "LIST").text().contains(" flags=b "));
+            List<String> blocks = blockingConnections(admin);
+
+            redis.setFrozen(true);
+            rig.sleep(1500);
+            redis.setFrozen(false);
+
+            assertThat(consumer.read().isNull()).isTrue();
+            rig.sleep(500);
+            assertThat(blockingConnections(admin)).hasSize(1).isEqualTo(blocks);
+            admin.close();
+        });
+    }
+
+    private static List<String> blockingConnections(RespClient admin) {
+        return admin.ok("CLIENT", "LIST")
+                .text()
+                .lines()
+                .filter(line -> line.contains(" cmd=blpop"))
+                .map(line -> line.substring(0, line.indexOf(' ')))
+                .toList();
     }
 }
