@@ -3,8 +3,8 @@ package io.respool.memory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Charges bytes that belong to no client yet, such as a large frame that a shared connection is reading. If the ledger chooses it,
- * its next charge is refused, which ends the read. Confined to its loop.
+ * Charges bytes that belong to no client yet, such as a large frame that a shared connection is reading. If the ledger
+ * chooses it, its next charge is refused, which ends the read. Confined to its loop.
  */
 public final class Holding {
     private static final long UNCHARGED_BYTES = 64 * 1024;
@@ -34,18 +34,19 @@ public final class Holding {
         return account != null;
     }
 
+    /** What {@link #charge} has counted. */
     public long held() {
         return held;
     }
 
     /** Counts bytes in or out. Returns false if they should be dropped. */
     public boolean charge(long bytes) {
-        return resize(held + bytes);
+        held += bytes;
+        return resize(held);
     }
 
-    /** The same, given all the bytes that are held now. */
+    /** The same, for a holder that does its own counting, given all the bytes that it holds now. */
     public boolean resize(long bytes) {
-        held = bytes;
         if (bytes > UNCHARGED_BYTES) {
             account = account == null ? subledger.open(bytesThen -> evicted.run()) : account;
             account.setOnlyCopy(onlyCopy);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.respool.testkit.Io;
 import io.respool.testkit.RespClient;
+import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.util.Arrays;
@@ -47,7 +48,10 @@ public final class BulkSocket implements AutoCloseable {
         byte[] actual = new byte[expected.length];
         int length = Io.get(() -> socket.getInputStream().readNBytes(actual, 0, actual.length));
         if (length < expected.length || !Arrays.equals(actual, expected)) {
-            throw new AssertionError("unexpected reply: " + new String(actual, 0, Math.min(length, 80), ISO_8859_1));
+            InputStream in = Io.get(socket::getInputStream);
+            String reply = new String(actual, 0, length, ISO_8859_1)
+                    + new String(Io.get(() -> in.readNBytes(Math.min(in.available(), 200))), ISO_8859_1);
+            throw new AssertionError("unexpected reply: " + reply.substring(0, Math.min(reply.length(), 200)));
         }
     }
 
