@@ -307,6 +307,11 @@ final class Input implements LargeRequests.Sender {
         in.readerIndex(end);
         forwarder.usage.counted(run.lastId(), run.size());
         identity.pay(run.size());
+        if (in == kept) {
+            // The run is charged for these bytes from now on.
+            charged -= end - start;
+            client.account().release(end - start);
+        }
         forwarder.send(run, in, start, end - start);
     }
 

@@ -43,6 +43,15 @@ class LargeRequestTurnsTest {
     }
 
     @Test
+    void aRequestCountsOnceAsItPassesFromItsClientToItsConnection() {
+        try (Rig rig = Rig.start("buffer-limit=16mb")) {
+            rig.connect().ok("SET", "k", "v".repeat(10 * MB));
+
+            assertThat(rig.admin().ok("STRLEN", "k").integer()).isEqualTo(10 * MB);
+        }
+    }
+
+    @Test
     void aSenderThatStopsHalfwayLosesItsTurn() {
         String set = RespClient.encode("SET", "k", "v".repeat(6 * MB));
         try (Rig rig = Rig.start("buffer-limit=8mb")) {
