@@ -106,6 +106,7 @@ final class Departure {
         return sequencer.isSuspended()
                 && output.isIdle()
                 && (client.deployment().isHolding()
+                        || client.parts().holdsPausedWrite()
                         || sequencer.waitsSince(client.loop().now() - LEFT_WAIT_NANOS));
     }
 

@@ -53,6 +53,11 @@ public interface ClientPart {
     /** The client has closed its end just now. What it sent before may still be served. */
     default void left() {}
 
+    /** Whether it keeps back a write of the client's for a write pause. As on Redis, that is dropped if the client leaves. */
+    default boolean holdsPausedWrite() {
+        return false;
+    }
+
     /** Its letters among the flags of CLIENT LIST. */
     default String flags() {
         return "";

@@ -123,6 +123,11 @@ public final class Parts implements ClientPart {
     }
 
     @Override
+    public boolean holdsPausedWrite() {
+        return Arrays.stream(parts).anyMatch(ClientPart::holdsPausedWrite);
+    }
+
+    @Override
     public String flags() {
         return Arrays.stream(parts).map(ClientPart::flags).collect(Collectors.joining());
     }

@@ -62,6 +62,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
 
     private boolean selects;
     private boolean real;
+    private boolean committing;
     private Runnable onEnd = () -> {};
 
     /** It takes over the watch, and the charge for the queued commands. */
@@ -235,6 +236,7 @@ final class Exec implements Commit.Member, Sharing.Candidate {
             gather(commands(), this::finish);
             return;
         }
+        committing = true;
         // A commit joins the commands in one array, and the link copies that.
         charge(2L * Resp.length(body));
         client.state().wrote(traits, deployment);
@@ -253,6 +255,13 @@ final class Exec implements Commit.Member, Sharing.Candidate {
                 shared.commits().add(this);
             }
         });
+    }
+
+    /** Whether a write pause keeps back its commit. A plain transaction waits in its lane instead. */
+    boolean isPaused() {
+        return committing
+                && (traits & Traits.PAUSABLE) != 0
+                && deployment.router().topology().owner(slot).areWritesPaused();
     }
 
     private boolean needsLease() {

@@ -307,6 +307,11 @@ final class Transaction implements ClientPart {
     }
 
     @Override
+    public boolean holdsPausedWrite() {
+        return running != null && running.isPaused();
+    }
+
+    @Override
     public void end(Runnable done) {
         forget();
         if (running != null) {

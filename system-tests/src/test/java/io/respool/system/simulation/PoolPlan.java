@@ -214,10 +214,10 @@ record PoolPlan(
         return fills && has(Habit.RETRIER);
     }
 
-    /** Whether a MONITOR may leave no connection on which to wait for the end of a write pause. */
+    /** Whether a MONITOR, with one optional connection in use, may leave none on which to wait for the end of a write pause. */
     boolean monitorMayTakeLastPlace() {
         return has(Habit.MONITOR)
-                && (optionalPlaces == 0
+                && (optionalPlaces <= 1
                         || accidents.contains(Accident.POOL_RELOADED)
                         || oddity.name.equals(Oddity.FEW_PLACES));
     }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.respool.system.simulation.VirtualRig;
 import io.respool.testkit.RespClient;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A watched EXEC that waits for the end of a write pause keeps no reader from the only data connection. */
 class WatchInWritePauseTest {
@@ -41,6 +43,26 @@ class WatchInWritePauseTest {
             RespClient watcher = readBesideAWaitingExec(rig);
             assertThat(watcher.read().isNull()).isTrue();
             assertThat(watcher.ok("GET", "counter").isNull()).isTrue();
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 50})
+    void andDoesNotRunIfItsClientLeaves(int millisAfterExec) {
+        VirtualRig.run(rig -> {
+            rig.startRedis();
+            rig.startProxy("redis");
+            RespClient operator = rig.connect("CLIENT PAUSE 5000 WRITE");
+            RespClient watcher = rig.connect("WATCH counter", "MULTI", "INCR counter");
+            watcher.send("EXEC");
+            rig.sleep(millisAfterExec);
+            watcher.close();
+            rig.sleep(50);
+
+            operator.ok("CLIENT", "UNPAUSE");
+            rig.sleep(100);
+
+            assertThat(operator.ok("GET", "counter").isNull()).isTrue();
         });
     }
 }
