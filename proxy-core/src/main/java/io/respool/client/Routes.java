@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 final class Routes {
     private static final long CONGESTED_BYTES = 16 << 20;
 
-    private record Route(Node node, Lane lane) {}
+    /** The node is null for a lane that only a redirected command has taken. */
+    private record Route(@Nullable Node node, Lane lane) {}
 
     private final Caller client;
     private final Router router;
@@ -44,7 +45,6 @@ final class Routes {
 
     /** Chooses anew where that is needed. Call it while nothing is in flight. */
     void restart(Traffic wanted, boolean replicas) {
-        redirected = false;
         fragileSlots = null;
         home = null;
         toReplicas = replicas;
@@ -54,6 +54,7 @@ final class Routes {
             session = client.state().session();
             traffic = wanted;
         }
+        redirected = false;
     }
 
     /** Whether a command sent now would run behind those in flight. */
@@ -125,7 +126,15 @@ final class Routes {
                 return route.lane();
             }
         }
-        Lane lane = node.data(client.loop()).lane(client.state().session(), traffic);
+        return add(node, node.data(client.loop()).lane(client.state().session(), traffic));
+    }
+
+    /** The lane for a command of that session that has been redirected. */
+    Lane detourTo(Node node, Session its) {
+        return add(null, node.data(client.loop()).lane(its, Traffic.ORDINARY));
+    }
+
+    private Lane add(@Nullable Node node, Lane lane) {
         routes = Arrays.copyOf(routes, routes.length + 1);
         routes[routes.length - 1] = new Route(node, lane);
         return lane;

@@ -7,7 +7,6 @@ import io.respool.command.Command;
 import io.respool.command.CommandTable;
 import io.respool.feature.Batch;
 import io.respool.lane.Lane;
-import io.respool.lane.Traffic;
 import io.respool.link.Exchange;
 import io.respool.link.Session;
 import io.respool.metrics.CloseReason;
@@ -335,10 +334,7 @@ final class Run extends Exchange implements Redirects.Listener {
         List<byte[]> commands = new ArrayList<>(ask ? List.of(Redirects.ASKING) : List.of());
         commands.addAll(Objects.requireNonNull(kept));
         expectReplies();
-        addTo(
-                node.data(via().client.loop()).lane(Objects.requireNonNull(keptSession), Traffic.ORDINARY),
-                commands,
-                traits & ~Command.COALESCES);
+        addTo(via().routes.detourTo(node, Objects.requireNonNull(keptSession)), commands, traits & ~Command.COALESCES);
     }
 
     /** Gives a lane its commands, copied once into memory that the socket can send from. */

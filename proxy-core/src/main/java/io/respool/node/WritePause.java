@@ -5,6 +5,8 @@ import io.respool.link.Credentials;
 import io.respool.net.Countdown;
 import io.respool.net.Deadline;
 import io.respool.net.Loop;
+import io.respool.net.Times;
+import io.respool.resp.NotSent;
 import io.respool.resp.Reply;
 import io.respool.resp.Resp;
 import java.util.HashSet;
@@ -54,6 +56,10 @@ final class WritePause implements OwnConnection.Listener {
 
     private volatile boolean on;
     private final Deadline suspected;
+
+    /** Until when the link that a probe has lost may still be in its backoff, which can be longer than a request waits. */
+    private final Deadline reconnecting;
+
     private @Nullable OwnConnection borrowed;
 
     /** Stands for the latest probe, whose answer alone is believed; null once that has ended the pause. */
@@ -68,6 +74,7 @@ final class WritePause implements OwnConnection.Listener {
         this.node = node;
         this.home = home;
         suspected = new Deadline(home);
+        reconnecting = new Deadline(home);
     }
 
     /** Whether writes are kept back. */
@@ -185,7 +192,11 @@ final class WritePause implements OwnConnection.Listener {
     }
 
     private void answered(Reply reply, Credentials user, boolean asUser) {
-        if (reply.isLost() && state == State.ON && node.control().isUp()) {
+        if (reply.isLost()) {
+            reconnecting.set(2 * Times.LONGEST_BACKOFF);
+        }
+        boolean cutShort = reply.isLost() || (reply.isNotSent(NotSent.UNREACHABLE) && reconnecting.isPending());
+        if (cutShort && state == State.ON && node.control().isUp()) {
             probe(user, asUser);
         } else if (reply.isError("NOPERM") && asUser && !user.sameAs(node.ownCredentials())) {
             probe(user, false);

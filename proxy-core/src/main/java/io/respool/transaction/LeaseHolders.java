@@ -6,6 +6,8 @@ import io.respool.net.Loop;
 import io.respool.net.PendingTask;
 import io.respool.node.Node;
 import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -26,6 +28,8 @@ final class LeaseHolders {
     private static final long CROWD_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     private record Waiting(Watch watch, long sinceNanos) {}
+
+    private static final Comparator<Waiting> BY_PRIORITY = Comparator.comparingInt(each -> each.watch.priority());
 
     final VirtualWatches virtual;
 
@@ -96,15 +100,19 @@ final class LeaseHolders {
     private void serve() {
         assert loop.isCurrent();
         lines.values().removeIf(line -> {
-            for (Waiting first; (first = line.peek()) != null; line.remove()) {
+            for (Waiting first; (first = line.peek()) != null; ) {
                 if (upstreams.isRefusing()
                         || isLate(first)
                         || first.watch.isDirty()
                         || first.watch.node().isRetired()) {
-                    loop.execute(first.watch::gaveUp);
-                } else if (!first.watch.tryHold()) {
+                    loop.execute(line.remove().watch::gaveUp);
+                    continue;
+                }
+                Waiting next = Collections.max(line, BY_PRIORITY);
+                if (!next.watch.tryHold()) {
                     return false;
                 }
+                line.remove(next);
             }
             return true;
         });

@@ -60,16 +60,21 @@ final class Watch implements Lease.Holder {
     private long chargedBytes;
     private boolean askedFor;
 
-    /** How long a client may keep a lease that others want, where its watch cannot become virtual. */
+    /** One client's standing among those that take turns at a lease, where their watches cannot become virtual. */
     static final class Patience {
         private static final long LEAST_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
         /** Others wait for this long, so a client that leaves its watches open must not be able to lengthen it. */
         private static final long MOST_NANOS = 16 * LEAST_NANOS;
 
+        /** How long it may keep a lease that others want. */
         private long nanos = LEAST_NANOS;
 
-        /** A client that was too slow gets longer for each next try, so that one of them commits. */
+        /** How many of its tries have been aborted for want of a lease, since one was last sent. */
+        private int aborts;
+
+        /** Each next try gets its turn sooner and keeps it longer, so that one of them commits. */
         private void ranOut() {
+            aborts++;
             nanos = Math.min(2 * nanos, MOST_NANOS);
         }
     }
@@ -90,6 +95,11 @@ final class Watch implements Lease.Holder {
         if (next != State.REAL) {
             holders.remove(this);
         }
+    }
+
+    /** Of those that wait for a lease, the one with the highest goes first. */
+    int priority() {
+        return patience.aborts;
     }
 
     boolean isDirty() {
@@ -214,6 +224,7 @@ final class Watch implements Lease.Holder {
 
     /** No connection came free in time. The client is told OK, and tries again after its EXEC has aborted. */
     void gaveUp() {
+        patience.ranOut();
         virtual.expectRetry(keys);
         spoil("no connection came free");
         placed.accept(
@@ -354,6 +365,7 @@ final class Watch implements Lease.Holder {
                 commit(session, writes, callback);
                 return;
             }
+            patience.aborts = state == State.DIRTY ? patience.aborts : 0;
             lease = null;
             callback.accept(held);
             holders.remove(this);

@@ -28,7 +28,6 @@ record PoolPlan(
         Topology topology,
         Oddity oddity,
         int budget,
-        int optionalPlaces,
         int timeoutMillis,
         List<String> settings,
         List<String> redis,
@@ -140,16 +139,7 @@ record PoolPlan(
             casting.add(dice.between(0, 3), Habit.HASTY);
         }
         return new PoolPlan(
-                index,
-                topology,
-                oddity,
-                budget,
-                optionalPlaces,
-                timeoutMillis,
-                settings,
-                redis,
-                casting.actors(),
-                accidents);
+                index, topology, oddity, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
     }
 
     /** Adds actors of one group, which share their keys, with any login and protocol. */
@@ -214,12 +204,9 @@ record PoolPlan(
         return fills && has(Habit.RETRIER);
     }
 
-    /** Whether a MONITOR, with one optional connection in use, may leave none on which to wait for the end of a write pause. */
+    /** Whether a MONITOR may leave no connection on which to wait for the end of a write pause. Any optional one may be in use. */
     boolean monitorMayTakeLastPlace() {
-        return has(Habit.MONITOR)
-                && (optionalPlaces <= 1
-                        || accidents.contains(Accident.POOL_RELOADED)
-                        || oddity.name.equals(Oddity.FEW_PLACES));
+        return has(Habit.MONITOR);
     }
 
     boolean has(Habit habit) {

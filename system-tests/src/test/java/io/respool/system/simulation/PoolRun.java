@@ -207,7 +207,7 @@ final class PoolRun {
 
     /** Returns in the middle of a rush of requests. */
     void rush() {
-        world.rests.rush(platform.roundTripNanos() * rushes.oneOf(1, 1, 3));
+        world.rests.rush(platform.roundTripNanos() * rushes.oneOf(1, 3, 10));
     }
 
     void note(String text) {

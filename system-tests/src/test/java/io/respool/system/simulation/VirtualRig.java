@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.respool.proxy.ProxyInternals;
 import io.respool.stats.Snapshot;
+import io.respool.system.simulation.world.Fibers;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.simulation.world.Scheduler;
 import io.respool.system.simulation.world.SimulatedPlatform;
@@ -15,6 +16,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 
 /** One proxy and its servers on the virtual clock, for a test that is about a timer. Waiting costs nothing, and times are exact. */
 public final class VirtualRig {
@@ -103,6 +106,22 @@ public final class VirtualRig {
 
     public long ledgerBytes() {
         return proxy.ledger().total();
+    }
+
+    /** Runs the work for that many clients side by side, and waits for all. */
+    public void together(int clients, IntConsumer work) {
+        List<Fibers.Fiber> fibers = IntStream.range(0, clients)
+                .mapToObj(i -> world.fibers.start("client " + i, () -> work.accept(i)))
+                .toList();
+        await(() -> fibers.stream().allMatch(Fibers.Fiber::isDone));
+    }
+
+    public void pause() {
+        platform.run(proxy.engine()::pause);
+    }
+
+    public void resume() {
+        platform.run(proxy.engine()::resume);
     }
 
     /** Begins a drain. */

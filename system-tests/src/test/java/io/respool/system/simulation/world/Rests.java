@@ -23,6 +23,7 @@ public final class Rests {
     private final Fibers fibers;
     private final SplittableRandom random;
     private final List<Rest> resting = new ArrayList<>();
+    private long rushEndNanos;
 
     Rests(Scheduler scheduler, Fibers fibers) {
         this.scheduler = scheduler;
@@ -33,12 +34,14 @@ public final class Rests {
     public void rest(long nanos) {
         Rest rest = new Rest();
         resting.add(rest);
-        fibers.await(() -> rest.over, nanos);
+        long rushLeft = rushEndNanos - scheduler.nanos();
+        fibers.await(() -> rest.over, rushLeft > 0 ? Math.min(nanos, 1 + random.nextLong(rushLeft)) : nanos);
         resting.remove(rest);
     }
 
-    /** Ends each rest within twice that time, and returns halfway. */
+    /** Ends each rest within twice that time, also those that begin meanwhile, and returns halfway. */
     public void rush(long nanos) {
+        rushEndNanos = scheduler.nanos() + 2 * nanos;
         resting.forEach(rest -> scheduler.after(random.nextLong(2 * nanos), rest::end));
         fibers.sleep(nanos);
     }

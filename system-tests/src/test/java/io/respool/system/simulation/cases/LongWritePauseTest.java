@@ -1,0 +1,32 @@
+package io.respool.system.simulation.cases;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.respool.system.simulation.VirtualRig;
+import io.respool.testkit.RespClient;
+import org.junit.jupiter.api.Test;
+
+/** Writes stay in the proxy for the whole of a write pause, though the probe's connection times out again and again. */
+class LongWritePauseTest {
+    @Test
+    void readsPassWritesUntilItsEnd() {
+        VirtualRig.run(rig -> {
+            rig.startRedis();
+            rig.startProxy("redis", "budget=4", "timeout=400ms");
+            RespClient reader = rig.connect("SET k v");
+            RespClient writer = rig.connect("CLIENT PAUSE 10000 WRITE");
+
+            for (long start = rig.millis(); rig.millis() - start < 9000; ) {
+                writer.send("INCR", "n");
+                rig.sleep(5);
+                long asked = rig.millis();
+                assertThat(reader.ok("GET", "k").text()).isEqualTo("v");
+                assertThat(rig.millis() - asked).isLessThan(50);
+                assertThat(writer.read().text()).contains("command not sent");
+            }
+
+            rig.sleep(1500);
+            assertThat(writer.ok("INCR", "n").integer()).isEqualTo(1);
+        });
+    }
+}
