@@ -169,7 +169,8 @@ final class Fill {
         Loop loop = asker.loop();
         loop.execute(() -> {
             entry.readAfterNanos = loop.nanos();
-            Call call = Call.of(entry.name.request, reply -> cache.home.execute(() -> answered(reply)));
+            Call call = Call.of(entry.name.request, reply -> cache.home.execute(() -> answered(reply)))
+                    .from(this);
             entry.node.data(loop).lane(session, Traffic.ORDINARY).add(call.chargedTo(asker.account()), Command.READS);
         });
     }

@@ -6,10 +6,10 @@ import io.respool.system.simulation.VirtualRig;
 import io.respool.testkit.RespClient;
 import org.junit.jupiter.api.Test;
 
-/** Writes stay in the proxy for the whole of a write pause, though the probe's connection times out again and again. */
+/** Reads pass the writes that a write pause keeps in the proxy. */
 class LongWritePauseTest {
     @Test
-    void readsPassWritesUntilItsEnd() {
+    void thoughTheProbesConnectionTimesOutAgainAndAgain() {
         VirtualRig.run(rig -> {
             rig.startRedis();
             rig.startProxy("redis", "budget=4", "timeout=400ms");
@@ -27,6 +27,27 @@ class LongWritePauseTest {
 
             rig.sleep(1500);
             assertThat(writer.ok("INCR", "n").integer()).isEqualTo(1);
+        });
+    }
+
+    @Test
+    void alsoTheReadThatFillsTheCache() {
+        VirtualRig.run(rig -> {
+            rig.startRedis();
+            rig.startProxy("redis", "budget=4", "cache-keys=c:*");
+            RespClient reader = rig.connect("SET c:k v");
+            RespClient writer = rig.connect("CLIENT PAUSE 3000 WRITE");
+            writer.send("INCR", "n");
+
+            for (int i = 0; i < 40; i++) {
+                long asked = rig.millis();
+                assertThat(reader.ok("GET", "c:k").text()).isEqualTo("v");
+                assertThat(rig.millis() - asked).isLessThan(50);
+                rig.sleep(20);
+            }
+
+            assertThat(rig.snapshot().cache().hits()).isPositive();
+            assertThat(writer.read().integer()).isEqualTo(1);
         });
     }
 }
