@@ -402,6 +402,11 @@ public class OwnConnection extends Connection {
         }
     }
 
+    /** Whether it carries a MONITOR, which takes no further command. A block only delays one. */
+    final boolean isStreaming() {
+        return expectsSilence() && requests.isEmpty();
+    }
+
     /** Whether it has no work and no state. */
     final boolean isUnused() {
         return state() == State.RESTING

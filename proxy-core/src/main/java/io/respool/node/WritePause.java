@@ -169,7 +169,7 @@ final class WritePause implements OwnConnection.Listener {
             borrowed = node.borrow(Budget.Use.SPARE, this);
         }
         OwnConnection connection = borrowed != null ? borrowed : node.spare();
-        if (connection.expectsSilence()) {
+        if (connection.isStreaming()) {
             end("no connection is free for a probe");
             return;
         }
@@ -186,16 +186,19 @@ final class WritePause implements OwnConnection.Listener {
         connection.sendAs(sender, List.of(PROBE), List.of(), replies -> {
             probing.remove(connection);
             if (probe == latest) {
-                answered(replies.get(0), user, asUser);
+                answered(connection, replies.get(0), user, asUser);
             }
         });
     }
 
-    private void answered(Reply reply, Credentials user, boolean asUser) {
+    private void answered(OwnConnection connection, Reply reply, Credentials user, boolean asUser) {
         if (reply.isLost()) {
             reconnecting.set(2 * Times.LONGEST_BACKOFF);
         }
-        boolean cutShort = reply.isLost() || (reply.isNotSent(NotSent.UNREACHABLE) && reconnecting.isPending());
+        // On a link that is up, it has waited behind a client's block.
+        boolean cutShort = reply.isLost()
+                || (reply.isNotSent(NotSent.UNREACHABLE)
+                        && (reconnecting.isPending() || connection.readyLink() != null));
         if (cutShort && state == State.ON && node.control().isUp()) {
             probe(user, asUser);
         } else if (reply.isError("NOPERM") && asUser && !user.sameAs(node.ownCredentials())) {

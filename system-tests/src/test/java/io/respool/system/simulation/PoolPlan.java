@@ -209,6 +209,11 @@ record PoolPlan(
         return has(Habit.MONITOR);
     }
 
+    /** Whether a stall can fill the budget with dead connections, which a subscribed link cannot kill in RESP2. */
+    boolean subscribersMayGiveWay() {
+        return oddity.resp2 && timeoutMillis <= 1000;
+    }
+
     boolean has(Habit habit) {
         return cast.stream().anyMatch(actor -> actor.habit() == habit);
     }

@@ -238,9 +238,14 @@ final class PoolRun {
 
     /** Reads the servers, once the clients have gone. */
     Findings judge(History.Peak memory) {
-        // docs/reliability.md has these two among the places where the promises end.
+        // docs/reliability.md has these among the places where the promises end.
         if (plan.has(Habit.HOARDER)) {
             addHarm(new Span(0, now()), Effect.NO_ROOM);
+        }
+        if (plan.subscribersMayGiveWay()) {
+            List.copyOf(harms).stream()
+                    .filter(harm -> harm.effects().contains(Effect.READS_WAIT))
+                    .forEach(stall -> addHarm(stall.span(), Effect.CLOSE));
         }
         if (plan.watchersTakeTurns()) {
             addHarm(new Span(0, now()), Effect.WRITES_WAIT);

@@ -93,7 +93,8 @@ record RedisAccidents(PoolRun pool, Deployment servers, Dice dice) {
                         boolean paused = !operator.call("CLIENT", "PAUSE", millis, "WRITE")
                                 .isError();
                         long since = pool.now();
-                        pool.sleep(Math.max(0, asked + millis - since - 20));
+                        // No rush here: it could outlast the pause.
+                        pool.host.pause(Math.max(0, asked + millis - since - 20));
                         // Most other accidents can end the probe that keeps writes in the proxy.
                         if (paused
                                 && pool.plan.accidents().stream().allMatch(Accident.HOLDING::contains)
