@@ -19,6 +19,7 @@ import java.util.stream.Collectors;
 /**
  * One pool's part of a {@link Scenario}.
  *
+ * @param tight whether buffer-limit is so small that a few hoarders reach it
  * @param settings as {@code name=value}
  * @param redis further lines for each server's file
  * @param accidents the kinds that may strike it
@@ -29,6 +30,7 @@ record PoolPlan(
         Oddity oddity,
         int budget,
         int timeoutMillis,
+        boolean tight,
         List<String> settings,
         List<String> redis,
         List<Actor> cast,
@@ -38,7 +40,6 @@ record PoolPlan(
     private static final String ALL_CHANNELS_BUT_MARKERS =
             "& &*[^0-9] &*[^:0-9][0-9] &*[^:][0-9][0-9] (+psubscribe &*)";
 
-    /** @param tight whether buffer-limit is so small that a few hoarders reach it */
     static PoolPlan draw(Dice dice, int index, int workers, boolean tight) {
         Topology topology = index > 0 || dice.between(1, 10) <= 6
                 ? Topology.STANDALONE
@@ -139,7 +140,7 @@ record PoolPlan(
             casting.add(dice.between(0, 3), Habit.HASTY);
         }
         return new PoolPlan(
-                index, topology, oddity, budget, timeoutMillis, settings, redis, casting.actors(), accidents);
+                index, topology, oddity, budget, timeoutMillis, tight, settings, redis, casting.actors(), accidents);
     }
 
     /** Adds actors of one group, which share their keys, with any login and protocol. */
