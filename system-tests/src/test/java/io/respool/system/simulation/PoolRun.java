@@ -236,16 +236,28 @@ final class PoolRun {
         sleep(NOTICE_MILLIS);
     }
 
+    private List<Span> spansOf(Effect effect) {
+        return harms.stream()
+                .filter(harm -> harm.effects().contains(effect))
+                .map(Harm::span)
+                .toList();
+    }
+
     /** Reads the servers, once the clients have gone. */
     Findings judge(History.Peak memory) {
         // docs/reliability.md has these among the places where the promises end.
         if (plan.has(Habit.HOARDER)) {
             addHarm(new Span(0, now()), Effect.NO_ROOM);
         }
-        if (plan.subscribersMayGiveWay()) {
-            List.copyOf(harms).stream()
-                    .filter(harm -> harm.effects().contains(Effect.READS_WAIT))
-                    .forEach(stall -> addHarm(stall.span(), Effect.CLOSE));
+        List<Span> cuts = spansOf(Effect.LOSS);
+        for (Span stall : spansOf(Effect.READS_WAIT)) {
+            if (plan.subscribersMayGiveWay()) {
+                addHarm(stall, Effect.CLOSE);
+            }
+            // A lost link cannot come back during a stall, and the operator has chosen not to wait for it.
+            if (plan.settings().contains("wait-timeout=200ms") && cuts.stream().anyMatch(stall::overlaps)) {
+                addHarm(stall, Effect.REFUSAL, Effect.CLOSE);
+            }
         }
         if (plan.watchersTakeTurns()) {
             addHarm(new Span(0, now()), Effect.WRITES_WAIT);
@@ -255,10 +267,6 @@ final class PoolRun {
                 addHarm(new Span(0, now()), Effect.ABORT);
             }
         }
-        List<Span> cuts = harms.stream()
-                .filter(harm -> harm.effects().contains(Effect.LOSS))
-                .map(Harm::span)
-                .toList();
         History history = clients.history(connections, memory, cuts);
         RespClient admin = servers.adminOf("");
         Vitals vitals = Vitals.of(admin);
