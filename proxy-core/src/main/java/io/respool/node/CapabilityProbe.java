@@ -3,6 +3,7 @@ package io.respool.node;
 import io.respool.command.Capabilities;
 import io.respool.command.Capabilities.Limit;
 import io.respool.command.Capability;
+import io.respool.connection.Budget;
 import io.respool.connection.Hello;
 import io.respool.net.Countdown;
 import io.respool.resp.Reply;
@@ -41,6 +42,7 @@ final class CapabilityProbe {
     private final LimitReader limits;
     private final Set<Question> open = EnumSet.noneOf(Question.class);
     private Capabilities found = Capabilities.UNKNOWN;
+    private int execsAsked;
 
     CapabilityProbe(Node node, Sender sender) {
         this.node = node;
@@ -104,6 +106,10 @@ final class CapabilityProbe {
         if (refusal != null && refusal.isError("NOPERM")) {
             open.add(question);
         }
+    }
+
+    int execsAsked() {
+        return execsAsked;
     }
 
     boolean hasOpenQuestions() {
@@ -258,7 +264,10 @@ final class CapabilityProbe {
         List<byte[]> commands = List.of(
                 Resp.command("CLIENT", "TRACKING", "on", "OPTIN"),
                 Resp.command("CLIENT", "CACHING", "yes"),
-                Resp.command("CLIENT", "TRACKING", "off"));
+                // Keys may have been armed since a busy server first left the question open.
+                node.listener(Budget.Use.CONTROL).holdsState(node)
+                        ? node.quirks().noOp()
+                        : Resp.command("CLIENT", "TRACKING", "off"));
         sender.send(commands, steps.then(replies -> {
             Reply refusal = Reply.firstError(replies.subList(0, 2));
             if (refusal != null && refusal.isPassingError()) {
@@ -270,6 +279,7 @@ final class CapabilityProbe {
     }
 
     private void ask(Question question, Countdown steps, List<byte[]> commands, Consumer<List<Reply>> reader) {
+        execsAsked += question == Question.EXEC ? 1 : 0;
         sender.send(commands, steps.then(replies -> {
             if (replies.stream().anyMatch(Reply::isPassingError)) {
                 open.add(question);

@@ -53,7 +53,6 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
     private final Deadline quickHeartbeats;
     private @Nullable Settings settings;
     private int tasks;
-    private int probes;
     private long askedNanos;
     private boolean limitsAreNext;
     private final Deadline reconsidered;
@@ -91,10 +90,10 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
         return capabilities;
     }
 
-    /** The probe of each login sends an EXEC, which ends any WATCH here as a guarded request's does. */
+    /** The probe sends an EXEC, which ends any WATCH here as a guarded request's does. */
     @Override
     public int guardedRequests() {
-        return super.guardedRequests() + probes;
+        return super.guardedRequests() + probe.execsAsked();
     }
 
     /** Notes, on the home loop, that the server has begun to refuse the proxy something. It is asked again later. */
@@ -136,7 +135,6 @@ public final class Control extends OwnConnection implements Endpoint.ControlConn
             return;
         }
         reconsidered.set(RECONSIDER_NANOS);
-        probes++;
         probe.restart(hello);
         description.forget();
         // Which commands exist depends on the probe's answers.

@@ -333,6 +333,12 @@ public final class KeyTracker implements OwnConnection.Listener {
     }
 
     @Override
+    public boolean holdsState(Node node) {
+        TrackingSwitch tracking = switches.get(node);
+        return tracking != null && tracking.isInUse();
+    }
+
+    @Override
     public void serversChanged(Node node) {
         if (isPrimary(node)) {
             listeners.forEach(listener -> listener.lost(node));

@@ -42,6 +42,11 @@ final class TrackingSwitch {
         return state == State.ON;
     }
 
+    /** Whether it is on, or may be about to be. */
+    boolean isInUse() {
+        return isOn() || inFlight > 0;
+    }
+
     /** Sends commands with tracking on. If it cannot be turned on, the error that says why comes before their replies. */
     void send(List<byte[]> commands, Consumer<List<Reply>> callback) {
         List<byte[]> all = new ArrayList<>(isOn() ? List.of() : List.of(ON));
