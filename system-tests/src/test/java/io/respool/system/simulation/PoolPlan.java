@@ -139,6 +139,14 @@ record PoolPlan(
         if (accidents.stream().anyMatch(Accident.HOLDING::contains)) {
             casting.add(dice.between(0, 3), Habit.HASTY);
         }
+        if (topology == Topology.CLUSTER) {
+            // No name is ever the preferred endpoint, since DNS is not simulated.
+            redis.addAll(dice.some(
+                    dice.between(0, 2),
+                    List.of(
+                            "cluster-announce-hostname node.invalid",
+                            "cluster-preferred-endpoint-type unknown-endpoint")));
+        }
         return new PoolPlan(
                 index, topology, oddity, budget, timeoutMillis, tight, settings, redis, casting.actors(), accidents);
     }

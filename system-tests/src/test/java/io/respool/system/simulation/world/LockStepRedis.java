@@ -255,11 +255,25 @@ public final class LockStepRedis {
                         socket.write(output.flip(), count < 500 || !text(output).contains(VARYING));
                     }
                 }
+                if (!socket.isClosed() && socket.out.room() <= 0 && socket.peer().isClosed()) {
+                    discardOutput();
+                }
             } catch (IOException reset) {
                 close();
             }
             boolean unwritten = bytes instanceof Rewriting rewriting && rewriting.hasUnwritten();
             return !socket.isClosed() && (moved > 32 << 10 || socket.in.hasBytes() || unwritten);
+        }
+
+        /** Nobody will read it, and behind it may be the server's close, which frees a place there. */
+        private void discardOutput() throws IOException {
+            int count;
+            do {
+                count = bytes.read(output.clear());
+            } while (count > 0);
+            if (count < 0) {
+                close();
+            }
         }
 
         private static String text(ByteBuffer bytes) {
