@@ -29,16 +29,8 @@ record ClientAccidents(PoolRun pool, Dice dice) {
         pool.harm(() -> pool.host.start(count, number -> one.run()).run(), Effect.BRIEF_WAIT, Effect.ABORT);
     }
 
-    /** It reads the reply late, or never. Where memory is tight, that makes it a hoarder. */
+    /** It reads the reply late, or never. */
     void askForLargeReply() {
-        if (pool.plan.tight()) {
-            pool.harm(this::leaveReplyUnread, Effect.NO_ROOM);
-        } else {
-            leaveReplyUnread();
-        }
-    }
-
-    private void leaveReplyUnread() {
         visit(1, client -> {
             int bytes = dice.between(2_500_000, 4_500_000);
             String fill = "redis.call('SETRANGE', KEYS[1], ARGV[1], 'v') redis.call('PEXPIRE', KEYS[1], 2000)";

@@ -227,6 +227,10 @@ final class PoolRun {
 
     private void addHarm(Span span, Effect... effects) {
         EnumSet<Effect> all = EnumSet.copyOf(List.of(effects));
+        if (plan.tight()) {
+            // Any accident can make a pool's clients hold more than its share.
+            all.add(Effect.NO_ROOM);
+        }
         harms.add(new Harm(span, all));
     }
 
