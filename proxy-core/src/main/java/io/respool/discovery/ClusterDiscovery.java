@@ -64,6 +64,9 @@ final class ClusterDiscovery implements Discovery {
     /** The nodes that each primary last said it was moving slots to. They hold keys even before they have a slot. */
     private final Map<String, Set<String>> targets = new HashMap<>();
 
+    /** A new seed may give the same servers other addresses. */
+    private Map<String, Address> addressesById = Map.of();
+
     private List<Address> seedAddresses = List.of();
     private Map<Address, List<Address>> resolved = Map.of();
     private List<Node> seeds = List.of();
@@ -287,6 +290,15 @@ final class ClusterDiscovery implements Discovery {
         upstreams.announce(entries.stream()
                 .filter(entry -> !entry.hostName().isEmpty())
                 .collect(Collectors.toMap(this::address, ClusterNodes.Entry::hostName, (one, other) -> one)));
+        Map<String, Address> before = addressesById;
+        addressesById = new HashMap<>();
+        for (ClusterNodes.Entry entry : entries) {
+            addressesById.put(entry.id(), address(entry));
+            Address old = before.get(entry.id());
+            if (fresh && old != null) {
+                router.nodes().rename(old, address(entry));
+            }
+        }
         List<Node> departed = new ArrayList<>(fresh ? members.takeAll() : List.of());
         List<Node> primaries = new ArrayList<>();
         @Nullable Node[] owners = new Node[Slots.COUNT];

@@ -88,8 +88,13 @@ public final class Nodes {
 
     /** A node in another's place and within its budget, since two names may lead to one server. */
     public Node successorOf(Node old, Address address) {
-        budgets.rename(old.address(), address);
+        rename(old.address(), address);
         return node(address, old.role());
+    }
+
+    /** Nodes at the new address will share the budget of those at the old one. */
+    public void rename(Address old, Address address) {
+        budgets.rename(old, address);
     }
 
     void forget(Node node) {

@@ -87,8 +87,9 @@ record TopologyAccidents(PoolRun pool, Deployment servers, Dice dice) {
                     servers.noteMove(slot, to);
                     pool.sleep(100);
                 },
+                // A command with several keys waits until they are together again. A read of one key is only
+                // redirected.
                 Effect.WRITES_WAIT,
-                Effect.READS_WAIT,
                 Effect.ABORT,
                 Effect.UNSUBSCRIPTION);
     }

@@ -255,7 +255,9 @@ public final class LockStepRedis {
                         socket.write(output.flip(), count < 500 || !text(output).contains(VARYING));
                     }
                 }
-                if (!socket.isClosed() && socket.out.room() <= 0 && socket.peer().isClosed()) {
+                if (!socket.isClosed()
+                        && socket.out.room() <= 0
+                        && socket.peer().isClosed()) {
                     discardOutput();
                 }
             } catch (IOException reset) {
