@@ -102,7 +102,7 @@ record PoolPlan(
         boolean cached = dice.between(1, 4) <= (hot ? 3 : 1);
         settings.addAll(cached ? CacheAccidents.drawSettings(dice) : List.of());
         // Only a client that never writes shows whether reads pass the writes that wait.
-        casting.add(hot || !habits.contains(Habit.HOT_READER) ? 0 : dice.between(0, 1), Habit.HOT_READER);
+        casting.add(hot || !habits.contains(Habit.HOT_READER) ? 0 : 1, Habit.HOT_READER);
         // Likewise, only one that is always subscribed shows whether subscribers are closed without need.
         casting.add(habits.contains(Habit.LISTENER) ? dice.oneOf(0, 1, 1) : 0, Habit.LISTENER);
         Set<String> met = new HashSet<>(settings);
