@@ -208,9 +208,11 @@ record PoolPlan(
 
     /** Whether slow watchers may find no room in the tracking table, and so hold connections in turn. */
     boolean watchersTakeTurns() {
-        boolean fills =
-                has(Habit.UNIQUE_KEYS) || redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys"));
-        return fills && has(Habit.RETRIER);
+        return (has(Habit.UNIQUE_KEYS) || hasSmallTrackingTable()) && has(Habit.RETRIER);
+    }
+
+    boolean hasSmallTrackingTable() {
+        return redis.stream().anyMatch(line -> line.startsWith("tracking-table-max-keys"));
     }
 
     /** Whether a MONITOR may leave no connection on which to wait for the end of a write pause. Any optional one may be in use. */

@@ -266,10 +266,13 @@ final class PoolRun {
         if (plan.watchersTakeTurns()) {
             addHarm(new Span(0, now()), Effect.WRITES_WAIT);
             if (plan.hidesLimits() || plan.timeoutMillis() <= 1000) {
-                // The proxy overfills a table whose size it cannot read, and no room is kept for a retry. Or the wait
-                // for a turn is shorter than a turn.
+                // No room is kept for a retry, or the wait for a turn is shorter than a turn.
                 addHarm(new Span(0, now()), Effect.ABORT);
             }
+        }
+        if (plan.hidesLimits() && plan.hasSmallTrackingTable()) {
+            // The proxy overfills a table whose size it cannot read, and Redis evicts watched keys at random.
+            addHarm(new Span(0, now()), Effect.ABORT);
         }
         History history = clients.history(connections, memory, cuts);
         RespClient admin = servers.adminOf("");
