@@ -50,6 +50,11 @@ public class OwnConnection extends Connection {
             return true;
         }
 
+        /** Whether the link carries a MONITOR, or is about to. Its lines could not be told from replies. */
+        default boolean monitors(Node node) {
+            return false;
+        }
+
         /** The server or the budget is short of room, so the connection should be done without. Comes once a second. */
         default void askedBack(Node node) {}
 
@@ -402,9 +407,9 @@ public class OwnConnection extends Connection {
         }
     }
 
-    /** Whether it carries a MONITOR, which takes no further command. A block only delays one. */
-    final boolean isStreaming() {
-        return expectsSilence() && requests.isEmpty();
+    /** Whether it can be given no further command. A block only delays one. */
+    final boolean isTaken() {
+        return listener().monitors(node);
     }
 
     /** Whether it has no work and no state. */

@@ -169,7 +169,7 @@ final class WritePause implements OwnConnection.Listener {
             borrowed = node.borrow(Budget.Use.SPARE, this);
         }
         OwnConnection connection = borrowed != null ? borrowed : node.spare();
-        if (connection.isStreaming()) {
+        if (connection.isTaken()) {
             end("no connection is free for a probe");
             return;
         }

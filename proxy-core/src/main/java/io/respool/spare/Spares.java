@@ -182,6 +182,11 @@ public final class Spares implements OwnConnection.Listener {
     }
 
     @Override
+    public boolean monitors(Node node) {
+        return place(node).taken;
+    }
+
+    @Override
     public void askedBack(Node node) {
         place(node).shortOfRoom.set(CLAIM_NANOS);
     }

@@ -114,6 +114,7 @@ record PoolPlan(
         met.add(denied.equals("-client|tracking") ? "no-tracking" : "");
         met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
         redis.forEach(line -> met.add(line.replace(' ', '=')));
+        met.add(casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.MONITOR) ? "monitor" : "");
         met.add(oddity.name);
         met.add(tight ? "" : "roomy");
         boolean tableFills = casting.actors().stream()

@@ -63,6 +63,26 @@ class LongWritePauseTest {
     }
 
     @Test
+    void andAMonitorThatStartsMeanwhileGetsNoReplyToAProbe() {
+        VirtualRig.run(rig -> {
+            rig.startRedis();
+            rig.startProxy("redis", "budget=4", "timeout=400ms");
+            RespClient reader = rig.connect("CLIENT PAUSE 1000 WRITE");
+            RespClient monitor = rig.connect();
+            rig.sleep(300);
+
+            monitor.ok("MONITOR");
+            rig.sleep(1000);
+            reader.ok("GET", "last");
+
+            for (String line = ""; !line.contains("last"); ) {
+                line = monitor.read().raw();
+                assertThat(line).matches("\\+\\d+\\.\\d+ .*\r\n");
+            }
+        });
+    }
+
+    @Test
     void alsoTheReadThatFillsTheCache() {
         VirtualRig.run(rig -> {
             rig.startRedis();
