@@ -8,6 +8,7 @@ import io.respool.system.faults.history.Operation.Outcome;
 import io.respool.system.faults.history.Session.Request;
 import io.respool.testkit.Reply;
 import io.respool.testkit.RespClient;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -31,6 +32,9 @@ public final class Steps {
             Kind.RETRY_LOOP,
             Kind.LONG,
             Kind.EPISODE));
+
+    /** Somewhat under the 7,000 at which the proxy arms no further key for a waiter. */
+    private static final int FULL_TABLE_KEYS = 6000;
 
     private static final int MOST_TRIES = 7;
     private static final int COMMIT_MILLIS = 70;
@@ -356,6 +360,17 @@ public final class Steps {
         session.vanish(random.nextBoolean());
     }
 
+    /** In a long run, the episodes' own keys use up the part of it that the proxy's waiters may have. */
+    private static boolean isTrackingTableFull(Supplier<RespClient> direct) {
+        try (RespClient redis = direct.get()) {
+            redis.call("AUTH", Servers.PASSWORD);
+            String keys = redis.call("INFO", "stats").text().replaceFirst("(?s).*tracking_total_keys:(\\d+).*", "$1");
+            return keys.matches("\\d+") && Long.parseLong(keys) > FULL_TABLE_KEYS;
+        } catch (UncheckedIOException inAnAccident) {
+            return false;
+        }
+    }
+
     private void playEpisode() {
         Episode episode = actor.episodes().get(random.nextInt(actor.episodes().size()));
         List<String> lines = episode.draw(random);
@@ -374,7 +389,11 @@ public final class Steps {
                             () -> host.connect(port, "a client of session " + session.id() + " in " + episode.name()))
                     .play(lines);
             int same = Arrays.mismatch(oracle.transcript.toArray(), proxied.transcript.toArray());
-            if (!proxied.spoiled) {
+            boolean inexact = same >= 0
+                    && proxied.outcome == Outcome.ANSWERED
+                    && episode.needs().contains("exact")
+                    && isTrackingTableFull(direct);
+            if (!proxied.spoiled && !inexact) {
                 Request request = new Request(Kind.EPISODE, episode.name(), List.of(), List.of(), oracle.from(same));
                 session.note(request, proxied.outcome, proxied.from(same));
             }
