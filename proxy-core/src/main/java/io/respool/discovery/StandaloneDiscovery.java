@@ -93,7 +93,7 @@ final class StandaloneDiscovery implements Discovery {
         boolean demoted = described && wasPrimary && server.isReplica();
         if (probe != null) {
             if (now - probedNanos > PROBE_NANOS) {
-                probed(node, probe, Reply.LOST);
+                probed(node, probe, Reply.LOST, Reply.LOST);
             }
         } else if (!refused && !demoted) {
             if (now - probedNanos > IDLE_WAIT_NANOS) {
@@ -109,11 +109,15 @@ final class StandaloneDiscovery implements Discovery {
             waitNanos = Math.min(Math.max(2 * waitNanos, FIRST_WAIT_NANOS), IDLE_WAIT_NANOS);
             Node sent = router.nodes().node(node.address(), Endpoint.Role.SEED);
             probe = sent;
-            sent.control().send(node.roleQuestion(), answer -> probed(node, sent, answer));
+            node.control().send(node.roleQuestion(), before -> {
+                if (probe == sent) {
+                    sent.control().send(node.roleQuestion(), answer -> probed(node, sent, before, answer));
+                }
+            });
         }
     }
 
-    private void probed(Node node, Node sent, Reply answer) {
+    private void probed(Node node, Node sent, Reply before, Reply answer) {
         if (probe != sent) {
             return;
         }
@@ -124,7 +128,7 @@ final class StandaloneDiscovery implements Discovery {
         dismissProbe();
         seemedPromoted &= !Endpoint.saysReplica(answer);
         if (answer.isError() ? wasPrimary && blind : !Endpoint.saysReplica(answer)) {
-            leaveUnlessPromoted(node);
+            leaveUnlessPromoted(node, !before.isError() && !Endpoint.saysReplica(before));
         } else if (Dialer.isHostName(node.address())) {
             var lookup = upstreams.dialer().resolveAll(home, node.address());
             lookup.addListener(done -> {
@@ -138,13 +142,14 @@ final class StandaloneDiscovery implements Discovery {
     }
 
     /**
-     * The primary that the probe found may be the present server, promoted again. Control's word for that is taken until a
-     * client is refused again, since control may be the one link that has already reconnected to another server.
+     * The primary that the probe found may be the present server, promoted again, so control is asked before the probe
+     * and after it. Its word is taken until a client is refused again, since control may be the one link that has already
+     * reconnected to another server.
      */
-    private void leaveUnlessPromoted(Node node) {
+    private void leaveUnlessPromoted(Node node, boolean primaryBefore) {
         node.control().send(node.roleQuestion(), role -> {
-            if (role.isLost() || role.isNotSent(NotSent.UNREACHABLE)) {
-                // Silence is no reason to close subscribers, so it asks again.
+            if (role.isLost() || role.isNotSent(NotSent.UNREACHABLE) || (primaryBefore && Endpoint.saysReplica(role))) {
+                // Neither silence nor a demotion since the probe is a reason to close subscribers, so it asks again.
                 refused |= !node.isRetired();
             } else if (role.isError() || Endpoint.saysReplica(role) || (seemedPromoted && probedForRefusal)) {
                 leave(node);
