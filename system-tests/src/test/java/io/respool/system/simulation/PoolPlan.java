@@ -107,10 +107,8 @@ record PoolPlan(
         casting.add(habits.contains(Habit.LISTENER) ? dice.oneOf(0, 1, 1) : 0, Habit.LISTENER);
         Set<String> met = new HashSet<>(settings);
         met.add(topology == Topology.CLUSTER ? "cluster" : "single");
-        // Episodes' caches would overfill a small table, and Redis would then evict the keys of slow watchers at
-        // random.
-        boolean retried = casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.RETRIER);
-        met.add(habits.contains(Habit.CACHER) && (exact || !retried) ? "tracking" : "");
+        // Redis evicts keys from a small table at random, so two plays of an episode would get different pushes.
+        met.add(exact ? "tracking" : "");
         met.add(denied.equals("-client|tracking") ? "no-tracking" : "");
         met.add(cached && !met.contains("cache-keys=*:warm:*") ? "cache" : "");
         redis.forEach(line -> met.add(line.replace(' ', '=')));
