@@ -45,13 +45,10 @@ class ClusterDatabasesTest {
         client.pipeline("SET a 3 EX 100", "SET c 3 EX 100");
         assertThat(client.ok("INFO", "keyspace")
                         .text()
-                        .replaceAll("(avg_ttl=0),.*", "$1")
+                        // Redis samples the average in its own time.
+                        .replaceAll(",avg_ttl=.*", "")
                         .lines())
-                .containsExactly(
-                        "# Keyspace",
-                        "db0:keys=1,expires=0,avg_ttl=0",
-                        "db1:keys=3,expires=1,avg_ttl=0",
-                        "db3:keys=2,expires=2,avg_ttl=0");
+                .containsExactly("# Keyspace", "db0:keys=1,expires=0", "db1:keys=3,expires=1", "db3:keys=2,expires=2");
     }
 
     @Test
