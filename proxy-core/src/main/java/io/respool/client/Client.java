@@ -116,6 +116,7 @@ final class Client extends ChannelInboundHandlerAdapter
             } else {
                 input.serveKept();
                 if (!sequencer.isBusy() && !(input.size() == 0 && parts.answerDeferred())) {
+                    input.sayWhyDropped();
                     break;
                 }
             }

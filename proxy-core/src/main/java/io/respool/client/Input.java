@@ -64,6 +64,7 @@ final class Input implements LargeRequests.Sender {
     private final RequestScanner scanner;
     private final ReadAhead readAhead;
     private @Nullable CompositeByteBuf kept;
+    private @Nullable Runnable refusal;
 
     /** Whether what is kept is only the start of a command. */
     private boolean starved = true;
@@ -207,12 +208,18 @@ final class Input implements LargeRequests.Sender {
         return !discarding;
     }
 
-    /** Drops the input. The error that says so must not take the place of the reply to a command that has begun. */
-    private void refuseRest(Runnable refusal) {
+    /** Drops the input. The error that says so waits for the end of the commands that have begun. */
+    private void refuseRest(Runnable refuse) {
         discard();
-        client.parts().answerDeferred();
-        sequencer.then(refusal);
+        refusal = refuse;
         client.wake();
+    }
+
+    /** Call it when no command is under way, and no answer is put off. */
+    void sayWhyDropped() {
+        if (refusal != null && !lifecycle.isClosing()) {
+            refusal.run();
+        }
     }
 
     private void scan(ByteBuf in) {
