@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A script can return a redirect of its own making. So when a script's answer reads as one, the same node is sent an
  * empty script with the same keys, and only the answer to that is believed. If that node is no longer a primary, the
  * cluster's layout answers for it.
+ *
+ * <p>TRYAGAIN, for keys that a moving slot has split, may end before the node can repeat it. The slot's old node then
+ * gives another redirect, which counts as the same. Its new node would give none, so it gets the empty script first.
  */
 public final class Redirects {
     public static final byte[] ASKING = Resp.command("ASKING");
@@ -49,6 +53,9 @@ public final class Redirects {
     private boolean asking;
     private int hops;
 
+    /** The empty script that stands for a script of several keys, once that has been redirected. */
+    private byte @Nullable [] splittable;
+
     public Redirects(Router router, Loop loop, Session session, int slot, int traits, long arrivalNanos) {
         this.router = router;
         this.loop = loop;
@@ -72,7 +79,10 @@ public final class Redirects {
         } else if (from != null
                 && (traits & Command.SCRIPT) != 0
                 && !nameOf(lastCommand(request)).equals("exec")) {
-            listener.inTurn(() -> verify(redirect, replies, emptied(lastCommand(request)), from, listener));
+            List<Reply> arguments = lastCommand(request);
+            byte[] emptied = emptied(arguments);
+            splittable = keyCount(arguments) > 1 ? emptied : null;
+            listener.inTurn(() -> verify(redirect, replies, emptied, from, listener));
         } else {
             follow(redirect, replies.size(), listener);
         }
@@ -99,16 +109,15 @@ public final class Redirects {
     }
 
     private void verify(Redirect claimed, List<Reply> replies, byte[] emptied, Node from, Listener listener) {
-        List<byte[]> question = asking ? List.of(ASKING, emptied) : List.of(emptied);
-        Call call = new Call(question, answers -> {
-            Reply answer = answers.get(answers.size() - 1);
+        ask(from, emptied, answer -> {
             Node named = router.topology().endpoint(claimed.endpoint());
             boolean replaced = from.isRetired()
                     && claimed.kind() == Redirect.Kind.MOVED
                     && named == router.topology().owner(slot);
             Redirect confirmed = answer.isAnswered() ? find(List.of(answer)) : replaced ? claimed : null;
+            boolean split = splittable != null && claimed.kind() == Redirect.Kind.TRYAGAIN;
             // Another redirect than the claimed one may have become due since the script ran.
-            if (confirmed != null && confirmed.endpoint().equals(claimed.endpoint())) {
+            if (confirmed != null && (split || confirmed.endpoint().equals(claimed.endpoint()))) {
                 follow(confirmed, replies.size(), listener);
             } else {
                 // Whether the script ran is not known without an answer, or if the slot may have come to this node
@@ -120,7 +129,12 @@ public final class Redirects {
                                 : Collections.nCopies(replies.size(), Reply.LOST));
             }
         });
-        from.data(loop).lane(session, Traffic.ORDINARY).add(call.from(this), 0);
+    }
+
+    private void ask(Node node, byte[] emptied, Consumer<Reply> callback) {
+        List<byte[]> question = asking ? List.of(ASKING, emptied) : List.of(emptied);
+        Call call = new Call(question, answers -> callback.accept(answers.get(answers.size() - 1)));
+        node.data(loop).lane(session, Traffic.ORDINARY).add(call.from(this), 0);
     }
 
     /** The arguments of the last command. */
@@ -133,12 +147,15 @@ public final class Redirects {
         return arguments.get(0).text().toLowerCase(Locale.ROOT);
     }
 
+    private static long keyCount(List<Reply> arguments) {
+        return arguments.size() > 2 ? Math.max(0, arguments.get(2).integer()) : 0;
+    }
+
     /** The same call with the same keys, which needs the same rights, of a script that does nothing or does not exist. */
     private static byte[] emptied(List<Reply> arguments) {
         String name = nameOf(arguments);
         List<String> emptied = new ArrayList<>(List.of(name, name.matches("eval(_ro)?") ? "return 0" : "0".repeat(40)));
-        long keys = arguments.size() > 2 ? Math.max(0, arguments.get(2).integer()) : 0;
-        arguments.stream().skip(2).limit(1 + keys).forEach(argument -> emptied.add(argument.text()));
+        arguments.stream().skip(2).limit(1 + keyCount(arguments)).forEach(argument -> emptied.add(argument.text()));
         return Resp.command(emptied);
     }
 
@@ -160,8 +177,23 @@ public final class Redirects {
         boolean atOnce = ++hops <= QUICK_HOPS && (target != null || redirect.kind() == Redirect.Kind.NODE_LEFT);
         Runnable resend = () -> {
             asking = ask;
-            listener.resend(target == null ? router.topology().owner(slot) : target, ask);
+            sendAgain(target == null ? router.topology().owner(slot) : target, commands, listener);
         };
         listener.inTurn(atOnce ? resend : () -> loop.after(Router.RETRY_NANOS, resend));
+    }
+
+    private void sendAgain(Node node, int commands, Listener listener) {
+        if (!asking || splittable == null) {
+            listener.resend(node, asking);
+            return;
+        }
+        ask(node, splittable, answer -> {
+            Redirect redirect = find(List.of(answer));
+            if (redirect == null) {
+                listener.resend(node, true);
+            } else {
+                follow(redirect, commands, listener);
+            }
+        });
     }
 }
