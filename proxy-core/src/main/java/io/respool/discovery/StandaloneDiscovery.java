@@ -154,8 +154,10 @@ final class StandaloneDiscovery implements Discovery {
             } else if (role.isError() || Endpoint.saysReplica(role) || (seemedPromoted && probedForRefusal)) {
                 leave(node);
             } else {
+                // It answers the refusals so far, even one for which the next probe has already begun.
                 seemedPromoted = true;
                 refused = false;
+                probedForRefusal = false;
             }
         });
     }
