@@ -12,6 +12,9 @@ import java.util.function.Consumer;
 record ClientAccidents(PoolRun pool, Dice dice) {
     private static final String KEY = Role.key(0, "rude");
 
+    /** Half of the wait that the checker allows anyone. */
+    private static final int LONG_MILLIS = 1000;
+
     ClientAccidents(PoolRun pool) {
         this(pool, pool.newDice());
     }
@@ -33,6 +36,11 @@ record ClientAccidents(PoolRun pool, Dice dice) {
     void askForLargeReply() {
         visit(1, client -> {
             int bytes = dice.between(2_500_000, 4_500_000);
+            long onTheWayMillis = pool.toRedis.millisFor(2L * bytes);
+            if (onTheWayMillis > LONG_MILLIS) {
+                // docs/reliability.md: a large value delays those behind it on its connection.
+                pool.harmFor(onTheWayMillis, Effect.WRITES_WAIT);
+            }
             String fill = "redis.call('SETRANGE', KEYS[1], ARGV[1], 'v') redis.call('PEXPIRE', KEYS[1], 2000)";
             client.call("EVAL", fill, 1, KEY, bytes);
             client.sendRaw(dice.oneOf(

@@ -11,6 +11,7 @@ import io.respool.system.faults.history.Vitals;
 import io.respool.system.faults.history.Workload;
 import io.respool.system.simulation.world.LockStepRedis;
 import io.respool.system.simulation.world.SimulatedPlatform;
+import io.respool.system.simulation.world.Wiring;
 import io.respool.system.simulation.world.World;
 import io.respool.testkit.RespClient;
 import java.time.Duration;
@@ -45,6 +46,7 @@ final class PoolRun {
     private static final Duration PATIENCE = Duration.ofSeconds(100);
 
     final PoolPlan plan;
+    final Wiring toRedis;
     final SimulatedPlatform platform;
     final SimulatedHost host;
     final Deployment servers;
@@ -82,8 +84,9 @@ final class PoolRun {
 
     private History.Peak connections;
 
-    PoolRun(PoolPlan plan, SimulatedHost host, SimulatedPlatform platform, Operator ofProxy) {
+    PoolRun(PoolPlan plan, Wiring toRedis, SimulatedHost host, SimulatedPlatform platform, Operator ofProxy) {
         this.plan = plan;
+        this.toRedis = toRedis;
         this.host = host;
         this.platform = platform;
         world = host.world();

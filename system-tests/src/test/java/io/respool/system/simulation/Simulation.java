@@ -82,7 +82,7 @@ final class Simulation {
     }
 
     private void start() {
-        scenario.pools().forEach(plan -> pools.add(new PoolRun(plan, host, platform, operator)));
+        scenario.pools().forEach(plan -> pools.add(new PoolRun(plan, scenario.toRedis(), host, platform, operator)));
         pools.forEach(PoolRun::awaitServers);
         operator.start();
         Proxy proxy = operator.proxy().engine();

@@ -14,6 +14,11 @@ public record Wiring(int latencyMicros, int jitterMicros, int splitPercent, int 
     /** For the simulation's own connections. */
     public static final Wiring NEAR = new Wiring(10, 0, 0, 4 << 20);
 
+    /** The longest that so many bytes take, at one window for each round trip. */
+    public long millisFor(long bytes) {
+        return bytes * 2 * (latencyMicros + jitterMicros) / windowBytes / 1000;
+    }
+
     long delayNanos(SplittableRandom random) {
         return (latencyMicros + random.nextInt(jitterMicros + 1)) * Scheduler.MICROSECOND;
     }
