@@ -44,8 +44,11 @@ final class DataConnection extends Connection {
     /** Whether Redis may be tracking keys for this link, and so for clients' caches. */
     private boolean tracks;
 
-    /** The id of the control connection that its invalidations go to; null while tracking is off. */
+    /** The id of the control connection that its invalidations go to; null if tracking has yet to be asked for. */
     private @Nullable String redirectedTo;
+
+    /** Whether tracking is on, by Redis's answers so far. */
+    private boolean trackingIsOn;
 
     private boolean switching;
 
@@ -296,20 +299,21 @@ final class DataConnection extends Connection {
         // On another server, control's id may be some other client's. Redis refuses an empty one.
         String control = endpoint.isSplit() ? "" : endpoint.control().id();
         if (!control.equals(redirectedTo)) {
-            boolean wasOn = redirectedTo != null;
             redirectedTo = control;
             link.write(Call.of(Resp.command("CLIENT", "TRACKING", "on", "OPTIN", "REDIRECT", control), reply -> {
-                if (reply.isError() && link.isOpen()) {
-                    redirectFailed(link, wasOn);
+                if (!reply.isError()) {
+                    trackingIsOn = tracks;
+                } else if (link.isOpen()) {
+                    redirectFailed(link);
                 }
             }));
         }
     }
 
     /** If tracking was on, what has been read since is tracked for a control connection that has gone. */
-    private void redirectFailed(Link link, boolean wasOn) {
+    private void redirectFailed(Link link) {
         redirectedTo = null;
-        if (wasOn) {
+        if (trackingIsOn) {
             turnTrackingOff(link, group.owner::trackingEnded);
             group.owner.trackingEnded();
         }
@@ -318,7 +322,9 @@ final class DataConnection extends Connection {
     private void turnTrackingOff(Link link, Runnable done) {
         redirectedTo = null;
         link.send(Call.of(Resp.command("CLIENT", "TRACKING", "off"), reply -> {
-            if (reply.isError()) {
+            if (!reply.isError()) {
+                trackingIsOn = false;
+            } else if (!reply.isPassingError()) {
                 link.quit("its tracking cannot be turned off");
             }
             done.run();
@@ -344,6 +350,7 @@ final class DataConnection extends Connection {
     private void endTracking() {
         if (tracks) {
             tracks = false;
+            trackingIsOn = false;
             redirectedTo = null;
             group.owner.trackingEnded();
         }
@@ -444,7 +451,7 @@ final class DataConnection extends Connection {
         super.tick(now);
         Link ready = readyLink();
         if (tracks && !group.owner.hasCaches() && ready != null && ready.isIdle() && lease == null) {
-            if (redirectedTo != null) {
+            if (trackingIsOn) {
                 // A client that comes meanwhile turns it on again for its own reads, and needs no flush.
                 turnTrackingOff(ready, () -> {});
             } else {
