@@ -267,7 +267,7 @@ final class PoolRun {
             }
         }
         if (plan.watchersTakeTurns()) {
-            addHarm(new Span(0, now()), Effect.WRITES_WAIT);
+            addHarm(new Span(0, now()), Effect.WRITES_WAIT, Effect.READS_WAIT);
             if (plan.hidesLimits() || plan.timeoutMillis() <= 1000) {
                 // No room is kept for a retry, or the wait for a turn is shorter than a turn.
                 addHarm(new Span(0, now()), Effect.ABORT);
