@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public final class Command {
     /** Every command has it. */
     public static final int ANY = 1;
-    /** Its kind is not {@link Kind#PLAIN}, the server lacks it, or a feature has to see it. */
+    /** Its kind is not {@link Kind#PLAIN}, the server lacks it, a subcommand writes, or a feature has to see it. */
     public static final int SPECIAL = 1 << 1;
     /** Its reply may hold text that splits into several frames. */
     public static final int FENCED = 1 << 2;

@@ -45,6 +45,10 @@ final class Completion {
         table.command("client").otherSubcommand = other;
         for (Command command : table.commands()) {
             command.subcommands.values().forEach(subcommand -> subcommand.exists &= command.exists);
+            if (command.subcommands.values().stream().anyMatch(subcommand -> subcommand.has(Command.WRITES))) {
+                // Plain commands are batched by their names alone, and this name does not tell whether it writes.
+                command.traits |= Command.SPECIAL;
+            }
         }
     }
 
