@@ -143,9 +143,12 @@ final class PoolRun {
         arrive();
     }
 
-    /** Call it when the next reload adds the pool as it is now. It waits until one of the same identity has gone. */
+    /** Call it when the next reload adds the pool as it is now. It waits for those of the same identity, and so takes the place of one. */
     void arrive() {
-        departures.removeIf(left -> left.getKey().equals(identity()));
+        departures.stream()
+                .filter(left -> left.getKey().equals(identity()))
+                .reduce((earlier, later) -> later)
+                .ifPresent(departures::remove);
     }
 
     /** Call it when the next reload removes the pool as it is now. */
@@ -262,8 +265,13 @@ final class PoolRun {
                 addHarm(stall, Effect.CLOSE);
             }
             // A lost link cannot come back during a stall, and the operator has chosen not to wait for it.
-            if (plan.settings().contains("wait-timeout=200ms") && cuts.stream().anyMatch(stall::overlaps)) {
-                addHarm(stall, Effect.REFUSAL, Effect.CLOSE);
+            if (plan.settings().contains("wait-timeout=200ms")) {
+                if (cuts.stream().anyMatch(stall::overlaps)) {
+                    addHarm(stall, Effect.REFUSAL, Effect.CLOSE);
+                } else if (plan.monitorMayTakeLastPlace()) {
+                    // Paused writes then reach Redis, and the proxy drops their link once their clients have left.
+                    addHarm(stall, Effect.REFUSAL);
+                }
             }
         }
         if (plan.watchersTakeTurns()) {
