@@ -115,6 +115,7 @@ record PoolPlan(
         met.add(casting.actors().stream().anyMatch(actor -> actor.habit() == Habit.MONITOR) ? "monitor" : "");
         met.add(oddity.name);
         met.add(tight ? "" : "roomy");
+        met.add(denied.equals("-config") ? "" : "config");
         boolean tableFills = casting.actors().stream()
                 .anyMatch(actor -> actor.habit() == Habit.UNIQUE_KEYS || actor.habit() == Habit.CALLER);
         met.add(exact && !tableFills ? "exact" : "");
