@@ -50,6 +50,9 @@ final class Watch implements Lease.Holder {
     private @Nullable Lease lease;
     private @Nullable Mark mark;
 
+    /** That of its latest WATCH. The client may lose its login while this waits for a connection. */
+    private @Nullable Session asked;
+
     /** What answers the first WATCH, while it is being placed. */
     private Consumer<byte[]> placed = reply -> {};
 
@@ -133,6 +136,7 @@ final class Watch implements Lease.Holder {
         } else if (fresh.isEmpty()) {
             client.reply(Resp.OK);
         } else {
+            asked = now.session();
             chargedBytes += bytes;
             client.account().charge(bytes);
             holders.watchedKeys.addAndGet(fresh.size());
@@ -219,7 +223,7 @@ final class Watch implements Lease.Holder {
 
     /** Asks for a free connection. Unless it returns false, {@link #granted} or {@link #refused} follows. */
     boolean tryHold() {
-        return node().data(client.loop()).tryHold(client.state().session(), client.lifetime()::isCutOff, this);
+        return node().data(client.loop()).tryHold(Objects.requireNonNull(asked), client.lifetime()::isCutOff, this);
     }
 
     /** No connection came free in time. The client is told OK, and tries again after its EXEC has aborted. */

@@ -32,4 +32,30 @@ class WatchTurnsTest {
             assertThat(commits).doesNotContain(0);
         });
     }
+
+    @Test
+    void oneThatIsClosedWhileItsRetryWaitsHoldsUpNobody() {
+        VirtualRig.run(rig -> {
+            rig.startRedis("user default on nopass ~* &* +@all -client|tracking");
+            rig.startProxy("redis", "budget=4");
+            RespClient killer = rig.connect("PING");
+            RespClient aborted = rig.connect();
+            long id = aborted.ok("CLIENT", "ID").integer();
+            aborted.ok("WATCH", "a");
+            rig.connect("WATCH b");
+            aborted.ok("UNWATCH");
+
+            // The retry stands behind the newcomer, but has the next turn.
+            RespClient newcomer = rig.connect("PING");
+            newcomer.send("WATCH", "c");
+            rig.sleep(5);
+            aborted.send("WATCH", "a");
+            rig.sleep(5);
+            assertThat(killer.ok("CLIENT", "KILL", "ID", id).integer()).isEqualTo(1);
+
+            assertThat(newcomer.read().text()).isEqualTo("OK");
+            assertThat(newcomer.pipeline("MULTI", "INCR c", "EXEC").get(2).texts())
+                    .containsExactly("1");
+        });
+    }
 }
